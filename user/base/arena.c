@@ -1,0 +1,120 @@
+#include "base/arena.h"
+
+#include <sanitizer/asan_interface.h>
+#include <stdalign.h>
+#include <stdio.h>
+
+enum {
+	FIRST_BLOCK = 4096,
+	LARGEST_BLOCK = 256 * 1024,
+};
+
+struct arena_block {
+	struct arena_block *next;
+	size_t used, room;
+	alignas(max_align_t) char data[];
+};
+
+static _Noreturn void out_of_memory(void)
+{
+	fputs("picket: out of memory\n", stderr);
+	abort();
+}
+
+void *must_realloc(void *old, size_t count, size_t size)
+{
+	void *memory = reallocarray(old, count ? count : 1, size ? size : 1);
+
+	if (!memory)
+		out_of_memory();
+	return memory;
+}
+
+static struct arena_block *add_block(struct arena *arena, size_t needed)
+{
+	const size_t usual = MIN(MAX(arena->size, (size_t)FIRST_BLOCK), (size_t)LARGEST_BLOCK);
+	const size_t room = MAX(needed, usual);
+	struct arena_block *block = must_realloc(NULL, 1, sizeof(*block) + room);
+	/* A block for one large object goes behind the current one, whose rest stays in use. */
+	struct arena_block **link = needed > usual && arena->blocks ? &arena->blocks->next : &arena->blocks;
+
+	*block = (struct arena_block){ .next = *link, .room = room };
+	*link = block;
+	ASAN_POISON_MEMORY_REGION(block->data, room);
+	return block;
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+	struct arena_block *block = arena->blocks;
+	size_t bytes;
+
+	if (__builtin_mul_overflow(count, size, &bytes) || bytes > (size_t)1 << 40)
+		out_of_memory();
+
+	const size_t padded = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+
+	if (!block || block->room - block->used < padded)
+		block = add_block(arena, padded);
+
+	char *memory = block->data + block->used;
+
+	block->used += padded;
+	arena->size += padded;
+	ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
+	return memset(memory, 0, bytes);
+}
+
+void *arena_copy(struct arena *arena, const void *data, size_t size)
+{
+	void *copy = arena_alloc(arena, 1, size + 1);
+
+	return size ? memcpy(copy, data, size) : copy;
+}
+
+struct str arena_str(struct arena *arena, struct str text)
+{
+	return (struct str){ arena_copy(arena, text.data, text.len), text.len };
+}
+
+char *arena_vprintf(struct arena *arena, const char *format, va_list args)
+{
+	AUTO(free_text) char *text = NULL;
+	const int len = vasprintf(&text, format, args);
+
+	if (len < 0)
+		out_of_memory();
+	return arena_copy(arena, text, (size_t)len);
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	char *text = arena_vprintf(arena, format, args);
+	va_end(args);
+	return text;
+}
+
+void arena_free(struct arena *arena)
+{
+	while (arena->blocks) {
+		struct arena_block *block = arena->blocks;
+
+		arena->blocks = block->next;
+		free(block);
+	}
+	arena->size = 0;
+}
+
+void *vec_grow(struct arena *arena, void *items, size_t count, size_t *room, size_t size)
+{
+	if (items && count < *room)
+		return items;
+	*room = MAX(count * 2, (size_t)4);
+
+	void *larger = arena_alloc(arena, *room, size);
+
+	return items ? memcpy(larger, items, count * size) : larger;
+}

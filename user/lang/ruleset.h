@@ -1,0 +1,62 @@
+/* Loads Falco rule files, in order, into checked rules. */
+#pragma once
+
+#include "lang/diagnostic.h"
+#include "lang/event_type.h"
+#include "lang/template.h"
+
+/* The syslog numbers. */
+enum priority {
+	PRIORITY_EMERGENCY,
+	PRIORITY_ALERT,
+	PRIORITY_CRITICAL,
+	PRIORITY_ERROR,
+	PRIORITY_WARNING,
+	PRIORITY_NOTICE,
+	PRIORITY_INFORMATIONAL,
+	PRIORITY_DEBUG,
+	PRIORITY_COUNT,
+};
+
+/* From weakest to strongest. */
+enum action {
+	ACTION_ALERT,
+	ACTION_DENY,
+	ACTION_KILL,
+	ACTION_COUNT,
+};
+
+const char *priority_name(enum priority priority); /* "Warning" */
+const char *action_name(enum action action);	   /* "deny" */
+
+struct rule {
+	const char *name;
+	const char *description;
+	struct location where;	       /* of its latest full definition */
+	const struct expr *condition;  /* exceptions included */
+	struct event_types types;      /* those that its evt.type tests allow */
+	const struct template *output; /* with the container fields that Falco appends */
+	enum priority priority;
+	enum action action;
+	bool enabled;
+	VEC(const char *) tags; /* sorted bytewise */
+};
+
+/* A zeroed struct is empty. */
+struct ruleset {
+	struct arena arena;
+	VEC(struct rule) rules; /* in order of first definition, disabled ones too; set by ruleset_finish */
+	struct loader *loader;
+};
+
+/* These return -EINVAL after adding an error, and the rule set may then only be freed. */
+int ruleset_add_file(struct ruleset *set, const char *path, struct diagnostics *diagnostics);
+int ruleset_add_text(struct ruleset *set, const char *name, struct str text, struct diagnostics *diagnostics);
+/* After the last file. Warns of unused lists and macros. */
+int ruleset_finish(struct ruleset *set, struct diagnostics *diagnostics);
+/*
+ * --deny, after ruleset_finish. A rule's name also enables that rule; "tag:TAG" takes the enabled rules with
+ * the tag. It never weakens `kill`. Selecting nothing is an error.
+ */
+int ruleset_deny(struct ruleset *set, const char *selector, struct diagnostics *diagnostics);
+void ruleset_free(struct ruleset *set);

@@ -1,0 +1,31 @@
+/* Runs a command in a cgroup as if picket were not there, and makes sure that it never outlives its guard. */
+#pragma once
+
+#include "sandbox/cgroup.h"
+
+#include <stddef.h>
+
+enum {
+	EXIT_OWN_FAILURE = 125,
+};
+
+struct launch {
+	char *const *argv;
+	struct cgroup *cgroup; /* destroyed by launch_run, whatever happens */
+	/* The BPF links that guard the cgroup. They stay attached until it is empty, even if picket is
+	 * killed. */
+	const int *links;
+	size_t link_count;
+	/* `on_events` is called when `events_fd` is readable, about once a second, and once more at the end.
+	 */
+	int events_fd;
+	void (*on_events)(void *context);
+	void *context;
+};
+
+/* First thing in `run`: notes the signal state and standard streams that the command must inherit. */
+void launch_prepare(void);
+/* The command's wait status; or a negative errno, already logged, when it never started. */
+int launch_run(const struct launch *launch);
+/* Ends picket the way the command ended. */
+_Noreturn void launch_exit(int wait_status);
