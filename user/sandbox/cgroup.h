@@ -10,14 +10,35 @@ struct cgroup {
 	uint64_t id; /* as BPF programs see it */
 };
 
+/* A process that outlasts SIGKILL for this long is stuck in the kernel. */
+enum {
+	CGROUP_KILL_TIMEOUT_MS = 20000,
+};
+
 #define CGROUP_NONE ((struct cgroup){ .fd = -1 })
 
 /* The folder of the caller's own v2 cgroup, on unified and hybrid hosts. -ENOENT without cgroup v2. */
 int cgroup_own_path(char **path);
-/* Makes a child of the caller's own cgroup, so that the caller's limits and enclosing sandboxes still apply.
+/*
+ * Makes a child of the caller's own cgroup, so that the caller's limits and enclosing sandboxes still apply.
+ * -EOPNOTSUPP when the kernel lacks cgroup.kill.
  */
 int cgroup_create(const char *name, struct cgroup *cgroup);
-/* As fork(), with the child inside the cgroup before this returns in it. A negative errno on failure. */
+/* Opens a cgroup that exists. */
+int cgroup_open(const char *path, struct cgroup *cgroup);
+/*
+ * As fork(), with the child inside the cgroup before this returns in it. A negative errno on failure.
+ * The C library may not know of the child: the caller must have one thread, and the child must keep away from
+ * pthread functions and end with exec or _exit().
+ */
 pid_t cgroup_fork(const struct cgroup *cgroup);
+/* Kills all that is in it or below it, and waits for that. -ETIMEDOUT when something is still there. */
+int cgroup_kill(const struct cgroup *cgroup, int timeout_ms);
+/* Removes an empty cgroup with any cgroups below. One that is already gone counts as removed. */
+int cgroup_remove(const struct cgroup *cgroup);
+/* Lets go of it and leaves it as it is. Accepts CGROUP_NONE. */
+void cgroup_close(struct cgroup *cgroup);
 /* Kills all that is in it, waits for that, and removes it with any cgroups below. Accepts CGROUP_NONE. */
 int cgroup_destroy(struct cgroup *cgroup);
+/* Removes the empty cgroups beside this one that are named picket-<12 hex digits> and whose maker is dead. */
+void cgroup_sweep_beside(const struct cgroup *cgroup);
