@@ -1,12 +1,12 @@
 /* The names that evt.type can hold. */
 #pragma once
 
-#include "base/str.h"
+#include "base/arena.h"
 
 #include <stdint.h>
 
 enum {
-	EVENT_TYPES_MAX = 512,
+	EVENT_TYPES_MAX = 576,
 };
 
 struct event_types {
@@ -16,6 +16,8 @@ struct event_types {
 size_t event_type_count(void);
 const char *event_type_name(size_t type);
 bool event_type_find(struct str name, size_t *type);
+/* The complaint about a name that event_type_find lacks, with a near match. */
+const char *event_type_unknown(struct arena *arena, struct str name);
 
 static inline bool event_types_has(const struct event_types *set, size_t type)
 {

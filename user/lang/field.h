@@ -1,6 +1,7 @@
 /* The fields of the rule language. field_table.h has the one table of them. */
 #pragma once
 
+#include "base/arena.h"
 #include "lang/field_table.h" /* enum field_id: FIELD_PROC_NAME, FIELD_PROC_EXE_INO_CTIME, ..., FIELD_COUNT */
 #include "lang/value.h"
 
@@ -28,3 +29,29 @@ enum spread {
 const char *field_name(enum field_id id);
 enum type field_type(const struct field_ref *ref);
 enum spread field_spread(const struct field_ref *ref);
+
+struct field_info {
+	const char *name;
+	enum type type;
+	enum takes takes;
+	unsigned flags; /* enum field_flag */
+	const char *description;
+};
+
+const struct field_info *field_info(enum field_id id);
+const char *type_name(enum type type); /* "a number" */
+
+enum field_match {
+	FIELD_MATCHED,
+	FIELD_NO_SUCH_NAME,
+	FIELD_BAD_ARGUMENT,
+};
+
+/*
+ * Reads a whole field, such as `proc.aname[2]`. `argument` is the unquoted text in its brackets, or NULL.
+ * It sets all of `ref` but `text`, or else `cause`, with a near match if there is one.
+ */
+enum field_match field_resolve(struct arena *arena, struct str name, const struct str *argument,
+			       struct field_ref *ref, const char **cause);
+/* The length of the longest field, with its dotted argument, that starts `text`; 0 if none does. */
+size_t field_prefix(struct str text);
