@@ -23,9 +23,16 @@ struct launch {
 	void *context;
 };
 
-/* First thing in `run`: notes the signal state and standard streams that the command must inherit. */
+/*
+ * First thing in `run`: notes the signal state and descriptors that the command must inherit, and forks two
+ * small children, so other code must wait for its own by pid. From here on every signal is blocked; those
+ * that arrive take effect just before the command would start.
+ */
 void launch_prepare(void);
-/* The command's wait status; or a negative errno, already logged, when it never started. */
+/*
+ * The command's wait status; or a negative errno, already logged, when it never started. Once it has started,
+ * picket's stdin and stdout lead nowhere, and other inherited descriptors but stderr are closed.
+ */
 int launch_run(const struct launch *launch);
 /* Ends picket the way the command ended. */
 _Noreturn void launch_exit(int wait_status);

@@ -1,0 +1,289 @@
+#include "sandbox/launch.h"
+
+#include "base/log.h"
+#include "sandbox/clock.h"
+#include "sandbox/guardian.h"
+#include "sandbox/inherit.h"
+#include "sandbox/job.h"
+#include "sandbox/pins.h"
+#include "sandbox/relay.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+enum {
+	TICK_MS = 1000,
+	EXIT_CANNOT_RUN = 126,
+	EXIT_NOT_FOUND = 127,
+	EXIT_SIGNAL_BASE = 128,
+};
+
+/* Signal masks, standard streams and children belong to the process, so there is one of these. */
+static struct launcher {
+	pid_t pid; /* 0 before launch_prepare */
+	struct inheritance inheritance;
+	struct companion guardian;
+	struct relay relay;
+	struct pins pins;
+} self;
+
+static void dismiss_companions(void)
+{
+	if (getpid() != self.pid)
+		return;
+	companion_stop(&self.relay.witness);
+	companion_stop(&self.guardian);
+}
+
+void launch_prepare(void)
+{
+	if (self.pid)
+		return;
+	self = (struct launcher){ .pid = getpid(), .relay.guardian = &self.guardian, .pins = PINS_NONE };
+	inheritance_take(&self.inheritance);
+	/* Now, while picket is small. launch_run tries again, and reports a failure. */
+	guardian_start(&self.guardian);
+	relay_start_witness(&self.relay);
+	(void)atexit(dismiss_companions);
+}
+
+static int post_guardian(const struct launch *launch)
+{
+	if (guardian_brief(&self.guardian, launch, &self.pins) == 0)
+		return 0;
+	companion_stop(&self.guardian);
+
+	const int err = guardian_start(&self.guardian);
+
+	return err < 0 ? err : guardian_brief(&self.guardian, launch, &self.pins);
+}
+
+static int secure(const struct launch *launch)
+{
+	pins_sweep();
+	cgroup_sweep_beside(launch->cgroup);
+
+	int err = pins_create(launch->cgroup, launch->links, launch->link_count, &self.pins);
+
+	if (err < 0)
+		log_errno(
+			err,
+			"the rules will lapse if picket and its guardian are killed together: cannot pin them in " PINS_ROOT);
+	err = post_guardian(launch);
+	if (err == 0 && !self.relay.witness.pid)
+		err = relay_start_witness(&self.relay);
+	return err < 0 ? log_errno(err, "cannot start a helper process") : 0;
+}
+
+/* This runs inside the sandbox, so it opens nothing that a rule would have to judge. */
+static _Noreturn void become_command(char *const *argv, int gate)
+{
+	char go;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (read(gate, &go, 1) != 1 || getppid() != self.pid)
+		_exit(EXIT_OWN_FAILURE);
+	inheritance_restore_signals(&self.inheritance);
+	execvp(argv[0], argv);
+	_exit(log_errno(-errno, "cannot run %s", argv[0]) == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+}
+
+static bool next_signal(int signals, struct signalfd_siginfo *info)
+{
+	return read(signals, info, sizeof(*info)) == sizeof(*info);
+}
+
+static int start_command(const struct launch *launch, int signals)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return -errno;
+
+	AUTO(close_fd) int opener = ends[0];
+	AUTO(close_fd) int gate = ends[1];
+
+	inheritance_seal(&self.inheritance);
+
+	const pid_t pid = cgroup_fork(launch->cgroup);
+
+	if (pid < 0)
+		return pid;
+	if (pid == 0) {
+		close_fd(&opener);
+		become_command(launch->argv, gate);
+	}
+	self.relay.command = pid;
+	inheritance_release(&self.inheritance);
+	/* What came while picket loaded strikes the child before its exec, as the caller's dispositions say.
+	 */
+	for (struct signalfd_siginfo info; next_signal(signals, &info);)
+		relay_early_signal(&self.relay, &info);
+	send(opener, "", 1, MSG_NOSIGNAL);
+	return 0;
+}
+
+static void tend_companion(const struct launch *launch, struct companion *companion, int status)
+{
+	if (WIFSTOPPED(status)) {
+		kill(companion->pid, SIGCONT);
+		return;
+	}
+	companion_forget(companion);
+	/* Without a witness a signal may arrive twice, which is no reason to end the command. */
+	if (companion == &self.relay.witness) {
+		relay_start_witness(&self.relay);
+		return;
+	}
+
+	const int err = post_guardian(launch);
+
+	if (err < 0) {
+		kill(self.relay.command, SIGKILL);
+		log_errno(err, "ending the sandbox: its guardian died and cannot be replaced");
+	}
+}
+
+/* True once the command has ended. Other children, which picket may have inherited, are only reaped. */
+static bool reap(const struct launch *launch, int *wait_status)
+{
+	int stop_signal = 0;
+	int status;
+
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+		if (pid == self.relay.command && (WIFEXITED(status) || WIFSIGNALED(status))) {
+			*wait_status = status;
+			return true;
+		}
+		if (pid == self.relay.command)
+			stop_signal = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+		else if (pid == self.guardian.pid && !WIFCONTINUED(status))
+			tend_companion(launch, &self.guardian, status);
+		else if (pid == self.relay.witness.pid && !WIFCONTINUED(status))
+			tend_companion(launch, &self.relay.witness, status);
+	}
+	if (stop_signal)
+		job_follow_stop(self.relay.command, stop_signal, &self.guardian);
+	return false;
+}
+
+/* In a pipeline the terminal stays with the job until the command itself is stopped for want of it. */
+static bool offer_terminal(void)
+{
+	return !self.inheritance.in_pipeline && job_lend_terminal(self.relay.command);
+}
+
+static void relay_signals(int signals)
+{
+	for (struct signalfd_siginfo info; next_signal(signals, &info);) {
+		if (info.ssi_signo == SIGCONT)
+			offer_terminal();
+		relay_signal(&self.relay, &info);
+	}
+}
+
+static void report_events(const struct launch *launch)
+{
+	if (launch->on_events)
+		launch->on_events(launch->context);
+}
+
+static int supervise(const struct launch *launch, int signals)
+{
+	struct pollfd waits[] = {
+		{ .fd = signals, .events = POLLIN },
+		{ .fd = launch->on_events ? launch->events_fd : -1, .events = POLLIN },
+	};
+	int64_t tick = monotonic_ms() + TICK_MS;
+	int wait_status;
+
+	while (!reap(launch, &wait_status)) {
+		poll(waits, ARRAY_SIZE(waits), ms_until(tick));
+
+		const bool ticked = !ms_until(tick);
+
+		if (ticked) {
+			tick = monotonic_ms() + TICK_MS;
+			offer_terminal();
+		}
+		if (ticked || waits[1].revents)
+			report_events(launch);
+		if (waits[1].revents & ~POLLIN)
+			waits[1].fd = -1;
+		relay_signals(signals);
+	}
+	job_reclaim_terminal(self.relay.command);
+	return wait_status;
+}
+
+static int run_command(const struct launch *launch)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+
+	AUTO(close_fd) int signals = signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC);
+	const int err = signals < 0 ? -errno : start_command(launch, signals);
+
+	if (err < 0)
+		return log_errno(err, "cannot start a process in %s", launch->cgroup->path);
+	return supervise(launch, signals);
+}
+
+static void tear_down(const struct launch *launch)
+{
+	int err = cgroup_kill(launch->cgroup, CGROUP_KILL_TIMEOUT_MS);
+
+	report_events(launch);
+	if (err == 0)
+		err = cgroup_remove(launch->cgroup);
+	if (err < 0) {
+		log_errno(err, "leaving %s to the guardian, with its rules in force", launch->cgroup->path);
+		companion_forget(&self.guardian);
+		pins_close(&self.pins);
+	}
+	pins_remove(&self.pins);
+	cgroup_close(launch->cgroup);
+	dismiss_companions();
+	/* Runs nested in this one died with it, guardians and all. */
+	pins_sweep();
+}
+
+int launch_run(const struct launch *launch)
+{
+	launch_prepare();
+
+	int result = secure(launch);
+
+	if (result == 0)
+		result = run_command(launch);
+	tear_down(launch);
+	return result;
+}
+
+void launch_exit(int wait_status)
+{
+	if (!WIFSIGNALED(wait_status))
+		exit(WEXITSTATUS(wait_status));
+
+	/*
+	 * A shell stops a script on Ctrl-C, and repairs the terminal after a crash, only when its child
+	 * really died of the signal. A core of picket would overwrite the command's.
+	 */
+	const int number = WTERMSIG(wait_status);
+	sigset_t only;
+
+	(void)fflush(NULL);
+	prctl(PR_SET_DUMPABLE, 0);
+	(void)signal(number, SIG_DFL);
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	kill(getpid(), number);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	/* The first process of a container cannot be killed from within. */
+	exit(EXIT_SIGNAL_BASE + number);
+}
