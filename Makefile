@@ -1,7 +1,9 @@
-# `make` only builds. See README.md for the other targets.
+# `make` only builds. docs/development.md describes the other targets.
 VERSION := 0.1.0
 BUILD ?= build
 CLANG ?= clang-19
+CLANG_FORMAT ?= clang-format-19
+CLANG_TIDY ?= clang-tidy-19
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 CC := $(CLANG)
 
@@ -10,12 +12,19 @@ CPPFLAGS += -D_GNU_SOURCE -DPICKET_VERSION='"$(VERSION)"' -Iuser -I. -isystem $(
 CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 LDFLAGS ?= -Wl,-z,relro,-z,now
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-COMPILE = $(CC) -std=gnu17 $(WARNINGS) -Wmissing-prototypes $(CPPFLAGS) -MMD -MP
+HOST_FLAGS = -std=gnu17 $(WARNINGS) -Wmissing-prototypes $(CPPFLAGS) $(if $(filter tests/%,$<),-Itests)
+# Skeletons are system headers, so that generated code is not linted; -MMD would leave them out.
+COMPILE = $(CC) $(HOST_FLAGS) -MD -MP
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu17 -O2 -g $(WARNINGS) -D__TARGET_ARCH_x86 -I.
 LIBS := -lbpf -lelf -lz -lyaml -ljansson
 
 SOURCES := $(wildcard user/*/*.c exporters/*.c)
-SKELETONS := $(patsubst %.bpf.c,$(BUILD)/gen/%.skel.h,$(notdir $(wildcard bpf/*.bpf.c tests/kernel/*.bpf.c)))
+SUPPORT := $(wildcard tests/support/*.c)
+UNIT_TESTS := $(wildcard tests/unit/*.c)
+KERNEL_TESTS := $(filter-out %.bpf.c,$(wildcard tests/kernel/*.c))
+HELPERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/helpers/*.c))
+BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
+skeletons = $(patsubst $(1)/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard $(1)/*.bpf.c))
 objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
 
 .PHONY: all clean
@@ -27,16 +36,24 @@ all: $(BUILD)/picket
 $(BUILD)/picket: $(call objects,obj,user/main.c $(SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-$(BUILD)/obj/%.o: %.c Makefile
+# Tools are tried before packages are blamed, so that a toolchain from elsewhere will do.
+$(BUILD)/tools.ok:
+	@{ $(BPFTOOL) version && $(CC) -E -x c /dev/null \
+		$(addprefix -include ,bpf/libbpf.h libelf.h zlib.h yaml.h jansson.h); } >/dev/null 2>&1 || { \
+		scripts/packages check build && \
+		echo 'The build needs $(CC), bpftool, libbpf, libelf, zlib, libyaml and jansson.' >&2; exit 1; }
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/tools.ok
 	@mkdir -p $(@D)
 	$(COMPILE) $(CFLAGS) -c -o $@ $<
 
-$(BUILD)/asan/%.o: %.c Makefile
+$(BUILD)/asan/%.o: %.c Makefile | $(BUILD)/tools.ok
 	@mkdir -p $(@D)
 	$(COMPILE) $(SANITIZE) -c -o $@ $<
 
 vpath %.bpf.c bpf tests/kernel
-$(BUILD)/bpf/%.bpf.o: %.bpf.c Makefile
+$(BUILD)/bpf/%.bpf.o: %.bpf.c Makefile | $(BUILD)/tools.ok
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.full $<
 	$(BPFTOOL) gen object $@ $@.full
@@ -45,11 +62,31 @@ $(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	@mkdir -p $(@D)
 	$(BPFTOOL) gen skeleton $< name $*_bpf >$@
 
-# Skeletons are system headers, so that generated code is not linted; the compiler then omits them from .d files.
-$(foreach lane,obj asan,$(call objects,$(lane),$(shell grep -rls --include='*.c' 'skel\.h' user tests))): $(SKELETONS)
+# Skeletons must exist before the first compilation; after it, the .d files say who includes which.
+$(foreach lane,obj asan,$(call objects,$(lane),$(filter user/kernel/% user/cli/%,$(SOURCES)))): | $(call skeletons,bpf)
+$(call objects,obj,$(KERNEL_TESTS)): | $(call skeletons,bpf) $(call skeletons,tests/kernel)
 $(foreach lane,obj asan,$(call objects,$(lane),user/cli/builtin.c)): $(wildcard rules/*.yaml)
+
+$(BUILD)/obj/libpicket.a: $(call objects,obj,$(SOURCES))
+$(BUILD)/asan/libpicket.a: $(call objects,asan,$(SOURCES))
+$(BUILD)/obj/libpicket.a $(BUILD)/asan/libpicket.a:
+	@rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/tests/unit: $(call objects,asan,$(UNIT_TESTS) $(SUPPORT)) $(BUILD)/asan/libpicket.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) -o $@ $^ $(LIBS) -lcriterion
+
+$(BUILD)/tests/kernel: $(call objects,obj,$(KERNEL_TESTS) $(SUPPORT)) $(BUILD)/obj/libpicket.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcriterion
+
+$(HELPERS) $(BENCH_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -static -pthread -o $@ $<
 
 clean:
 	rm -rf $(BUILD)
 
+include scripts/tasks.mk
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

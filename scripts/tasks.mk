@@ -1,0 +1,57 @@
+# Targets that run something. Each installs its missing packages, builds in a second make, which sees
+# those packages, and then does its job.
+GUEST_LANES := test-guest-6.1 test-guest-6.12
+TASKS := run bench lint test test-long test-unit test-kernel test-guest test-guest-nolsm $(GUEST_LANES)
+.PHONY: $(TASKS)
+
+# Two tasks at once would build the same files. The second make is still parallel.
+ifneq ($(filter $(TASKS),$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+BACKENDS ?= lsm tracepoint
+GUEST_SECONDS ?= $(if $(PICKET_TEST_LONG),14400,600)
+export PICKET_BUILD := $(abspath $(BUILD))
+export FILTER VERBOSE
+
+INSTALL := scripts/packages install build
+SUBMAKE = $(MAKE) --no-print-directory
+BUILD_AS_USER = scripts/as-user $(SUBMAKE) --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+PICKET := $(if $(wildcard user/main.c),$(BUILD)/picket)
+KERNEL_PROGRAMS := $(PICKET) $(BUILD)/tests/kernel $(HELPERS)
+# One at a time, since these tests watch what the whole kernel holds.
+KERNEL_SUITE := $(PICKET_BUILD)/tests/kernel --jobs 1
+GUEST := tests/guest/run --keep $(PICKET_BUILD) --timeout $(GUEST_SECONDS)
+GUEST_ENV = PICKET_BUILD=$(PICKET_BUILD) PICKET_TEST_GUEST=1 VERBOSE="$$VERBOSE" \
+	$(if $(PICKET_TEST_LONG),PICKET_TEST_LONG=1)
+
+test:
+	@$(INSTALL) test guest
+	+@$(SUBMAKE) --keep-going test-unit test-kernel test-guest
+
+test-long:
+	+@PICKET_TEST_LONG=1 $(SUBMAKE) test
+
+test-unit:
+	@$(INSTALL) test
+	+@$(BUILD_AS_USER) $(BUILD)/tests/unit
+	@tests/lane unit $(PICKET_BUILD)/tests/unit
+
+test-kernel:
+	@$(INSTALL) test
+	+@$(BUILD_AS_USER) $(KERNEL_PROGRAMS)
+	@PICKET_BACKENDS=tracepoint tests/lane kernel $(KERNEL_SUITE)
+
+test-guest: $(GUEST_LANES) $(if $(filter-out fallback/%,$(FILTER)),,test-guest-nolsm)
+
+$(GUEST_LANES): test-guest-%:
+	@$(INSTALL) test guest
+	+@$(BUILD_AS_USER) $(KERNEL_PROGRAMS)
+	@$(GUEST) $* -- $(GUEST_ENV) FILTER="$$FILTER" PICKET_BACKENDS='$(BACKENDS)' \
+		tests/lane guest-$* $(KERNEL_SUITE)
+
+test-guest-nolsm:
+	@$(INSTALL) test guest
+	+@$(BUILD_AS_USER) $(KERNEL_PROGRAMS)
+	@$(GUEST) --append lsm=landlock,yama,apparmor 6.1 -- $(GUEST_ENV) FILTER="$${FILTER:-fallback/*}" \
+		PICKET_TEST_NO_LSM=1 PICKET_BACKENDS=tracepoint tests/lane guest-nolsm $(KERNEL_SUITE)
