@@ -88,5 +88,5 @@ $(HELPERS) $(BENCH_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o
 clean:
 	rm -rf $(BUILD)
 
-include scripts/tasks.mk
+include scripts/lint.mk scripts/tasks.mk
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

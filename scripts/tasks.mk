@@ -55,3 +55,22 @@ test-guest-nolsm:
 	+@$(BUILD_AS_USER) $(KERNEL_PROGRAMS)
 	@$(GUEST) --append lsm=landlock,yama,apparmor 6.1 -- $(GUEST_ENV) FILTER="$${FILTER:-fallback/*}" \
 		PICKET_TEST_NO_LSM=1 PICKET_BACKENDS=tracepoint tests/lane guest-nolsm $(KERNEL_SUITE)
+
+lint:
+	@$(INSTALL) lint
+	+@$(BUILD_AS_USER) --keep-going --output-sync lint-files
+	@echo '== lint: ok'
+
+run:
+	@$(INSTALL) demo
+	+@$(BUILD_AS_USER) $(BUILD)/picket
+	@examples/demo $(BUILD)/picket
+
+# Falco's three files, in the order in which they load.
+RULES ?= $(wildcard $(patsubst %,../shared/rules/official/%_rules.yaml,falco falco-incubating falco-sandbox))
+
+bench:
+	@$(INSTALL) guest bench
+	+@$(BUILD_AS_USER) $(if $(BACKENDS),$(BUILD)/picket) $(BENCH_PROGRAMS)
+	@$(GUEST) --count $(addprefix --keep ,$(dir $(RULES))) 6.12 -- $(GUEST_ENV) \
+		PICKET_BACKENDS='$(BACKENDS)' tests/bench/measure $(abspath $(RULES))
