@@ -76,7 +76,7 @@ static void run(char *const argv[])
 {
 	char *const no_environment[] = { NULL };
 	int status;
-	/* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): it is the operation being measured. */
+	/* NOLINTNEXTLINE(*vfork,bugprone-unsafe-functions,cert-msc*): vfork is what is being measured. */
 	const pid_t child = vfork();
 
 	if (child == 0) {
@@ -129,8 +129,9 @@ static struct agents agents_find(void)
 		    program.st_ino != picket.st_ino)
 			continue;
 		if (agents.count == ARRAY_SIZE(agents.clocks) ||
-		    clock_getcpuclockid(pid, &agents.clocks[agents.count++]) != 0)
+		    clock_getcpuclockid(pid, &agents.clocks[agents.count]) != 0)
 			errx(1, "cannot follow process %d", pid);
+		agents.count++;
 	}
 	return agents;
 }
