@@ -20,6 +20,9 @@ enum {
 	OUT,
 	ERR,
 	STREAM_COUNT,
+};
+
+enum {
 	EXIT_NOT_STARTED = 99,
 	MAX_REPORTED = 4000,
 };
@@ -91,8 +94,8 @@ static void connect_terminal(struct child *child, int streams[3])
 	child->streams[OUT].fd = fcntl(child->input_fd, F_DUPFD_CLOEXEC, 0);
 	child->streams[ERR].fd = -1;
 	streams[STDIN_FILENO] = terminal;
-	streams[STDOUT_FILENO] = dup(terminal);
-	streams[STDERR_FILENO] = dup(terminal);
+	streams[STDOUT_FILENO] = fcntl(terminal, F_DUPFD_CLOEXEC, 0);
+	streams[STDERR_FILENO] = fcntl(terminal, F_DUPFD_CLOEXEC, 0);
 }
 
 static char **environment_with(const char *const *more)

@@ -82,8 +82,11 @@ unsigned int listener_arrivals(const struct listener *listener)
 	const union address address = address_of(listener->fd);
 	AUTO(close_fd) int sender = socket(address.any.sa_family, listener->type | SOCK_CLOEXEC, 0);
 
-	cr_assert_eq(connect(sender, &address.any, sizeof(address)), 0, "connect: %s", strerror(errno));
-	cr_assert_gt(send(sender, marker, strlen(marker), MSG_NOSIGNAL), 0);
+	if (sender < 0 || connect(sender, &address.any, sizeof(address)) < 0 ||
+	    send(sender, marker, strlen(marker), MSG_NOSIGNAL) < 0) {
+		cr_assert_fail("cannot send the listener's marker: %s", strerror(errno));
+		return 0;
+	}
 
 	const union address source = address_of(sender);
 	const int64_t deadline = test_deadline();

@@ -202,7 +202,7 @@ int cgroup_kill(const struct cgroup *cgroup, int timeout_ms)
 static const char *remove_leaves(DIR *list, bool *removed)
 {
 	for (const char *name; (name = folder_next(list, DT_DIR));) {
-		if (unlinkat(dirfd(list), name, AT_REMOVEDIR) < 0 && errno != ENOENT)
+		if (!folder_unlink(list, name, DT_DIR))
 			return name;
 		*removed = true;
 	}
@@ -277,6 +277,6 @@ void cgroup_sweep_beside(const struct cgroup *cgroup)
 
 		/* The kernel refuses this for a cgroup that holds anything. */
 		if (seized >= 0)
-			unlinkat(dirfd(list), name, AT_REMOVEDIR);
+			folder_unlink(list, name, DT_DIR);
 	}
 }

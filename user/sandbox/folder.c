@@ -43,6 +43,13 @@ const char *folder_next(DIR *list, unsigned char type)
 	return NULL;
 }
 
+bool folder_unlink(DIR *list, const char *name, unsigned char type)
+{
+	const int fd = dirfd(list);
+
+	return fd >= 0 && (unlinkat(fd, name, type == DT_DIR ? AT_REMOVEDIR : 0) == 0 || errno == ENOENT);
+}
+
 int folder_seize(int at, const char *name)
 {
 	AUTO(close_fd) int fd = openat(at, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);

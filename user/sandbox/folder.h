@@ -9,6 +9,8 @@ DIR *folder_list(int at, const char *path);
 void folder_close(DIR **list);
 /* The next name of the given DT_ type, without "." and "..". NULL at the end, and for a NULL list. */
 const char *folder_next(DIR *list, unsigned char type);
+/* Removes a file or an empty folder of the list. One that is gone already counts as removed. */
+bool folder_unlink(DIR *list, const char *name, unsigned char type);
 
 /*
  * Makes a folder and returns a descriptor of it, or a negative errno. The folder is claimed until the last

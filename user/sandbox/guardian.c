@@ -36,6 +36,7 @@ static int hold(const struct request *request, int fd, char **path, int *held)
 {
 	if (fd < 0)
 		return -EBADF;
+	free(*path);
 	*path = strdup(request->path);
 	if (!*path)
 		return -ENOMEM;

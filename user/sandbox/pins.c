@@ -101,7 +101,7 @@ static void unlink_files(int at, const char *folder)
 	AUTO(folder_close) DIR *list = folder_list(at, folder);
 
 	for (const char *name; (name = folder_next(list, DT_REG));)
-		unlinkat(dirfd(list), name, 0);
+		folder_unlink(list, name, DT_REG);
 }
 
 static void remove_run(const char *path, int fd)
@@ -145,10 +145,11 @@ static bool end_run(const char *run)
 	char *rest;
 	const uint64_t view = strtoull(note.data, &rest, 10);
 	const uint64_t id = strtoull(rest, &rest, 10);
+	const char *path = rest + strspn(rest, " ");
 
-	if (*rest++ != ' ' || view != view_of(rest))
+	if (view != view_of(path))
 		return false;
-	err = cgroup_open(rest, &cgroup);
+	err = cgroup_open(path, &cgroup);
 	if (err < 0)
 		return err == -ENOENT;
 	if (cgroup.id != id)
