@@ -15,7 +15,8 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-o
 HOST_FLAGS = -std=gnu17 $(WARNINGS) -Wmissing-prototypes $(CPPFLAGS) $(if $(filter tests/%,$<),-Itests)
 # Skeletons are system headers, so that generated code is not linted; -MMD would leave them out.
 COMPILE = $(CC) $(HOST_FLAGS) -MD -MP
-BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu17 -O2 -g $(WARNINGS) -D__TARGET_ARCH_x86 -I.
+# BPF_PROG gives each program a parameter that it does not use.
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu17 -O2 -g $(WARNINGS) -Wno-unused-parameter -D__TARGET_ARCH_x86 -I.
 LIBS := -lbpf -lelf -lz -lyaml -ljansson
 
 SOURCES := $(wildcard user/*/*.c exporters/*.c)

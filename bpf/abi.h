@@ -1,0 +1,284 @@
+/* What the kernel programs and user space exchange. image.h has the layout of a compiled policy. */
+#pragma once
+
+#ifdef __bpf__
+#include "vmlinux/kernel.h"
+#else
+#include <linux/types.h>
+#include <stdbool.h>
+#endif
+
+enum event_kind {
+	EVENT_OPEN,
+	EVENT_CREATE, /* an open with O_CREAT, which `creat` names too */
+	EVENT_EXEC,
+	EVENT_CONNECT,
+	EVENT_FORK,
+	EVENT_EXIT,
+	EVENT_COUNT,
+};
+
+#define EVENT_BIT(kind) (1U << (kind))
+#define EVENTS_OPEN (EVENT_BIT(EVENT_OPEN) | EVENT_BIT(EVENT_CREATE))
+#define EVENTS_ALL (EVENT_BIT(EVENT_COUNT) - 1)
+
+/* The call that caused an event. Hooks also see routes that have no name here, such as io_uring. */
+enum call {
+	CALL_OTHER,
+	CALL_OPEN,
+	CALL_OPENAT,
+	CALL_OPENAT2,
+	CALL_OPEN_BY_HANDLE_AT,
+	CALL_CREAT,
+	CALL_CLONE,
+	CALL_CLONE3,
+	CALL_FORK,
+	CALL_VFORK,
+	CALL_COUNT,
+};
+
+enum held {
+	HELD_UNREAD, /* gathered when a test first asks for it */
+	HELD_MISSING,
+	HELD_UNKNOWN,
+	HELD_PRESENT,
+};
+
+/* The numbers of an event. An address takes two, the high half first. */
+enum fact {
+	FACT_RESULT,
+	FACT_FD_TYPE,
+	FACT_OPEN_READ,
+	FACT_OPEN_WRITE,
+	FACT_OPEN_CREATED,
+	FACT_PROTOCOL,
+	FACT_SERVER,
+	FACT_SERVER_LOW,
+	FACT_SERVER_PORT,
+	FACT_CLIENT,
+	FACT_CLIENT_LOW,
+	FACT_CLIENT_PORT,
+
+	FACT_CALL, /* from here on gathered on demand, from the call and its file */
+	FACT_OPEN_FLAGS,
+	FACT_OPEN_EXEC,
+	FACT_FD_INO,
+	FACT_FD_DEV,
+	FACT_FD_UPPER,
+	FACT_FD_LOWER,
+
+	FACT_PID, /* from here on gathered on demand, from the task */
+	FACT_TID,
+	FACT_VPID,
+	FACT_VTID,
+	FACT_SID,
+	FACT_PGID,
+	FACT_VPGID,
+	FACT_SID_LEADER,
+	FACT_PGID_LEADER,
+	FACT_MAIN_THREAD,
+	FACT_TTY,
+	FACT_STARTED,
+	FACT_DURATION,
+	FACT_UID,
+	FACT_GID,
+	FACT_LOGINUID,
+	FACT_CAP_EFFECTIVE,
+	FACT_CAP_PERMITTED,
+	FACT_CAP_INHERITABLE,
+	FACT_EXE_FLAGS,
+	FACT_EXE_WRITABLE,
+	FACT_EXE_UPPER,
+	FACT_EXE_MEMFD,
+	FACT_EXE_LOWER,
+	FACT_EXE_INO,
+	FACT_EXE_CTIME,
+	FACT_EXE_MTIME,
+	FACT_EXE_AGE,
+	FACT_COUNT,
+};
+
+enum fd_type {
+	FD_FILE,
+	FD_DIRECTORY,
+	FD_IPV4,
+	FD_IPV6,
+	FD_TYPE_COUNT,
+};
+
+enum protocol {
+	PROTOCOL_OTHER,
+	PROTOCOL_TCP,
+	PROTOCOL_UDP,
+	PROTOCOL_ICMP,
+	PROTOCOL_RAW,
+	PROTOCOL_COUNT,
+};
+
+/* FACT_OPEN_FLAGS holds the kernel's O_* flags, and these. */
+#define OPEN_CREATED (1ULL << 32)
+#define OPEN_UPPER_LAYER (1ULL << 33)
+#define OPEN_LOWER_LAYER (1ULL << 34)
+
+enum exe_flag {
+	EXE_WRITABLE = 1 << 0,
+	EXE_UPPER_LAYER = 1 << 1,
+	EXE_FROM_MEMFD = 1 << 2,
+	EXE_LOWER_LAYER = 1 << 3,
+};
+
+enum text_source {
+	TEXT_FD_NAME, /* the real path of a file, or the ends of a socket */
+	TEXT_DIRECTORY,
+	TEXT_FILENAME,
+	TEXT_TYPED_PATH,
+	TEXT_CWD,
+	TEXT_SESSION,
+
+	TEXT_NAME, /* from here on, one for the process and each ancestor */
+	TEXT_EXE,
+	TEXT_EXEPATH,
+	TEXT_ARGS, /* a NUL before each argument but argv[0], which is left out */
+	TEXT_ENV, /* a NUL between variables */
+	TEXT_COUNT,
+};
+
+enum {
+	FACT_ROOM = 64,
+	EVENT_TEXTS = TEXT_NAME,
+	NAME_ROOM = 16,
+	EXE_ROOM = 512,
+	EXEPATH_ROOM = 1024,
+	VECTOR_ROOM = 4096, /* arguments, environment */
+	PATH_ROOM = 4096,
+	LINEAGE_ROOM = 32, /* a process and 31 ancestors; older ones are unknown */
+	MATCH_ROOM = 32, /* enforced rules named in one report; the verdict counts them all */
+	SANDBOX_IMAGES = 2, /* its rules, which sandboxes share, and its profile */
+};
+
+_Static_assert((int)FACT_COUNT <= (int)FACT_ROOM, "no room for a fact");
+
+struct facts {
+	__u8 held[FACT_ROOM];
+	__u64 number[FACT_ROOM];
+};
+
+struct extent {
+	__u16 len;
+	__u8 held;
+	__u8 cut; /* only the first `len` bytes were kept */
+};
+
+/* What one exec started. Immutable, and shared by all processes that have it in their lineage. */
+struct program {
+	__u64 users;
+	__u64 ino, ctime, mtime;
+	__u32 flags; /* enum exe_flag */
+	struct extent exe_extent, exepath_extent, args_extent;
+	char exe[EXE_ROOM];
+	char exepath[EXEPATH_ROOM];
+	char args[VECTOR_ROOM];
+};
+
+/* Kept under its program's id, and only while a rule asks for it: environments hold secrets. */
+struct environment {
+	struct extent extent;
+	char text[VECTOR_ROOM];
+};
+
+struct relative {
+	__u64 program; /* 0 when unknown */
+	__u32 pid;
+	struct extent name_extent;
+	char name[NAME_ROOM];
+};
+
+/* Copied at fork, so that an ancestor which exits or execs later hides nothing. */
+struct process {
+	__u64 sandbox; /* stays when the process leaves the cgroup; 0 outside */
+	__u32 pid; /* 0 once its exit is being handled */
+	__u8 first; /* line[] is a ring: the process is at `first`, its parent next */
+	__u8 count;
+	__u8 cut; /* there are more ancestors than `count` tells */
+	__u8 doomed; /* a program that may not signal wants it killed */
+	struct relative line[LINEAGE_ROOM];
+};
+
+enum mode {
+	MODE_ENFORCE,
+	MODE_AUDIT,
+};
+
+/* Offsets in the arena. Many sandboxes can point at one image; the binding is a sandbox's own. */
+struct image_ref {
+	__u32 image; /* 0 for none */
+	__u32 binding;
+};
+
+struct counters {
+	__u64 reports; /* sent to user space */
+	__u64 lost; /* not sent, because the ring was full */
+	__u64 unjudged; /* no memory to judge in: refused if a rule is enforced on such events */
+	__u64 untracked; /* no room to remember a process or program, whose facts are then unknown */
+};
+
+/* Keyed by the id of its cgroup. */
+struct sandbox {
+	__u64 id;
+	struct image_ref images[SANDBOX_IMAGES];
+	__u32 watched; /* EVENT_BIT of each kind that a rule can match */
+	__u32 enforced; /* ... that an enforced rule can match */
+	__u32 mode;
+	__u32 keeps_environment;
+	struct counters counters;
+};
+
+enum verdict {
+	VERDICT_ALLOW,
+	VERDICT_DENY,
+	VERDICT_KILL,
+};
+
+enum outcome {
+	OUTCOME_ALLOWED,
+	OUTCOME_DENIED,
+	OUTCOME_KILLED,
+	OUTCOME_WOULD_DENY,
+	OUTCOME_COUNT,
+};
+
+struct match {
+	__u32 rule; /* its place in the rule set */
+	__u16 image;
+	__u16 certain; /* 0: it only may match, because something that it tests is unknown */
+};
+
+/* Starts each record in the ring. Pieces follow, each with its text. */
+struct report {
+	__u64 time; /* nanoseconds since boot */
+	__u64 sandbox;
+	__u8 kind, outcome;
+	__u8 kill_failed;
+	__u8 lineage_count, lineage_cut;
+	__u8 match_count;
+	__u16 unused;
+	struct match matches[MATCH_ROOM];
+	__u32 pids[LINEAGE_ROOM];
+	struct facts facts;
+};
+
+struct piece {
+	__u8 source, depth;
+	struct extent extent;
+};
+
+/* The answer of the program that tells picket where it stands. */
+struct whereabouts {
+	__u32 pid; /* in the first pid namespace */
+	__u32 cgroup_level;
+};
+
+_Static_assert(sizeof(struct program) == 5680, "hidden padding");
+_Static_assert(sizeof(struct process) == 1040, "hidden padding");
+_Static_assert(sizeof(struct sandbox) == 72, "hidden padding");
+_Static_assert(sizeof(struct report) == 984, "hidden padding");

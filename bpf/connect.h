@@ -1,0 +1,202 @@
+/* Connecting IPv4 and IPv6 sockets. */
+#pragma once
+
+#include "bpf/judge.h"
+
+#include <bpf/bpf_endian.h>
+#include <bpf/bpf_tracing.h>
+
+enum {
+	LOOPBACK_IPV4 = 0x7f000001,
+	SOCKADDR_IN6_LEAST = 24, /* without the scope id */
+};
+
+INLINE void set_address(struct scratch *s, enum fact fact, __u64 high, __u64 low)
+{
+	set_fact(s, fact, high);
+	set_fact(s, fact + 1, low);
+}
+
+INLINE void set_ipv4(struct scratch *s, enum fact fact, __be32 address)
+{
+	set_address(s, fact, 0, (__u64)MAPPED_IPV4 << 32 | bpf_ntohl(address));
+}
+
+INLINE __u64 half_of(__be32 first, __be32 second)
+{
+	return (__u64)bpf_ntohl(first) << 32 | bpf_ntohl(second);
+}
+
+INLINE bool is_unspecified(const __u64 *address)
+{
+	return !address[0] && (!address[1] || address[1] == (__u64)MAPPED_IPV4 << 32);
+}
+
+INLINE enum protocol protocol_of(__u32 type, __u32 protocol)
+{
+	if (type == SOCK_RAW)
+		return PROTOCOL_RAW;
+	if (protocol == IPPROTO_TCP || protocol == IPPROTO_MPTCP)
+		return PROTOCOL_TCP;
+	if (protocol == IPPROTO_UDP || protocol == IPPROTO_UDPLITE)
+		return PROTOCOL_UDP;
+	return protocol == IPPROTO_ICMP || protocol == IPPROTO_ICMPV6 ? PROTOCOL_ICMP : PROTOCOL_OTHER;
+}
+
+/* Completes the facts once both addresses are set as the socket and the caller gave them. */
+ROUTINE int describe_connection(struct scratch *s, __u32 server_port, __u32 client_port, __u32 protocol)
+{
+	if (!s)
+		return 0;
+
+	__u64 *server = &s->facts.number[FACT_SERVER];
+	const __u64 *client = &s->facts.number[FACT_CLIENT];
+	const bool bound = !is_unspecified(client);
+
+	/* The kernel takes 0.0.0.0 and :: to mean this machine. */
+	if (is_unspecified(server)) {
+		const bool from_ipv4 = bound && is_ipv4(client[0], client[1]);
+
+		if (server[1] && from_ipv4)
+			server[1] = client[1];
+		else
+			server[1] = server[1] || from_ipv4 ? (__u64)MAPPED_IPV4 << 32 | LOOPBACK_IPV4 : 1;
+	}
+	if (!bound)
+		s->facts.held[FACT_CLIENT] = s->facts.held[FACT_CLIENT_LOW] = HELD_UNKNOWN;
+	set_fact(s, FACT_FD_TYPE, is_ipv4(server[0], server[1]) ? FD_IPV4 : FD_IPV6);
+	set_fact(s, FACT_PROTOCOL, protocol);
+	set_fact(s, FACT_SERVER_PORT, server_port);
+	set_fact(s, FACT_CLIENT_PORT, client_port);
+	if (!client_port)
+		s->facts.held[FACT_CLIENT_PORT] = HELD_UNKNOWN;
+	return 0;
+}
+
+/* Reads the kernel's copy of the address. Tells whether it is one that an IP socket would connect to. */
+ROUTINE int describe_socket(struct scratch *s, __u64 sock_address, __u64 address, int size)
+{
+	const struct sock *sock = (const struct sock *)sock_address;
+
+	if (!s)
+		return false;
+
+	union {
+		struct sockaddr_in ipv4;
+		struct sockaddr_in6 ipv6;
+	} *peer = (void *)s->walk.head;
+	__be32 *own = (__be32 *)(peer + 1);
+
+	bpf_probe_read_kernel(peer, sizeof(*peer), (const void *)address);
+	if (peer->ipv4.sin_family == AF_INET && size >= (int)sizeof(peer->ipv4))
+		set_ipv4(s, FACT_SERVER, peer->ipv4.sin_addr);
+	else if (peer->ipv6.sin6_family == AF_INET6 && size >= SOCKADDR_IN6_LEAST)
+		set_address(s, FACT_SERVER, half_of(peer->ipv6.sin6_addr[0], peer->ipv6.sin6_addr[1]),
+			    half_of(peer->ipv6.sin6_addr[2], peer->ipv6.sin6_addr[3]));
+	else
+		return false;
+
+	set_ipv4(s, FACT_CLIENT, BPF_CORE_READ(sock, __sk_common.skc_rcv_saddr));
+	if (bpf_core_field_exists(sock->__sk_common.skc_v6_rcv_saddr) &&
+	    BPF_CORE_READ(sock, __sk_common.skc_family) == AF_INET6) {
+		bpf_core_read(own, sizeof(struct in6_addr), &sock->__sk_common.skc_v6_rcv_saddr);
+		set_address(s, FACT_CLIENT, half_of(own[0], own[1]), half_of(own[2], own[3]));
+	}
+	describe_connection(s, bpf_ntohs(peer->ipv4.sin_port), BPF_CORE_READ(sock, __sk_common.skc_num),
+			    protocol_of(BPF_CORE_READ(sock, sk_type), BPF_CORE_READ(sock, sk_protocol)));
+	return true;
+}
+
+INLINE bool refuses_connection(const struct socket *socket, __u64 address, int size)
+{
+	struct sandbox *box = sandbox_watching(EVENT_BIT(EVENT_CONNECT));
+
+	if (!box)
+		return false;
+
+	struct scratch *s = begin_event(box, EVENT_CONNECT);
+
+	if (!s)
+		return refuses_unjudged(box, EVENT_CONNECT);
+
+	const bool refused = describe_socket(s, (__u64)socket->sk, address, size) && judge(box, s, MEANS_REFUSAL);
+
+	release_scratch(s);
+	return refused;
+}
+
+SEC("lsm/socket_connect")
+int BPF_PROG(lsm_connect, const struct socket *socket, const struct sockaddr *address, int size, int earlier)
+{
+	return earlier || refuses_connection(socket, (__u64)address, size) ? -EPERM : 0;
+}
+
+/* TCP Fast Open connects without passing socket_connect. */
+SEC("lsm/socket_sendmsg")
+int BPF_PROG(lsm_fast_open, const struct socket *socket, const struct msghdr *message, int size,
+	     int earlier)
+{
+	if (earlier)
+		return -EPERM;
+	if (!(message->msg_flags & MSG_FASTOPEN) || socket->sk->sk_type != SOCK_STREAM)
+		return 0;
+	return refuses_connection(socket, (__u64)BPF_CORE_READ(message, msg_name), message->msg_namelen) ? -EPERM : 0;
+}
+
+enum {
+	CGROUP_REFUSE,
+	CGROUP_ALLOW,
+};
+
+/* The context must be read a word at a time, at fixed offsets. */
+#define WORD(field) (*(const volatile __u32 *)&(field))
+
+INLINE int guard_connection(const struct bpf_sock_addr *call, bool ipv6)
+{
+	struct sandbox *box = sandbox_watching(EVENT_BIT(EVENT_CONNECT));
+
+	if (!box)
+		return CGROUP_ALLOW;
+
+	struct scratch *s = begin_event(box, EVENT_CONNECT);
+	const struct bpf_sock *sock = call->sk;
+
+	if (!s)
+		return refuses_unjudged(box, EVENT_CONNECT) ? CGROUP_REFUSE : CGROUP_ALLOW;
+	if (ipv6) {
+		set_address(s, FACT_SERVER, half_of(WORD(call->user_ip6[0]), WORD(call->user_ip6[1])),
+			    half_of(WORD(call->user_ip6[2]), WORD(call->user_ip6[3])));
+		set_address(s, FACT_CLIENT, half_of(WORD(sock->src_ip6[0]), WORD(sock->src_ip6[1])),
+			    half_of(WORD(sock->src_ip6[2]), WORD(sock->src_ip6[3])));
+	} else {
+		set_ipv4(s, FACT_SERVER, WORD(call->user_ip4));
+		set_ipv4(s, FACT_CLIENT, WORD(sock->src_ip4));
+	}
+	describe_connection(s, bpf_ntohs((__be16)WORD(call->user_port)), WORD(sock->src_port),
+			    protocol_of(WORD(call->type), WORD(call->protocol)));
+	return end_event(box, s, MEANS_REFUSAL_ONLY) ? CGROUP_REFUSE : CGROUP_ALLOW;
+}
+
+SEC("cgroup/connect4")
+int cgroup_connect4(const struct bpf_sock_addr *call)
+{
+	return guard_connection(call, false);
+}
+
+SEC("cgroup/connect6")
+int cgroup_connect6(const struct bpf_sock_addr *call)
+{
+	return guard_connection(call, true);
+}
+
+/* Kills, on its way out of the refused call, a process that a cgroup program has doomed. */
+SEC("tp_btf/sys_exit")
+int BPF_PROG(trace_doomed, const struct pt_regs *regs, long result)
+{
+	const __u32 pid = current_pid();
+	const struct process *process = bpf_map_lookup_elem(&processes, &pid);
+
+	if (process && process->doomed)
+		kill_caller();
+	return 0;
+}

@@ -1,0 +1,228 @@
+/* The evaluator: judges the event in a scratch by its sandbox's images. eval_base.h describes its port. */
+#pragma once
+
+#include "bpf/eval_compare.h"
+#include "bpf/eval_convert.h"
+#include "bpf/eval_fetch.h"
+#include "bpf/eval_scan.h"
+
+INLINE void begin_recipe(struct scratch *s)
+{
+	s->step = s->recipe;
+	s->height = 0;
+	s->top = WORK_AT;
+}
+
+/* After a scan of one ancestor's text, starts the recipe again for the next. */
+INLINE enum turn next_ancestor(struct scratch *s)
+{
+	const struct process *process = port_process(s);
+
+	/* One turn past the last on record finds either that there are no more, or that they are unknown. */
+	if (!process || s->ancestor >= process->count)
+		return TURN_STOP;
+	s->ancestor++;
+	begin_recipe(s);
+	return TURN_AGAIN;
+}
+
+INLINE void measure(struct item *item)
+{
+	if (item->held == HELD_PRESENT && item->cut)
+		item->held = HELD_UNKNOWN;
+	item->number = item->len;
+}
+
+INLINE enum answer in_ranges(struct scratch *s, __u32 ranges, __u64 high, __u64 low)
+{
+	return find_range(s, s->current.image + ranges, high, low) ? ANSWER_YES : ANSWER_NO;
+}
+
+INLINE const struct binding *binding_of(const struct frame *frame)
+{
+	return arena_at(frame, frame->s->current.binding);
+}
+
+static long take_step(__u32 turn __attribute__((unused)), void *context)
+{
+	const struct frame *frame = context;
+	struct scratch *s = frame->s;
+	const struct step *step = image_at(frame, s->step);
+
+	s->step += sizeof(*step);
+	switch (step->op) {
+	case STEP_TEXT:
+		fetch_text(s, step->source, step->depth == DEPTH_EACH ? s->ancestor : step->depth);
+		return TURN_AGAIN;
+	case STEP_NUMBER: {
+		struct item *item = push(s, fact_held(s, step->source));
+
+		item->number = fact_number(s, step->source);
+		return TURN_AGAIN;
+	}
+	case STEP_PID:
+		fetch_pid(s, step->depth);
+		return TURN_AGAIN;
+	case STEP_CONSTANT:
+		fetch_word(s, s->current.image, s->current.image + step->arg);
+		return TURN_AGAIN;
+	case STEP_WORD:
+		look_up_word(frame, s->current.image, step->arg);
+		return TURN_AGAIN;
+	case STEP_BOUND_WORD: {
+		const __u32 place = binding_of(frame)->dictionaries + step->arg * (__u32)sizeof(__u32);
+
+		look_up_word(frame, s->current.binding, *(const __u32 *)arena_at(frame, s->current.binding + place));
+		return TURN_AGAIN;
+	}
+	case STEP_FLAGS:
+		spell_flags(s, step->arg, step->source);
+		return TURN_AGAIN;
+	case STEP_CONCAT:
+		concatenate(s);
+		return TURN_AGAIN;
+	case STEP_LENGTH:
+		measure(peek(s, 0));
+		return TURN_AGAIN;
+	case STEP_CONVERT:
+		convert(s, step->source, step->arg, step->depth);
+		return TURN_AGAIN;
+	case STEP_SCAN:
+		scan_text(s, step->arg);
+		return step->depth == DEPTH_EACH ? next_ancestor(s) : TURN_STOP;
+	case STEP_IN_RANGES: {
+		const struct item *item = peek(s, 0);
+
+		if (item->held != HELD_PRESENT)
+			return conclude(s, answer_without(item->held));
+		return conclude(s, in_ranges(s, step->arg, 0, NUMBER_KEY(item->number)));
+	}
+	default:
+		compare(s, step->op, step->source);
+		return TURN_STOP;
+	}
+}
+
+ROUTINE int run_recipe(struct scratch *s, __u32 recipe)
+{
+	struct frame frame;
+
+	if (!enter(&frame, s))
+		return 0;
+	s->recipe = recipe;
+	s->ancestor = 1;
+	s->answer = ANSWER_UNKNOWN;
+	begin_recipe(s);
+	port_loop(TURNS_MOST, take_step, &frame);
+	return 0;
+}
+
+INLINE enum answer ask_scan(struct scratch *s, const struct node *node)
+{
+	const __u64 slot = masked(node->source, SCAN_SLOTS - 1);
+	struct scan *scan = &s->scans[slot];
+
+	if (!(s->scanned >> slot & 1) || scan->recipe != node->arg) {
+		*scan = (struct scan){ .recipe = node->arg, .missing = true };
+		s->slot = (__u8)slot;
+		s->scanned |= 1U << slot;
+		run_recipe(s, node->arg);
+	}
+
+	const __u64 word = masked(node->bit / 64, AUTOMATON_TESTS / 64 - 1);
+	const __u64 bit = 1ULL << (node->bit % 64);
+
+	if (scan->passed.words[word] & bit)
+		return ANSWER_YES;
+	if (scan->undecided.words[word] & bit)
+		return ANSWER_UNKNOWN;
+	return scan->missing ? ANSWER_MISSING : ANSWER_NO;
+}
+
+INLINE enum answer ask_fact(struct scratch *s, const struct node *node)
+{
+	const enum held held = fact_held(s, node->source);
+	const __u64 number = fact_number(s, node->source);
+
+	if (held != HELD_PRESENT)
+		return answer_without(held);
+	if (node->op == NODE_SMALL)
+		return number < 32 && node->arg >> number & 1 ? ANSWER_YES : ANSWER_NO;
+	if (node->op == NODE_NUMBER)
+		return in_ranges(s, node->arg, 0, NUMBER_KEY(number));
+	return in_ranges(s, node->arg, number, fact_number(s, node->source + 1U));
+}
+
+/* A rule that only may match refuses, but never kills. */
+INLINE void note_match(struct scratch *s, const struct node *node)
+{
+	const enum verdict verdict = node->bit ? node->source : VERDICT_DENY;
+
+	if (s->early && !node->bit)
+		return;
+	if (verdict > s->verdict)
+		s->verdict = verdict;
+	if (s->match_count < MATCH_ROOM)
+		s->matches[masked(s->match_count++, MATCH_ROOM - 1)] =
+			(struct match){ .rule = node->arg, .image = s->image_index, .certain = node->bit };
+}
+
+static long visit_node(__u32 turn __attribute__((unused)), void *context)
+{
+	const struct frame *frame = context;
+	struct scratch *s = frame->s;
+	const struct node *node = image_at(frame, s->node);
+	enum answer answer = ANSWER_YES;
+
+	if (node->op == NODE_SCAN) {
+		answer = ask_scan(s, node);
+	} else if (node->op <= NODE_ADDRESS) {
+		answer = ask_fact(s, node);
+	} else if (node->op == NODE_BOUND) {
+		answer = *(const __u8 *)arena_at(frame, s->current.binding + binding_of(frame)->answers + node->arg);
+	} else if (node->op == NODE_RECIPE) {
+		run_recipe(s, node->arg);
+		answer = s->answer;
+	} else if (node->op == NODE_MATCH) {
+		note_match(s, node);
+	} else {
+		s->forward = true;
+	}
+	s->node = node->next[masked(answer, ANSWER_COUNT - 1)];
+	return s->node ? TURN_AGAIN : TURN_STOP;
+}
+
+/* An image is too small to hold TURNS_MOST nodes, and edges only lead forward, so a program always ends. */
+INLINE void run_program(struct frame *frame, __u32 first)
+{
+	frame->s->node = first;
+	if (first)
+		port_loop(TURNS_MOST, visit_node, frame);
+}
+
+/* Sets `verdict` and `matches` by the enforced rules, and `forward` if any rule may match. */
+ROUTINE int evaluate(struct scratch *s)
+{
+	struct frame frame;
+
+	if (!enter(&frame, s))
+		return 0;
+	s->verdict = VERDICT_ALLOW;
+	s->match_count = 0;
+	s->forward = false;
+	for (__u32 i = 0; i < SANDBOX_IMAGES; i++) {
+		if (!s->images[i].image)
+			continue;
+		s->image_index = (__u8)i;
+		s->current = s->images[i];
+		s->scanned = 0;
+
+		const struct entry *entry = &((const struct image *)image_at(&frame, 0))->entries[masked(s->kind, 7)];
+
+		run_program(&frame, entry->enforced);
+		s->forward |= s->verdict != VERDICT_ALLOW;
+		if (!s->forward && !s->early)
+			run_program(&frame, entry->alerts);
+	}
+	return 0;
+}

@@ -1,0 +1,119 @@
+/* Runs an automaton over the text on top of the stack. */
+#pragma once
+
+#include "bpf/eval_base.h"
+
+enum {
+	BYTES_A_TURN = 16,
+	REFILL_AT = TEXT_ROOM - COPY_MOST,
+};
+
+INLINE void add_tests(struct test_set *to, const struct test_set *tests)
+{
+	for (__u32 i = 0; i < AUTOMATON_TESTS / 64; i++)
+		to->words[i] |= tests->words[i];
+}
+
+INLINE struct scan *current_scan(struct scratch *s)
+{
+	return &s->scans[masked(s->slot, SCAN_SLOTS - 1)];
+}
+
+INLINE const struct state *state_at(const struct frame *frame, const struct automaton *automaton, __u32 state)
+{
+	return image_at(frame, automaton->states + state * (__u32)sizeof(struct state));
+}
+
+/* Brings in the next part of a vector that was too long to keep. The scan owns all of the work area by now. */
+INLINE enum turn refill(struct scratch *s)
+{
+	struct cursor *cursor = &s->cursor;
+	const __u64 size = at_most(cursor->rest.len, COPY_MOST - 1);
+
+	if (!size || port_read_user(s, s->text + REFILL_AT, size, cursor->rest.at))
+		return TURN_STOP;
+	cursor->at = REFILL_AT;
+	cursor->end = REFILL_AT + (__u32)size;
+	cursor->rest.at += size;
+	cursor->rest.len -= size;
+	cursor->found = !cursor->rest.len;
+	return TURN_AGAIN;
+}
+
+static long scan_bytes(__u32 turn __attribute__((unused)), void *context)
+{
+	const struct frame *frame = context;
+	struct scratch *s = frame->s;
+	const __u64 left = s->cursor.end - s->cursor.at;
+
+	if (!left)
+		return refill(s);
+
+	const struct automaton *automaton = image_at(frame, s->cursor.table);
+	const __u8 *text = (const __u8 *)text_at(s, s->cursor.at);
+	const __u8 *base = frame->arena;
+	const __u64 mask = port_arena_mask(s);
+	const __u64 rows = s->current.image + automaton->rows;
+	const __u64 row_size = automaton->row_size;
+	const __u64 first_notable = automaton->first_notable;
+	__u64 state = s->cursor.state;
+	__u64 taken = 0;
+
+#pragma clang loop unroll(full)
+	for (__u32 i = 0; i < BYTES_A_TURN; i++) {
+		const __u64 cell = rows + state * row_size + automaton->class_of[text[i]] * sizeof(__u16);
+
+		state = *(const __u16 *)(base + (cell & mask));
+		taken = i + 1;
+		if (state >= first_notable || left == taken)
+			break;
+	}
+	s->cursor.at += (__u32)taken;
+	s->cursor.state = (__u32)state;
+	if (state < first_notable)
+		return TURN_AGAIN;
+
+	const struct state *notable = state_at(frame, automaton, (__u32)state);
+
+	add_tests(&current_scan(s)->passed, image_at(frame, notable->passed));
+	return notable->open ? TURN_AGAIN : TURN_STOP;
+}
+
+/* Adds to the current slot what the text passes, and what it leaves undecided. */
+ROUTINE int scan_text(struct scratch *s, __u32 automaton_at)
+{
+	struct frame frame;
+
+	if (!enter(&frame, s))
+		return 0;
+
+	const struct automaton *automaton = image_at(&frame, automaton_at);
+	const struct item *item = peek(s, 0);
+	struct scan *scan = current_scan(s);
+
+	if (item->held == HELD_MISSING)
+		return 0;
+	scan->missing = false;
+	if (item->held != HELD_PRESENT) {
+		__builtin_memset(&scan->undecided, 0xff, sizeof(scan->undecided));
+		return 0;
+	}
+	s->cursor.at = item->at;
+	s->cursor.end = item->at + item->len;
+	s->cursor.table = automaton_at;
+	s->cursor.state = automaton->start;
+	s->cursor.found = !item->cut; /* the end of the text is in sight */
+	s->cursor.rest = (struct user_span){ 0 };
+	if (item->cut && item->tail)
+		s->cursor.rest = s->tails[masked(item->tail, 3)];
+	add_tests(&scan->passed, image_at(&frame, state_at(&frame, automaton, automaton->start)->passed));
+	port_loop(8 * TURNS_MOST, scan_bytes, &frame);
+
+	const struct state *last = state_at(&frame, automaton, s->cursor.state);
+
+	if (s->cursor.found && s->cursor.at == s->cursor.end)
+		add_tests(&scan->passed, image_at(&frame, last->at_end));
+	else if (last->open)
+		add_tests(&scan->undecided, image_at(&frame, last->open));
+	return 0;
+}

@@ -1,0 +1,238 @@
+/*
+ * Starting programs. The arguments can only be read safely once the exec has committed, when it can no longer be
+ * refused. So an exec is judged twice: before, where a rule that certainly matches refuses it, and after, where
+ * one that may match kills the process before its first instruction.
+ */
+#pragma once
+
+#include "bpf/lineage.h"
+
+enum {
+	CAP_DAC_OVERRIDE = 1,
+	ARGUMENT_MOST = 32 * 4096, /* the kernel's limit for one argument */
+};
+
+#define NANOSECONDS(seconds, rest) ((__u64)(seconds) * 1000000000 + (__u64)(rest))
+#define TIMESPEC(inode, field) NANOSECONDS(BPF_CORE_READ(inode, field.tv_sec), BPF_CORE_READ(inode, field.tv_nsec))
+
+INLINE void read_times(struct program *program, const struct inode *inode)
+{
+	const struct inode___timespec *plain = (const void *)inode;
+	const struct inode___hidden *hidden = (const void *)inode;
+
+	if (bpf_core_field_exists(inode->i_ctime_sec)) {
+		program->ctime = NANOSECONDS(BPF_CORE_READ(inode, i_ctime_sec), BPF_CORE_READ(inode, i_ctime_nsec));
+		program->mtime = NANOSECONDS(BPF_CORE_READ(inode, i_mtime_sec), BPF_CORE_READ(inode, i_mtime_nsec));
+		return;
+	}
+	program->ctime = bpf_core_field_exists(plain->i_ctime) ? TIMESPEC(plain, i_ctime) : TIMESPEC(hidden, __i_ctime);
+	program->mtime = bpf_core_field_exists(plain->i_mtime) ? TIMESPEC(plain, i_mtime) : TIMESPEC(hidden, __i_mtime);
+}
+
+/* By the owner, who can change the mode, and by the mode; not by further groups or access lists. */
+INLINE bool is_writable(const struct inode *inode)
+{
+	const struct cred *cred = bpf_get_current_task_btf()->real_cred;
+	const __u32 mode = BPF_CORE_READ(inode, i_mode);
+	__u64 capabilities = 0;
+
+	bpf_probe_read_kernel(&capabilities, sizeof(capabilities), &cred->cap_effective);
+	return capabilities >> CAP_DAC_OVERRIDE & 1 || mode & 0002 ||
+	       BPF_CORE_READ(inode, i_uid.val) == cred->euid.val ||
+	       (mode & 0020 && BPF_CORE_READ(inode, i_gid.val) == cred->egid.val);
+}
+
+INLINE struct extent whole(__u32 len)
+{
+	return (struct extent){ .len = (__u16)len, .held = HELD_PRESENT };
+}
+
+/* Starts the description of a new program with its file. All else about it is unknown. */
+ROUTINE int describe_program(struct scratch *s, __u64 file_address)
+{
+	const struct file *file = (const struct file *)file_address;
+	const struct inode *inode = BPF_CORE_READ(file, f_inode);
+
+	if (!s)
+		return 0;
+
+	struct program *program = &s->program;
+	const enum layer layer = layer_of(inode);
+
+	s->executing = true;
+	s->self = (struct relative){ .pid = s->pid };
+	s->environment.extent = program->exe_extent = program->args_extent = (struct extent){ .held = HELD_UNKNOWN };
+	program->users = 1;
+	program->ino = BPF_CORE_READ(inode, i_ino);
+	read_times(program, inode);
+	program->flags = (is_writable(inode) ? EXE_WRITABLE : 0) | (layer == LAYER_UPPER ? EXE_UPPER_LAYER : 0) |
+			 (layer == LAYER_LOWER ? EXE_LOWER_LAYER : 0);
+
+	start_walk(s, BPF_CORE_READ(file, f_path.mnt), BPF_CORE_READ(file, f_path.dentry));
+	walk_to_root(s, FD_NAME_AT);
+	program->exepath_extent = (struct extent){ .held = HELD_UNKNOWN };
+	if (!s->walk.reached)
+		return 0;
+
+	const __u32 len = s->walk.limit - s->walk.at;
+
+	port_copy(program->exepath, at_most(len, EXEPATH_ROOM), text_at(s, s->walk.at));
+	program->exepath_extent = whole(len < EXEPATH_ROOM ? len : EXEPATH_ROOM);
+	program->exepath_extent.cut = len > EXEPATH_ROOM;
+	if (!bpf_strncmp(program->exepath, 6, "memfd:"))
+		program->flags |= EXE_FROM_MEMFD;
+	return 0;
+}
+
+/* The name that the kernel will give the process: the last part of the path that exec was given. */
+ROUTINE int foresee_name(struct scratch *s, __u64 filename)
+{
+	if (!s)
+		return 0;
+	s->height = 1;
+	s->top = WORK_AT;
+	set_string(&s->stack[0], TYPED_PATH_AT,
+		   bpf_probe_read_kernel_str(s->text + TYPED_PATH_AT, PATH_ROOM, (const void *)filename));
+	convert(s, CONVERT_BASENAME, 0, 0);
+	if (s->stack[0].held != HELD_PRESENT)
+		return 0;
+
+	const __u64 len = at_most(s->stack[0].len, NAME_ROOM - 1);
+
+	port_copy(s->self.name, len, text_at(s, s->stack[0].at));
+	s->self.name_extent = whole((__u32)len);
+	return 0;
+}
+
+INLINE bool refuses_exec(const struct linux_binprm *binprm)
+{
+	struct sandbox *box = sandbox_watching(EVENT_BIT(EVENT_EXEC));
+
+	/* The hook runs again for the interpreter of a script, which is then the program. */
+	if (!box || !refuses_unjudged(box, EVENT_EXEC) || binprm->buf[0] != 0x7f)
+		return false;
+
+	struct scratch *s = begin_event(box, EVENT_EXEC);
+
+	if (!s)
+		return true;
+	s->early = true;
+	describe_program(s, (__u64)BPF_CORE_READ(binprm, file));
+	/* Kernels differ in what they call a program that is run from a descriptor. */
+	if (!BPF_CORE_READ(binprm, fdpath))
+		foresee_name(s, (__u64)BPF_CORE_READ(binprm, filename));
+	if (binprm->file->f_inode->i_mode & (S_ISUID | S_ISGID))
+		s->facts.held[FACT_UID] = s->facts.held[FACT_GID] = HELD_UNKNOWN;
+	return end_event(box, s, MEANS_REFUSAL);
+}
+
+SEC("lsm/bprm_check_security")
+int BPF_PROG(lsm_exec, const struct linux_binprm *binprm, int earlier)
+{
+	return earlier || refuses_exec(binprm) ? -EPERM : 0;
+}
+
+/* Keeps the start of a vector in the new program's memory, and notes where the rest is. */
+INLINE struct extent read_vector(char *to, __u64 at, __u64 end, struct user_span *rest)
+{
+	const __u64 len = end > at ? end - at - 1 : 0; /* without the last NUL */
+	const __u64 kept = at_most(len, VECTOR_ROOM);
+
+	*rest = (struct user_span){ at + kept, len - kept };
+	if (bpf_probe_read_user(to, kept, (const void *)at))
+		return (struct extent){ .held = HELD_UNKNOWN };
+	return (struct extent){ .len = (__u16)kept, .held = HELD_PRESENT, .cut = kept < len };
+}
+
+/* Moves cursor.rest.at to the NUL that ends argv[0], and sets cursor.found there. */
+static long skip_first_argument(__u32 turn, void *context)
+{
+	struct scratch *s = ((const struct frame *)context)->s;
+	const long size = bpf_probe_read_user_str(s->text + WORK_AT, COPY_MOST, (const void *)s->cursor.rest.at);
+
+	if (size <= 0)
+		return TURN_STOP;
+	s->cursor.rest.at += (__u64)size - 1;
+	s->cursor.found = size < COPY_MOST;
+	return s->cursor.found ? TURN_STOP : TURN_AGAIN;
+}
+
+/* The new address space has one thread, which has not run yet, so nothing can change what is read here. */
+ROUTINE int read_arguments(struct scratch *s, __u32 with_environment)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	const struct mm_struct *mm = task->mm;
+	struct frame frame = { .s = s };
+
+	if (!s)
+		return 0;
+
+	const long name_size = bpf_core_read_str(s->self.name, NAME_ROOM, &task->comm);
+
+	if (name_size > 0)
+		s->self.name_extent = whole((__u32)name_size - 1);
+	if (with_environment)
+		s->environment.extent = read_vector(s->environment.text, mm->env_start, mm->env_end, &s->tails[TAIL_ENV]);
+
+	s->cursor.rest.at = mm->arg_start;
+	s->cursor.found = false;
+	port_loop(ARGUMENT_MOST / COPY_MOST + 2, skip_first_argument, &frame);
+	if (!s->cursor.found)
+		return 0;
+
+	struct program *program = &s->program;
+	const __u64 len = s->cursor.rest.at - mm->arg_start;
+	const __u64 kept = at_most(len, EXE_ROOM);
+
+	if (!bpf_probe_read_user(program->exe, kept, (const void *)mm->arg_start))
+		program->exe_extent = (struct extent){ .len = (__u16)kept, .held = HELD_PRESENT, .cut = kept < len };
+	program->args_extent = read_vector(program->args, s->cursor.rest.at, mm->arg_end, &s->tails[TAIL_ARGS]);
+	return 0;
+}
+
+/* Tells whether there was room. */
+ROUTINE int remember_program(struct scratch *s)
+{
+	const __u64 id = __sync_fetch_and_add(&last_program, 1) + 1;
+
+	if (!s || bpf_map_update_elem(&programs, &id, &s->program, BPF_ANY))
+		return false;
+	s->self.program = id;
+	return s->environment.extent.held != HELD_PRESENT ||
+	       !bpf_map_update_elem(&environments, &id, &s->environment, BPF_ANY);
+}
+
+/* Both backends use this one. */
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(trace_exec, const struct task_struct *task, int old_pid,
+	     const struct linux_binprm *binprm)
+{
+	struct sandbox *box = find_sandbox();
+
+	if (!box)
+		return 0;
+
+	struct process *process = own_process(box);
+
+	if (process) {
+		drop_program(relative_of(process, 0)->program);
+		*relative_of(process, 0) = (struct relative){ .pid = process->pid };
+	}
+
+	struct scratch *s = begin_event(box, EVENT_EXEC);
+
+	if (!s) {
+		if (refuses_unjudged(box, EVENT_EXEC))
+			kill_caller();
+		return 0;
+	}
+	describe_program(s, (__u64)BPF_CORE_READ(binprm, file));
+	read_arguments(s, box->keeps_environment);
+	if (process) {
+		if (!remember_program(s))
+			count(&box->counters.untracked);
+		*relative_of(process, 0) = s->self;
+	}
+	end_event(box, s, MEANS_SIGNAL);
+	return 0;
+}

@@ -1,0 +1,173 @@
+/*
+ * A compiled policy. Images and bindings lie in one arena, and every offset inside one counts from its start.
+ *
+ * Each event has two forward-only branch programs of nodes. A node asks one question and takes the edge for the
+ * answer. A question about text runs a recipe: steps on a small stack that fetch and convert values, and end in
+ * a test. One pass of an automaton over a text answers up to 256 questions, and is remembered for the event.
+ */
+#pragma once
+
+#include "bpf/abi.h"
+
+enum {
+	ARENA_SLACK = 8192, /* behind the arena's last offset, so that a masked offset needs no further check */
+	AUTOMATON_TESTS = 256,
+	RECIPE_STACK = 8,
+	SCAN_SLOTS = 32,
+	DEPTH_EACH = 0xff, /* in place of an ancestor's index: run the recipe for each ancestor */
+};
+
+struct entry {
+	__u32 enforced; /* first node, or 0 */
+	__u32 alerts;
+};
+
+struct image {
+	struct entry entries[8]; /* by enum event_kind */
+	__u32 report_programs; /* how many relatives' programs a report needs, the process included */
+	__u32 report_environments;
+};
+
+_Static_assert(EVENT_COUNT <= 8, "no room for an event");
+
+enum answer {
+	ANSWER_NO,
+	ANSWER_YES,
+	ANSWER_MISSING,
+	ANSWER_UNKNOWN,
+	ANSWER_COUNT,
+};
+
+enum node_op {
+	NODE_SMALL, /* is fact `source` one of the numbers below 32 whose bits are set in `arg`? */
+	NODE_NUMBER, /* is fact `source` in the ranges at `arg`? */
+	NODE_ADDRESS, /* the same for an address */
+	NODE_BOUND, /* answer `arg` of the sandbox's binding */
+	NODE_SCAN, /* `bit` of the automaton that ends the recipe at `arg`, remembered in slot `source` */
+	NODE_RECIPE, /* the answer of the recipe at `arg` */
+	NODE_MATCH, /* enforced rule `arg` matches with verdict `source`, for certain if `bit`; then answers yes */
+	NODE_FORWARD, /* an alert rule may match */
+};
+
+struct node {
+	__u8 op, source;
+	__u16 bit;
+	__u32 arg;
+	__u32 next[ANSWER_COUNT]; /* 0 ends the program */
+};
+
+enum step_op {
+	STEP_TEXT, /* push text `source` of the relative at `depth` */
+	STEP_NUMBER, /* push fact `source` */
+	STEP_PID, /* push the pid of the relative at `depth` */
+	STEP_CONSTANT, /* push the word at `arg` */
+	STEP_WORD, /* replace a number by its word in the dictionary at `arg` */
+	STEP_BOUND_WORD, /* the same with dictionary `arg` of the sandbox's binding */
+	STEP_FLAGS, /* replace a number by the words at `arg` whose bits it has, with `source` between them */
+	STEP_CONCAT,
+	STEP_LENGTH,
+	STEP_CONVERT, /* enum conversion `source` */
+
+	STEP_SCAN, /* from here on a step ends its recipe: run the automaton at `arg` */
+	STEP_IN_RANGES,
+	STEP_ORDER_NUMBERS, /* is the order of two values one of the enum order bits in `source`? */
+	STEP_ORDER_TEXTS,
+	STEP_FIND, /* does the second text match the first, as the enum finding bits in `source` say? */
+};
+
+/* A list is a text in which a NUL ends each element. */
+enum conversion {
+	CONVERT_LOWER,
+	CONVERT_UPPER,
+	CONVERT_SPACES, /* each NUL becomes a space */
+	CONVERT_SQUEEZE, /* slashes in a row become one */
+	CONVERT_DROP_FIRST,
+	CONVERT_BASENAME,
+	CONVERT_BASE64,
+	CONVERT_NTH, /* the part after `arg` NULs */
+	CONVERT_VARIABLE, /* the rest of the first part that starts with the word at `arg` */
+	CONVERT_GETOPT, /* `arg` has an enum option for each byte; `depth` is the one letter wanted, or 0 */
+	CONVERT_JOIN, /* a list, with the word at `arg` between its elements */
+	CONVERT_TALLY, /* one byte for each element of a list */
+};
+
+enum option_kind {
+	OPTION_UNKNOWN,
+	OPTION_PLAIN,
+	OPTION_WITH_VALUE,
+};
+
+enum order {
+	ORDER_LESS = 1 << 0,
+	ORDER_EQUAL = 1 << 1,
+	ORDER_GREATER = 1 << 2,
+};
+
+enum finding {
+	FIND_ANY_START = 1 << 0,
+	FIND_ANY_END = 1 << 1,
+	FIND_GLOB = 1 << 2,
+};
+
+struct step {
+	__u8 op, source, depth;
+	__u8 unused;
+	__u32 arg;
+};
+
+/* 128 bits, unsigned. A number has high = 0 and its sign bit flipped, which keeps the order. */
+struct key {
+	__u64 high, low;
+};
+
+#define NUMBER_KEY(number) ((__u64)(number) ^ (1ULL << 63))
+
+struct range {
+	struct key first, last;
+};
+
+/* Sorted and disjoint ranges follow. */
+struct ranges {
+	__u64 count;
+};
+
+struct word {
+	__u64 number;
+	__u64 mask; /* for STEP_FLAGS: the word applies when value & mask == number */
+	__u32 text;
+	struct extent extent;
+};
+
+/* Word i stands for range i; word `count` for every other number, or for no flag at all. */
+struct dictionary {
+	__u32 count;
+	__u32 ranges;
+	__u32 words;
+	__u32 unused;
+};
+
+struct test_set {
+	__u64 words[AUTOMATON_TESTS / 64];
+};
+
+/* Offsets of test sets. */
+struct state {
+	__u32 passed; /* these hold, whatever follows */
+	__u32 at_end; /* these hold if the text ends here */
+	__u32 open; /* these can still come to hold; 0 if none can, which ends the scan */
+};
+
+struct automaton {
+	__u32 rows; /* for each state a row with the next state, a __u16, for each class of bytes */
+	__u32 row_size;
+	__u32 states;
+	__u16 start;
+	__u16 first_notable; /* states from here on pass a test or end the scan */
+	__u8 class_of[256];
+};
+
+/* What an image needs to know about one sandbox. */
+struct binding {
+	__u32 answers; /* a byte each */
+	__u32 dictionaries; /* an offset each */
+};

@@ -1,0 +1,191 @@
+/* The steps that every hook takes: find the sandbox, get a scratch, evaluate, act and report. */
+#pragma once
+
+#include "bpf/port.h"
+
+#include "bpf/eval.h"
+#include "bpf/report.h"
+
+enum {
+	SCRATCHES_A_CPU = 2,
+	SCRATCHES_IN_REACH = 8,
+};
+
+INLINE __u32 current_pid(void)
+{
+	return (__u32)bpf_get_current_task_btf()->tgid;
+}
+
+INLINE void count(__u64 *counter)
+{
+	__sync_fetch_and_add(counter, 1);
+}
+
+struct climb {
+	__u64 found;
+};
+
+static long try_level(__u32 level, void *context)
+{
+	struct climb *climb = context;
+	const __u64 levels = sandbox_levels >> (level & 63);
+
+	if (!(levels & 1))
+		return levels ? TURN_AGAIN : TURN_STOP;
+
+	const __u64 id = bpf_get_current_ancestor_cgroup_id((int)level);
+
+	if (!id || !bpf_map_lookup_elem(&sandboxes, &id))
+		return id ? TURN_AGAIN : TURN_STOP;
+	climb->found = id;
+	return TURN_STOP;
+}
+
+/* A process belongs to the sandbox in which it was first seen, so leaving the cgroup does not free it. */
+INLINE struct sandbox *find_sandbox(void)
+{
+	const __u32 pid = current_pid();
+	struct process *process = bpf_map_lookup_elem(&processes, &pid);
+	struct climb climb = { 0 };
+
+	if (process && process->sandbox)
+		return bpf_map_lookup_elem(&sandboxes, &process->sandbox);
+	bpf_loop(64, try_level, &climb, 0);
+	if (!climb.found)
+		return NULL;
+	if (process)
+		process->sandbox = climb.found;
+	return bpf_map_lookup_elem(&sandboxes, &climb.found);
+}
+
+INLINE struct sandbox *sandbox_watching(__u32 events)
+{
+	struct sandbox *box = find_sandbox();
+
+	return box && box->watched & events ? box : NULL;
+}
+
+/* The index of a scratch of the pool that is now the caller's, or -1. */
+ROUTINE int claim_from_pool(void)
+{
+	__u32 index = bpf_get_smp_processor_id() * SCRATCHES_A_CPU;
+
+	for (__u32 i = 0; i < SCRATCHES_IN_REACH; i++, index++) {
+		struct scratch *s = bpf_map_lookup_elem(&scratch_pool, &index);
+
+		if (s && !__sync_val_compare_and_swap(&s->busy, 0, 1))
+			return (int)index;
+	}
+	return -1;
+}
+
+INLINE struct scratch *claim_scratch(void)
+{
+	const int claimed = claim_from_pool();
+	__u32 key = claimed < 0 ? 0 : (__u32)claimed;
+	struct scratch *s = bpf_map_lookup_elem(&scratch_pool, &key);
+
+	if (claimed >= 0 || !s)
+		return s;
+	/* An entry needs a first value, and any will do. */
+	key = (__u32)bpf_get_current_task_btf()->pid;
+	bpf_map_update_elem(&scratch_overflow, &key, s, BPF_ANY);
+	s = bpf_map_lookup_elem(&scratch_overflow, &key);
+	if (s)
+		s->borrowed = true;
+	return s;
+}
+
+ROUTINE int release_scratch(struct scratch *s)
+{
+	const __u32 key = (__u32)bpf_get_current_task_btf()->pid;
+
+	if (s && s->borrowed)
+		bpf_map_delete_elem(&scratch_overflow, &key);
+	else if (s)
+		__sync_lock_test_and_set(&s->busy, 0);
+	return 0;
+}
+
+INLINE struct scratch *begin_event(struct sandbox *box, enum event_kind kind)
+{
+	struct scratch *s = claim_scratch();
+
+	if (!s) {
+		count(&box->counters.unjudged);
+		return NULL;
+	}
+	s->sandbox = box->id;
+	__builtin_memcpy(s->images, box->images, sizeof(s->images));
+	s->pid = current_pid();
+	s->kind = kind;
+	s->executing = false;
+	s->early = false;
+	__builtin_memset(__builtin_assume_aligned(s->facts.held, 8), HELD_UNREAD, sizeof(s->facts.held));
+	for (__u32 i = 0; i < EVENT_TEXTS; i++)
+		s->texts[i] = (struct item){ .held = HELD_UNREAD };
+	return s;
+}
+
+/* An event that cannot be judged is refused, if an enforced rule could have matched it. */
+INLINE bool refuses_unjudged(const struct sandbox *box, enum event_kind kind)
+{
+	return box->mode == MODE_ENFORCE && box->enforced & EVENT_BIT(kind);
+}
+
+/* What a hook can do to an operation. */
+enum means {
+	MEANS_NONE,
+	MEANS_REFUSAL,		/* return an error, and signal */
+	MEANS_REFUSAL_ONLY,	/* return an error; a cgroup program may not signal */
+	MEANS_SIGNAL,		/* the operation is done: kill the caller before it learns the result */
+};
+
+/* The signal waits for an interrupt when preemption is off, and there is room for only one on each CPU. */
+INLINE bool kill_caller(void)
+{
+	for (int attempt = 0; attempt < 4; attempt++)
+		if (!bpf_send_signal(SIGKILL))
+			return true;
+	return false;
+}
+
+INLINE bool doom_caller(const struct scratch *s)
+{
+	struct process *process = bpf_map_lookup_elem(&processes, &s->pid);
+
+	if (process)
+		process->doomed = true;
+	return process;
+}
+
+/* Evaluates, acts and reports. Tells whether the hook must refuse. A lost report changes no verdict. */
+INLINE bool judge(struct sandbox *box, struct scratch *s, enum means means)
+{
+	enum outcome outcome = OUTCOME_ALLOWED;
+	bool kill_failed = false;
+
+	evaluate(s);
+	if (!s->forward)
+		return false;
+	if (s->verdict == VERDICT_ALLOW || means == MEANS_NONE) {
+		outcome = OUTCOME_ALLOWED;
+	} else if (box->mode == MODE_AUDIT) {
+		outcome = OUTCOME_WOULD_DENY;
+	} else if (s->verdict == VERDICT_KILL || means == MEANS_SIGNAL) {
+		outcome = OUTCOME_KILLED;
+		kill_failed = means == MEANS_REFUSAL_ONLY ? !doom_caller(s) : !kill_caller();
+	} else {
+		outcome = OUTCOME_DENIED;
+	}
+	count(send_report(s, outcome, kill_failed) ? &box->counters.reports : &box->counters.lost);
+	return outcome == OUTCOME_DENIED || outcome == OUTCOME_KILLED;
+}
+
+INLINE bool end_event(struct sandbox *box, struct scratch *s, enum means means)
+{
+	const bool refused = judge(box, s, means);
+
+	release_scratch(s);
+	return refused;
+}

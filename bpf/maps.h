@@ -1,0 +1,75 @@
+/* The state that the programs keep. The loader sets the sizes that are left out here. */
+#pragma once
+
+#include "bpf/scratch.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+const volatile __u32 arena_mask = 0;
+const volatile __u64 boot_time = 0; /* nanoseconds since 1970 */
+
+/* A bit for each depth of the cgroup tree at which there is a sandbox. */
+__u64 sandbox_levels = 0;
+/* Ids from here up are the kernel's; user space numbers the programs of picket's own ancestors below. */
+__u64 last_program = LINEAGE_ROOM;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE | BPF_F_RDONLY_PROG);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+} arena SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 16);
+	__type(key, __u64);
+	__type(value, struct sandbox);
+} sandboxes SEC(".maps");
+
+/* By pid, not in task storage, whose lookups can fail on 6.1 and which an exec from a thread would lose. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 16384);
+	__type(key, __u32);
+	__type(value, struct process);
+} processes SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 16384);
+	__type(key, __u64);
+	__type(value, struct program);
+} programs SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 16384);
+	__type(key, __u64);
+	__type(value, struct environment);
+} environments SEC(".maps");
+
+/* Hooks can be preempted, so a scratch is claimed, not owned by a CPU. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, struct scratch);
+} scratch_pool SEC(".maps");
+
+/* By thread, for when preempted hooks hold all of the pool that is in reach. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 4096);
+	__type(key, __u32);
+	__type(value, struct scratch);
+} scratch_overflow SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 2 << 20);
+} reports SEC(".maps");

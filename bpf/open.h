@@ -1,0 +1,163 @@
+/* Opening and creating files. */
+#pragma once
+
+#include "bpf/judge.h"
+
+#include <bpf/bpf_tracing.h>
+
+INLINE enum event_kind open_kind(__u64 flags)
+{
+	return flags & O_CREAT ? EVENT_CREATE : EVENT_OPEN;
+}
+
+/* Describes the open whose path start_walk() was given. Emptying or making a file is writing, in any mode. */
+ROUTINE int describe_open(struct scratch *s, __u64 flags)
+{
+	if (!s)
+		return 0;
+
+	const __u64 access = flags & O_ACCMODE;
+	const bool directory = (flags & (O_DIRECTORY | O_TMPFILE_BIT)) == O_DIRECTORY;
+	struct item *texts = s->texts;
+
+	s->open_flags = flags;
+	set_fact(s, FACT_FD_TYPE, directory ? FD_DIRECTORY : FD_FILE);
+	set_fact(s, FACT_OPEN_READ, access != O_WRONLY);
+	set_fact(s, FACT_OPEN_WRITE, access != O_RDONLY || flags & (O_TRUNC | OPEN_CREATED));
+	set_fact(s, FACT_OPEN_CREATED, !!(flags & OPEN_CREATED));
+
+	walk_to_root(s, FD_NAME_AT);
+	texts[TEXT_FD_NAME] = walked_path(s);
+	texts[TEXT_DIRECTORY] = texts[TEXT_FD_NAME];
+	texts[TEXT_FILENAME].held = directory ? HELD_MISSING : HELD_UNKNOWN;
+	if (directory || !s->walk.reached)
+		return 0;
+
+	const __u32 before_leaf = s->walk.leaf - s->walk.at;
+
+	texts[TEXT_DIRECTORY].len = before_leaf > 1 ? before_leaf - 1 : before_leaf;
+	texts[TEXT_FILENAME] = text_between(s->walk.leaf, s->walk.limit);
+	return 0;
+}
+
+/* overlayfs opens the file in a layer too, with its mounter's credentials. The caller's open was judged already. */
+INLINE bool is_for_overlay(const struct file *file)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+
+	if (task->cred == task->real_cred)
+		return false;
+
+	const struct vfsmount *vfsmount = BPF_CORE_READ(file, f_path.mnt);
+
+	return file->f_inode != file->f_path.dentry->d_inode ||
+	       (__u64)BPF_CORE_READ(mount_of(vfsmount), mnt_ns) == MNT_NS_INTERNAL;
+}
+
+INLINE bool refuses_open(const struct file *file)
+{
+	struct sandbox *box = sandbox_watching(EVENTS_OPEN);
+
+	if (!box || file->f_flags & O_FOR_EXEC || is_for_overlay(file))
+		return false;
+
+	const __u64 flags = file->f_flags | (file->f_mode & FMODE_CREATED ? OPEN_CREATED : 0);
+	struct scratch *s = begin_event(box, open_kind(flags));
+
+	if (!s)
+		return refuses_unjudged(box, open_kind(flags));
+	s->inode = (__u64)file->f_inode;
+	start_walk(s, file->f_path.mnt, file->f_path.dentry);
+	describe_open(s, flags);
+	return end_event(box, s, MEANS_REFUSAL);
+}
+
+SEC("lsm/file_open")
+int BPF_PROG(lsm_open, const struct file *file, int earlier)
+{
+	return earlier || refuses_open(file) ? -EPERM : 0;
+}
+
+/*
+ * file_open comes after the file is made, so enforced rules are asked here first. The hook is not told the
+ * open's flags; the caller's are used. If it lies about them, file_open still refuses, and an empty file stays.
+ */
+INLINE bool refuses_creation(const struct path *folder, const struct dentry *dentry)
+{
+	struct sandbox *box = sandbox_watching(EVENT_BIT(EVENT_CREATE));
+
+	if (!box || !refuses_unjudged(box, EVENT_CREATE) || !bpf_get_current_task_btf()->nameidata)
+		return false;
+
+	struct scratch *s = begin_event(box, EVENT_CREATE);
+
+	if (!s)
+		return true;
+	read_call(s);
+	s->inode = 0;
+	s->facts.held[FACT_FD_INO] = HELD_MISSING;
+	start_walk(s, folder->mnt, dentry);
+	describe_open(s, (is_open_call(s->call.name) ? (__u32)s->call.flags : O_WRONLY) | O_CREAT | OPEN_CREATED);
+	s->early = true;
+	return end_event(box, s, MEANS_REFUSAL);
+}
+
+SEC("lsm/path_mknod")
+int BPF_PROG(lsm_create, const struct path *folder, const struct dentry *dentry, __u16 mode,
+	     unsigned int device, int earlier)
+{
+	return earlier || refuses_creation(folder, dentry) ? -EPERM : 0;
+}
+
+/* Describes the open that has just returned `fd`. Tells whether it is an event: O_PATH opens nothing. */
+ROUTINE int describe_descriptor(struct scratch *s, __u32 fd)
+{
+	const struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
+	const struct file *file = NULL;
+
+	if (!s)
+		return false;
+	if (fd < table->max_fds)
+		bpf_probe_read_kernel(&file, sizeof(__u64), BPF_CORE_READ(table, fd) + fd);
+	read_call(s);
+	set_fact(s, FACT_RESULT, fd);
+	s->kind = open_kind(s->call.flags);
+	s->open_flags = UNKNOWN_FLAGS;
+	if (!file) /* Another thread has closed it already: all about it is unknown. */
+		return true;
+
+	/* The kernel has dropped the flags that only matter while opening. */
+	const __u64 flags = BPF_CORE_READ(file, f_flags) | (s->call.flags & (O_CREAT | O_EXCL | O_TRUNC)) |
+			    (BPF_CORE_READ(file, f_mode) & FMODE_CREATED ? OPEN_CREATED | O_CREAT : 0);
+
+	s->kind = open_kind(flags);
+	s->inode = (__u64)BPF_CORE_READ(file, f_inode);
+	start_walk(s, BPF_CORE_READ(file, f_path.mnt), BPF_CORE_READ(file, f_path.dentry));
+	describe_open(s, flags);
+	return !(flags & O_PATH);
+}
+
+/* A signal sent here ends the process before the descriptor reaches it. */
+SEC("tp_btf/sys_exit")
+int BPF_PROG(trace_open, const struct pt_regs *regs, long result)
+{
+	if (result < 0 || !is_open_call(call_in(regs)))
+		return 0;
+
+	struct sandbox *box = sandbox_watching(EVENTS_OPEN);
+
+	if (!box)
+		return 0;
+
+	struct scratch *s = begin_event(box, EVENT_OPEN);
+
+	if (!s) {
+		if (refuses_unjudged(box, EVENT_OPEN) || refuses_unjudged(box, EVENT_CREATE))
+			kill_caller();
+		return 0;
+	}
+	if (describe_descriptor(s, (__u32)result))
+		judge(box, s, MEANS_SIGNAL);
+	release_scratch(s);
+	return 0;
+}

@@ -1,0 +1,147 @@
+/*
+ * The real path of a file, from the root of the caller's mount namespace. d_path() would stop at a chroot, add
+ * " (deleted)", and name a detached mount as if it were the root.
+ */
+#pragma once
+
+#include "bpf/port.h"
+
+#include "bpf/eval_base.h"
+
+enum {
+	NAME_MOST = 255,
+	WALK_TURNS = 1 << 16, /* names, mounts, and retries while a rename is under way */
+};
+
+#define FIELD_END(type, field) (bpf_core_field_offset(type, field) + bpf_core_field_size(type, field))
+#define HEAD_FIELD(walk, type, field) \
+	(*(const type *)((const char *)(walk)->head + masked(bpf_core_field_offset(struct dentry, field), 0xfc)))
+
+INLINE struct mount *mount_of(const struct vfsmount *vfsmount)
+{
+	return (struct mount *)((__u64)vfsmount - bpf_core_field_offset(struct mount, mnt));
+}
+
+INLINE __u64 larger(__u64 a, __u64 b)
+{
+	return a > b ? a : b;
+}
+
+INLINE enum turn cross_mount(struct walk *walk)
+{
+	const struct mount *mount = (const struct mount *)walk->mount;
+	const struct mount *parent = BPF_CORE_READ(mount, mnt_parent);
+
+	if (parent == mount || !parent) {
+		/* Otherwise the mount is detached, or another namespace's, and the path means nothing here. */
+		walk->reached = mount == bpf_get_current_task_btf()->nsproxy->mnt_ns->root && parent;
+		return TURN_STOP;
+	}
+	walk->dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
+	walk->mount = (__u64)parent;
+	walk->mount_root = (__u64)BPF_CORE_READ(parent, mnt.mnt_root);
+	return TURN_AGAIN;
+}
+
+/* No lock is held, so a name only counts if the dentry's sequence number stood still while it was read. */
+static long prepend_name(__u32 turn, void *context)
+{
+	struct scratch *s = ((const struct frame *)context)->s;
+	struct walk *walk = &s->walk;
+	const struct dentry *dentry = (const struct dentry *)walk->dentry;
+	const __u64 head_size = larger(FIELD_END(struct dentry, d_seq),
+				       larger(FIELD_END(struct dentry, d_parent), FIELD_END(struct dentry, d_name)));
+
+	if (walk->dentry == walk->mount_root)
+		return cross_mount(walk);
+	if (bpf_probe_read_kernel(walk->head, at_most(head_size, sizeof(walk->head)), dentry))
+		return TURN_STOP;
+
+	const __u32 len = HEAD_FIELD(walk, __u32, d_name.len);
+	const __u32 at = walk->at - len - 1;
+	char *to = text_at(s, at);
+	__u32 sequence;
+
+	if (len > NAME_MOST || walk->at - walk->limit <= len)
+		return TURN_STOP;
+	*to = '/';
+
+	const long failed = bpf_probe_read_kernel(to + 1, masked(len, NAME_MOST),
+						  (const void *)HEAD_FIELD(walk, __u64, d_name.name));
+
+	bpf_core_read(&sequence, sizeof(sequence), &dentry->d_seq);
+	if (failed || sequence & 1 || sequence != HEAD_FIELD(walk, __u32, d_seq))
+		return TURN_AGAIN;
+
+	const __u64 parent = HEAD_FIELD(walk, __u64, d_parent);
+
+	if (parent == walk->dentry) /* The top of its file system, and not under the mount's root. */
+		return TURN_STOP;
+	walk->at = at;
+	walk->dentry = parent;
+	if (!walk->leaf)
+		walk->leaf = at + 1;
+	return TURN_AGAIN;
+}
+
+/* A pipe, memfd or namespace reached through /proc has no path. It is called "pipefs" or "memfd:NAME". */
+INLINE void name_pathless(struct scratch *s, const struct dentry *dentry, __u32 room_at)
+{
+	const char *name = (const char *)BPF_CORE_READ(dentry, d_name.name);
+
+	if (BPF_CORE_READ(dentry, d_name.len) <= 1)
+		name = BPF_CORE_READ(dentry, d_sb, s_type, name);
+
+	const long size = bpf_probe_read_kernel_str(text_at(s, room_at), NAME_MOST + 1, name);
+
+	s->walk.at = room_at;
+	s->walk.limit = room_at + (__u32)size - 1;
+	s->walk.leaf = room_at;
+	s->walk.reached = size > 0;
+}
+
+/*
+ * Walks from where start_walk() said, and writes the path within the PATH_ROOM bytes at `room_at`, leaving the last one free. If walk.reached, it runs
+ * from walk.at to walk.limit, and its last name starts at walk.leaf.
+ */
+ROUTINE int walk_to_root(struct scratch *s, __u32 room_at)
+{
+	struct frame frame = { .s = s };
+
+	if (!s)
+		return 0;
+
+	struct walk *walk = &s->walk;
+	const struct dentry *dentry = (const struct dentry *)walk->dentry;
+	const __u64 first_mount = walk->mount;
+	const __u32 end = room_at + PATH_ROOM - 1;
+
+	walk->mount_root = (__u64)BPF_CORE_READ((const struct mount *)first_mount, mnt.mnt_root);
+	walk->at = end;
+	walk->limit = room_at;
+	walk->leaf = 0;
+	walk->reached = false;
+	port_loop(WALK_TURNS, prepend_name, &frame);
+	walk->limit = end;
+	if (walk->reached && !walk->leaf) {
+		walk->leaf = end;
+		*text_at(s, --walk->at) = '/';
+	}
+	if (!walk->reached && !walk->leaf &&
+	    (__u64)BPF_CORE_READ((const struct mount *)first_mount, mnt_ns) == MNT_NS_INTERNAL)
+		name_pathless(s, dentry, room_at);
+	return 0;
+}
+
+INLINE void start_walk(struct scratch *s, const struct vfsmount *vfsmount, const struct dentry *dentry)
+{
+	s->walk.mount = (__u64)vfsmount;
+	s->walk.dentry = (__u64)dentry;
+	/* Read back as a plain number: the verifier allows no arithmetic on a typed pointer. */
+	s->walk.mount = (__u64)mount_of((const struct vfsmount *)*(volatile __u64 *)&s->walk.mount);
+}
+
+INLINE struct item walked_path(const struct scratch *s)
+{
+	return s->walk.reached ? text_between(s->walk.at, s->walk.limit) : (struct item){ .held = HELD_UNKNOWN };
+}

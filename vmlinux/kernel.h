@@ -1,0 +1,353 @@
+/*
+ * The kernel declarations that picket uses, and no more. libbpf finds each field by name in the running
+ * kernel's BTF, so neither the order nor the gaps matter. A name with ___ is another layout of the same type.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef unsigned char __u8;
+typedef unsigned short __u16;
+typedef unsigned int __u32;
+typedef unsigned long long __u64;
+typedef short __s16;
+typedef int __s32;
+typedef long long __s64;
+typedef __u16 __be16;
+typedef __u32 __be32;
+typedef __u32 __wsum;
+
+enum {
+	BPF_MAP_TYPE_HASH = 1,
+	BPF_MAP_TYPE_ARRAY = 2,
+	BPF_MAP_TYPE_RINGBUF = 27,
+
+	BPF_ANY = 0,
+	BPF_F_NO_PREALLOC = 1 << 0,
+	BPF_F_RDONLY_PROG = 1 << 7,
+	BPF_F_MMAPABLE = 1 << 10,
+};
+
+enum {
+	EPERM = 1,
+	EINVAL = 22,
+	SIGKILL = 9,
+
+	O_ACCMODE = 03,
+	O_RDONLY = 00,
+	O_WRONLY = 01,
+	O_RDWR = 02,
+	O_CREAT = 0100,
+	O_EXCL = 0200,
+	O_TRUNC = 01000,
+	O_LARGEFILE = 0100000,
+	O_DIRECTORY = 0200000,
+	O_CLOEXEC = 02000000,
+	O_PATH = 010000000,
+	O_TMPFILE_BIT = 020000000,
+	O_FOR_EXEC = 040, /* __FMODE_EXEC, which no caller can pass */
+	FMODE_CREATED = 1 << 20,
+
+	S_IFMT = 0170000,
+	S_IFREG = 0100000,
+	S_ISUID = 04000,
+	S_ISGID = 02000,
+
+	AF_UNSPEC = 0,
+	AF_INET = 2,
+	AF_INET6 = 10,
+	SOCK_STREAM = 1,
+	SOCK_RAW = 3,
+	IPPROTO_ICMP = 1,
+	IPPROTO_TCP = 6,
+	IPPROTO_UDP = 17,
+	IPPROTO_ICMPV6 = 58,
+	IPPROTO_UDPLITE = 136,
+	IPPROTO_MPTCP = 262,
+	MSG_FASTOPEN = 0x20000000,
+
+	PIDTYPE_PID = 0,
+	PIDTYPE_TGID = 1,
+	PIDTYPE_PGID = 2,
+	PIDTYPE_SID = 3,
+
+	OVERLAYFS_SUPER_MAGIC = 0x794c7630,
+	TS_COMPAT = 1 << 1,
+	X32_SYSCALL_BIT = 1 << 30,
+};
+
+#define MNT_NS_INTERNAL ((__u64)-EINVAL)
+
+/* Layouts that are part of the kernel's interface. */
+
+struct sockaddr {
+	__u16 sa_family;
+};
+
+struct sockaddr_in {
+	__u16 sin_family;
+	__be16 sin_port;
+	__be32 sin_addr;
+};
+
+struct sockaddr_in6 {
+	__u16 sin6_family;
+	__be16 sin6_port;
+	__be32 sin6_flowinfo;
+	__be32 sin6_addr[4];
+};
+
+struct bpf_sock {
+	__u32 bound_dev_if, family, type, protocol, mark, priority;
+	__be32 src_ip4, src_ip6[4];
+	__u32 src_port;
+};
+
+struct bpf_sock_addr {
+	__u32 user_family;
+	__be32 user_ip4, user_ip6[4];
+	__u32 user_port;
+	__u32 family, type, protocol;
+	__be32 msg_src_ip4, msg_src_ip6[4];
+	struct bpf_sock *sk;
+};
+
+struct open_how {
+	__u64 flags, mode;
+};
+
+typedef struct {
+	__u32 val;
+} kuid_t;
+
+typedef struct {
+	__u32 val;
+} kgid_t;
+
+/* Two 32-bit words before Linux 6.3, and the same bytes. */
+typedef struct {
+	__u64 val;
+} kernel_cap_t;
+
+typedef struct {
+	int counter;
+} atomic_t;
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct pt_regs {
+	unsigned long bx, cx, dx, si, di, r10, orig_ax;
+};
+
+struct seqcount_spinlock {
+	unsigned int sequence;
+};
+
+struct qstr {
+	__u32 len;
+	const unsigned char *name;
+};
+
+struct file_system_type {
+	const char *name;
+};
+
+struct super_block {
+	__u32 s_dev;
+	unsigned long s_magic;
+	struct file_system_type *s_type;
+};
+
+struct timespec64 {
+	__s64 tv_sec;
+	long tv_nsec;
+};
+
+struct inode {
+	__u16 i_mode;
+	kuid_t i_uid;
+	kgid_t i_gid;
+	struct super_block *i_sb;
+	unsigned long i_ino;
+	__s64 i_mtime_sec, i_ctime_sec;
+	__u32 i_mtime_nsec, i_ctime_nsec;
+};
+
+/* Before Linux 6.6. */
+struct inode___timespec {
+	struct timespec64 i_mtime, i_ctime;
+};
+
+/* Linux 6.6 hid i_ctime, 6.7 i_mtime, and 6.11 split them. */
+struct inode___hidden {
+	struct timespec64 __i_mtime, __i_ctime;
+};
+
+struct dentry {
+	struct seqcount_spinlock d_seq;
+	struct dentry *d_parent;
+	struct qstr d_name;
+	struct inode *d_inode;
+	struct super_block *d_sb;
+};
+
+struct vfsmount {
+	struct dentry *mnt_root;
+};
+
+struct mnt_namespace {
+	struct mount *root;
+};
+
+struct mount {
+	struct mount *mnt_parent;
+	struct dentry *mnt_mountpoint;
+	struct vfsmount mnt;
+	struct mnt_namespace *mnt_ns;
+};
+
+struct path {
+	struct vfsmount *mnt;
+	struct dentry *dentry;
+};
+
+struct file {
+	struct path f_path;
+	struct inode *f_inode;
+	unsigned int f_flags;
+	unsigned int f_mode;
+};
+
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct fs_struct {
+	struct path pwd;
+};
+
+struct filename {
+	const char *name;
+};
+
+struct nameidata {
+	struct filename *name;
+};
+
+struct nsproxy {
+	struct mnt_namespace *mnt_ns;
+};
+
+struct cred {
+	kuid_t euid;
+	kgid_t egid;
+	kernel_cap_t cap_inheritable, cap_permitted, cap_effective;
+};
+
+struct mm_struct {
+	unsigned long arg_start, arg_end, env_start, env_end;
+};
+
+struct hlist_node {
+	struct hlist_node *next;
+};
+
+struct hlist_head {
+	struct hlist_node *first;
+};
+
+struct upid {
+	int nr;
+};
+
+struct pid {
+	unsigned int level;
+	struct hlist_head tasks[4];
+	struct upid numbers[1];
+};
+
+struct tty_driver {
+	int major, minor_start;
+};
+
+struct tty_struct {
+	struct tty_driver *driver;
+	int index;
+};
+
+struct signal_struct {
+	atomic_t live;
+	struct pid *pids[4];
+	struct tty_struct *tty;
+};
+
+struct cgroup {
+	int level;
+};
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
+};
+
+struct thread_info {
+	__u32 status;
+};
+
+struct task_struct {
+	struct thread_info thread_info;
+	struct mm_struct *mm;
+	int pid, tgid;
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	struct hlist_node pid_links[4];
+	__u64 start_boottime;
+	const struct cred *real_cred, *cred;
+	char comm[16];
+	struct nameidata *nameidata;
+	struct fs_struct *fs;
+	struct files_struct *files;
+	struct nsproxy *nsproxy;
+	struct signal_struct *signal;
+	kuid_t loginuid;
+	struct css_set *cgroups;
+};
+
+struct linux_binprm {
+	struct file *file;
+	const char *filename, *fdpath;
+	char buf[256];
+};
+
+struct in6_addr {
+	__u8 bytes[16];
+};
+
+struct sock_common {
+	__be32 skc_rcv_saddr;
+	__u16 skc_num;
+	unsigned short skc_family;
+	struct in6_addr skc_v6_rcv_saddr;
+};
+
+struct sock {
+	struct sock_common __sk_common;
+	__u16 sk_type, sk_protocol;
+};
+
+struct socket {
+	struct sock *sk;
+};
+
+struct msghdr {
+	void *msg_name;
+	int msg_namelen;
+	unsigned int msg_flags;
+};
+
+#pragma clang attribute pop
