@@ -62,7 +62,6 @@ report() {
 		row "resident memory" "$(scaled "${figures[$backend,resident]}" $((1 << 20))) MiB"
 		row "BPF maps" "$(scaled "${figures[$backend,maps]}" $((1 << 20))) MiB"
 		row "start and exit" "$(scaled "${figures[$backend,start]}" 1000000) M instructions"
-		row "the same with its waits" "$(scaled "${figures[$backend,elapsed]}" 1000000) ms at 1 GHz"
 	done
 	echo
 }

@@ -1,6 +1,7 @@
 /*
  * Usage: span COMMAND...
- * Runs a command and prints the nanoseconds of CPU that its processes used, then the nanoseconds that passed.
+ * Runs a command and prints the nanoseconds of CPU that its processes used. Elapsed time would be useless:
+ * a counting guest's clock leaps whenever it waits.
  */
 #include "clock.h"
 
@@ -18,7 +19,6 @@ static uint64_t timeval_ns(struct timeval time)
 
 int main(int argc, char **argv)
 {
-	const uint64_t start = clock_ns(CLOCK_MONOTONIC);
 	struct rusage usage;
 	pid_t child;
 	int status;
@@ -29,7 +29,6 @@ int main(int argc, char **argv)
 		errx(1, "cannot start %s", argv[1]);
 	if (wait4(child, &status, 0, &usage) < 0 || status != 0)
 		errx(1, "%s failed", argv[1]);
-	printf("%" PRIu64 " %" PRIu64 "\n", timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime),
-	       clock_ns(CLOCK_MONOTONIC) - start);
+	printf("%" PRIu64 "\n", timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime));
 	return 0;
 }
