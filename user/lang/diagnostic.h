@@ -9,7 +9,8 @@
 struct location {
 	const char *file;      /* NULL for the command line */
 	uint32_t line, column; /* from 1; 0 for the whole file */
-	struct str snippet;    /* that line of the file */
+	struct str snippet;    /* that line of the file; of a long one, the part around the column */
+	uint32_t caret;	       /* the column's byte in the snippet */
 };
 
 enum severity {
@@ -61,6 +62,7 @@ struct diagnostics {
 void diagnose(struct diagnostics *diagnostics, enum code code, const struct location *where,
 	      const char *format, ...) PRINTF(4, 5);
 const char *code_name(enum code code); /* "LOAD_ERR_VALIDATE" */
+enum severity code_severity(enum code code);
 /* "FILE:LINE:COLUMN: error: cause", the snippet and a caret; printable, and ending in a newline. */
 void diagnostic_format(const struct diagnostic *diagnostic, struct buf *out);
 void diagnostics_free(struct diagnostics *diagnostics);

@@ -95,8 +95,7 @@ static bool is_dotted(enum field_id id)
 	return fields[id].takes == TAKES_DOTTED || fields[id].takes == TAKES_MAYBE_DOTTED;
 }
 
-/* The field with the longest name that starts `text`, or FIELD_COUNT. */
-static enum field_id longest_name(struct str text)
+enum field_id field_starting(struct str text)
 {
 	enum field_id best = FIELD_COUNT;
 
@@ -113,7 +112,7 @@ static enum field_id longest_name(struct str text)
 
 size_t field_prefix(struct str text)
 {
-	const enum field_id id = longest_name(text);
+	const enum field_id id = field_starting(text);
 
 	if (id == FIELD_COUNT)
 		return 0;
@@ -194,7 +193,7 @@ static const char *read_argument(struct arena *arena, const struct str *argument
 enum field_match field_resolve(struct arena *arena, struct str name, const struct str *argument,
 			       struct field_ref *ref, const char **cause)
 {
-	const enum field_id id = longest_name(name);
+	const enum field_id id = field_starting(name);
 	struct str dotted;
 
 	if (id != FIELD_COUNT && name.len > name_lengths[id] + 1U && is_dotted(id) && !argument &&

@@ -55,3 +55,5 @@ enum field_match field_resolve(struct arena *arena, struct str name, const struc
 			       struct field_ref *ref, const char **cause);
 /* The length of the longest field, with its dotted argument, that starts `text`; 0 if none does. */
 size_t field_prefix(struct str text);
+/* The field with the longest name that starts `text`, or FIELD_COUNT. */
+enum field_id field_starting(struct str text);

@@ -36,3 +36,6 @@ struct pattern {
 	VEC(const struct pattern *) parts;
 	uint32_t least, most;
 };
+
+/* Takes time proportional to the text's length times the pattern's size with its repeats written out. */
+bool pattern_matches(const struct pattern *pattern, struct str text);

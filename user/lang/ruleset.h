@@ -49,7 +49,10 @@ struct ruleset {
 	struct loader *loader;
 };
 
-/* These return -EINVAL after adding an error, and the rule set may then only be freed. */
+/*
+ * These return -EINVAL after adding an error, and the rule set may then only be freed. A path that names a
+ * directory gives its .yaml and .yml files, sorted by name.
+ */
 int ruleset_add_file(struct ruleset *set, const char *path, struct diagnostics *diagnostics);
 int ruleset_add_text(struct ruleset *set, const char *name, struct str text, struct diagnostics *diagnostics);
 /* After the last file. Warns of unused lists and macros. */

@@ -13,8 +13,8 @@ struct template_part {
 struct template
 {
 	VEC(struct template_part) parts;
-	VEC(const struct field_ref *)
-	fields; /* every plain field in it, once each: the keys of output_fields */
+	/* Every plain field in it, once each: the keys of output_fields. */
+	VEC(const struct field_ref *) fields;
 };
 
 /* Appends raw bytes: the caller escapes them. Missing and unknown values print as <NA>. */

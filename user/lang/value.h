@@ -34,6 +34,18 @@ struct address {
 	uint8_t bytes[16];
 };
 
+enum {
+	ADDRESS_BITS = 128,
+	IPV4_PREFIX = 96, /* the bits of ::ffff:0:0 that come before an IPv4 address */
+};
+
+static inline bool address_is_ipv4(const struct address *address)
+{
+	static const struct address mapped = { .bytes = { [10] = 0xff, [11] = 0xff } };
+
+	return memcmp(address->bytes, mapped.bytes, IPV4_PREFIX / 8) == 0;
+}
+
 struct value {
 	enum presence presence;
 	struct str text;	/* text, bytes */
