@@ -51,6 +51,20 @@ void launch_prepare(void)
 	(void)atexit(dismiss_companions);
 }
 
+void launch_interruptible(bool interruptible)
+{
+	static const int numbers[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN };
+	sigset_t chosen;
+
+	sigemptyset(&chosen);
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+		if (!sigismember(&self.inheritance.blocked, numbers[i]) &&
+		    !sigismember(&self.inheritance.ignored, numbers[i]))
+			sigaddset(&chosen, numbers[i]);
+	}
+	sigprocmask(interruptible ? SIG_UNBLOCK : SIG_BLOCK, &chosen, NULL);
+}
+
 static int post_guardian(const struct launch *launch)
 {
 	if (guardian_brief(&self.guardian, launch, &self.pins) == 0)

@@ -3,6 +3,7 @@
 
 #include "sandbox/cgroup.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum {
@@ -29,6 +30,11 @@ struct launch {
  * that arrive take effect just before the command would start.
  */
 void launch_prepare(void);
+/*
+ * Lets Ctrl-C, Ctrl-Z, SIGTERM and their like act on picket at once, or blocks them again. For steps that may
+ * wait for ever, such as reading a FIFO, and only while there is no cgroup that would be left behind.
+ */
+void launch_interruptible(bool interruptible);
 /*
  * The command's wait status; or a negative errno, already logged, when it never started. Once it has started,
  * picket's stdin and stdout lead nowhere, and other inherited descriptors but stderr are closed.
