@@ -116,7 +116,7 @@ static pid_t clone_into(const struct cgroup *cgroup)
 			_exit(EXIT_FAILURE);
 		return 0;
 	}
-	/* Some kernels kill the child at birth when cgroup.kill was ever used on the parent's cgroup. */
+	/* A child that is killed at birth would otherwise pass for a command that was killed. */
 	close_fd(&child_end);
 	if (receive_byte(parent_end))
 		return pid;
