@@ -22,9 +22,14 @@ static struct place seek(struct reader *reader, yaml_mark_t mark)
 {
 	struct place *at = &reader->cursor;
 
-	while ((at->line < mark.line || (at->line == mark.line && at->column < mark.column)) &&
-	       source_advance(reader->source, at))
-		;
+	while (at->line < mark.line || (at->line == mark.line && at->column < mark.column)) {
+		/* Most of a file is printable ASCII on lines before the mark. */
+		for (const char *text = reader->source->text.data;
+		     at->line < mark.line && (signed char)text[at->offset] >= ' '; at->offset++)
+			at->column++;
+		if (!source_advance(reader->source, at))
+			break;
+	}
 	return *at;
 }
 
@@ -200,8 +205,8 @@ static bool take_event(struct reader *reader, const yaml_event_t *event)
 		return open_collection(reader, event, NODE_MAPPING, event->data.mapping_start.anchor);
 	case YAML_SEQUENCE_END_EVENT:
 	case YAML_MAPPING_END_EVENT:
-		reader->depth--;
-		attach(reader, reader->open[reader->depth + 1]);
+		if (reader->depth)
+			attach(reader, reader->open[reader->depth--]);
 		return true;
 	default:
 		return true;

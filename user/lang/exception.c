@@ -166,7 +166,6 @@ bool read_exceptions(struct loader *loader, struct item *rule, const struct node
 		return false;
 	for (size_t i = 0; i < node->children.count; i++) {
 		const struct node *entry = node->children.items[i];
-
 		struct keys keys;
 
 		if (!expect_kind(reporter, entry, NODE_MAPPING, "an exception") ||

@@ -17,6 +17,22 @@ static const uint8_t name_lengths[] = {
 #undef FIELD_LENGTH
 };
 
+/* Loading looks up thousands of names, and memchr finds the few with the right hash. */
+#define NAME_HASH(name, len) \
+	(uint8_t)(((len) * 61) + ((size_t)(uint8_t)(name)[(len) - 2] * 7) + (uint8_t)(name)[(len) - 1])
+
+static const uint8_t name_hashes[] = {
+#define FIELD_HASH(id, name, ...) NAME_HASH(name, sizeof(name) - 1),
+	FIELD_TABLE(FIELD_HASH)
+#undef FIELD_HASH
+};
+
+union any_name {
+#define FIELD_ROOM(id, name, ...) char id[sizeof(name)];
+	FIELD_TABLE(FIELD_ROOM)
+#undef FIELD_ROOM
+};
+
 /* The arguments of all events, by the type of their undecoded value. */
 /* clang-format off */
 static const char *const text_arguments[] = {
@@ -95,19 +111,53 @@ static bool is_dotted(enum field_id id)
 	return fields[id].takes == TAKES_DOTTED || fields[id].takes == TAKES_MAYBE_DOTTED;
 }
 
+static enum field_id field_named(struct str name)
+{
+	const uint8_t hash = NAME_HASH(name.data, name.len);
+
+	for (const uint8_t *at = name_hashes;
+	     (at = memchr(at, hash, FIELD_COUNT - (size_t)(at - name_hashes))); at++)
+		if (str_equal(name,
+			      (struct str){ fields[at - name_hashes].name, name_lengths[at - name_hashes] }))
+			return (enum field_id)(at - name_hashes);
+	return FIELD_COUNT;
+}
+
 enum field_id field_starting(struct str text)
 {
-	enum field_id best = FIELD_COUNT;
+	enum field_id id = FIELD_COUNT;
 
-	for (enum field_id id = 0; id < FIELD_COUNT; id++) {
-		const size_t len = name_lengths[id];
+	for (size_t len = MIN(text.len, sizeof(union any_name)); id == FIELD_COUNT && len >= 2; len--)
+		id = field_named(str_slice(text, 0, len));
+	return id;
+}
 
-		if (len <= text.len && text.data[len - 1] == fields[id].name[len - 1] &&
-		    str_starts(text, (struct str){ fields[id].name, len }) &&
-		    (best == FIELD_COUNT || len > name_lengths[best]))
-			best = id;
+static size_t longest_starting(struct str text, const char *const *names, size_t count)
+{
+	size_t longest = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (str_starts(text, str_of(names[i])))
+			longest = MAX(longest, strlen(names[i]));
+	return longest;
+}
+
+/* The longest argument name that starts `text`; failing that, the whole word, for the error to quote. */
+static size_t dotted_length(enum field_id id, struct str text)
+{
+	size_t len = 0;
+
+	if (id == FIELD_EVT_ARG || id == FIELD_EVT_RAWARG) {
+		const size_t of_texts = longest_starting(text, text_arguments, ARRAY_SIZE(text_arguments));
+		const size_t of_numbers =
+			longest_starting(text, number_arguments, ARRAY_SIZE(number_arguments));
+
+		if (of_texts || of_numbers)
+			return MAX(of_texts, of_numbers);
 	}
-	return best;
+	while (len < text.len && is_name_byte(text.data[len]))
+		len++;
+	return len;
 }
 
 size_t field_prefix(struct str text)
@@ -117,12 +167,14 @@ size_t field_prefix(struct str text)
 	if (id == FIELD_COUNT)
 		return 0;
 
-	size_t len = name_lengths[id];
+	const size_t len = name_lengths[id];
 
-	if (is_dotted(id) && len + 1 < text.len && text.data[len] == '.' && is_name_byte(text.data[len + 1]))
-		for (len++; len < text.len && is_name_byte(text.data[len]);)
-			len++;
-	return len;
+	if (!is_dotted(id) || len == text.len || text.data[len] != '.')
+		return len;
+
+	const size_t argument = dotted_length(id, str_slice(text, len + 1, text.len));
+
+	return argument ? len + 1 + argument : len;
 }
 
 static const char *no_such_name(struct arena *arena, struct str name, enum field_id start)

@@ -9,6 +9,20 @@ static enum truth truth_of(bool holds)
 	return holds ? TRUTH_TRUE : TRUTH_FALSE;
 }
 
+static enum truth both(enum truth a, enum truth b)
+{
+	if (a < b)
+		return a;
+	return b;
+}
+
+static enum truth either(enum truth a, enum truth b)
+{
+	if (a > b)
+		return a;
+	return b;
+}
+
 /* What every test makes of a value that is not present. */
 static enum truth absent(enum presence presence)
 {
@@ -144,11 +158,8 @@ static enum truth test_any(const struct test *test, const struct value *value)
 {
 	enum truth result = TRUTH_FALSE;
 
-	for (size_t i = 0; i < value->count; i++) {
-		const enum truth next = test_one(test, &value->items[i]);
-
-		result = MAX(result, next);
-	}
+	for (size_t i = 0; i < value->count; i++)
+		result = either(result, test_one(test, &value->items[i]));
 	return result;
 }
 
@@ -161,10 +172,7 @@ static enum truth test_all(const struct test *test, const struct value *value, e
 	for (size_t i = 0; i < value->count; i++) {
 		if (value->items[i].presence == VALUE_MISSING)
 			continue;
-
-		const enum truth next = test_one(test, &value->items[i]);
-
-		result = MIN(result, next);
+		result = both(result, test_one(test, &value->items[i]));
 		any = true;
 	}
 	return any ? result : if_none;
@@ -228,7 +236,6 @@ enum truth interpret(const struct expr *expr, const struct event_view *view, str
 
 	for (size_t i = 0; i < expr->children.count; i++) {
 		const struct expr *child = expr->children.items[i];
-
 		const enum truth next = interpret(child, view, arena);
 
 		if (next == deciding)

@@ -1,5 +1,6 @@
 /* The lists, macros and rules by name, and who uses them. */
 #include "base/suggest.h"
+#include "lang/limits.h"
 #include "lang/loader.h"
 
 struct name *name_of(struct loader *loader, enum item_kind kind, struct str text)
@@ -73,8 +74,13 @@ const char *item_suggest(struct loader *loader, enum item_kind kind, struct str 
 {
 	struct suggestion near = { .word = name };
 
-	VEC_EACH(item, &loader->items[kind])
-		suggest_offer(&near, (*item)->name.data);
+	for (size_t i = 0; i < loader->items[kind].count && loader->suggested_bytes < LIMIT_SUGGESTED_BYTES;
+	     i++) {
+		const struct str candidate = loader->items[kind].items[i]->name;
+
+		loader->suggested_bytes += candidate.len;
+		suggest_offer(&near, candidate.data);
+	}
 	return suggest_phrase(loader->arena, &near);
 }
 

@@ -32,5 +32,6 @@ enum {
 
 	LIMIT_ERRORS = 50,
 	LIMIT_WARNINGS = 500,
-	LIMIT_NEAR_CHECKS = 5000000, /* comparisons of enforced values with list names */
+	LIMIT_NEAR_CHECKS = 5000000,	 /* comparisons of enforced values with list names */
+	LIMIT_SUGGESTED_BYTES = 4 << 20, /* of names searched for near matches; later errors go without */
 };

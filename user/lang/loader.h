@@ -106,7 +106,7 @@ struct loader {
 	VEC(struct item *) items[ITEM_KIND_COUNT]; /* in order of first definition */
 	VEC(struct item *) queue;		   /* changed since the last compilation */
 	size_t clock;
-	size_t yaml_bytes, pasted_bytes, parsed_terms, near_checks; /* against the limits */
+	size_t yaml_bytes, pasted_bytes, parsed_terms, near_checks, suggested_bytes; /* against the limits */
 	bool exhausted; /* a limit on all files together is passed, and reported */
 };
 

@@ -98,7 +98,7 @@ static void doubt_field(struct parser *parser, size_t at, const struct field_inf
 		return;
 	if (field->flags & FLAG_DEPRECATED)
 		parser_warn(parser, CODE_DEPRECATED_ITEM, at,
-			    "%s is deprecated: events are only seen once, so it never varies", field->name);
+			    "%s is deprecated, and has the same value on every event", field->name);
 	if (field->flags & FLAG_RETIRED)
 		parser_warn(parser, CODE_WEAK_RULE, at, "%s never has a value, so every test on it is false",
 			    field->name);

@@ -48,7 +48,6 @@ static struct outcomes derive_test(const struct test *test, bool fold)
 
 	for (size_t i = 0; i < test->constants.count; i++) {
 		const struct constant *constant = &test->constants.items[i];
-
 		size_t type = 0;
 
 		event_type_find(constant->value.text, &type);
@@ -76,7 +75,6 @@ static struct outcomes derive(const struct expr *expr, bool fold)
 
 	for (size_t i = 0; i < expr->children.count; i++) {
 		const struct expr *child = expr->children.items[i];
-
 		const struct outcomes next = derive(child, fold);
 
 		for (size_t k = 0; k < TYPE_WORDS; k++) {

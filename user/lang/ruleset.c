@@ -88,13 +88,13 @@ static int add_directory(struct ruleset *set, const char *path, struct diagnosti
 		return fail_file(loader, path, -errno);
 	for (const struct dirent *entry; errno = 0, (entry = readdir(directory));) {
 		const char *ending = strrchr(entry->d_name, '.');
+		const char *file = arena_printf(loader->arena, "%s/%s", path, entry->d_name);
 		struct stat status;
 
 		/* A dangling link is kept, so that reading it fails. */
 		if (ending && (strcmp(ending, ".yaml") == 0 || strcmp(ending, ".yml") == 0) &&
-		    (fstatat(dirfd(directory), entry->d_name, &status, 0) < 0 || S_ISREG(status.st_mode)))
-			VEC_PUSH(loader->arena, &files,
-				 arena_printf(loader->arena, "%s/%s", path, entry->d_name));
+		    (stat(file, &status) < 0 || S_ISREG(status.st_mode)))
+			VEC_PUSH(loader->arena, &files, file);
 	}
 	if (errno)
 		return fail_file(loader, path, -errno);

@@ -49,6 +49,7 @@ static const struct expr *add_exceptions(struct loader *loader, struct item *rul
 	VEC_EACH(exception, &rule->rule->exceptions) {
 		AUTO(pasted_free) struct pasted pasted = { .loader = loader, .user = rule };
 
+		loader->parsed_terms++;
 		if (!(*exception)->values.count)
 			continue;
 		paste_exception(&pasted, *exception);
