@@ -139,7 +139,7 @@ enum text_source {
 	TEXT_EXE,
 	TEXT_EXEPATH,
 	TEXT_ARGS, /* a NUL before each argument but argv[0], which is left out */
-	TEXT_ENV, /* a NUL between variables */
+	TEXT_ENV,  /* a NUL between variables */
 	TEXT_COUNT,
 };
 
@@ -151,8 +151,8 @@ enum {
 	EXEPATH_ROOM = 1024,
 	VECTOR_ROOM = 4096, /* arguments, environment */
 	PATH_ROOM = 4096,
-	LINEAGE_ROOM = 32, /* a process and 31 ancestors; older ones are unknown */
-	MATCH_ROOM = 32, /* enforced rules named in one report; the verdict counts them all */
+	LINEAGE_ROOM = 32,  /* a process and 31 ancestors; older ones are unknown */
+	MATCH_ROOM = 32,    /* enforced rules named in one report; the verdict counts them all */
 	SANDBOX_IMAGES = 2, /* its rules, which sandboxes share, and its profile */
 };
 
@@ -196,10 +196,10 @@ struct relative {
 /* Copied at fork, so that an ancestor which exits or execs later hides nothing. */
 struct process {
 	__u64 sandbox; /* stays when the process leaves the cgroup; 0 outside */
-	__u32 pid; /* 0 once its exit is being handled */
-	__u8 first; /* line[] is a ring: the process is at `first`, its parent next */
+	__u32 pid;     /* 0 once its exit is being handled */
+	__u8 first;    /* line[] is a ring: the process is at `first`, its parent next */
 	__u8 count;
-	__u8 cut; /* there are more ancestors than `count` tells */
+	__u8 cut;    /* there are more ancestors than `count` tells */
 	__u8 doomed; /* a program that may not signal wants it killed */
 	struct relative line[LINEAGE_ROOM];
 };
@@ -216,9 +216,9 @@ struct image_ref {
 };
 
 struct counters {
-	__u64 reports; /* sent to user space */
-	__u64 lost; /* not sent, because the ring was full */
-	__u64 unjudged; /* no memory to judge in: refused if a rule is enforced on such events */
+	__u64 reports;	 /* sent to user space */
+	__u64 lost;	 /* not sent, because the ring was full */
+	__u64 unjudged;	 /* no memory to judge in: refused if a rule is enforced on such events */
 	__u64 untracked; /* no room to remember a process or program, whose facts are then unknown */
 };
 
@@ -226,7 +226,7 @@ struct counters {
 struct sandbox {
 	__u64 id;
 	struct image_ref images[SANDBOX_IMAGES];
-	__u32 watched; /* EVENT_BIT of each kind that a rule can match */
+	__u32 watched;	/* EVENT_BIT of each kind that a rule can match */
 	__u32 enforced; /* ... that an enforced rule can match */
 	__u32 mode;
 	__u32 keeps_environment;

@@ -119,7 +119,8 @@ INLINE bool refuses_connection(const struct socket *socket, __u64 address, int s
 	if (!s)
 		return refuses_unjudged(box, EVENT_CONNECT);
 
-	const bool refused = describe_socket(s, (__u64)socket->sk, address, size) && judge(box, s, MEANS_REFUSAL);
+	const bool refused = describe_socket(s, (__u64)BPF_CORE_READ(socket, sk), address, size) &&
+			     judge(box, s, MEANS_REFUSAL);
 
 	release_scratch(s);
 	return refused;
@@ -128,19 +129,19 @@ INLINE bool refuses_connection(const struct socket *socket, __u64 address, int s
 SEC("lsm/socket_connect")
 int BPF_PROG(lsm_connect, const struct socket *socket, const struct sockaddr *address, int size, int earlier)
 {
-	return earlier || refuses_connection(socket, (__u64)address, size) ? -EPERM : 0;
+	return lsm_verdict(earlier || refuses_connection(socket, (__u64)address, size));
 }
 
 /* TCP Fast Open connects without passing socket_connect. */
 SEC("lsm/socket_sendmsg")
-int BPF_PROG(lsm_fast_open, const struct socket *socket, const struct msghdr *message, int size,
-	     int earlier)
+int BPF_PROG(lsm_fast_open, const struct socket *socket, const struct msghdr *message, int size, int earlier)
 {
 	if (earlier)
 		return -EPERM;
-	if (!(message->msg_flags & MSG_FASTOPEN) || socket->sk->sk_type != SOCK_STREAM)
+	if (!(message->msg_flags & MSG_FASTOPEN) || BPF_CORE_READ(socket, sk, sk_type) != SOCK_STREAM)
 		return 0;
-	return refuses_connection(socket, (__u64)BPF_CORE_READ(message, msg_name), message->msg_namelen) ? -EPERM : 0;
+	return lsm_verdict(
+		refuses_connection(socket, (__u64)BPF_CORE_READ(message, msg_name), message->msg_namelen));
 }
 
 enum {

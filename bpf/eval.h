@@ -72,7 +72,8 @@ static long take_step(__u32 turn __attribute__((unused)), void *context)
 	case STEP_BOUND_WORD: {
 		const __u32 place = binding_of(frame)->dictionaries + step->arg * (__u32)sizeof(__u32);
 
-		look_up_word(frame, s->current.binding, *(const __u32 *)arena_at(frame, s->current.binding + place));
+		look_up_word(frame, s->current.binding,
+			     *(const __u32 *)arena_at(frame, s->current.binding + place));
 		return TURN_AGAIN;
 	}
 	case STEP_FLAGS:
@@ -179,7 +180,8 @@ static long visit_node(__u32 turn __attribute__((unused)), void *context)
 	} else if (node->op <= NODE_ADDRESS) {
 		answer = ask_fact(s, node);
 	} else if (node->op == NODE_BOUND) {
-		answer = *(const __u8 *)arena_at(frame, s->current.binding + binding_of(frame)->answers + node->arg);
+		answer = *(const __u8 *)arena_at(frame,
+						 s->current.binding + binding_of(frame)->answers + node->arg);
 	} else if (node->op == NODE_RECIPE) {
 		run_recipe(s, node->arg);
 		answer = s->answer;
@@ -217,7 +219,8 @@ ROUTINE int evaluate(struct scratch *s)
 		s->current = s->images[i];
 		s->scanned = 0;
 
-		const struct entry *entry = &((const struct image *)image_at(&frame, 0))->entries[masked(s->kind, 7)];
+		const struct entry *entry =
+			&((const struct image *)image_at(&frame, 0))->entries[masked(s->kind, 7)];
 
 		run_program(&frame, entry->enforced);
 		s->forward |= s->verdict != VERDICT_ALLOW;

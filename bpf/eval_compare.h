@@ -47,7 +47,8 @@ static long find_byte(__u32 turn __attribute__((unused)), void *context)
 	bool any = false;
 
 	if (cursor->other >= cursor->other_end)
-		return cursor->kind & FIND_ANY_END || cursor->at == cursor->end ? conclude(s, ANSWER_YES) : retry(s);
+		return cursor->kind & FIND_ANY_END || cursor->at == cursor->end ? conclude(s, ANSWER_YES)
+										: retry(s);
 
 	char wanted = *text_at(s, cursor->other++);
 

@@ -284,7 +284,8 @@ ROUTINE int convert(struct scratch *s, __u32 kind, __u32 arg, __u32 letter)
 	if (kind == CONVERT_GETOPT && cursor->state == GETOPT_VALUE_IS_NEXT)
 		begin_option(s, '?', false);
 
-	/* Of a cut text, the first conversions give the start of the true result, and two others may find all of it. */
+	/* Of a cut text, the first conversions give the start of the true result, and two others may find all
+	 * of it. */
 	const bool complete = cursor->done && (kind == CONVERT_NTH || kind == CONVERT_VARIABLE);
 
 	if (cursor->out >= TEXT_ROOM || (item->cut && kind > CONVERT_SQUEEZE && !complete)) {

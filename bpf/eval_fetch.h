@@ -55,7 +55,8 @@ ROUTINE int fetch_relative_text(struct scratch *s, __u32 source, __u32 depth)
 		return 0;
 	}
 	if (source == TEXT_ENV) {
-		const struct environment *env = fresh ? &s->environment : port_environment(s, &relative->program);
+		const struct environment *env =
+			fresh ? &s->environment : port_environment(s, relative->program);
 
 		if (!env)
 			return 0;
@@ -65,7 +66,7 @@ ROUTINE int fetch_relative_text(struct scratch *s, __u32 source, __u32 depth)
 		return 0;
 	}
 
-	const struct program *program = fresh ? &s->program : port_program(s, &relative->program);
+	const struct program *program = fresh ? &s->program : port_program(s, relative->program);
 
 	if (!program)
 		return 0;

@@ -24,7 +24,8 @@ INLINE const struct state *state_at(const struct frame *frame, const struct auto
 	return image_at(frame, automaton->states + state * (__u32)sizeof(struct state));
 }
 
-/* Brings in the next part of a vector that was too long to keep. The scan owns all of the work area by now. */
+/* Brings in the next part of a vector that was too long to keep. The scan owns all of the work area by now.
+ */
 INLINE enum turn refill(struct scratch *s)
 {
 	struct cursor *cursor = &s->cursor;

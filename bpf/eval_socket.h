@@ -13,30 +13,18 @@ INLINE bool is_ipv4(__u64 high, __u64 low)
 	return high == 0 && low >> 32 == MAPPED_IPV4;
 }
 
-/* `memo` is the number, `table` the base, and `state` the worth of the next digit. */
-static long emit_digit(__u32 turn __attribute__((unused)), void *context)
-{
-	struct scratch *s = ((const struct frame *)context)->s;
-	struct cursor *cursor = &s->cursor;
-	const __u32 leading = cursor->memo / cursor->state;
-	const __u32 digit = leading % cursor->table;
-
-	if (leading || cursor->state == 1)
-		emit(s, (__u8)(digit < 10 ? '0' + digit : 'a' + digit - 10));
-	cursor->state /= cursor->table;
-	return TURN_AGAIN;
-}
-
 ROUTINE int emit_u16(struct scratch *s, __u32 number, __u32 base)
 {
-	struct frame frame = { .s = s };
+	__u32 worth = base * base * base * base;
 
 	if (!s)
 		return 0;
-	s->cursor.memo = number;
-	s->cursor.table = base;
-	s->cursor.state = base * base * base * base;
-	port_loop(5, emit_digit, &frame);
+	for (__u32 place = 0; place < 5; place++, worth /= base) {
+		const __u32 digit = number / worth % base;
+
+		if (number >= worth || worth == 1)
+			emit(s, (__u8)('0' + digit + digit / 10 * ('a' - '0' - 10)));
+	}
 	return 0;
 }
 

@@ -1,7 +1,7 @@
 /*
- * Starting programs. The arguments can only be read safely once the exec has committed, when it can no longer be
- * refused. So an exec is judged twice: before, where a rule that certainly matches refuses it, and after, where
- * one that may match kills the process before its first instruction.
+ * Starting programs. The arguments can only be read safely once the exec has committed, when it can no longer
+ * be refused. So an exec is judged twice: before, where a rule that certainly matches refuses it, and after,
+ * where one that may match kills the process before its first instruction.
  */
 #pragma once
 
@@ -13,7 +13,8 @@ enum {
 };
 
 #define NANOSECONDS(seconds, rest) ((__u64)(seconds) * 1000000000 + (__u64)(rest))
-#define TIMESPEC(inode, field) NANOSECONDS(BPF_CORE_READ(inode, field.tv_sec), BPF_CORE_READ(inode, field.tv_nsec))
+#define TIMESPEC(inode, field) \
+	NANOSECONDS(BPF_CORE_READ(inode, field.tv_sec), BPF_CORE_READ(inode, field.tv_nsec))
 
 INLINE void read_times(struct program *program, const struct inode *inode)
 {
@@ -21,12 +22,16 @@ INLINE void read_times(struct program *program, const struct inode *inode)
 	const struct inode___hidden *hidden = (const void *)inode;
 
 	if (bpf_core_field_exists(inode->i_ctime_sec)) {
-		program->ctime = NANOSECONDS(BPF_CORE_READ(inode, i_ctime_sec), BPF_CORE_READ(inode, i_ctime_nsec));
-		program->mtime = NANOSECONDS(BPF_CORE_READ(inode, i_mtime_sec), BPF_CORE_READ(inode, i_mtime_nsec));
+		program->ctime =
+			NANOSECONDS(BPF_CORE_READ(inode, i_ctime_sec), BPF_CORE_READ(inode, i_ctime_nsec));
+		program->mtime =
+			NANOSECONDS(BPF_CORE_READ(inode, i_mtime_sec), BPF_CORE_READ(inode, i_mtime_nsec));
 		return;
 	}
-	program->ctime = bpf_core_field_exists(plain->i_ctime) ? TIMESPEC(plain, i_ctime) : TIMESPEC(hidden, __i_ctime);
-	program->mtime = bpf_core_field_exists(plain->i_mtime) ? TIMESPEC(plain, i_mtime) : TIMESPEC(hidden, __i_mtime);
+	program->ctime = bpf_core_field_exists(plain->i_ctime) ? TIMESPEC(plain, i_ctime)
+							       : TIMESPEC(hidden, __i_ctime);
+	program->mtime = bpf_core_field_exists(plain->i_mtime) ? TIMESPEC(plain, i_mtime)
+							       : TIMESPEC(hidden, __i_mtime);
 }
 
 /* By the owner, who can change the mode, and by the mode; not by further groups or access lists. */
@@ -61,11 +66,13 @@ ROUTINE int describe_program(struct scratch *s, __u64 file_address)
 
 	s->executing = true;
 	s->self = (struct relative){ .pid = s->pid };
-	s->environment.extent = program->exe_extent = program->args_extent = (struct extent){ .held = HELD_UNKNOWN };
+	s->environment.extent = program->exe_extent = program->args_extent =
+		(struct extent){ .held = HELD_UNKNOWN };
 	program->users = 1;
 	program->ino = BPF_CORE_READ(inode, i_ino);
 	read_times(program, inode);
-	program->flags = (is_writable(inode) ? EXE_WRITABLE : 0) | (layer == LAYER_UPPER ? EXE_UPPER_LAYER : 0) |
+	program->flags = (is_writable(inode) ? EXE_WRITABLE : 0) |
+			 (layer == LAYER_UPPER ? EXE_UPPER_LAYER : 0) |
 			 (layer == LAYER_LOWER ? EXE_LOWER_LAYER : 0);
 
 	start_walk(s, BPF_CORE_READ(file, f_path.mnt), BPF_CORE_READ(file, f_path.dentry));
@@ -129,7 +136,7 @@ INLINE bool refuses_exec(const struct linux_binprm *binprm)
 SEC("lsm/bprm_check_security")
 int BPF_PROG(lsm_exec, const struct linux_binprm *binprm, int earlier)
 {
-	return earlier || refuses_exec(binprm) ? -EPERM : 0;
+	return lsm_verdict(earlier || refuses_exec(binprm));
 }
 
 /* Keeps the start of a vector in the new program's memory, and notes where the rest is. */
@@ -148,7 +155,8 @@ INLINE struct extent read_vector(char *to, __u64 at, __u64 end, struct user_span
 static long skip_first_argument(__u32 turn, void *context)
 {
 	struct scratch *s = ((const struct frame *)context)->s;
-	const long size = bpf_probe_read_user_str(s->text + WORK_AT, COPY_MOST, (const void *)s->cursor.rest.at);
+	const long size =
+		bpf_probe_read_user_str(s->text + WORK_AT, COPY_MOST, (const void *)s->cursor.rest.at);
 
 	if (size <= 0)
 		return TURN_STOP;
@@ -172,7 +180,8 @@ ROUTINE int read_arguments(struct scratch *s, __u32 with_environment)
 	if (name_size > 0)
 		s->self.name_extent = whole((__u32)name_size - 1);
 	if (with_environment)
-		s->environment.extent = read_vector(s->environment.text, mm->env_start, mm->env_end, &s->tails[TAIL_ENV]);
+		s->environment.extent =
+			read_vector(s->environment.text, mm->env_start, mm->env_end, &s->tails[TAIL_ENV]);
 
 	s->cursor.rest.at = mm->arg_start;
 	s->cursor.found = false;
@@ -185,17 +194,19 @@ ROUTINE int read_arguments(struct scratch *s, __u32 with_environment)
 	const __u64 kept = at_most(len, EXE_ROOM);
 
 	if (!bpf_probe_read_user(program->exe, kept, (const void *)mm->arg_start))
-		program->exe_extent = (struct extent){ .len = (__u16)kept, .held = HELD_PRESENT, .cut = kept < len };
-	program->args_extent = read_vector(program->args, s->cursor.rest.at, mm->arg_end, &s->tails[TAIL_ARGS]);
+		program->exe_extent =
+			(struct extent){ .len = (__u16)kept, .held = HELD_PRESENT, .cut = kept < len };
+	program->args_extent =
+		read_vector(program->args, s->cursor.rest.at, mm->arg_end, &s->tails[TAIL_ARGS]);
 	return 0;
 }
 
 /* Tells whether there was room. */
-ROUTINE int remember_program(struct scratch *s)
+INLINE bool remember_program(struct scratch *s)
 {
 	const __u64 id = __sync_fetch_and_add(&last_program, 1) + 1;
 
-	if (!s || bpf_map_update_elem(&programs, &id, &s->program, BPF_ANY))
+	if (bpf_map_update_elem(&programs, &id, &s->program, BPF_ANY))
 		return false;
 	s->self.program = id;
 	return s->environment.extent.held != HELD_PRESENT ||
@@ -204,8 +215,7 @@ ROUTINE int remember_program(struct scratch *s)
 
 /* Both backends use this one. */
 SEC("tp_btf/sched_process_exec")
-int BPF_PROG(trace_exec, const struct task_struct *task, int old_pid,
-	     const struct linux_binprm *binprm)
+int BPF_PROG(trace_exec, const struct task_struct *task, int old_pid, const struct linux_binprm *binprm)
 {
 	struct sandbox *box = find_sandbox();
 

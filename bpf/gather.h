@@ -17,7 +17,8 @@ enum layer {
 	LAYER_LOWER,
 };
 
-/* overlayfs is often a module without BTF. It keeps the dentry of a file's upper copy right behind the inode. */
+/* overlayfs is often a module without BTF. It keeps the dentry of a file's upper copy right behind the inode.
+ */
 INLINE enum layer layer_of(const struct inode *inode)
 {
 	__u64 upper = 0;
@@ -34,7 +35,8 @@ INLINE __u64 device_number(__u32 major, __u32 minor)
 	return (minor & 0xff) | major << 8 | (minor & ~0xffU) << 12;
 }
 
-/* s->inode is 0 for a file that is about to be made, and s->open_flags is UNKNOWN_FLAGS for one that got away. */
+/* s->inode is 0 for a file that is about to be made, and s->open_flags is UNKNOWN_FLAGS for one that got
+ * away. */
 #define UNKNOWN_FLAGS (~0ULL)
 
 ROUTINE int gather_call(struct scratch *s)
@@ -55,7 +57,8 @@ ROUTINE int gather_call(struct scratch *s)
 
 	set_fact(s, FACT_OPEN_FLAGS,
 		 (s->open_flags & ~as_passed) | (s->call.flags & as_passed) |
-			 (layer == LAYER_UPPER ? OPEN_UPPER_LAYER : 0) | (layer == LAYER_LOWER ? OPEN_LOWER_LAYER : 0));
+			 (layer == LAYER_UPPER ? OPEN_UPPER_LAYER : 0) |
+			 (layer == LAYER_LOWER ? OPEN_LOWER_LAYER : 0));
 	set_fact(s, FACT_OPEN_EXEC, s->open_flags & (O_CREAT | O_TMPFILE_BIT) && mode & 0111);
 	if (!inode)
 		return 0;
@@ -70,7 +73,8 @@ ROUTINE int gather_call(struct scratch *s)
 ROUTINE int number_of_pid(__u64 address, __u32 level)
 {
 	const struct pid *pid = (const struct pid *)address;
-	const __u64 offset = bpf_core_field_offset(struct pid, numbers) + bpf_core_field_offset(struct upid, nr) +
+	const __u64 offset = bpf_core_field_offset(struct pid, numbers) +
+			     bpf_core_field_offset(struct upid, nr) +
 			     (__u64)level * bpf_core_type_size(struct upid);
 	int number = 0;
 
@@ -136,7 +140,7 @@ ROUTINE int gather_program(struct scratch *s)
 	if (!self)
 		return 0;
 
-	const struct program *program = s->executing ? &s->program : port_program(s, &self->program);
+	const struct program *program = s->executing ? &s->program : port_program(s, self->program);
 
 	/* User space does not describe the files of picket's own ancestors. */
 	if (!program || !program->ino)
@@ -161,7 +165,8 @@ INLINE void gather_task(struct scratch *s)
 
 	gather_ids(s, task);
 	gather_user(s, task);
-	set_fact(s, FACT_TTY, tty ? device_number(tty->driver->major, tty->driver->minor_start + tty->index) : 0);
+	set_fact(s, FACT_TTY,
+		 tty ? device_number(tty->driver->major, tty->driver->minor_start + tty->index) : 0);
 	set_fact(s, FACT_STARTED, boot_time + started);
 	set_fact(s, FACT_DURATION, bpf_ktime_get_boot_ns() - started);
 	gather_program(s);
@@ -200,7 +205,8 @@ ROUTINE int gather_typed_path(struct scratch *s)
 	if (copy)
 		set_string(text, TYPED_PATH_AT, bpf_probe_read_kernel_str(to, PATH_ROOM, copy));
 	else if (s->call.path)
-		set_string(text, TYPED_PATH_AT, bpf_probe_read_user_str(to, PATH_ROOM, (const void *)s->call.path));
+		set_string(text, TYPED_PATH_AT,
+			   bpf_probe_read_user_str(to, PATH_ROOM, (const void *)s->call.path));
 	else
 		text->held = HELD_MISSING;
 	return 0;

@@ -1,16 +1,18 @@
 /*
  * A compiled policy. Images and bindings lie in one arena, and every offset inside one counts from its start.
  *
- * Each event has two forward-only branch programs of nodes. A node asks one question and takes the edge for the
- * answer. A question about text runs a recipe: steps on a small stack that fetch and convert values, and end in
- * a test. One pass of an automaton over a text answers up to 256 questions, and is remembered for the event.
+ * Each event has two forward-only branch programs of nodes. A node asks one question and takes the edge for
+ * the answer. A question about text runs a recipe: steps on a small stack that fetch and convert values, and
+ * end in a test. One pass of an automaton over a text answers up to 256 questions, and is remembered for the
+ * event.
  */
 #pragma once
 
 #include "bpf/abi.h"
 
 enum {
-	ARENA_SLACK = 8192, /* behind the arena's last offset, so that a masked offset needs no further check */
+	ARENA_SLACK =
+		8192, /* behind the arena's last offset, so that a masked offset needs no further check */
 	AUTOMATON_TESTS = 256,
 	RECIPE_STACK = 8,
 	SCAN_SLOTS = 32,
@@ -24,7 +26,7 @@ struct entry {
 
 struct image {
 	struct entry entries[8]; /* by enum event_kind */
-	__u32 report_programs; /* how many relatives' programs a report needs, the process included */
+	__u32 report_programs;	 /* how many relatives' programs a report needs, the process included */
 	__u32 report_environments;
 };
 
@@ -39,13 +41,14 @@ enum answer {
 };
 
 enum node_op {
-	NODE_SMALL, /* is fact `source` one of the numbers below 32 whose bits are set in `arg`? */
-	NODE_NUMBER, /* is fact `source` in the ranges at `arg`? */
+	NODE_SMALL,   /* is fact `source` one of the numbers below 32 whose bits are set in `arg`? */
+	NODE_NUMBER,  /* is fact `source` in the ranges at `arg`? */
 	NODE_ADDRESS, /* the same for an address */
-	NODE_BOUND, /* answer `arg` of the sandbox's binding */
-	NODE_SCAN, /* `bit` of the automaton that ends the recipe at `arg`, remembered in slot `source` */
-	NODE_RECIPE, /* the answer of the recipe at `arg` */
-	NODE_MATCH, /* enforced rule `arg` matches with verdict `source`, for certain if `bit`; then answers yes */
+	NODE_BOUND,   /* answer `arg` of the sandbox's binding */
+	NODE_SCAN,    /* `bit` of the automaton that ends the recipe at `arg`, remembered in slot `source` */
+	NODE_RECIPE,  /* the answer of the recipe at `arg` */
+	NODE_MATCH,   /* enforced rule `arg` matches with verdict `source`, for certain if `bit`; then answers
+			 yes */
 	NODE_FORWARD, /* an alert rule may match */
 };
 
@@ -57,11 +60,11 @@ struct node {
 };
 
 enum step_op {
-	STEP_TEXT, /* push text `source` of the relative at `depth` */
-	STEP_NUMBER, /* push fact `source` */
-	STEP_PID, /* push the pid of the relative at `depth` */
-	STEP_CONSTANT, /* push the word at `arg` */
-	STEP_WORD, /* replace a number by its word in the dictionary at `arg` */
+	STEP_TEXT,	 /* push text `source` of the relative at `depth` */
+	STEP_NUMBER,	 /* push fact `source` */
+	STEP_PID,	 /* push the pid of the relative at `depth` */
+	STEP_CONSTANT,	 /* push the word at `arg` */
+	STEP_WORD,	 /* replace a number by its word in the dictionary at `arg` */
 	STEP_BOUND_WORD, /* the same with dictionary `arg` of the sandbox's binding */
 	STEP_FLAGS, /* replace a number by the words at `arg` whose bits it has, with `source` between them */
 	STEP_CONCAT,
@@ -72,23 +75,23 @@ enum step_op {
 	STEP_IN_RANGES,
 	STEP_ORDER_NUMBERS, /* is the order of two values one of the enum order bits in `source`? */
 	STEP_ORDER_TEXTS,
-	STEP_FIND, /* does the second text match the first, as the enum finding bits in `source` say? */
+	STEP_FIND, /* does the second text match the first, as the enum find_flag bits in `source` say? */
 };
 
 /* A list is a text in which a NUL ends each element. */
 enum conversion {
 	CONVERT_LOWER,
 	CONVERT_UPPER,
-	CONVERT_SPACES, /* each NUL becomes a space */
+	CONVERT_SPACES,	 /* each NUL becomes a space */
 	CONVERT_SQUEEZE, /* slashes in a row become one */
 	CONVERT_DROP_FIRST,
 	CONVERT_BASENAME,
 	CONVERT_BASE64,
-	CONVERT_NTH, /* the part after `arg` NULs */
+	CONVERT_NTH,	  /* the part after `arg` NULs */
 	CONVERT_VARIABLE, /* the rest of the first part that starts with the word at `arg` */
-	CONVERT_GETOPT, /* `arg` has an enum option for each byte; `depth` is the one letter wanted, or 0 */
-	CONVERT_JOIN, /* a list, with the word at `arg` between its elements */
-	CONVERT_TALLY, /* one byte for each element of a list */
+	CONVERT_GETOPT,	  /* `arg` has an enum option for each byte; `depth` is the one letter wanted, or 0 */
+	CONVERT_JOIN,	  /* a list, with the word at `arg` between its elements */
+	CONVERT_TALLY,	  /* one byte for each element of a list */
 };
 
 enum option_kind {
@@ -103,7 +106,7 @@ enum order {
 	ORDER_GREATER = 1 << 2,
 };
 
-enum finding {
+enum find_flag {
 	FIND_ANY_START = 1 << 0,
 	FIND_ANY_END = 1 << 1,
 	FIND_GLOB = 1 << 2,
@@ -154,7 +157,7 @@ struct test_set {
 struct state {
 	__u32 passed; /* these hold, whatever follows */
 	__u32 at_end; /* these hold if the text ends here */
-	__u32 open; /* these can still come to hold; 0 if none can, which ends the scan */
+	__u32 open;   /* these can still come to hold; 0 if none can, which ends the scan */
 };
 
 struct automaton {
@@ -168,6 +171,6 @@ struct automaton {
 
 /* What an image needs to know about one sandbox. */
 struct binding {
-	__u32 answers; /* a byte each */
+	__u32 answers;	    /* a byte each */
 	__u32 dictionaries; /* an offset each */
 };

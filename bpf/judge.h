@@ -6,11 +6,6 @@
 #include "bpf/eval.h"
 #include "bpf/report.h"
 
-enum {
-	SCRATCHES_A_CPU = 2,
-	SCRATCHES_IN_REACH = 8,
-};
-
 INLINE __u32 current_pid(void)
 {
 	return (__u32)bpf_get_current_task_btf()->tgid;
@@ -136,9 +131,9 @@ INLINE bool refuses_unjudged(const struct sandbox *box, enum event_kind kind)
 /* What a hook can do to an operation. */
 enum means {
 	MEANS_NONE,
-	MEANS_REFUSAL,		/* return an error, and signal */
-	MEANS_REFUSAL_ONLY,	/* return an error; a cgroup program may not signal */
-	MEANS_SIGNAL,		/* the operation is done: kill the caller before it learns the result */
+	MEANS_REFUSAL,	    /* return an error, and signal */
+	MEANS_REFUSAL_ONLY, /* return an error; a cgroup program may not signal */
+	MEANS_SIGNAL,	    /* the operation is done: kill the caller before it learns the result */
 };
 
 /* The signal waits for an interrupt when preemption is off, and there is room for only one on each CPU. */
@@ -180,6 +175,18 @@ INLINE bool judge(struct sandbox *box, struct scratch *s, enum means means)
 	}
 	count(send_report(s, outcome, kill_failed) ? &box->counters.reports : &box->counters.lost);
 	return outcome == OUTCOME_DENIED || outcome == OUTCOME_KILLED;
+}
+
+/* The verifier has to see a constant on each path, where the compiler would compute one from the flag. */
+INLINE int lsm_verdict(bool refused)
+{
+	long verdict = 0;
+
+	if (refused) {
+		verdict = -EPERM;
+		barrier_var(verdict);
+	}
+	return (int)verdict;
 }
 
 INLINE bool end_event(struct sandbox *box, struct scratch *s, enum means means)

@@ -122,7 +122,8 @@ int BPF_PROG(trace_fork, const struct task_struct *parent, const struct task_str
 
 	if (!s)
 		return 0;
-	set_fact(s, FACT_RESULT, number_of_pid((__u64)BPF_CORE_READ(child, thread_pid), parent->thread_pid->level));
+	set_fact(s, FACT_RESULT,
+		 number_of_pid((__u64)BPF_CORE_READ(child, thread_pid), parent->thread_pid->level));
 	end_event(box, s, MEANS_NONE);
 	return 0;
 }

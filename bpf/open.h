@@ -40,7 +40,8 @@ ROUTINE int describe_open(struct scratch *s, __u64 flags)
 	return 0;
 }
 
-/* overlayfs opens the file in a layer too, with its mounter's credentials. The caller's open was judged already. */
+/* overlayfs opens the file in a layer too, with its mounter's credentials. The caller's open was judged
+ * already. */
 INLINE bool is_for_overlay(const struct file *file)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
@@ -75,12 +76,13 @@ INLINE bool refuses_open(const struct file *file)
 SEC("lsm/file_open")
 int BPF_PROG(lsm_open, const struct file *file, int earlier)
 {
-	return earlier || refuses_open(file) ? -EPERM : 0;
+	return lsm_verdict(earlier || refuses_open(file));
 }
 
 /*
  * file_open comes after the file is made, so enforced rules are asked here first. The hook is not told the
- * open's flags; the caller's are used. If it lies about them, file_open still refuses, and an empty file stays.
+ * open's flags; the caller's are used. If it lies about them, file_open still refuses, and an empty file
+ * stays.
  */
 INLINE bool refuses_creation(const struct path *folder, const struct dentry *dentry)
 {
@@ -97,7 +99,8 @@ INLINE bool refuses_creation(const struct path *folder, const struct dentry *den
 	s->inode = 0;
 	s->facts.held[FACT_FD_INO] = HELD_MISSING;
 	start_walk(s, folder->mnt, dentry);
-	describe_open(s, (is_open_call(s->call.name) ? (__u32)s->call.flags : O_WRONLY) | O_CREAT | OPEN_CREATED);
+	describe_open(s, (is_open_call(s->call.name) ? (__u32)s->call.flags : O_WRONLY) | O_CREAT |
+				 OPEN_CREATED);
 	s->early = true;
 	return end_event(box, s, MEANS_REFUSAL);
 }
@@ -106,7 +109,7 @@ SEC("lsm/path_mknod")
 int BPF_PROG(lsm_create, const struct path *folder, const struct dentry *dentry, __u16 mode,
 	     unsigned int device, int earlier)
 {
-	return earlier || refuses_creation(folder, dentry) ? -EPERM : 0;
+	return lsm_verdict(earlier || refuses_creation(folder, dentry));
 }
 
 /* Describes the open that has just returned `fd`. Tells whether it is an event: O_PATH opens nothing. */

@@ -1,6 +1,6 @@
 /*
- * The real path of a file, from the root of the caller's mount namespace. d_path() would stop at a chroot, add
- * " (deleted)", and name a detached mount as if it were the root.
+ * The real path of a file, from the root of the caller's mount namespace. d_path() would stop at a chroot,
+ * add " (deleted)", and name a detached mount as if it were the root.
  */
 #pragma once
 
@@ -14,8 +14,9 @@ enum {
 };
 
 #define FIELD_END(type, field) (bpf_core_field_offset(type, field) + bpf_core_field_size(type, field))
-#define HEAD_FIELD(walk, type, field) \
-	(*(const type *)((const char *)(walk)->head + masked(bpf_core_field_offset(struct dentry, field), 0xfc)))
+#define HEAD_FIELD(walk, type, field)                 \
+	(*(const type *)((const char *)(walk)->head + \
+			 masked(bpf_core_field_offset(struct dentry, field), 0xfc)))
 
 INLINE struct mount *mount_of(const struct vfsmount *vfsmount)
 {
@@ -33,7 +34,8 @@ INLINE enum turn cross_mount(struct walk *walk)
 	const struct mount *parent = BPF_CORE_READ(mount, mnt_parent);
 
 	if (parent == mount || !parent) {
-		/* Otherwise the mount is detached, or another namespace's, and the path means nothing here. */
+		/* Otherwise the mount is detached, or another namespace's, and the path means nothing here.
+		 */
 		walk->reached = mount == bpf_get_current_task_btf()->nsproxy->mnt_ns->root && parent;
 		return TURN_STOP;
 	}
@@ -49,8 +51,9 @@ static long prepend_name(__u32 turn, void *context)
 	struct scratch *s = ((const struct frame *)context)->s;
 	struct walk *walk = &s->walk;
 	const struct dentry *dentry = (const struct dentry *)walk->dentry;
-	const __u64 head_size = larger(FIELD_END(struct dentry, d_seq),
-				       larger(FIELD_END(struct dentry, d_parent), FIELD_END(struct dentry, d_name)));
+	const __u64 head_size =
+		larger(FIELD_END(struct dentry, d_seq),
+		       larger(FIELD_END(struct dentry, d_parent), FIELD_END(struct dentry, d_name)));
 
 	if (walk->dentry == walk->mount_root)
 		return cross_mount(walk);
@@ -101,8 +104,9 @@ INLINE void name_pathless(struct scratch *s, const struct dentry *dentry, __u32 
 }
 
 /*
- * Walks from where start_walk() said, and writes the path within the PATH_ROOM bytes at `room_at`, leaving the last one free. If walk.reached, it runs
- * from walk.at to walk.limit, and its last name starts at walk.leaf.
+ * Walks from where start_walk() said, and writes the path within the PATH_ROOM bytes at `room_at`, leaving
+ * the last one free. If walk.reached, it runs from walk.at to walk.limit, and its last name starts at
+ * walk.leaf.
  */
 ROUTINE int walk_to_root(struct scratch *s, __u32 room_at)
 {
@@ -143,5 +147,6 @@ INLINE void start_walk(struct scratch *s, const struct vfsmount *vfsmount, const
 
 INLINE struct item walked_path(const struct scratch *s)
 {
-	return s->walk.reached ? text_between(s->walk.at, s->walk.limit) : (struct item){ .held = HELD_UNKNOWN };
+	return s->walk.reached ? text_between(s->walk.at, s->walk.limit)
+			       : (struct item){ .held = HELD_UNKNOWN };
 }

@@ -30,25 +30,25 @@ static __always_inline long port_copy(void *to, __u64 size, const void *from)
 	return bpf_probe_read_kernel(to, size, from);
 }
 
-static __always_inline long port_read_user(const struct scratch *s, void *to, __u64 size,
-					   __u64 address)
+static __always_inline long port_read_user(const struct scratch *s, void *to, __u64 size, __u64 address)
 {
 	return bpf_probe_read_user(to, size, (const void *)address);
 }
 
+/* Linux 6.1 takes no key from the memory that a routine was handed, so keys are copied to the stack. */
 static __always_inline const struct process *port_process(const struct scratch *s)
 {
-	return bpf_map_lookup_elem(&processes, &s->pid);
+	const __u32 pid = s->pid;
+
+	return bpf_map_lookup_elem(&processes, &pid);
 }
 
-static __always_inline const struct program *port_program(const struct scratch *s,
-							  const __u64 *id)
+static __always_inline const struct program *port_program(const struct scratch *s, __u64 id)
 {
-	return bpf_map_lookup_elem(&programs, id);
+	return bpf_map_lookup_elem(&programs, &id);
 }
 
-static __always_inline const struct environment *port_environment(const struct scratch *s,
-								  const __u64 *id)
+static __always_inline const struct environment *port_environment(const struct scratch *s, __u64 id)
 {
-	return bpf_map_lookup_elem(&environments, id);
+	return bpf_map_lookup_elem(&environments, &id);
 }

@@ -1,4 +1,5 @@
-/* Sends an event to user space, whole: nothing there depends on an earlier report, which may have been lost. */
+/* Sends an event to user space, whole: nothing there depends on an earlier report, which may have been lost.
+ */
 #pragma once
 
 #include "bpf/gather.h"

@@ -1,12 +1,15 @@
 /*
- * All state of one judgement. It lives in map memory, cursors included: the verifier then sees every turn of a
- * loop alike, and checks it once.
+ * All state of one judgement. It lives in map memory, cursors included: the verifier then sees every turn of
+ * a loop alike, and checks it once.
  */
 #pragma once
 
 #include "bpf/image.h"
 
 enum {
+	SCRATCHES_A_CPU = 2,
+	SCRATCHES_IN_REACH = 8, /* of the pool, from the first that is a CPU's own */
+
 	TEXT_ROOM = 32768,
 	COPY_MOST = 4096,
 
@@ -87,7 +90,7 @@ struct scratch {
 	__u32 pid;
 	__u8 kind;
 	__u8 executing; /* the process is described by `name`, `program` and `environment` below */
-	__u8 early; /* the event will be judged again: only certain matches of enforced rules count */
+	__u8 early;	/* the event will be judged again: only certain matches of enforced rules count */
 	__u8 unused;
 
 	__u8 verdict;

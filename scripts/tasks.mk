@@ -17,7 +17,7 @@ export FILTER VERBOSE
 INSTALL := scripts/packages install build
 SUBMAKE = $(MAKE) --no-print-directory
 BUILD_AS_USER = scripts/as-user $(SUBMAKE) --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-PICKET := $(if $(wildcard user/main.c),$(BUILD)/picket)
+PICKET := $(BUILD)/picket
 KERNEL_PROGRAMS := $(PICKET) $(BUILD)/tests/kernel $(HELPERS)
 # One at a time, since these tests watch what the whole kernel holds.
 KERNEL_SUITE := $(PICKET_BUILD)/tests/kernel --jobs 1

@@ -25,7 +25,6 @@ enum {
 
 	BPF_ANY = 0,
 	BPF_F_NO_PREALLOC = 1 << 0,
-	BPF_F_RDONLY_PROG = 1 << 7,
 	BPF_F_MMAPABLE = 1 << 10,
 };
 
@@ -77,7 +76,7 @@ enum {
 	X32_SYSCALL_BIT = 1 << 30,
 };
 
-#define MNT_NS_INTERNAL ((__u64)-EINVAL)
+#define MNT_NS_INTERNAL ((__u64) - EINVAL)
 
 /* Layouts that are part of the kernel's interface. */
 

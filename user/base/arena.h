@@ -51,5 +51,6 @@ void *vec_grow(struct arena *arena, void *items, size_t count, size_t *room, siz
 	} while (0)
 
 /* `item` points at each element in turn. */
-#define VEC_EACH(item, vec) \
-	for (__typeof__((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+#define VEC_EACH(item, vec)                                                                                \
+	for (__typeof__(&(vec)->items[0]) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
+	     item++)

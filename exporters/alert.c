@@ -1,0 +1,22 @@
+#include "exporters/alert.h"
+
+const char *outcome_name(enum outcome outcome)
+{
+	static const char *const names[OUTCOME_COUNT] = {
+		[OUTCOME_ALLOWED] = "allowed",
+		[OUTCOME_DENIED] = "denied",
+		[OUTCOME_KILLED] = "killed",
+		[OUTCOME_WOULD_DENY] = "would_deny",
+	};
+
+	return names[outcome];
+}
+
+void alert_headline(const struct alert *alert, struct arena *arena, struct buf *out)
+{
+	const struct event_view view = event_view(alert->event);
+
+	buf_printf(out, "%s: %s ", format_time(alert->event->time, TIME_OF_DAY, arena),
+		   priority_name(alert->rule->priority));
+	template_render(alert->rule->output, &view, arena, out);
+}

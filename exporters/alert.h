@@ -1,0 +1,25 @@
+/* An alert, as every format gets it. */
+#pragma once
+
+#include "event/event.h"
+#include "lang/ruleset.h"
+
+struct alert {
+	const struct rule *rule;
+	const struct event *event;
+	enum outcome outcome;
+	bool certain; /* false: an enforced rule may match, because something that it tests is unknown */
+	const char *id;
+};
+
+/* Appends the alert as one line. Whatever the workload chose stays text. */
+typedef void alert_format(const struct alert *alert, struct buf *line);
+
+/* Falco's text line, followed by the rule and the outcome. */
+alert_format format_text;
+/* Falco's JSON. picket's own keys are in output_fields, since Falco's consumers drop others. */
+alert_format format_falco_json;
+
+const char *outcome_name(enum outcome outcome);
+/* "HH:MM:SS.nnnnnnnnn: Priority message", not yet escaped. */
+void alert_headline(const struct alert *alert, struct arena *arena, struct buf *out);

@@ -1,0 +1,15 @@
+#include "base/escape.h"
+#include "exporters/alert.h"
+
+void format_text(const struct alert *alert, struct buf *line)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(buf_free) struct buf headline = { 0 };
+
+	alert_headline(alert, &arena, &headline);
+	buf_add_escaped(line, buf_str(&headline));
+	/* No text of a workload has a bare quote, so none can pass for this ending. */
+	buf_printf(line, " [%s: \"", outcome_name(alert->outcome));
+	buf_add_escaped(line, str_of(alert->rule->name));
+	buf_printf(line, "\"%s]\n", alert->certain ? "" : " may match; something that it tests is unknown");
+}

@@ -1,0 +1,29 @@
+#include "base/json.h"
+
+#include "base/escape.h"
+
+json_t *json_of_str(struct str text)
+{
+	AUTO(buf_free) struct buf valid = { 0 };
+
+	buf_add_utf8(&valid, text);
+	return json_stringn(buf_str(&valid).data, valid.len);
+}
+
+json_t *json_of_text(const char *text)
+{
+	return text ? json_of_str(str_of(text)) : json_null();
+}
+
+static int add_chunk(const char *chunk, size_t size, void *buf)
+{
+	buf_add(buf, chunk, size);
+	return 0;
+}
+
+void buf_add_json_line(struct buf *buf, json_t *value)
+{
+	json_dump_callback(value, add_chunk, buf, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENSURE_ASCII);
+	buf_add_char(buf, '\n');
+	json_decref(value);
+}

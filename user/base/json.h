@@ -1,0 +1,12 @@
+/* JSON from untrusted bytes, on top of jansson. */
+#pragma once
+
+#include "base/buf.h"
+
+#include <jansson.h>
+
+/* Invalid UTF-8 becomes U+FFFD. */
+json_t *json_of_str(struct str text);
+json_t *json_of_text(const char *text); /* null for NULL */
+/* Appends one line of ASCII with sorted keys, and releases the value. */
+void buf_add_json_line(struct buf *buf, json_t *value);

@@ -1,0 +1,192 @@
+#include "base/escape.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "cli/rules.h"
+#include "kernel/proof.h"
+#include "kernel/requirements.h"
+
+static const char usage[] =
+	"Usage: picket check [OPTION]... FILE...\n"
+	"Load rule files in order, and say for each rule how strongly it holds, and why.\n"
+	"A FILE may be a folder, or 'builtin'. Needs no privileges.\n"
+	"\n"
+	"      --deny RULE      as for 'picket run'\n"
+	"      --backend NAME   give the strengths for lsm or tracepoint. Without it: for the backend\n"
+	"                       that 'run' would use here, or for lsm where that cannot be tried\n"
+	"      --json           print one JSON object\n"
+	"  -h, --help\n"
+	"\n"
+	"Exits with 0 when the files load, warnings or not, and with 1 when they do not.\n";
+
+enum option_id {
+	OPTION_DENY = 256,
+	OPTION_BACKEND,
+	OPTION_JSON,
+};
+
+static const struct option known[] = {
+	{ "rules", required_argument, NULL, 'r' },
+	{ "deny", required_argument, NULL, OPTION_DENY },
+	{ "backend", required_argument, NULL, OPTION_BACKEND },
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+struct assumption {
+	enum backend backend;
+	const char *basis;
+};
+
+static struct assumption find_backend(enum backend asked)
+{
+	const struct assumption untried = { BACKEND_LSM, "assumed" };
+	AUTO(guard_close) struct guard guard = { 0 };
+
+	if (asked != BACKEND_STRONGEST)
+		return (struct assumption){ asked, "as asked" };
+	for (enum requirement requirement = 0; requirement < REQUIREMENT_COUNT; requirement++)
+		if (!requirement_met(requirement))
+			return untried;
+	if (guard_open_strongest(&guard, &(struct guard_needs){ 0 }) < 0)
+		return untried;
+	return (struct assumption){ guard.backend, "proved here" };
+}
+
+struct finding {
+	enum strength strength;
+	VEC(const char *) reasons;
+};
+
+static struct finding finding_of(const struct plan *plan, enum backend backend, struct arena *arena)
+{
+	const char *why;
+	struct finding finding = { .strength = plan_strength(plan, backend, arena, &why) };
+
+	if (why)
+		VEC_PUSH(arena, &finding.reasons, why);
+	VEC_EACH(gap, &plan->gaps) {
+		const char *text = gap_text(gap, arena);
+
+		if (!why || strcmp(text, why) != 0)
+			VEC_PUSH(arena, &finding.reasons, text);
+	}
+	return finding;
+}
+
+static void print_rules(const struct policy *policy, struct assumption assumption, struct buf *out)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	size_t enabled = 0;
+
+	buf_printf(out, "%-6s  %-19s  %s\n", "ACTION", "IF ENFORCED", "RULE");
+	VEC_EACH(plan, &policy->plans) {
+		const struct finding finding = finding_of(plan, assumption.backend, &arena);
+
+		enabled += plan->rule->enabled;
+		buf_printf(out, "%-6s  %-19s  ",
+			   plan->rule->enabled ? action_name(plan->rule->action) : "off",
+			   strength_name(finding.strength));
+		buf_add_printable(out, str_of(plan->rule->name));
+		buf_add_char(out, '\n');
+		VEC_EACH(reason, &finding.reasons) {
+			buf_printf(out, "%31s- ", "");
+			buf_add_printable(out, str_of(*reason));
+			buf_add_char(out, '\n');
+		}
+	}
+	buf_printf(out, "Loaded %zu rule%s, %zu enabled. Strengths are for the %s backend (%s).\n",
+		   policy->plans.count, policy->plans.count == 1 ? "" : "s", enabled,
+		   backend_name(assumption.backend), assumption.basis);
+}
+
+static json_t *json_of_diagnostic(const struct diagnostic *diagnostic)
+{
+	const struct location *where = &diagnostic->where;
+
+	return json_pack("{ss ss so sI sI so so}", "severity",
+			 diagnostic->severity == SEVERITY_ERROR ? "error" : "warning", "code",
+			 code_name(diagnostic->code), "file", json_of_text(where->file), "line",
+			 (json_int_t)where->line, "column", (json_int_t)where->column, "snippet",
+			 json_of_str(where->snippet), "message", json_of_text(diagnostic->message));
+}
+
+static json_t *json_of_plan(const struct plan *plan, enum backend backend)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const struct finding finding = finding_of(plan, backend, &arena);
+	const struct rule *rule = plan->rule;
+	json_t *reasons = json_array();
+
+	VEC_EACH(reason, &finding.reasons)
+		json_array_append_new(reasons, json_of_text(*reason));
+	return json_pack("{so so sI sb ss ss so}", "rule", json_of_text(rule->name), "file",
+			 json_of_text(rule->where.file), "line", (json_int_t)rule->where.line, "enabled",
+			 rule->enabled, "action", action_name(rule->action), "strength",
+			 strength_name(finding.strength), "reasons", reasons);
+}
+
+static void print_json(const struct rules *rules, bool loaded, struct assumption assumption, struct buf *out)
+{
+	json_t *diagnostics = json_array();
+	json_t *plans = json_array();
+
+	VEC_EACH(diagnostic, &rules->diagnostics.list)
+		json_array_append_new(diagnostics, json_of_diagnostic(diagnostic));
+	for (size_t i = 0; loaded && i < rules->policy.plans.count; i++)
+		json_array_append_new(plans, json_of_plan(&rules->policy.plans.items[i], assumption.backend));
+	buf_add_json_line(out, json_pack("{sb so so so so}", "ok", loaded, "backend",
+					 json_of_text(loaded ? backend_name(assumption.backend) : NULL),
+					 "backend_basis", json_of_text(assumption.basis), "diagnostics",
+					 diagnostics, "rules", plans));
+}
+
+static int check(const struct rule_sources *sources, enum backend backend, bool json)
+{
+	AUTO(rules_free) struct rules rules = { 0 };
+	AUTO(buf_free) struct buf out = { 0 };
+	const bool loaded = rules_load(&rules, sources) == 0;
+	const struct assumption assumption = loaded ? find_backend(backend) : (struct assumption){ 0 };
+
+	if (json) {
+		print_json(&rules, loaded, assumption, &out);
+	} else {
+		VEC_EACH(diagnostic, &rules.diagnostics.list)
+			diagnostic_format(diagnostic, &out);
+		write_all(STDERR_FILENO, buf_str(&out));
+		buf_cut(&out, 0);
+		if (loaded)
+			print_rules(&rules.policy, assumption, &out);
+	}
+	return finish_with(buf_str(&out), loaded ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+int command_check(int argc, char **argv)
+{
+	AUTO(rule_sources_free) struct rule_sources sources = { 0 };
+	enum backend backend = BACKEND_STRONGEST;
+	bool json = false;
+
+	/* With the leading "-", a file comes as option 1, so that files keep their order among -r options. */
+	for (int id; (id = getopt_long(argc, argv, "-:r:h", known, NULL)) != -1;) {
+		if (id == 'h')
+			return finish_with(str_of(usage), EXIT_SUCCESS);
+		if (id == 1 || id == 'r')
+			VEC_PUSH(&sources.arena, &sources.files, optarg);
+		else if (id == OPTION_DENY)
+			VEC_PUSH(&sources.arena, &sources.denied, optarg);
+		else if (id == OPTION_JSON)
+			json = true;
+		else if ((id == OPTION_BACKEND ? parse_backend(optarg, &backend)
+					       : complain_of_option("check", id, argv, known)) < 0)
+			return EXIT_USAGE;
+	}
+	while (optind < argc)
+		VEC_PUSH(&sources.arena, &sources.files, argv[optind++]);
+	if (sources.files.count)
+		return check(&sources, backend, json);
+	log_line("no file to check; see 'picket check --help'");
+	return EXIT_USAGE;
+}

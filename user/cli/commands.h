@@ -1,0 +1,10 @@
+/* Each takes the arguments from its own name on, and returns the exit status. */
+#pragma once
+
+enum {
+	EXIT_USAGE = 2, /* but for `run`, whose own failures are all 125 */
+};
+
+int command_run(int argc, char **argv);
+int command_check(int argc, char **argv);
+int command_doctor(int argc, char **argv);

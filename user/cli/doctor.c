@@ -1,0 +1,144 @@
+#include "base/escape.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "kernel/proof.h"
+#include "kernel/requirements.h"
+
+#include <sys/utsname.h>
+
+static const char usage[] =
+	"Usage: picket doctor [--json]\n"
+	"Prove, with real refusals in a sandbox of its own, what this kernel can enforce.\n"
+	"\n"
+	"Exits with 0 when a backend works, and with 1 when none does.\n";
+
+static const struct option known[] = {
+	{ "json", no_argument, NULL, 'j' },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+struct examination {
+	struct arena arena;
+	struct utsname host;
+	bool met[REQUIREMENT_COUNT];
+	const char *failures[BACKEND_COUNT]; /* NULL for a backend that works */
+	enum backend strongest;		     /* BACKEND_COUNT if none does */
+};
+
+static const char *lsm_advice(struct arena *arena)
+{
+	AUTO(buf_free) struct buf active = { 0 };
+
+	if (buf_add_file(&active, "/sys/kernel/security/lsm", 4096) < 0 ||
+	    strstr(buf_str(&active).data, "bpf"))
+		return "it needs CONFIG_BPF_LSM=y, 'bpf' among the active LSMs, and a kernel that allows trampolines";
+	return arena_printf(arena, "to switch it on, boot with lsm=%s,bpf", buf_str(&active).data);
+}
+
+static const char *try_backend(enum backend backend, struct arena *arena)
+{
+	const struct guard_needs everything = { .watched = EVENTS_ALL,
+						.enforced = EVENTS_ALL,
+						.killing = EVENTS_ALL };
+	AUTO(guard_close) struct guard guard = { 0 };
+
+	if (guard_open_proved(&guard, backend, &everything) == 0)
+		return NULL;
+	if (backend == BACKEND_LSM)
+		return arena_printf(arena, "%s; %s", guard.failure, lsm_advice(arena));
+	return arena_str(arena, str_of(guard.failure)).data;
+}
+
+static void examine(struct examination *found)
+{
+	bool ready = true;
+
+	uname(&found->host);
+	for (enum requirement requirement = 0; requirement < REQUIREMENT_COUNT; requirement++) {
+		found->met[requirement] = requirement_met(requirement);
+		ready &= found->met[requirement];
+	}
+	found->strongest = BACKEND_COUNT;
+	for (enum backend backend = 0; backend < BACKEND_COUNT; backend++) {
+		found->failures[backend] = ready ? try_backend(backend, &found->arena) : "not tried";
+		if (!found->failures[backend])
+			found->strongest = MIN(found->strongest, backend);
+	}
+}
+
+static void print_text(const struct examination *found, struct buf *out)
+{
+	buf_printf(out, "%-12s%s\n", "kernel", found->host.release);
+	for (enum requirement requirement = 0; requirement < REQUIREMENT_COUNT; requirement++)
+		buf_printf(out, "%-12s%s%s\n", requirement_name(requirement),
+			   found->met[requirement] ? "yes" : "no: ",
+			   found->met[requirement] ? "" : requirement_advice(requirement));
+	for (enum backend backend = 0; backend < BACKEND_COUNT; backend++) {
+		buf_printf(out, "%-12s%s", backend_name(backend),
+			   found->failures[backend] ? "no: " : "proved:");
+		if (found->failures[backend])
+			buf_add_printable(out, str_of(found->failures[backend]));
+		for (enum trial trial = 0; !found->failures[backend] && trial < TRIAL_COUNT; trial++)
+			buf_printf(out, "%s %s %s", trial ? "," : "", trial_name(trial),
+				   strength_name(trial_strength(trial, backend)));
+		buf_add_char(out, '\n');
+	}
+	if (found->strongest == BACKEND_COUNT)
+		buf_add_text(out, "picket can enforce nothing here.\n");
+	else
+		buf_printf(out, "picket uses the %s backend here.\n", backend_name(found->strongest));
+}
+
+static void print_json(const struct examination *found, struct buf *out)
+{
+	json_t *requirements = json_array();
+	json_t *backends = json_array();
+
+	for (enum requirement requirement = 0; requirement < REQUIREMENT_COUNT; requirement++)
+		json_array_append_new(
+			requirements,
+			json_pack("{ss sb ss?}", "name", requirement_name(requirement), "met",
+				  found->met[requirement], "advice",
+				  found->met[requirement] ? NULL : requirement_advice(requirement)));
+	for (enum backend backend = 0; backend < BACKEND_COUNT; backend++) {
+		json_t *proved = json_object();
+
+		for (enum trial trial = 0; !found->failures[backend] && trial < TRIAL_COUNT; trial++)
+			json_object_set_new(proved, trial_name(trial),
+					    json_string(strength_name(trial_strength(trial, backend))));
+		json_array_append_new(backends,
+				      json_pack("{ss sb so so}", "name", backend_name(backend), "works",
+						!found->failures[backend], "reason",
+						json_of_text(found->failures[backend]), "proved", proved));
+	}
+	buf_add_json_line(
+		out, json_pack("{so so so ss?}", "kernel", json_of_text(found->host.release), "requirements",
+			       requirements, "backends", backends, "backend",
+			       found->strongest == BACKEND_COUNT ? NULL : backend_name(found->strongest)));
+}
+
+int command_doctor(int argc, char **argv)
+{
+	struct examination found = { 0 };
+	AUTO(buf_free) struct buf out = { 0 };
+	bool json = false;
+
+	for (int id; (id = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+		if (id == 'h')
+			return finish_with(str_of(usage), EXIT_SUCCESS);
+		if (id != 'j' && complain_of_option("doctor", id, argv, known))
+			return EXIT_USAGE;
+		json = true;
+	}
+	if (optind < argc) {
+		log_line("doctor takes no argument, but got '%s'", argv[optind]);
+		return EXIT_USAGE;
+	}
+	examine(&found);
+	(json ? print_json : print_text)(&found, &out);
+	arena_free(&found.arena);
+	return finish_with(buf_str(&out), found.strongest == BACKEND_COUNT ? EXIT_FAILURE : EXIT_SUCCESS);
+}

@@ -1,0 +1,35 @@
+/* Turns one sandbox's reports into alerts, and owns up to whatever was lost. */
+#pragma once
+
+#include "exporters/sink_file.h"
+#include "kernel/guard.h"
+
+struct losses {
+	uint64_t reports;  /* the ring was full, or a record malformed */
+	uint64_t unjudged; /* see struct counters */
+	uint64_t untracked;
+	uint64_t skipped;   /* runs of a program that the kernel left out */
+	uint64_t undecided; /* events on which an alert rule was unknown, and none matched */
+	uint64_t unwritten; /* alerts that the file did not take */
+};
+
+struct monitor {
+	struct guard *guard;
+	const struct policy *policy;
+	const struct identity *identity;
+	uint64_t sandbox;
+	const char *hostname;
+	struct file_sink terminal, file;
+
+	uint64_t reports, alerts, malformed, undecided;
+	const struct rule *undecided_rule;
+	struct losses told;
+	time_t last_look;
+};
+
+/* Handles a batch of reports, and now and then tells of new losses. */
+void monitor_poll(void *monitor);
+/* Handles all that are left. */
+void monitor_finish(struct monitor *monitor);
+/* Appends the counts as one JSON object. */
+void monitor_stats(const struct monitor *monitor, struct buf *out);

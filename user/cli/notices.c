@@ -1,0 +1,91 @@
+#include "cli/notices.h"
+
+#include "base/log.h"
+
+void tell_diagnostics(const struct diagnostics *diagnostics)
+{
+	AUTO(buf_free) struct buf text = { 0 };
+
+	VEC_EACH(diagnostic, &diagnostics->list)
+		if (diagnostic->code != CODE_UNUSED_LIST && diagnostic->code != CODE_UNUSED_MACRO)
+			diagnostic_format(diagnostic, &text);
+	write_all(STDERR_FILENO, buf_str(&text));
+}
+
+/* One cause, and the rules that it weakens. */
+struct notice {
+	const char *cause;
+	struct buf rules;
+};
+
+struct notices {
+	struct arena arena;
+	VEC(struct notice *) list;
+	struct table by_cause;
+};
+
+static void note(struct notices *notices, const char *cause, const struct rule *rule)
+{
+	void **slot = table_slot(&notices->arena, &notices->by_cause, str_of(cause));
+	struct notice *notice = *slot;
+
+	if (!notice) {
+		*slot = notice = NEW(&notices->arena, struct notice);
+		notice->cause = cause;
+		VEC_PUSH(&notices->arena, &notices->list, notice);
+	}
+	buf_printf(&notice->rules, "%s\"%s\"", notice->rules.len ? ", " : "", rule->name);
+}
+
+static void note_plan(struct notices *notices, const struct plan *plan, enum backend backend,
+		      const struct identity *identity)
+{
+	struct arena *arena = &notices->arena;
+	const bool enforced = plan->rule->action != ACTION_ALERT;
+	const char *why;
+	const enum strength strength = plan_strength(plan, backend, arena, &why);
+
+	if (strength != STRENGTH_NONE && !plan_reaches(plan, identity))
+		note(notices, "cannot match in this sandbox, by its container.* and k8s.* fields",
+		     plan->rule);
+	if (enforced && strength < STRENGTH_REFUSED)
+		note(notices,
+		     arena_printf(arena, "%s, not refused, because %s", strength_name(strength), why),
+		     plan->rule);
+	else if (strength == STRENGTH_NONE && !plan->gaps.count)
+		note(notices, why, plan->rule);
+	VEC_EACH(gap, &plan->gaps)
+		if (gap->kind != GAP_LATE)
+			note(notices,
+			     arena_printf(arena, "%s%s", enforced ? "enforced in part: " : "",
+					  gap_text(gap, arena)),
+			     plan->rule);
+}
+
+void tell_start(const struct policy *policy, const struct guard *guard, const struct identity *identity,
+		enum mode mode)
+{
+	struct notices notices = { 0 };
+	size_t enabled = 0;
+	size_t enforced = 0;
+
+	VEC_EACH(plan, &policy->plans) {
+		if (!plan->rule->enabled)
+			continue;
+		enabled++;
+		enforced += plan->rule->action != ACTION_ALERT;
+		note_plan(&notices, plan, guard->backend, identity);
+	}
+	if (!enabled)
+		log_line("the files hold no enabled rule, so nothing is watched");
+	if (guard->failure)
+		log_line("not using %s; see 'picket doctor'", guard->failure);
+	log_line("sandbox %s, %s backend, %zu rule%s, %zu %s", identity->name, backend_name(guard->backend),
+		 enabled, enabled == 1 ? "" : "s", enforced,
+		 mode == MODE_AUDIT ? "audited and none enforced" : "enforced");
+	VEC_EACH(notice, &notices.list) {
+		log_line("%s (%s)", (*notice)->cause, buf_str(&(*notice)->rules).data);
+		buf_free(&(*notice)->rules);
+	}
+	arena_free(&notices.arena);
+}

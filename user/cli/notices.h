@@ -1,0 +1,11 @@
+/* What `run` says before the command starts: the backend, and every way in which a rule holds less than it
+ * reads. */
+#pragma once
+
+#include "cli/rules.h"
+#include "kernel/guard.h"
+
+/* Leaves out the warnings that say nothing about what holds. */
+void tell_diagnostics(const struct diagnostics *diagnostics);
+void tell_start(const struct policy *policy, const struct guard *guard, const struct identity *identity,
+		enum mode mode);

@@ -1,0 +1,43 @@
+#include "cli/rules.h"
+
+#include "cli/builtin.h"
+#include "cli/links.h"
+
+#include <errno.h>
+
+static int add_source(struct rules *rules, const char *file)
+{
+	if (strcmp(file, BUILTIN_NAME) == 0)
+		return ruleset_add_text(&rules->set, BUILTIN_NAME, builtin_rules(), &rules->diagnostics);
+	return ruleset_add_file(&rules->set, file, &rules->diagnostics);
+}
+
+int rules_load(struct rules *rules, const struct rule_sources *sources)
+{
+	if (!sources->files.count && add_source(rules, BUILTIN_NAME) < 0)
+		return -EINVAL;
+	VEC_EACH(file, &sources->files)
+		if (add_source(rules, *file) < 0)
+			return -EINVAL;
+	if (ruleset_finish(&rules->set, &rules->diagnostics) < 0)
+		return -EINVAL;
+	VEC_EACH(selector, &sources->denied)
+		if (ruleset_deny(&rules->set, *selector, &rules->diagnostics) < 0)
+			return -EINVAL;
+	if (policy_compile(&rules->policy, &rules->set, &rules->diagnostics) < 0)
+		return -EINVAL;
+	warn_of_links(&rules->policy, &rules->diagnostics);
+	return 0;
+}
+
+void rules_free(struct rules *rules)
+{
+	policy_free(&rules->policy);
+	ruleset_free(&rules->set);
+	diagnostics_free(&rules->diagnostics);
+}
+
+void rule_sources_free(struct rule_sources *sources)
+{
+	arena_free(&sources->arena);
+}

@@ -1,0 +1,21 @@
+/* From the files and --deny names on a command line to a policy. */
+#pragma once
+
+#include "compile/policy.h"
+
+struct rule_sources {
+	struct arena arena;
+	VEC(const char *) files; /* none stands for the built-in rules */
+	VEC(const char *) denied;
+};
+
+struct rules {
+	struct diagnostics diagnostics;
+	struct ruleset set;
+	struct policy policy;
+};
+
+/* Returns -EINVAL when the diagnostics hold an error. */
+int rules_load(struct rules *rules, const struct rule_sources *sources);
+void rules_free(struct rules *rules);
+void rule_sources_free(struct rule_sources *sources);

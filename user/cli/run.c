@@ -1,0 +1,220 @@
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/monitor.h"
+#include "cli/notices.h"
+#include "cli/options.h"
+#include "cli/run_options.h"
+#include "kernel/proof.h"
+#include "kernel/requirements.h"
+#include "sandbox/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+enum {
+	STRAY_ROUNDS = 2000,
+	STRAY_PAUSE_US = 1000,
+};
+
+struct session {
+	struct rules rules;
+	struct identity identity;
+	struct guard guard;
+	struct cgroup cgroup;
+	struct monitor monitor;
+	struct utsname host;
+	int stats_fd;
+};
+
+static void session_free(struct session *session)
+{
+	cgroup_destroy(&session->cgroup);
+	guard_close(&session->guard);
+	close_fd(&session->monitor.file.fd);
+	close_fd(&session->stats_fd);
+	identity_free(&session->identity);
+	rules_free(&session->rules);
+}
+
+static int check_machine(void)
+{
+	int err = 0;
+
+	for (enum requirement requirement = 0; requirement < REQUIREMENT_COUNT; requirement++) {
+		if (!requirement_met(requirement)) {
+			log_line("%s", requirement_advice(requirement));
+			err = -ENOTSUP;
+		}
+	}
+	return err;
+}
+
+static int open_outputs(struct session *session, const struct run_options *options)
+{
+	const int err = options->alerts ? file_sink_open(&session->monitor.file, options->alerts) : 0;
+
+	if (err < 0)
+		return log_errno(err, "cannot open %s for alerts", options->alerts);
+	if (!options->stats)
+		return 0;
+	session->stats_fd = open(options->stats, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0644);
+	return session->stats_fd < 0 ? log_errno(-errno, "cannot open %s for the counts", options->stats) : 0;
+}
+
+static int make_identity(struct identity *identity, const struct run_options *options)
+{
+	const int err = identity_init(identity, options->name);
+
+	if (err < 0)
+		return log_errno(err, "cannot make up an id for the sandbox");
+	VEC_EACH(label, &options->labels) {
+		const struct str text = str_of(*label);
+		const size_t equals = strcspn(text.data, "=");
+
+		identity_add_label(identity, str_slice(text, 0, equals),
+				   str_slice(text, equals + 1, text.len));
+	}
+	return 0;
+}
+
+static int guard_sandbox(struct session *session, const struct run_options *options)
+{
+	const struct policy *policy = &session->rules.policy;
+	struct guard *guard = &session->guard;
+	AUTO(buf_free) struct buf binding = { 0 };
+	struct image_ref image = { 0 };
+
+	binding_build(&policy->needs, &session->identity, &binding);
+
+	const struct guard_needs needs = {
+		.watched = policy->watched,
+		.enforced = policy->enforced,
+		.killing = policy->killing,
+		.environments = policy->needs_environment,
+		.arena_bytes = policy->image.len + binding.len,
+	};
+	const bool chosen = options->backend != BACKEND_STRONGEST;
+	int err = chosen ? guard_open_proved(guard, options->backend, &needs)
+			 : guard_open_strongest(guard, &needs);
+
+	if (err < 0) {
+		log_line("%s backend works here: %s; see 'picket doctor'",
+			 chosen ? arena_printf(&guard->arena, "no %s", backend_name(options->backend)) : "no",
+			 guard->failure);
+		return err;
+	}
+	err = cgroup_create(arena_printf(&guard->arena, "picket-%s", session->identity.id), &session->cgroup);
+	if (err < 0)
+		return log_errno(err, "cannot make the sandbox's cgroup");
+	err = guard_upload(guard, buf_str(&policy->image), &image.image);
+	if (!err)
+		err = guard_upload(guard, buf_str(&binding), &image.binding);
+	if (!err)
+		err = guard_add_sandbox(guard, &session->cgroup, policy, image, options->mode);
+	if (err < 0)
+		log_line("%s", guard->failure);
+	return err;
+}
+
+/* Root can move a process out of the cgroup, where killing the cgroup misses it. It must not outlive its
+ * guard. */
+static void kill_strays(const struct session *session)
+{
+	for (int round = 0; round < STRAY_ROUNDS; round++) {
+		if (!guard_kill_strays(&session->guard, session->monitor.sandbox))
+			return;
+		usleep(STRAY_PAUSE_US);
+	}
+	log_line("processes that left the sandbox's cgroup have not ended, and are no longer guarded");
+}
+
+static void write_stats(const struct session *session)
+{
+	AUTO(buf_free) struct buf line = { 0 };
+
+	monitor_stats(&session->monitor, &line);
+
+	const int err = session->stats_fd < 0 ? 0 : write_all(session->stats_fd, buf_str(&line));
+
+	if (err < 0)
+		log_errno(err, "cannot write the counts");
+}
+
+static int supervise(struct session *session, char **command)
+{
+	struct monitor *monitor = &session->monitor;
+
+	uname(&session->host);
+	tzset();
+	monitor->hostname = getenv("FALCO_HOSTNAME") ? getenv("FALCO_HOSTNAME") : session->host.nodename;
+	monitor->sandbox = session->cgroup.id;
+	malloc_trim(0); /* Compiling and loading leave much behind, and the command may run for days. */
+
+	const int status = launch_run(&(struct launch){
+		.argv = command,
+		.cgroup = &session->cgroup,
+		.links = session->guard.links.items,
+		.link_count = session->guard.links.count,
+		.events_fd = guard_reports_fd(&session->guard),
+		.on_events = monitor_poll,
+		.context = monitor,
+	});
+
+	kill_strays(session);
+	monitor_finish(monitor);
+	write_stats(session);
+	return status;
+}
+
+/* The command's wait status, or a negative errno if it never started. */
+static int run(const struct run_options *options)
+{
+	AUTO(session_free) struct session session = {
+		.cgroup = CGROUP_NONE,
+		.stats_fd = -1,
+		.monitor = {
+			.guard = &session.guard,
+			.policy = &session.rules.policy,
+			.identity = &session.identity,
+			.terminal = { .fd = STDERR_FILENO, .format = format_text },
+			.file = { .fd = -1, .format = format_falco_json },
+		},
+	};
+	int err = rules_load(&session.rules, &options->sources);
+
+	tell_diagnostics(&session.rules.diagnostics);
+	if (!err)
+		err = check_machine();
+	if (!err)
+		err = open_outputs(&session, options);
+	if (!err)
+		err = make_identity(&session.identity, options);
+	if (!err)
+		err = guard_sandbox(&session, options);
+	if (err < 0)
+		return err;
+	tell_start(&session.rules.policy, &session.guard, &session.identity, options->mode);
+	if (!options->profile_given)
+		log_line("this version has no profiles, so only the rules apply, as with --profile none");
+	return supervise(&session, options->command);
+}
+
+int command_run(int argc, char **argv)
+{
+	AUTO(run_options_free) struct run_options options = { 0 };
+
+	if (run_options_parse(&options, argc, argv) < 0)
+		return EXIT_OWN_FAILURE;
+	if (options.help)
+		return finish_with(str_of(run_usage), EXIT_SUCCESS);
+	launch_prepare();
+
+	const int status = run(&options);
+
+	if (status < 0)
+		return EXIT_OWN_FAILURE;
+	launch_exit(status);
+}

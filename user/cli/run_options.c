@@ -1,0 +1,120 @@
+#include "cli/run_options.h"
+
+#include "base/log.h"
+#include "cli/options.h"
+
+#include <errno.h>
+
+const char run_usage[] =
+	"Usage: picket run [OPTION]... -- COMMAND [ARGUMENT]...\n"
+	"Run a command in a sandbox of its own, under rules that the kernel judges.\n"
+	"\n"
+	"  -r, --rules FILE     a Falco rule file or a folder of them; repeatable, loaded in order.\n"
+	"                       Without it the built-in rules apply; '-r builtin' names them\n"
+	"      --deny RULE      refuse what that rule matches; tag:TAG picks rules by tag; repeatable\n"
+	"      --profile none   rules only. This version has no other profile\n"
+	"      --mode MODE      enforce (the default), or audit: refuse nothing, report would_deny\n"
+	"      --name NAME      the sandbox's name, and container.name\n"
+	"      --label KEY=VAL  for container.label[KEY]; repeatable\n"
+	"      --alerts FILE    also append each alert to FILE, as a line of Falco's JSON\n"
+	"      --stats FILE     at the end, write counts of reports, alerts and losses as JSON\n"
+	"      --backend NAME   lsm or tracepoint; without it, the strongest that passes a real refusal\n"
+	"  -h, --help\n"
+	"\n"
+	"Exits as the command does: with its status, or 128+N for signal N. 125 means that picket\n"
+	"failed and the command never started; 126 and 127, that it could not be run or found.\n";
+
+enum option_id {
+	OPTION_DENY = 256,
+	OPTION_PROFILE,
+	OPTION_MODE,
+	OPTION_NAME,
+	OPTION_LABEL,
+	OPTION_ALERTS,
+	OPTION_STATS,
+	OPTION_BACKEND,
+};
+
+static const struct option known[] = {
+	{ "rules", required_argument, NULL, 'r' },
+	{ "deny", required_argument, NULL, OPTION_DENY },
+	{ "profile", required_argument, NULL, OPTION_PROFILE },
+	{ "mode", required_argument, NULL, OPTION_MODE },
+	{ "name", required_argument, NULL, OPTION_NAME },
+	{ "label", required_argument, NULL, OPTION_LABEL },
+	{ "alerts", required_argument, NULL, OPTION_ALERTS },
+	{ "stats", required_argument, NULL, OPTION_STATS },
+	{ "backend", required_argument, NULL, OPTION_BACKEND },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+static int refuse(const char *option, const char *value, const char *wanted)
+{
+	log_line("cannot use %s '%s': %s", option, value, wanted);
+	return -EINVAL;
+}
+
+static int take_option(struct run_options *options, int id, const char *value)
+{
+	struct arena *arena = &options->sources.arena;
+
+	switch (id) {
+	case 'r':
+		VEC_PUSH(arena, &options->sources.files, value);
+		return 0;
+	case OPTION_DENY:
+		VEC_PUSH(arena, &options->sources.denied, value);
+		return 0;
+	case OPTION_PROFILE:
+		options->profile_given = true;
+		return strcmp(value, "none") == 0
+			       ? 0
+			       : refuse("--profile", value, "this version has only 'none'");
+	case OPTION_MODE:
+		options->mode = strcmp(value, "audit") == 0 ? MODE_AUDIT : MODE_ENFORCE;
+		if (options->mode == MODE_ENFORCE && strcmp(value, "enforce") != 0)
+			return refuse("--mode", value, "choose enforce or audit");
+		return 0;
+	case OPTION_NAME:
+		options->name = value;
+		if (!*value || strcmp(value, "host") == 0)
+			return refuse("--name", value, "rules would take the sandbox for the host");
+		return 0;
+	case OPTION_LABEL:
+		VEC_PUSH(arena, &options->labels, value);
+		return *value != '=' && strchr(value, '=') ? 0 : refuse("--label", value, "write KEY=VALUE");
+	case OPTION_ALERTS:
+		options->alerts = value;
+		return 0;
+	case OPTION_STATS:
+		options->stats = value;
+		return 0;
+	default:
+		return parse_backend(value, &options->backend);
+	}
+}
+
+int run_options_parse(struct run_options *options, int argc, char **argv)
+{
+	options->backend = BACKEND_STRONGEST;
+	for (int id; (id = getopt_long(argc, argv, "+:r:h", known, NULL)) != -1;) {
+		if (id == '?' || id == ':')
+			return complain_of_option("run", id, argv, known);
+		options->help = id == 'h';
+		if (options->help)
+			return 0;
+		if (take_option(options, id, optarg) < 0)
+			return -EINVAL;
+	}
+	options->command = argv + optind;
+	if (optind < argc)
+		return 0;
+	log_line("no command to run; see 'picket run --help'");
+	return -EINVAL;
+}
+
+void run_options_free(struct run_options *options)
+{
+	rule_sources_free(&options->sources);
+}

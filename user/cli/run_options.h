@@ -1,0 +1,20 @@
+/* The command line of `picket run`. */
+#pragma once
+
+#include "cli/rules.h"
+
+struct run_options {
+	struct rule_sources sources; /* its arena holds the rest too */
+	VEC(const char *) labels;
+	const char *name, *alerts, *stats;
+	enum backend backend;
+	enum mode mode;
+	bool profile_given, help;
+	char **command;
+};
+
+extern const char run_usage[];
+
+/* Logs what is wrong, and returns -EINVAL. */
+int run_options_parse(struct run_options *options, int argc, char **argv);
+void run_options_free(struct run_options *options);

@@ -1,0 +1,23 @@
+/* Writes formulas as branch programs. A node is written after those that it leads to, so no program can loop.
+ */
+#pragma once
+
+#include "compile/formula.h"
+
+struct branch_writer {
+	struct blob *blob;
+	struct scans *scans;
+	size_t nodes_left; /* 0 once the programs are too large, and no longer right */
+};
+
+struct enforced_rule {
+	const struct formula *formula;
+	uint32_t number;
+	enum verdict verdict;
+};
+
+/* These return the first node, or 0 for a program that does nothing. */
+uint32_t branches_for_alerts(struct branch_writer *writer, const struct formula *any);
+/* `any` may hold whenever one of the rules may, and is asked first. Then every rule is. */
+uint32_t branches_for_enforced(struct branch_writer *writer, const struct formula *any,
+			       const struct enforced_rule *rules, size_t count);

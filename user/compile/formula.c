@@ -1,0 +1,220 @@
+#include "compile/formula.h"
+
+enum {
+	FACTORS_MOST = 32, /* at each level, which bounds the time that factoring takes */
+	FACTOR_LEVELS = 5,
+};
+
+static const struct formula *intern(struct formulas *formulas, const struct formula *formula)
+{
+	AUTO(buf_free) struct buf key = { 0 };
+	const struct question *question = &formula->question;
+
+	buf_add_str(&key, KEY_OF(formula->kind));
+	buf_add(&key, (const void *)formula->parts.items, formula->parts.count * sizeof(void *));
+	if (formula->kind == FORMULA_LITERAL) {
+		buf_add_str(&key, KEY_OF(question->node));
+		buf_add_str(&key, KEY_OF(question->test));
+		buf_add_str(&key, KEY_OF(formula->meaning));
+		buf_add(&key, question->recipe.steps.items,
+			question->recipe.steps.count * sizeof(struct step));
+	}
+
+	void **slot = table_slot(formulas->arena, &formulas->known, buf_str(&key));
+
+	if (!*slot) {
+		struct formula *copy = arena_copy(formulas->arena, formula, sizeof(*formula));
+
+		copy->number = formulas->known.count;
+		*slot = copy;
+	}
+	return *slot;
+}
+
+const struct formula *formula_constant(struct formulas *formulas, enum truth truth)
+{
+	static const enum formula_kind kinds[] = {
+		[TRUTH_FALSE] = FORMULA_OR,
+		[TRUTH_UNKNOWN] = FORMULA_UNKNOWN,
+		[TRUTH_TRUE] = FORMULA_AND,
+	};
+
+	return intern(formulas, &(struct formula){ .kind = kinds[truth], .chance = truth / 2.0 });
+}
+
+const struct formula *formula_literal(struct formulas *formulas, const struct question *question,
+				      struct meaning meaning)
+{
+	const struct formula literal = {
+		.kind = FORMULA_LITERAL,
+		.cost = question->cost,
+		.chance = meaning.of[ANSWER_YES] == TRUTH_TRUE ? question->chance : 1 - question->chance,
+		.question = *question,
+		.meaning = meaning,
+	};
+
+	return intern(formulas, &literal);
+}
+
+/* How often a part ends the evaluation of its group. */
+static double decides(const struct formula *part, enum formula_kind kind)
+{
+	return kind == FORMULA_AND ? 1 - part->chance : part->chance;
+}
+
+static int compare_parts(const void *a, const void *b, void *kind)
+{
+	const struct formula *first = *(const struct formula *const *)a;
+	const struct formula *second = *(const struct formula *const *)b;
+	const double first_price = first->cost / (decides(first, *(const enum formula_kind *)kind) + 1e-6);
+	const double second_price = second->cost / (decides(second, *(const enum formula_kind *)kind) + 1e-6);
+
+	if (first_price != second_price)
+		return first_price < second_price ? -1 : 1;
+	return first->number < second->number ? -1 : first->number > second->number;
+}
+
+const struct formula *formula_group(struct formulas *formulas, enum formula_kind kind,
+				    const struct formula *const *parts, size_t count)
+{
+	struct formula group = { .kind = kind };
+	double undecided = 1;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (parts[i]->kind == kind) {
+			VEC_EACH(inner, &parts[i]->parts)
+				VEC_PUSH(formulas->arena, &group.parts, *inner);
+		} else if (parts[i]->kind <= FORMULA_OR && !parts[i]->parts.count) {
+			return parts[i];
+		} else {
+			VEC_PUSH(formulas->arena, &group.parts, parts[i]);
+		}
+	}
+	if (group.parts.count > 1)
+		qsort_r((void *)group.parts.items, group.parts.count, sizeof(void *), compare_parts, &kind);
+	VEC_EACH(part, &group.parts) {
+		if (kept && group.parts.items[kept - 1] == *part)
+			continue;
+		group.cost += undecided * (*part)->cost;
+		undecided *= 1 - decides(*part, kind);
+		group.parts.items[kept++] = *part;
+	}
+	group.parts.count = kept;
+	group.chance = kind == FORMULA_AND ? undecided : 1 - undecided;
+	return kept == 1 ? group.parts.items[0] : intern(formulas, &group);
+}
+
+const struct formula *formula_pair(struct formulas *formulas, enum formula_kind kind, const struct formula *a,
+				   const struct formula *b)
+{
+	return formula_group(formulas, kind, (const struct formula *[]){ a, b }, 2);
+}
+
+const struct formula *formula_not(struct formulas *formulas, const struct formula *formula)
+{
+	const struct formula *negation = table_get(&formulas->negations, KEY_OF(formula));
+	struct meaning opposite;
+	formula_list parts = { 0 };
+
+	if (negation || formula->kind == FORMULA_UNKNOWN)
+		return negation ? negation : formula;
+	if (formula->kind == FORMULA_LITERAL) {
+		for (size_t answer = 0; answer < ANSWER_COUNT; answer++)
+			opposite.of[answer] = TRUTH_TRUE - formula->meaning.of[answer];
+		negation = formula_literal(formulas, &formula->question, opposite);
+	} else {
+		VEC_EACH(part, &formula->parts)
+			VEC_PUSH(formulas->arena, &parts, formula_not(formulas, *part));
+		negation = formula_group(formulas, formula->kind == FORMULA_AND ? FORMULA_OR : FORMULA_AND,
+					 parts.items, parts.count);
+	}
+	*table_slot(formulas->arena, &formulas->negations, KEY_OF(formula)) = (void *)negation;
+	return negation;
+}
+
+/* The parts that must all hold. */
+static formula_list conjuncts_of(const struct formula *const *formula)
+{
+	if ((*formula)->kind == FORMULA_AND)
+		return (formula_list){ .items = (*formula)->parts.items, .count = (*formula)->parts.count };
+	return (formula_list){ .items = (const struct formula **)formula, .count = 1 };
+}
+
+/* The conjunct that the most rules share, of those that are cheap or mostly false. NULL if none is shared. */
+static const struct formula *commonest(const struct formulas *formulas, const formula_list *rules)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	uint32_t *uses = NEW_ARRAY(&arena, uint32_t, formulas->known.count + 1);
+	const struct formula *best = NULL;
+	uint32_t most = 1;
+
+	VEC_EACH(rule, rules) {
+		const formula_list conjuncts = conjuncts_of(rule);
+
+		VEC_EACH(conjunct, &conjuncts) {
+			if ((*conjunct)->cost > 1 && (*conjunct)->chance >= 0.5)
+				continue;
+			if (++uses[(*conjunct)->number] > most) {
+				best = *conjunct;
+				most++;
+			}
+		}
+	}
+	return best;
+}
+
+/* NULL if the rule does not need `factor`. */
+static const struct formula *without(struct formulas *formulas, const struct formula *rule,
+				     const struct formula *factor)
+{
+	const formula_list conjuncts = conjuncts_of(&rule);
+	formula_list rest = { 0 };
+	bool needed = false;
+
+	VEC_EACH(conjunct, &conjuncts)
+		needed |= *conjunct == factor;
+	if (!needed)
+		return NULL;
+	VEC_EACH(conjunct, &conjuncts)
+		if (*conjunct != factor)
+			VEC_PUSH(formulas->arena, &rest, *conjunct);
+	return formula_group(formulas, FORMULA_AND, rest.items, rest.count);
+}
+
+static const struct formula *factor_out(struct formulas *formulas, const formula_list *rules, size_t levels)
+{
+	formula_list left = { 0 };
+	formula_list done = { 0 };
+
+	VEC_EACH(rule, rules)
+		VEC_PUSH(formulas->arena, &left, *rule);
+	while (levels && left.count > 1 && done.count < FACTORS_MOST) {
+		const struct formula *factor = commonest(formulas, &left);
+		formula_list sharing = { 0 };
+		size_t kept = 0;
+
+		if (!factor)
+			break;
+		VEC_EACH(rule, &left) {
+			const struct formula *rest = without(formulas, *rule, factor);
+
+			if (rest)
+				VEC_PUSH(formulas->arena, &sharing, rest);
+			else
+				left.items[kept++] = *rule;
+		}
+		left.count = kept;
+		VEC_PUSH(formulas->arena, &done,
+			 formula_pair(formulas, FORMULA_AND, factor,
+				      factor_out(formulas, &sharing, levels - 1)));
+	}
+	VEC_EACH(rule, &left)
+		VEC_PUSH(formulas->arena, &done, *rule);
+	return formula_group(formulas, FORMULA_OR, done.items, done.count);
+}
+
+const struct formula *formula_any(struct formulas *formulas, const formula_list *rules)
+{
+	return factor_out(formulas, rules, FACTOR_LEVELS);
+}

@@ -1,0 +1,17 @@
+/* Every operator on text, as the pattern of the texts that pass it. */
+#pragma once
+
+#include "lang/expr.h"
+
+struct languages {
+	struct arena *arena;
+	const struct pattern *bytes[2][256]; /* by whether case is ignored */
+	const struct pattern *anything;
+};
+
+/*
+ * The texts that pass `op` with any of the constants. OP_NE is not taken: it is the complement of OP_EQ.
+ * With `list`, the text is a list with a NUL after each element.
+ */
+const struct pattern *language_of(struct languages *languages, enum op op, bool list,
+				  const struct constant *constants, size_t count);

@@ -1,0 +1,16 @@
+/* Turns a specialised condition into a formula over the questions that the kernel can ask. */
+#pragma once
+
+#include "compile/formula.h"
+
+struct lowering {
+	struct blob *blob;
+	struct formulas formulas;
+	struct scans scans;
+	struct binding_needs *needs;
+	struct arena *needs_arena;
+	struct table tests[EVENT_COUNT]; /* the formula of each test met so far */
+	struct table bound;
+};
+
+const struct formula *lower(struct lowering *lowering, const struct expr *condition, enum event_kind kind);

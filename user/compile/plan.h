@@ -1,0 +1,62 @@
+/* What becomes of each rule: its condition for each kind of event, what it will miss, and how strongly it
+ * holds. */
+#pragma once
+
+#include "compile/specialise.h"
+#include "event/identity.h"
+
+enum backend {
+	BACKEND_LSM,
+	BACKEND_TRACEPOINT,
+	BACKEND_COUNT,
+};
+
+/* From weakest to strongest. */
+enum strength {
+	STRENGTH_NONE, /* it cannot match any event that picket sees */
+	STRENGTH_ALERT_ONLY,
+	STRENGTH_KILLED_AFTERWARDS,
+	STRENGTH_KILLED_BEFORE_START,
+	STRENGTH_REFUSED,
+	STRENGTH_COUNT,
+};
+
+enum gap_kind {
+	GAP_EVENT,	 /* events that are not supplied yet */
+	GAP_FAILURE,	 /* failed calls are not supplied yet */
+	GAP_UNIX,	 /* nor are connections of Unix sockets */
+	GAP_FIELD,	 /* a field that is not supplied yet: tests on it are false */
+	GAP_NO_RUNTIME,	 /* a field that only a container runtime gives: tests on it are false */
+	GAP_LATE,	 /* a test that only user space can make */
+	GAP_UNBOUND,	 /* the local end of a socket, which is unknown before it is bound */
+	GAP_UNREFUSABLE, /* an event that can only be reported */
+	GAP_KINDS,
+};
+
+struct gap {
+	enum gap_kind kind;
+	const char *what;
+};
+
+struct plan {
+	const struct rule *rule;
+	const struct expr *conditions[EVENT_COUNT]; /* NULL where it cannot match */
+	VEC(struct gap) gaps;
+	const char *after_commit; /* a field that an exec has only once it can no longer be refused */
+};
+
+#define EVENTS_REFUSABLE (EVENTS_OPEN | EVENT_BIT(EVENT_EXEC) | EVENT_BIT(EVENT_CONNECT))
+
+struct plan plan_rule(struct specialiser *specialiser, const struct rule *rule);
+void plan_add_gap(struct arena *arena, struct plan *plan, enum gap_kind kind, const char *what);
+/* Whether the kernel gives the verdict of this rule on such events. */
+bool plan_enforces(const struct plan *plan, enum event_kind kind);
+/* False if what is known of the sandbox alone rules out every match, as for `container.id = host`. */
+bool plan_reaches(const struct plan *plan, const struct identity *identity);
+/* What `deny` does or would do. For anything less than a refusal, `why` gets the reason. */
+enum strength plan_strength(const struct plan *plan, enum backend backend, struct arena *arena,
+			    const char **why);
+
+const char *gap_text(const struct gap *gap, struct arena *arena);
+const char *backend_name(enum backend backend);
+const char *strength_name(enum strength strength);

@@ -1,0 +1,206 @@
+#include "compile/policy.h"
+
+#include "compile/branches.h"
+#include "compile/lower.h"
+#include "compile/walk.h"
+
+#include <errno.h>
+
+enum {
+	NODES_MOST = 1 << 20,
+	WORK_BYTES_MOST = 512 << 20,
+	LEAST_REPORTED_PROGRAMS = 2,
+};
+
+struct event_rules {
+	VEC(struct enforced_rule) enforced;
+	formula_list enforced_formulas, alerts;
+};
+
+struct compilation {
+	struct policy *policy;
+	struct lowering lowering;
+	struct event_rules events[EVENT_COUNT];
+	const struct formula *(*formulas)[EVENT_COUNT]; /* by rule */
+	struct image header;
+	enum event_kind kind; /* while the needs of reports are noted */
+};
+
+static void note_report_need(const struct field_ref *field, void *context)
+{
+	struct compilation *compilation = context;
+	struct image *header = &compilation->header;
+	const struct supply supply = supply_of(field, compilation->kind);
+	const uint32_t relatives = MIN(supply.depth + 1U, (uint32_t)LINEAGE_ROOM);
+
+	if (supply.kind != SUPPLY_TEXT || supply.source <= TEXT_NAME)
+		return;
+	header->report_programs = MAX(header->report_programs, relatives);
+	if (supply.source == TEXT_ENV)
+		header->report_environments = MAX(header->report_environments, relatives);
+}
+
+static void add_rule(struct compilation *compilation, size_t number, enum event_kind kind)
+{
+	struct policy *policy = compilation->policy;
+	struct arena *arena = compilation->lowering.blob->arena;
+	const struct plan *plan = &policy->plans.items[number];
+	const struct formula *formula = lower(&compilation->lowering, plan->conditions[kind], kind);
+	struct event_rules *rules = &compilation->events[kind];
+	const bool kills = plan->rule->action == ACTION_KILL;
+
+	compilation->formulas[number][kind] = formula;
+	compilation->kind = kind;
+	each_field(plan->conditions[kind], note_report_need, compilation);
+	VEC_EACH(field, &plan->rule->output->fields)
+		note_report_need(*field, compilation);
+	policy->watched |= EVENT_BIT(kind);
+	if (!plan_enforces(plan, kind)) {
+		VEC_PUSH(arena, &rules->alerts, formula);
+		return;
+	}
+	policy->enforced |= EVENT_BIT(kind);
+	policy->killing |= kills ? EVENT_BIT(kind) : 0;
+	VEC_PUSH(arena, &rules->enforced_formulas, formula);
+	VEC_PUSH(arena, &rules->enforced,
+		 (struct enforced_rule){ formula, (uint32_t)number, kills ? VERDICT_KILL : VERDICT_DENY });
+}
+
+/* Tests get their places in automata as they are met, so enforced rules are added first. */
+static int add_rules(struct compilation *compilation, bool enforced)
+{
+	const struct policy *policy = compilation->policy;
+
+	for (size_t number = 0; number < policy->plans.count; number++) {
+		const struct plan *plan = &policy->plans.items[number];
+
+		if (compilation->lowering.blob->arena->size > WORK_BYTES_MOST)
+			return -E2BIG;
+		for (enum event_kind kind = 0; kind < EVENT_COUNT; kind++)
+			if (plan->rule->enabled && plan->conditions[kind] &&
+			    plan_enforces(plan, kind) == enforced)
+				add_rule(compilation, number, kind);
+	}
+	return 0;
+}
+
+static bool lacks_automaton(const struct formula *formula, size_t *visits_left)
+{
+	if (!*visits_left)
+		return false;
+	--*visits_left;
+	VEC_EACH(part, &formula->parts)
+		if (lacks_automaton(*part, visits_left))
+			return true;
+	return formula->question.test && !formula->question.test->automaton;
+}
+
+/* Such a test is unknown to the kernel, which is only good enough for an alert. */
+static int note_oversized_patterns(struct compilation *compilation)
+{
+	struct policy *policy = compilation->policy;
+	size_t visits_left = NODES_MOST;
+
+	for (size_t number = 0; number < policy->plans.count; number++) {
+		for (enum event_kind kind = 0; kind < EVENT_COUNT; kind++) {
+			const struct formula *formula = compilation->formulas[number][kind];
+
+			if (formula && lacks_automaton(formula, &visits_left))
+				plan_add_gap(&policy->arena, &policy->plans.items[number], GAP_LATE,
+					     arena_printf(&policy->arena,
+							  "a pattern whose automaton has more than %d states",
+							  AUTOMATON_STATES_MOST));
+		}
+	}
+	return visits_left ? 0 : -E2BIG;
+}
+
+static int write_programs(struct compilation *compilation)
+{
+	struct lowering *lowering = &compilation->lowering;
+	struct branch_writer writer = { lowering->blob, &lowering->scans, NODES_MOST };
+
+	for (enum event_kind kind = 0; kind < EVENT_COUNT; kind++) {
+		const struct event_rules *rules = &compilation->events[kind];
+		const struct formula *any_enforced =
+			formula_any(&lowering->formulas, &rules->enforced_formulas);
+
+		compilation->header.entries[kind] = (struct entry){
+			.enforced = branches_for_enforced(&writer, any_enforced, rules->enforced.items,
+							  rules->enforced.count),
+			.alerts = branches_for_alerts(&writer,
+						      formula_any(&lowering->formulas, &rules->alerts)),
+		};
+	}
+	return writer.nodes_left && lowering->blob->bytes.len <= IMAGE_BYTES_MOST ? 0 : -E2BIG;
+}
+
+static int build_image(struct policy *policy)
+{
+	AUTO(arena_free) struct arena work = { 0 };
+	AUTO(blob_free) struct blob blob = blob_new(&work, sizeof(struct image));
+	struct compilation compilation = {
+		.policy = policy,
+		.lowering = {
+			.blob = &blob,
+			.formulas = { .arena = &work },
+			.scans = { .blob = &blob, .languages = { .arena = &work } },
+			.needs = &policy->needs,
+			.needs_arena = &policy->arena,
+		},
+		.formulas = arena_alloc(&work, policy->plans.count, sizeof(*compilation.formulas)),
+		.header = { .report_programs = LEAST_REPORTED_PROGRAMS },
+	};
+
+	if (add_rules(&compilation, true) < 0 || add_rules(&compilation, false) < 0 ||
+	    scans_build(&compilation.lowering.scans, IMAGE_BYTES_MOST) < 0 ||
+	    note_oversized_patterns(&compilation) < 0 || write_programs(&compilation) < 0)
+		return -E2BIG;
+	memcpy(blob.bytes.data, &compilation.header, sizeof(compilation.header));
+	policy->needs_environment = compilation.header.report_environments > 0;
+	policy->image = blob.bytes;
+	blob.bytes = (struct buf){ 0 };
+	return 0;
+}
+
+/* These strengths are the same on every backend. */
+static void check_action(const struct plan *plan, struct diagnostics *diagnostics)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const struct rule *rule = plan->rule;
+	const char *why;
+
+	if (rule->enabled && rule->action != ACTION_ALERT &&
+	    plan_strength(plan, BACKEND_LSM, &arena, &why) <= STRENGTH_ALERT_ONLY)
+		diagnose(diagnostics, CODE_ERR_ENFORCE, &rule->where, "cannot %s by rule '%s': %s",
+			 action_name(rule->action), rule->name, why);
+}
+
+int policy_compile(struct policy *policy, const struct ruleset *set, struct diagnostics *diagnostics)
+{
+	struct specialiser specialiser = { .arena = &policy->arena };
+	const size_t errors = diagnostics->errors;
+	bool fits = true;
+
+	VEC_EACH(rule, &set->rules) {
+		fits = policy->arena.size <= WORK_BYTES_MOST;
+		if (!fits)
+			break;
+		VEC_PUSH(&policy->arena, &policy->plans, plan_rule(&specialiser, rule));
+	}
+	if (!fits || build_image(policy) < 0)
+		diagnose(
+			diagnostics, CODE_ERR_LIMIT, &(struct location){ 0 },
+			"the rules are too large or their patterns too intricate: compiled, they must fit in %d MiB",
+			IMAGE_BYTES_MOST >> 20);
+	VEC_EACH(plan, &policy->plans)
+		check_action(plan, diagnostics);
+	return diagnostics->errors == errors ? 0 : -EINVAL;
+}
+
+void policy_free(struct policy *policy)
+{
+	buf_free(&policy->image);
+	arena_free(&policy->arena);
+	*policy = (struct policy){ 0 };
+}

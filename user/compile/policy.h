@@ -1,0 +1,24 @@
+/* A rule set, compiled. */
+#pragma once
+
+#include "compile/binding.h"
+#include "compile/plan.h"
+
+enum {
+	IMAGE_BYTES_MOST = 16 << 20,
+};
+
+/* A zeroed struct is empty. It borrows the rule set. */
+struct policy {
+	struct arena arena;
+	VEC(struct plan) plans; /* one for each rule, disabled ones too */
+	struct buf image;
+	struct binding_needs needs;
+	uint32_t watched, enforced,
+		killing; /* EVENT_BIT of the kinds that any, an enforced, a killing rule can match */
+	bool needs_environment;
+};
+
+/* Returns -EINVAL after adding an error: an action that cannot hold, or a limit that is passed. */
+int policy_compile(struct policy *policy, const struct ruleset *set, struct diagnostics *diagnostics);
+void policy_free(struct policy *policy);

@@ -1,0 +1,31 @@
+/* Turns fields and transformers into the steps that compute them in the kernel. */
+#pragma once
+
+#include "compile/binding.h"
+#include "compile/blob.h"
+
+struct recipe {
+	VEC(struct step) steps;
+};
+
+struct recipe_writer {
+	struct blob *blob;
+	struct binding_needs *needs;
+	struct arena *needs_arena;
+	enum event_kind kind;
+	uint8_t each; /* the depth at which a field that stands for all ancestors is taken, or DEPTH_EACH */
+	struct recipe recipe;
+};
+
+/* What keeps a test out of the kernel, or NULL. The other functions take only operands of tests that passed.
+ */
+const char *recipe_obstacle(const struct test *test, enum event_kind kind);
+
+void recipe_step(struct recipe_writer *writer, struct step step);
+void recipe_convert(struct recipe_writer *writer, enum conversion conversion, uint32_t arg);
+/* An address takes two numbers, and is not written by this. */
+void recipe_operand(struct recipe_writer *writer, const struct operand *operand);
+/* Whether the operand's value can hold a NUL. */
+bool operand_is_binary(const struct operand *operand);
+/* A guess at the instructions that the steps take, in hundreds. */
+double recipe_cost(const struct recipe *recipe);

@@ -1,0 +1,155 @@
+#include "compile/scans.h"
+
+#include <errno.h>
+
+enum {
+	EFFORT_IN_ALL = 400000000, /* steps, each of a few instructions */
+	EFFORT_AT_ONCE = 10000000,
+};
+
+/* The same text of any relative has one group: proc.name, proc.pname and proc.aname share their automata. */
+struct text_group {
+	struct byte_map map;
+	VEC(struct text_test *) tests;
+};
+
+static bool is_bytewise(const struct step *step)
+{
+	return step->op == STEP_CONVERT && (step->source == CONVERT_LOWER || step->source == CONVERT_UPPER ||
+					    step->source == CONVERT_SPACES);
+}
+
+static uint8_t converted(enum conversion conversion, uint8_t byte)
+{
+	if (conversion == CONVERT_LOWER && byte >= 'A' && byte <= 'Z')
+		return byte ^ 0x20;
+	if (conversion == CONVERT_UPPER && byte >= 'a' && byte <= 'z')
+		return byte ^ 0x20;
+	return conversion == CONVERT_SPACES && !byte ? ' ' : byte;
+}
+
+static struct text_group *group_of(struct scans *scans, struct recipe *recipe)
+{
+	struct arena *arena = scans->blob->arena;
+	const size_t count = recipe->steps.count;
+	AUTO(buf_free) struct buf key = { 0 };
+
+	VEC_EACH(step, &recipe->steps) {
+		struct step anyones = *step;
+
+		anyones.depth = step->op == STEP_TEXT ? 0 : step->depth;
+		buf_add(&key, &anyones, sizeof(anyones));
+	}
+	while (is_bytewise(&recipe->steps.items[recipe->steps.count - 1]))
+		recipe->steps.count--;
+
+	void **slot = table_slot(arena, &scans->group_of_text, buf_str(&key));
+
+	if (*slot)
+		return *slot;
+
+	struct text_group *group = NEW(arena, struct text_group);
+
+	for (size_t byte = 0; byte < 256; byte++) {
+		group->map.to[byte] = (uint8_t)byte;
+		for (size_t i = recipe->steps.count; i < count; i++)
+			group->map.to[byte] = converted(recipe->steps.items[i].source, group->map.to[byte]);
+	}
+	VEC_PUSH(arena, &scans->groups, group);
+	*slot = group;
+	return group;
+}
+
+struct text_test *scans_add(struct scans *scans, struct recipe *recipe, enum op op, bool list,
+			    const struct constant *constants, size_t count)
+{
+	struct arena *arena = scans->blob->arena;
+	struct text_group *group = group_of(scans, recipe);
+	AUTO(buf_free) struct buf key = { 0 };
+
+	if (!list && (op == OP_IN || op == OP_INTERSECTS))
+		op = OP_EQ;
+	buf_add_str(&key, KEY_OF(group));
+	buf_add_str(&key, KEY_OF(op));
+	for (size_t i = 0; i < count; i++) {
+		buf_add_str(&key, KEY_OF(constants[i].value.text.len));
+		buf_add_str(&key, constants[i].value.text);
+	}
+
+	void **slot = table_slot(arena, &scans->tests, buf_str(&key));
+
+	if (!*slot) {
+		struct text_test *test = NEW(arena, struct text_test);
+
+		test->pattern = language_of(&scans->languages, op, list, constants, count);
+		VEC_PUSH(arena, &group->tests, test);
+		*slot = test;
+	}
+	return *slot;
+}
+
+static void build_range(struct scans *scans, const struct text_group *group, size_t first, size_t count,
+			int64_t *effort)
+{
+	struct text_test **tests = group->tests.items + first;
+	const struct pattern *patterns[AUTOMATON_TESTS];
+	int64_t allowed = EFFORT_AT_ONCE;
+
+	if (*effort < 0)
+		return;
+	for (size_t i = 0; i < count; i++)
+		patterns[i] = tests[i]->pattern;
+
+	const uint32_t automaton = automaton_build(scans->blob, patterns, count, &group->map, &allowed);
+
+	*effort -= EFFORT_AT_ONCE - allowed;
+	if (!automaton && count > 1) {
+		build_range(scans, group, first, count / 2, effort);
+		build_range(scans, group, first + count / 2, count - count / 2, effort);
+		return;
+	}
+	for (size_t i = 0; i < count; i++) {
+		tests[i]->automaton = automaton;
+		tests[i]->bit = (uint16_t)i;
+	}
+}
+
+int scans_build(struct scans *scans, size_t most)
+{
+	int64_t effort = EFFORT_IN_ALL;
+
+	VEC_EACH(group, &scans->groups) {
+		const size_t count = (*group)->tests.count;
+
+		for (size_t first = 0; first < count; first += AUTOMATON_TESTS) {
+			build_range(scans, *group, first, MIN(count - first, (size_t)AUTOMATON_TESTS),
+				    &effort);
+			if (effort < 0 || scans->blob->bytes.len > most)
+				return -E2BIG;
+		}
+	}
+	return 0;
+}
+
+struct node scans_node(struct scans *scans, const struct recipe *recipe, const struct text_test *test)
+{
+	AUTO(buf_free) struct buf steps = { 0 };
+	struct step scan = { .op = STEP_SCAN, .arg = test->automaton };
+
+	VEC_EACH(step, &recipe->steps)
+		if (step->op == STEP_TEXT && step->depth == DEPTH_EACH)
+			scan.depth = DEPTH_EACH;
+	buf_add(&steps, recipe->steps.items, recipe->steps.count * sizeof(struct step));
+	buf_add(&steps, &scan, sizeof(scan));
+
+	const uint32_t offset = blob_add(scans->blob, steps.data, steps.len);
+	const size_t slots_used = scans->slots.count;
+	void **slot = table_slot(scans->blob->arena, &scans->slots, KEY_OF(offset));
+
+	/* Recipes that share a slot only cost time: the slot remembers whose result it holds. */
+	if (!*slot)
+		*slot = arena_copy(scans->blob->arena, &(uint8_t){ (uint8_t)(slots_used % SCAN_SLOTS) }, 1);
+	return (struct node){
+		.op = NODE_SCAN, .source = *(const uint8_t *)*slot, .bit = test->bit, .arg = offset
+	};
+}

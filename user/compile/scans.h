@@ -1,0 +1,27 @@
+/* Collects the tests on each kind of text, and shares them out among as few automata as will hold them. */
+#pragma once
+
+#include "compile/automaton.h"
+#include "compile/language.h"
+#include "compile/recipe.h"
+
+struct text_test {
+	const struct pattern *pattern;
+	uint32_t automaton; /* set by scans_build; stays 0 if even alone it has too many states */
+	uint16_t bit;
+};
+
+struct scans {
+	struct blob *blob;
+	struct languages languages;
+	VEC(struct text_group *) groups;
+	struct table group_of_text, tests, slots;
+};
+
+/* Takes over the last steps of the recipe where they only change single bytes. */
+struct text_test *scans_add(struct scans *scans, struct recipe *recipe, enum op op, bool list,
+			    const struct constant *constants, size_t count);
+/* -E2BIG when it takes too much work, or the blob grows past `most`. */
+int scans_build(struct scans *scans, size_t most);
+/* The node that asks a test, without its edges. */
+struct node scans_node(struct scans *scans, const struct recipe *recipe, const struct text_test *test);

@@ -1,0 +1,27 @@
+/* Rewrites a condition for one kind of event: what is fixed for such events is folded away. */
+#pragma once
+
+#include "base/table.h"
+#include "event/supply.h"
+#include "lang/ruleset.h"
+
+struct specialiser {
+	struct arena *arena;
+	struct table aliased; /* a test's form with the aliases of its paths, so that each is made once */
+};
+
+enum doubt {
+	DOUBT_DROP, /* a test that picket cannot make is false, as on a missing field */
+	DOUBT_KEEP, /* ... stays in, as does one that only a failed call could pass, to be named */
+};
+
+/* NULL if the rule cannot match such an event. */
+const struct expr *specialise(struct specialiser *specialiser, const struct rule *rule, enum event_kind kind,
+			      enum doubt doubt);
+
+#define SUPPLY_BIT(kind) (1U << (kind))
+
+/* SUPPLY_BIT of each field in the test. */
+uint32_t supplies_of(const struct test *test, enum event_kind kind);
+/* For a test that DOUBT_KEEP left in: is it about a failure, rather than the exact number of a success? */
+bool tests_for_failure(const struct test *test, enum event_kind kind);

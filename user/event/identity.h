@@ -1,0 +1,50 @@
+/* What rules know about a sandbox as a whole: container.*, k8s.*, and the names of its users and groups. */
+#pragma once
+
+#include "base/arena.h"
+#include "lang/field.h"
+
+enum account_part {
+	ACCOUNT_USER,
+	ACCOUNT_HOME,
+	ACCOUNT_SHELL,
+	ACCOUNT_GROUP,
+	ACCOUNT_PARTS,
+};
+
+struct account {
+	uint32_t id;
+	const char *text;
+};
+
+struct label {
+	const char *key, *value;
+};
+
+enum {
+	SANDBOX_ID_DIGITS = 12,
+};
+
+struct identity {
+	struct arena arena;
+	char id[SANDBOX_ID_DIGITS + 1];
+	const char *name;
+	int64_t started; /* nanoseconds since 1970 */
+	VEC(struct label) labels;
+	VEC(struct account) accounts[ACCOUNT_PARTS]; /* sorted by id, each id once */
+};
+
+int identity_new_id(char id[static SANDBOX_ID_DIGITS + 1]);
+/* Makes up an id, and reads /etc/passwd and /etc/group, which a command shares with picket. */
+int identity_init(struct identity *identity, const char *name);
+/* A later value of a key replaces the earlier. */
+void identity_add_label(struct identity *identity, struct str key, struct str value);
+/* The first text for an id stays. */
+void identity_add_account(struct identity *identity, enum account_part part, uint32_t id, const char *text);
+void identity_free(struct identity *identity);
+
+#define NO_ACCOUNT "<NA>"
+
+const char *identity_account(const struct identity *identity, enum account_part part, int64_t id);
+struct value identity_value(const struct identity *identity, const struct field_ref *field,
+			    struct arena *arena);

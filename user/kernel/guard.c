@@ -1,0 +1,225 @@
+#include "kernel/guard.h"
+
+#include "base/log.h"
+#include "bpf/scratch.h"
+#include "kernel/ancestry.h"
+#include "kernel/programs.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <picket.skel.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <time.h>
+
+enum {
+	REPORTS_A_BATCH = 256,
+	UPLOAD_ALIGNMENT = 64,
+	CGROUP_LEVELS = 64,
+};
+
+int guard_fail(struct guard *guard, int err, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	guard->failure = arena_vprintf(&guard->arena, format, args);
+	va_end(args);
+	if (err)
+		guard->failure = arena_printf(&guard->arena, "%s: %s", guard->failure, strerror(-err));
+	return err ? err : -EIO;
+}
+
+/* A backend that the kernel refuses is an ordinary event, so libbpf only speaks on request. */
+static PRINTF(2, 0) int on_libbpf_message(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return level == LIBBPF_WARN && getenv("PICKET_DEBUG") ? vfprintf(stderr, format, args) : 0;
+}
+
+static int64_t nanoseconds(clockid_t clock)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static int load(struct guard *guard)
+{
+	struct picket_bpf *bpf = guard->bpf;
+	const int cpus = libbpf_num_possible_cpus();
+	size_t room = ARENA_SLACK;
+
+	if (cpus < 0)
+		return guard_fail(guard, cpus, "cannot count the CPUs");
+	while (room < guard->needs.arena_bytes + UPLOAD_ALIGNMENT)
+		room *= 2;
+	guard->boot_time = nanoseconds(CLOCK_REALTIME) - nanoseconds(CLOCK_BOOTTIME);
+	bpf->rodata->arena_mask = (uint32_t)room - 1;
+	bpf->rodata->boot_time = (uint64_t)guard->boot_time;
+	bpf_map__set_value_size(bpf->maps.arena, (uint32_t)(room + ARENA_SLACK));
+	bpf_map__set_max_entries(bpf->maps.scratch_pool,
+				 ((uint32_t)cpus - 1) * SCRATCHES_A_CPU + SCRATCHES_IN_REACH);
+	programs_choose(guard);
+
+	const int err = picket_bpf__load(bpf);
+
+	if (err < 0)
+		return guard_fail(guard, err, "the kernel refuses its programs");
+
+	char *base = mmap(NULL, room, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(bpf->maps.arena), 0);
+
+	if (base == MAP_FAILED)
+		return guard_fail(guard, -errno, "cannot map the kernel's copy of the rules");
+	guard->images.base = base;
+	guard->images.size = room;
+	guard->images.used = UPLOAD_ALIGNMENT; /* offset 0 stands for no image */
+	return 0;
+}
+
+static int locate_self(struct guard *guard)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &guard->self, .ctx_size_in = sizeof(guard->self));
+	const int err = bpf_prog_test_run_opts(bpf_program__fd(guard->bpf->progs.locate), &options);
+
+	if (err < 0)
+		return guard_fail(guard, err, "cannot ask the kernel for picket's own pid");
+	if (guard->self.cgroup_level + 1 >= CGROUP_LEVELS)
+		return guard_fail(guard, 0, "picket's cgroup is more than %d levels deep", CGROUP_LEVELS - 2);
+	guard->bpf->bss->sandbox_levels = UINT64_C(1) << (guard->self.cgroup_level + 1);
+	return 0;
+}
+
+static int on_record(void *context, void *data, size_t size)
+{
+	struct guard *guard = context;
+
+	guard->on_report((struct str){ data, size }, guard->context);
+	return ++guard->batch < REPORTS_A_BATCH ? 0 : -EAGAIN;
+}
+
+int guard_open(struct guard *guard, enum backend backend, const struct guard_needs *needs)
+{
+	guard->backend = backend;
+	guard->needs = *needs;
+	libbpf_set_print(on_libbpf_message);
+	guard->bpf = picket_bpf__open();
+	if (!guard->bpf)
+		return guard_fail(guard, -errno, "cannot open picket's programs");
+
+	int err = load(guard);
+
+	if (!err)
+		err = locate_self(guard);
+	if (!err)
+		err = programs_attach(guard);
+	if (!err)
+		err = ancestry_record(guard);
+	if (err < 0)
+		return err;
+	guard->ring = ring_buffer__new(bpf_map__fd(guard->bpf->maps.reports), on_record, guard, NULL);
+	return guard->ring ? 0 : guard_fail(guard, -errno, "cannot map the ring of reports");
+}
+
+void guard_close(struct guard *guard)
+{
+	VEC_EACH(link, &guard->links)
+		close_fd(link);
+	ring_buffer__free(guard->ring);
+	if (guard->images.base)
+		munmap(guard->images.base, guard->images.size);
+	picket_bpf__destroy(guard->bpf);
+	arena_free(&guard->arena);
+	*guard = (struct guard){ 0 };
+}
+
+int guard_upload(struct guard *guard, struct str bytes, uint32_t *offset)
+{
+	if (bytes.len > guard->images.size - guard->images.used)
+		return guard_fail(guard, -ENOSPC, "cannot give the kernel the rules");
+	memcpy(guard->images.base + guard->images.used, bytes.data, bytes.len);
+	*offset = (uint32_t)guard->images.used;
+	guard->images.used += bytes.len + -bytes.len % UPLOAD_ALIGNMENT;
+	return 0;
+}
+
+int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup, const struct policy *policy,
+		      struct image_ref rules, enum mode mode)
+{
+	const struct sandbox sandbox = {
+		.id = cgroup->id,
+		.images = { rules },
+		.watched = policy->watched,
+		.enforced = policy->enforced,
+		.mode = mode,
+		.keeps_environment = policy->needs_environment,
+	};
+	const int err = bpf_map_update_elem(bpf_map__fd(guard->bpf->maps.sandboxes), &cgroup->id, &sandbox,
+					    BPF_NOEXIST);
+
+	if (err < 0)
+		return guard_fail(guard, err, "cannot add a sandbox");
+	return programs_attach_cgroup(guard, cgroup);
+}
+
+void guard_remove_sandbox(struct guard *guard, uint64_t id)
+{
+	bpf_map_delete_elem(bpf_map__fd(guard->bpf->maps.sandboxes), &id);
+}
+
+struct counters guard_counters(const struct guard *guard, uint64_t id)
+{
+	struct sandbox sandbox = { 0 };
+
+	bpf_map_lookup_elem(bpf_map__fd(guard->bpf->maps.sandboxes), &id, &sandbox);
+	return sandbox.counters;
+}
+
+size_t guard_kill_strays(const struct guard *guard, uint64_t id)
+{
+	const int map = bpf_map__fd(guard->bpf->maps.processes);
+	struct process process;
+	size_t count = 0;
+	uint32_t pid;
+
+	/* In a pid namespace of picket's own, the kernel's numbers are other processes' here. */
+	if (guard->self.pid != (uint32_t)getpid())
+		return 0;
+	for (int err = bpf_map_get_next_key(map, NULL, &pid); !err;
+	     err = bpf_map_get_next_key(map, &pid, &pid))
+		if (bpf_map_lookup_elem(map, &pid, &process) == 0 && process.sandbox == id &&
+		    kill((pid_t)pid, SIGKILL) == 0)
+			count++;
+	return count;
+}
+
+uint64_t guard_skipped_runs(const struct guard *guard)
+{
+	struct bpf_program *program;
+	uint64_t count = 0;
+
+	bpf_object__for_each_program(program, guard->bpf->obj)
+	{
+		struct bpf_prog_info info = { 0 };
+		uint32_t size = sizeof(info);
+
+		if (bpf_program__autoload(program) &&
+		    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
+			count += info.recursion_misses;
+	}
+	return count;
+}
+
+int guard_reports_fd(const struct guard *guard)
+{
+	return ring_buffer__epoll_fd(guard->ring);
+}
+
+size_t guard_read_reports(struct guard *guard, report_handler *handler, void *context)
+{
+	guard->on_report = handler;
+	guard->context = context;
+	guard->batch = 0;
+	ring_buffer__consume(guard->ring);
+	return guard->batch;
+}

@@ -1,0 +1,57 @@
+/* picket's programs and maps in the kernel, and the sandboxes that they guard. */
+#pragma once
+
+#include "compile/policy.h"
+#include "sandbox/cgroup.h"
+
+/* Only the programs that these events need are loaded. The masks hold EVENT_BITs. */
+struct guard_needs {
+	uint32_t watched, enforced, killing;
+	bool environments;
+	size_t arena_bytes; /* for all images and bindings */
+};
+
+typedef void report_handler(struct str record, void *context);
+
+/* A zeroed struct is closed. */
+struct guard {
+	struct arena arena;
+	enum backend backend;
+	struct guard_needs needs;
+	struct picket_bpf *bpf;
+	VEC(int) links;
+	struct whereabouts self;
+	int64_t boot_time; /* nanoseconds since 1970 */
+	struct {
+		char *base;
+		size_t size, used;
+	} images;
+	struct ring_buffer *ring;
+	report_handler *on_report;
+	void *context;
+	size_t batch;
+	const char *failure; /* what went wrong last, in words */
+};
+
+/* Functions that fail return a negative errno, and set `failure`. */
+int guard_open(struct guard *guard, enum backend backend, const struct guard_needs *needs);
+void guard_close(struct guard *guard);
+int guard_fail(struct guard *guard, int err, const char *format, ...) PRINTF(3, 4);
+
+/* Copies an image or a binding into the kernel, and gives its offset. */
+int guard_upload(struct guard *guard, struct str bytes, uint32_t *offset);
+/* From here on the policy holds in the cgroup, which must be a child of picket's own. */
+int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup, const struct policy *policy,
+		      struct image_ref rules, enum mode mode);
+void guard_remove_sandbox(struct guard *guard, uint64_t id);
+struct counters guard_counters(const struct guard *guard, uint64_t id);
+/* Kills the sandbox's processes that have left its cgroup, and tells how many there were. */
+size_t guard_kill_strays(const struct guard *guard, uint64_t id);
+/* How often the kernel has skipped a program because another run of it was under way on that CPU. */
+uint64_t guard_skipped_runs(const struct guard *guard);
+
+/* Readable when there are reports. */
+int guard_reports_fd(const struct guard *guard);
+/* Hands over a batch of reports, so that a flood cannot keep the caller from its other work. Tells how many.
+ */
+size_t guard_read_reports(struct guard *guard, report_handler *handler, void *context);

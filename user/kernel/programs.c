@@ -1,0 +1,99 @@
+#include "kernel/programs.h"
+
+#include <bpf/bpf.h>
+#include <picket.skel.h>
+
+enum {
+	LSM = 1 << BACKEND_LSM,
+	TRACEPOINT = 1 << BACKEND_TRACEPOINT,
+	BOTH = LSM | TRACEPOINT,
+};
+
+enum need {
+	ALWAYS,
+	IF_WATCHED,
+	IF_ENFORCED,
+	IF_KILLING,
+};
+
+enum place {
+	ON_HOOK,
+	ON_CGROUP,
+	ON_DEMAND,
+};
+
+/* Programs on one tracepoint run in this order. */
+static const struct use {
+	const char *program;
+	uint32_t backends;
+	enum need need;
+	uint32_t events;
+	enum place place;
+} uses[] = {
+	{ "locate", BOTH, ALWAYS, 0, ON_DEMAND },
+	{ "trace_exit", BOTH, IF_WATCHED, EVENT_BIT(EVENT_EXIT), ON_HOOK },
+	{ "track_exit", BOTH, ALWAYS, 0, ON_HOOK },
+	{ "track_fork", BOTH, ALWAYS, 0, ON_HOOK },
+	{ "trace_fork", BOTH, IF_WATCHED, EVENT_BIT(EVENT_FORK), ON_HOOK },
+	{ "trace_exec", BOTH, ALWAYS, 0, ON_HOOK },
+	{ "lsm_exec", LSM, IF_ENFORCED, EVENT_BIT(EVENT_EXEC), ON_HOOK },
+	{ "lsm_open", LSM, IF_WATCHED, EVENTS_OPEN, ON_HOOK },
+	{ "lsm_create", LSM, IF_ENFORCED, EVENT_BIT(EVENT_CREATE), ON_HOOK },
+	{ "lsm_connect", LSM, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
+	{ "lsm_fast_open", LSM, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
+	{ "trace_open", TRACEPOINT, IF_WATCHED, EVENTS_OPEN, ON_HOOK },
+	{ "trace_doomed", TRACEPOINT, IF_KILLING, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
+	{ "cgroup_connect4", TRACEPOINT, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_CGROUP },
+	{ "cgroup_connect6", TRACEPOINT, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_CGROUP },
+};
+
+static bool is_needed(const struct use *use, const struct guard *guard)
+{
+	const uint32_t events[] = {
+		[IF_WATCHED] = guard->needs.watched,
+		[IF_ENFORCED] = guard->needs.enforced,
+		[IF_KILLING] = guard->needs.killing,
+	};
+
+	return use->backends & 1U << guard->backend &&
+	       (use->need == ALWAYS || events[use->need] & use->events);
+}
+
+static struct bpf_program *program_of(const struct use *use, const struct guard *guard)
+{
+	return bpf_object__find_program_by_name(guard->bpf->obj, use->program);
+}
+
+void programs_choose(struct guard *guard)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(uses); i++)
+		bpf_program__set_autoload(program_of(&uses[i], guard), is_needed(&uses[i], guard));
+}
+
+static int attach_all(struct guard *guard, enum place place, int target)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(uses); i++) {
+		if (uses[i].place != place || !is_needed(&uses[i], guard))
+			continue;
+
+		const struct bpf_program *program = program_of(&uses[i], guard);
+		const int link = bpf_link_create(bpf_program__fd(program), target,
+						 bpf_program__expected_attach_type(program), NULL);
+
+		if (link < 0)
+			return guard_fail(guard, link, "cannot attach to %s",
+					  bpf_program__section_name(program));
+		VEC_PUSH(&guard->arena, &guard->links, link);
+	}
+	return 0;
+}
+
+int programs_attach(struct guard *guard)
+{
+	return attach_all(guard, ON_HOOK, 0);
+}
+
+int programs_attach_cgroup(struct guard *guard, const struct cgroup *cgroup)
+{
+	return attach_all(guard, ON_CGROUP, cgroup->fd);
+}

@@ -1,0 +1,7 @@
+/* Reads a record of the kernel's ring. */
+#pragma once
+
+#include "event/event.h"
+
+/* Fills what the kernel knows of the event. Its texts point into the record. -EBADMSG for a malformed one. */
+int report_decode(struct str record, int64_t boot_time, struct report *report, struct event *event);

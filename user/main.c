@@ -1,0 +1,55 @@
+#include "base/log.h"
+#include "base/suggest.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+
+#include <signal.h>
+
+static const char usage[] =
+	"Usage: picket COMMAND [OPTION]...\n"
+	"Watch and confine a program by Falco's rules, judged in the kernel before each operation.\n"
+	"\n"
+	"  run      run a command in a sandbox\n"
+	"  check    load rule files, and say how strongly each rule holds\n"
+	"  doctor   prove what this kernel can enforce\n"
+	"\n"
+	"'picket COMMAND --help' says more; 'picket --version' gives the version.\n";
+
+static const struct {
+	const char *name;
+	int (*run)(int argc, char **argv);
+} commands[] = {
+	{ "run", command_run },
+	{ "check", command_check },
+	{ "doctor", command_doctor },
+};
+
+int main(int argc, char **argv)
+{
+	if (argc < 2) {
+		write_all(STDERR_FILENO, str_of(usage));
+		return EXIT_USAGE;
+	}
+
+	const struct str word = str_of(argv[1]);
+	struct suggestion near = { .word = word };
+
+	if (str_is(word, "--help") || str_is(word, "-h") || str_is(word, "help"))
+		return finish_with(str_of(usage), EXIT_SUCCESS);
+	if (str_is(word, "--version"))
+		return finish_with(str_of("picket " PICKET_VERSION "\n"), EXIT_SUCCESS);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		suggest_offer(&near, commands[i].name);
+		if (!str_is(word, commands[i].name))
+			continue;
+		/* A proof waits for children. `run` first notes what its command must inherit. */
+		if (commands[i].run != command_run)
+			(void)signal(SIGCHLD, SIG_DFL);
+		return commands[i].run(argc - 1, argv + 1);
+	}
+	if (near.best)
+		log_line("unknown command '%s'; did you mean '%s'?", word.data, near.best);
+	else
+		log_line("unknown command '%s'; see 'picket --help'", word.data);
+	return EXIT_USAGE;
+}
