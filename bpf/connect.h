@@ -73,8 +73,8 @@ ROUTINE int describe_connection(struct scratch *s, __u32 server_port, __u32 clie
 	return 0;
 }
 
-/* Reads the kernel's copy of the address. Tells whether it is one that an IP socket would connect to. */
-ROUTINE int describe_socket(struct scratch *s, __u64 sock_address, __u64 address, int size)
+/* The address has been copied to walk.head. Tells whether it is one that an IP socket would connect to. */
+ROUTINE int describe_socket(struct scratch *s, __u64 sock_address, int size)
 {
 	const struct sock *sock = (const struct sock *)sock_address;
 
@@ -87,7 +87,6 @@ ROUTINE int describe_socket(struct scratch *s, __u64 sock_address, __u64 address
 	} *peer = (void *)s->walk.head;
 	__be32 *own = (__be32 *)(peer + 1);
 
-	bpf_probe_read_kernel(peer, sizeof(*peer), (const void *)address);
 	if (peer->ipv4.sin_family == AF_INET && size >= (int)sizeof(peer->ipv4))
 		set_ipv4(s, FACT_SERVER, peer->ipv4.sin_addr);
 	else if (peer->ipv6.sin6_family == AF_INET6 && size >= SOCKADDR_IN6_LEAST)
@@ -107,7 +106,7 @@ ROUTINE int describe_socket(struct scratch *s, __u64 sock_address, __u64 address
 	return true;
 }
 
-INLINE bool refuses_connection(const struct socket *socket, __u64 address, int size)
+INLINE bool refuses_connection(const struct socket *socket, const void *address, int size)
 {
 	struct sandbox *box = sandbox_watching(EVENT_BIT(EVENT_CONNECT));
 
@@ -119,8 +118,10 @@ INLINE bool refuses_connection(const struct socket *socket, __u64 address, int s
 	if (!s)
 		return refuses_unjudged(box, EVENT_CONNECT);
 
-	const bool refused = describe_socket(s, (__u64)BPF_CORE_READ(socket, sk), address, size) &&
-			     judge(box, s, MEANS_REFUSAL);
+	bpf_probe_read_kernel(s->walk.head, sizeof(struct sockaddr_in6), address);
+
+	const bool refused =
+		describe_socket(s, (__u64)BPF_CORE_READ(socket, sk), size) && judge(box, s, MEANS_REFUSAL);
 
 	release_scratch(s);
 	return refused;
@@ -129,7 +130,7 @@ INLINE bool refuses_connection(const struct socket *socket, __u64 address, int s
 SEC("lsm/socket_connect")
 int BPF_PROG(lsm_connect, const struct socket *socket, const struct sockaddr *address, int size, int earlier)
 {
-	return lsm_verdict(earlier || refuses_connection(socket, (__u64)address, size));
+	return lsm_verdict(earlier || refuses_connection(socket, address, size));
 }
 
 /* TCP Fast Open connects without passing socket_connect. */
@@ -141,7 +142,7 @@ int BPF_PROG(lsm_fast_open, const struct socket *socket, const struct msghdr *me
 	if (!(message->msg_flags & MSG_FASTOPEN) || BPF_CORE_READ(socket, sk, sk_type) != SOCK_STREAM)
 		return 0;
 	return lsm_verdict(
-		refuses_connection(socket, (__u64)BPF_CORE_READ(message, msg_name), message->msg_namelen));
+		refuses_connection(socket, BPF_CORE_READ(message, msg_name), message->msg_namelen));
 }
 
 enum {

@@ -11,6 +11,8 @@ const volatile __u64 boot_time = 0; /* nanoseconds since 1970 */
 
 /* A bit for each depth of the cgroup tree at which there is a sandbox. */
 __u64 sandbox_levels = 0;
+/* If picket runs in a chroot, the dentry of its root: that is where the paths in its rules start. */
+__u64 chroot_dentry = 0;
 /* Ids from here up are the kernel's; user space numbers the programs of picket's own ancestors below. */
 __u64 last_program = LINEAGE_ROOM;
 

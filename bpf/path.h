@@ -55,6 +55,10 @@ static long prepend_name(__u32 turn, void *context)
 		larger(FIELD_END(struct dentry, d_seq),
 		       larger(FIELD_END(struct dentry, d_parent), FIELD_END(struct dentry, d_name)));
 
+	if (walk->dentry == chroot_dentry && walk->dentry) {
+		walk->reached = true;
+		return TURN_STOP;
+	}
 	if (walk->dentry == walk->mount_root)
 		return cross_mount(walk);
 	if (bpf_probe_read_kernel(walk->head, at_most(head_size, sizeof(walk->head)), dentry))

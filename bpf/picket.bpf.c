@@ -6,12 +6,33 @@
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
+enum {
+	STACKED_MOUNTS_MOST = 16,
+};
+
+/* The top of a mount namespace is reached from its root through mounts alone, without a name. */
+INLINE bool is_chrooted(const struct task_struct *task)
+{
+	const struct mount *mount = mount_of(BPF_CORE_READ(task, fs, root.mnt));
+	const struct dentry *dentry = BPF_CORE_READ(task, fs, root.dentry);
+
+	for (int i = 0; i < STACKED_MOUNTS_MOST && mount != BPF_CORE_READ(mount, mnt_parent); i++) {
+		if (dentry != BPF_CORE_READ(mount, mnt.mnt_root))
+			break;
+		dentry = BPF_CORE_READ(mount, mnt_mountpoint);
+		mount = BPF_CORE_READ(mount, mnt_parent);
+	}
+	return dentry != BPF_CORE_READ(mount, mnt.mnt_root);
+}
+
 /* Run by picket on itself: namespaces can hide both answers from user space. */
 SEC("syscall")
 int locate(struct whereabouts *answer)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
 
+	if (is_chrooted(task))
+		chroot_dentry = (__u64)BPF_CORE_READ(task, fs, root.dentry);
 	answer->pid = (__u32)task->tgid;
 	answer->cgroup_level = (__u32)BPF_CORE_READ(task, cgroups, dfl_cgrp, level);
 	return 0;
