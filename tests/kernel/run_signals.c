@@ -1,10 +1,10 @@
 /* Signals sent to picket act on the command, once each. */
+#include "sandbox/folder.h"
 #include "support/puppet.h"
 #include "support/support.h"
 
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/stat.h>
 
 static void check_each_arrives_once(struct child *picket, const struct footprint *run)
 {
@@ -63,21 +63,32 @@ Test(run_signals, each_arrives_once_and_picket_stops_and_dies_with_the_command)
 	assert_gone(run);
 }
 
+/* picket announces its backend before it starts the command, and so waits until the test reads. */
+static void fill_stderr(void)
+{
+	static const char filler[] = "filler.\n";
+
+	fcntl(STDERR_FILENO, F_SETFL, O_NONBLOCK);
+	while (write(STDERR_FILENO, filler, strlen(filler)) > 0)
+		continue;
+	fcntl(STDERR_FILENO, F_SETFL, 0);
+}
+
+static bool has_made_a_cgroup(void)
+{
+	AUTO(folder_close) DIR *list = folder_list(AT_FDCWD, test_cgroup());
+
+	return folder_next(list, DT_DIR);
+}
+
 Test(run_signals, one_that_comes_while_picket_loads_keeps_the_command_from_starting)
 {
 	const char *started = test_path("started");
-	const char *rules = test_path("rules.fifo");
-	AUTO(close_fd) int writer = -1;
+	struct child *picket = PICKET_START(.rules = make_decoy("decoy").rule, .argv = ARGS("touch", started),
+					    .before_exec = fill_stderr);
 
-	cr_assert_eq(mkfifo(rules, 0600), 0);
-
-	struct child *picket = PICKET_START(.options = ARGS("-r", rules), .argv = ARGS("touch", started));
-
-	EVENTUALLY((writer = open(rules, O_WRONLY | O_NONBLOCK | O_CLOEXEC)) >= 0,
-		   "picket to read its rules");
+	EVENTUALLY(has_made_a_cgroup(), "picket to make a cgroup");
 	kill(picket->pid, SIGTERM);
-	write_all(writer, str_of(make_decoy("decoy").rule));
-	close_fd(&writer);
 	assert_status(child_finish(picket), 128 + SIGTERM);
 	cr_assert(!file_exists(started));
 	assert_test_cgroup_empty();
