@@ -18,7 +18,7 @@ Test(errors, one_has_a_place_a_cause_and_a_snippet)
 		"      condition: fd.name = \u00e9 and proc.nmae = sh\n"
 		"                                 ^\n");
 	assert_lacks(formatted(LOAD("- {\"\\e[2J\": 1}")), "\033");
-	cr_assert_lt(strlen(formatted(LOAD(rule_text(textf("%s a.b = 1", repeated("fd.num = 1 or ", 500)))))),
+	cr_assert_lt(strlen(formatted(LOAD(rule_with(textf("%s a.b = 1", repeated("fd.num = 1 or ", 500)))))),
 		     400);
 }
 
@@ -111,7 +111,7 @@ Test(errors, conditions)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(examples); i++)
-		assert_error(LOAD(rule_text(examples[i][0])), examples[i][1]);
+		assert_error(LOAD(rule_with(examples[i][0])), examples[i][1]);
 	assert_error(LOAD("- {macro: is_shell, condition: fd.num = 1}\n" RULE("is_shel")),
 		     "did you mean 'is_shell'?");
 }
@@ -141,10 +141,10 @@ Test(errors, warnings)
 	assert_warning(LOAD("- {list: a b, items: []}"), "INVALID_LIST_NAME");
 	assert_warning(LOAD("- {list: l, items: [l, '']}"), "an empty item");
 	assert_warning(LOAD("- {list: l, items: [l]}"), "UNUSED_LIST");
-	assert_warning(LOAD(rule_text("proc.name = proc.pname")), "write val(proc.pname)");
-	assert_warning(LOAD(rule_text("proc.name regex sh")), "what '=' does");
-	assert_warning(LOAD(rule_text("proc.name = \u201csh\u201d")), "typographic quotes");
-	assert_warning(LOAD(rule_text("evt.dir = <")), "DEPRECATED_ITEM");
+	assert_warning(LOAD(rule_with("proc.name = proc.pname")), "write val(proc.pname)");
+	assert_warning(LOAD(rule_with("proc.name regex sh")), "what '=' does");
+	assert_warning(LOAD(rule_with("proc.name = \u201csh\u201d")), "typographic quotes");
+	assert_warning(LOAD(rule_with("evt.dir = <")), "DEPRECATED_ITEM");
 }
 
 Test(errors, each_broken_item_is_reported_once)

@@ -12,7 +12,7 @@ struct example {
 static void check(const struct example *examples, size_t count)
 {
 	for (const struct example *at = examples; at < examples + count; at++) {
-		const enum truth got = judge(RULE_OF(rule_text(at->condition)), at->event);
+		const enum truth got = judge(RULE_OF(rule_with(at->condition)), at->event);
 
 		cr_expect_eq(got, at->expected, "`%s` on `%s` gave %d", at->condition, at->event, got);
 	}

@@ -46,7 +46,7 @@ Test(items, an_empty_list_takes_one_comma)
 	for (size_t i = 0; i < ARRAY_SIZE(uses); i++) {
 		const struct rule *rule =
 			RULE_OF(textf("- {list: e, items: []}\n- {list: hollow, items: [e, e]}\n%s",
-				      rule_text(textf("proc.name in (%s)", uses[i]))));
+				      rule_with(textf("proc.name in (%s)", uses[i]))));
 
 		cr_assert(takes(rule, "x") && !takes(rule, "e") && !takes(rule, ""), "%s", uses[i]);
 	}
@@ -194,7 +194,7 @@ Test(items, bad_exceptions_are_refused)
 
 static const char *types_of(const char *condition)
 {
-	const struct rule *rule = RULE_OF(rule_text(condition));
+	const struct rule *rule = RULE_OF(rule_with(condition));
 	const char *names = "";
 	size_t count = 0;
 

@@ -25,11 +25,11 @@ Test(limits, yaml)
 
 Test(limits, nesting)
 {
-	assert_quiet(LOAD(rule_text(
+	assert_quiet(LOAD(rule_with(
 		textf("%sfd.num = 1%s", repeated("(", LIMIT_NESTING), repeated(")", LIMIT_NESTING)))));
-	assert_error(LOAD(rule_text(repeated("(", 100000))), "3:405 ERR_LIMIT");
-	assert_error(LOAD(rule_text(repeated("not ", 50000))), "nested more than 400 deep");
-	assert_error(LOAD(rule_text(repeated("tolower(", 20000))), "nested more than 16 deep");
+	assert_error(LOAD(rule_with(repeated("(", 100000))), "3:405 ERR_LIMIT");
+	assert_error(LOAD(rule_with(repeated("not ", 50000))), "nested more than 400 deep");
+	assert_error(LOAD(rule_with(repeated("tolower(", 20000))), "nested more than 16 deep");
 	assert_error(LOAD(CHAIN(500, "- {macro: m0, condition: fd.num = 1}\n",
 				"- {macro: m%d, condition: m%d}\n")),
 		     "macro 'm401': parentheses");
@@ -54,8 +54,8 @@ Test(limits, expansion)
 	assert_error(LOAD(CHAIN(30, RULE("fd.name in (l30)") "- {list: l0, items: []}\n",
 				"- {list: l%1$d, items: [l%2$d, l%2$d]}\n")),
 		     "more than 8 MiB");
-	assert_quiet(LOAD(rule_text(textf("fd.name = %s", repeated("a", LIMIT_CONSTANT_BYTES)))));
-	assert_error(LOAD(rule_text(textf("fd.name = %s", repeated("a", LIMIT_CONSTANT_BYTES + 1)))),
+	assert_quiet(LOAD(rule_with(textf("fd.name = %s", repeated("a", LIMIT_CONSTANT_BYTES)))));
+	assert_error(LOAD(rule_with(textf("fd.name = %s", repeated("a", LIMIT_CONSTANT_BYTES + 1)))),
 		     "at most 255 bytes");
 	assert_error(LOAD(CHAIN(200, "", "- macro: m%d_%d\n  condition: fd.name regex '(abcdefgh){1000}'\n")),
 		     "more than 1000000 terms in all");

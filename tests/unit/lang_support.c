@@ -37,7 +37,7 @@ const struct rule *first_rule(const struct loaded *loaded)
 	return &loaded->set.rules.items[0];
 }
 
-const char *rule_text(const char *condition)
+const char *rule_with(const char *condition)
 {
 	return textf("- rule: R\n  condition: |\n    %s\n  desc: d\n  output: o\n  priority: info\n"
 		     "  warn_evttypes: false\n",

@@ -24,7 +24,7 @@ const struct rule *first_rule(const struct loaded *loaded);
 #define RULE(condition) "- rule: R\n  condition: " condition "\n  desc: d\n  output: o\n  priority: info\n"
 #define EXEC_RULE RULE("evt.type = execve")
 /* A rule with that condition, which YAML leaves alone, and with no warning about event types. */
-const char *rule_text(const char *condition);
+const char *rule_with(const char *condition);
 
 /* One line for each diagnostic: "a.yaml:2:14 ERR_VALIDATE message". */
 const char *findings(const struct loaded *loaded);

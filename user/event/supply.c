@@ -224,7 +224,10 @@ static struct supply argument_supply(const struct field_ref *field, enum event_k
 
 static struct supply with_argument(struct supply supply, const struct field_ref *field)
 {
-	if (supply.depth == BY_INDEX && field->argument == ARGUMENT_INDEX)
+	if (supply.depth == BY_INDEX &&
+	    field->argument == ARGUMENT_KEY) /* the nearest ancestor that has it */
+		supply.kind = SUPPLY_GAP;
+	else if (supply.depth == BY_INDEX && field->argument == ARGUMENT_INDEX)
 		supply.depth = (uint8_t)MIN(field->index, (uint32_t)LINEAGE_ROOM);
 	else if (supply.shape == SHAPE_ARGS && field->argument == ARGUMENT_INDEX)
 		supply.shape = SHAPE_ONE_ARG;
