@@ -37,7 +37,7 @@ int main(int argc, char **argv)
 	if (str_is(word, "--help") || str_is(word, "-h") || str_is(word, "help"))
 		return finish_with(str_of(usage), EXIT_SUCCESS);
 	if (str_is(word, "--version"))
-		return finish_with(str_of("picket " PICKET_VERSION "\n"), EXIT_SUCCESS);
+		return finish_with_version();
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		suggest_offer(&near, commands[i].name);
 		if (!str_is(word, commands[i].name))

@@ -17,6 +17,7 @@ static const char usage[] =
 	"                       that 'run' would use here, or for lsm where that cannot be tried\n"
 	"      --json           print one JSON object\n"
 	"  -h, --help\n"
+	"      --version\n"
 	"\n"
 	"Exits with 0 when the files load, warnings or not, and with 1 when they do not.\n";
 
@@ -32,6 +33,7 @@ static const struct option known[] = {
 	{ "backend", required_argument, NULL, OPTION_BACKEND },
 	{ "json", no_argument, NULL, OPTION_JSON },
 	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },
 	{ 0 },
 };
 
@@ -173,6 +175,8 @@ int command_check(int argc, char **argv)
 	for (int id; (id = getopt_long(argc, argv, "-:r:h", known, NULL)) != -1;) {
 		if (id == 'h')
 			return finish_with(str_of(usage), EXIT_SUCCESS);
+		if (id == 'V')
+			return finish_with_version();
 		if (id == 1 || id == 'r')
 			VEC_PUSH(&sources.arena, &sources.files, optarg);
 		else if (id == OPTION_DENY)

@@ -17,6 +17,7 @@ static const char usage[] =
 static const struct option known[] = {
 	{ "json", no_argument, NULL, 'j' },
 	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },
 	{ 0 },
 };
 
@@ -129,6 +130,8 @@ int command_doctor(int argc, char **argv)
 	for (int id; (id = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
 		if (id == 'h')
 			return finish_with(str_of(usage), EXIT_SUCCESS);
+		if (id == 'V')
+			return finish_with_version();
 		if (id != 'j' && complain_of_option("doctor", id, argv, known))
 			return EXIT_USAGE;
 		json = true;

@@ -45,3 +45,8 @@ int finish_with(struct str text, int status)
 
 	return err < 0 && log_errno(err, "cannot write to stdout") ? EXIT_FAILURE : status;
 }
+
+int finish_with_version(void)
+{
+	return finish_with(str_of("picket " PICKET_VERSION "\n"), EXIT_SUCCESS);
+}

@@ -13,3 +13,4 @@ int parse_backend(const char *text, enum backend *backend);
 
 /* Writes to stdout, and gives the exit status: `status`, or a failure if the text was lost. */
 int finish_with(struct str text, int status);
+int finish_with_version(void);

@@ -210,6 +210,8 @@ int command_run(int argc, char **argv)
 		return EXIT_OWN_FAILURE;
 	if (options.help)
 		return finish_with(str_of(run_usage), EXIT_SUCCESS);
+	if (options.version)
+		return finish_with_version();
 	launch_prepare();
 
 	const int status = run(&options);

@@ -20,6 +20,7 @@ const char run_usage[] =
 	"      --stats FILE     at the end, write counts of reports, alerts and losses as JSON\n"
 	"      --backend NAME   lsm or tracepoint; without it, the strongest that passes a real refusal\n"
 	"  -h, --help\n"
+	"      --version\n"
 	"\n"
 	"Exits as the command does: with its status, or 128+N for signal N. 125 means that picket\n"
 	"failed and the command never started; 126 and 127, that it could not be run or found.\n";
@@ -46,6 +47,7 @@ static const struct option known[] = {
 	{ "stats", required_argument, NULL, OPTION_STATS },
 	{ "backend", required_argument, NULL, OPTION_BACKEND },
 	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },
 	{ 0 },
 };
 
@@ -102,7 +104,8 @@ int run_options_parse(struct run_options *options, int argc, char **argv)
 		if (id == '?' || id == ':')
 			return complain_of_option("run", id, argv, known);
 		options->help = id == 'h';
-		if (options->help)
+		options->version = id == 'V';
+		if (options->help || options->version)
 			return 0;
 		if (take_option(options, id, optarg) < 0)
 			return -EINVAL;
