@@ -101,7 +101,10 @@ INLINE bool refuses_creation(const struct path *folder, const struct dentry *den
 	start_walk(s, folder->mnt, dentry);
 	describe_open(s, (is_open_call(s->call.name) ? (__u32)s->call.flags : O_WRONLY) | O_CREAT |
 				 OPEN_CREATED);
-	s->early = true;
+	/* A path that is unknown now stays so, and a rule that may match it would refuse too late. */
+	if (!s->walk.reached)
+		evaluate(s);
+	s->early = s->walk.reached || s->verdict == VERDICT_ALLOW;
 	return end_event(box, s, MEANS_REFUSAL);
 }
 
