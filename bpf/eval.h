@@ -118,8 +118,18 @@ ROUTINE int run_recipe(struct scratch *s, __u32 recipe)
 	return 0;
 }
 
-INLINE enum answer ask_scan(struct scratch *s, const struct node *node)
+INLINE bool overlap(const struct test_set *a, const struct test_set *b)
 {
+	__u64 common = 0;
+
+	for (__u32 i = 0; i < AUTOMATON_TESTS / 64; i++)
+		common |= a->words[i] & b->words[i];
+	return common;
+}
+
+INLINE enum answer ask_scan(const struct frame *frame, const struct node *node)
+{
+	struct scratch *s = frame->s;
 	const __u64 slot = masked(node->source, SCAN_SLOTS - 1);
 	struct scan *scan = &s->scans[slot];
 
@@ -127,15 +137,25 @@ INLINE enum answer ask_scan(struct scratch *s, const struct node *node)
 		*scan = (struct scan){ .recipe = node->arg, .missing = true };
 		s->slot = (__u8)slot;
 		s->scanned |= 1U << slot;
-		run_recipe(s, node->arg);
+
+		const struct step *steps = image_at(frame, node->arg);
+
+		/* Most recipes only fetch a text and scan it, which needs no loop over steps. */
+		if (steps[0].op == STEP_TEXT && steps[1].op == STEP_SCAN && steps[1].depth != DEPTH_EACH) {
+			s->height = 0;
+			s->top = WORK_AT;
+			fetch_text(s, steps[0].source, steps[0].depth);
+			scan_text(s, steps[1].arg);
+		} else {
+			run_recipe(s, node->arg);
+		}
 	}
 
-	const __u64 word = masked(node->bit / 64, AUTOMATON_TESTS / 64 - 1);
-	const __u64 bit = 1ULL << (node->bit % 64);
+	const struct test_set *tests = image_at(frame, node->tests);
 
-	if (scan->passed.words[word] & bit)
+	if (overlap(&scan->passed, tests))
 		return ANSWER_YES;
-	if (scan->undecided.words[word] & bit)
+	if (scan->in_doubt && overlap(&scan->undecided, tests))
 		return ANSWER_UNKNOWN;
 	return scan->missing ? ANSWER_MISSING : ANSWER_NO;
 }
@@ -157,15 +177,16 @@ INLINE enum answer ask_fact(struct scratch *s, const struct node *node)
 /* A rule that only may match refuses, but never kills. */
 INLINE void note_match(struct scratch *s, const struct node *node)
 {
-	const enum verdict verdict = node->bit ? node->source : VERDICT_DENY;
+	const enum verdict verdict = node->certain ? node->source : VERDICT_DENY;
 
-	if (s->early && !node->bit)
+	if (s->early && !node->certain)
 		return;
 	if (verdict > s->verdict)
 		s->verdict = verdict;
 	if (s->match_count < MATCH_ROOM)
-		s->matches[masked(s->match_count++, MATCH_ROOM - 1)] =
-			(struct match){ .rule = node->arg, .image = s->image_index, .certain = node->bit };
+		s->matches[masked(s->match_count++, MATCH_ROOM - 1)] = (struct match){
+			.rule = node->arg, .image = s->image_index, .certain = node->certain
+		};
 }
 
 static long visit_node(__u32 turn __attribute__((unused)), void *context)
@@ -176,7 +197,7 @@ static long visit_node(__u32 turn __attribute__((unused)), void *context)
 	enum answer answer = ANSWER_YES;
 
 	if (node->op == NODE_SCAN) {
-		answer = ask_scan(s, node);
+		answer = ask_scan(frame, node);
 	} else if (node->op <= NODE_ADDRESS) {
 		answer = ask_fact(s, node);
 	} else if (node->op == NODE_BOUND) {

@@ -36,6 +36,18 @@ ROUTINE int fetch_pid(struct scratch *s, __u32 depth)
 	return 0;
 }
 
+/* Names are asked for often, and are short enough to be copied without a helper. */
+INLINE void take_name(struct scratch *s, struct item *item, const struct relative *relative)
+{
+	item->held = HELD_UNKNOWN;
+	if (relative->name_extent.held != HELD_PRESENT || s->top >= TEXT_ROOM - NAME_ROOM)
+		return;
+	__builtin_memcpy(text_at(s, s->top), relative->name, NAME_ROOM);
+	item->held = HELD_PRESENT;
+	item->len = relative->name_extent.len;
+	s->top += item->len;
+}
+
 ROUTINE int fetch_relative_text(struct scratch *s, __u32 source, __u32 depth)
 {
 	enum held absent;
@@ -50,8 +62,7 @@ ROUTINE int fetch_relative_text(struct scratch *s, __u32 source, __u32 depth)
 	if (!relative)
 		return 0;
 	if (source == TEXT_NAME) {
-		item->held = HELD_PRESENT;
-		append_extent(s, item, relative->name, &relative->name_extent);
+		take_name(s, item, relative);
 		return 0;
 	}
 	if (source == TEXT_ENV) {

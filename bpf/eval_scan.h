@@ -41,11 +41,27 @@ INLINE enum turn refill(struct scratch *s)
 	return TURN_AGAIN;
 }
 
+INLINE enum turn end_turn(const struct frame *frame, __u64 left, __u64 state)
+{
+	struct scratch *s = frame->s;
+
+	s->cursor.at = s->cursor.end - (__u32)left;
+	s->cursor.state = state % STATE_NOTABLE;
+	if (state < STATE_NOTABLE)
+		return left || s->cursor.rest.len ? TURN_AGAIN : TURN_STOP;
+
+	const struct state *notable = state_at(frame, image_at(frame, s->cursor.table), s->cursor.state);
+
+	add_tests(&current_scan(s)->passed, image_at(frame, notable->passed));
+	return notable->open ? TURN_AGAIN : TURN_STOP;
+}
+
 static long scan_bytes(__u32 turn __attribute__((unused)), void *context)
 {
 	const struct frame *frame = context;
+	const struct frame *volatile parked = frame; /* on the stack, so that the loop has every register */
 	struct scratch *s = frame->s;
-	const __u64 left = s->cursor.end - s->cursor.at;
+	__u64 left = s->cursor.end - s->cursor.at;
 
 	if (!left)
 		return refill(s);
@@ -56,28 +72,19 @@ static long scan_bytes(__u32 turn __attribute__((unused)), void *context)
 	const __u64 mask = port_arena_mask(s);
 	const __u64 rows = s->current.image + automaton->rows;
 	const __u64 row_size = automaton->row_size;
-	const __u64 first_notable = automaton->first_notable;
 	__u64 state = s->cursor.state;
-	__u64 taken = 0;
 
 #pragma clang loop unroll(full)
 	for (__u32 i = 0; i < BYTES_A_TURN; i++) {
 		const __u64 cell = rows + state * row_size + automaton->class_of[text[i]] * sizeof(__u16);
 
 		state = *(const __u16 *)(base + (cell & mask));
-		taken = i + 1;
-		if (state >= first_notable || left == taken)
+		left--;
+		__asm__ volatile("" : "+r"(left), "+r"(state));
+		if (state >= STATE_NOTABLE || !left)
 			break;
 	}
-	s->cursor.at += (__u32)taken;
-	s->cursor.state = (__u32)state;
-	if (state < first_notable)
-		return TURN_AGAIN;
-
-	const struct state *notable = state_at(frame, automaton, (__u32)state);
-
-	add_tests(&current_scan(s)->passed, image_at(frame, notable->passed));
-	return notable->open ? TURN_AGAIN : TURN_STOP;
+	return end_turn(parked, left, state);
 }
 
 /* Adds to the current slot what the text passes, and what it leaves undecided. */
@@ -96,25 +103,29 @@ ROUTINE int scan_text(struct scratch *s, __u32 automaton_at)
 		return 0;
 	scan->missing = false;
 	if (item->held != HELD_PRESENT) {
+		scan->in_doubt = true;
 		__builtin_memset(&scan->undecided, 0xff, sizeof(scan->undecided));
 		return 0;
 	}
 	s->cursor.at = item->at;
 	s->cursor.end = item->at + item->len;
 	s->cursor.table = automaton_at;
-	s->cursor.state = automaton->start;
+	s->cursor.state = 0;
 	s->cursor.found = !item->cut; /* the end of the text is in sight */
 	s->cursor.rest = (struct user_span){ 0 };
 	if (item->cut && item->tail)
 		s->cursor.rest = s->tails[masked(item->tail, 3)];
-	add_tests(&scan->passed, image_at(&frame, state_at(&frame, automaton, automaton->start)->passed));
+	if (automaton->passed_at_once)
+		add_tests(&scan->passed, image_at(&frame, automaton->passed_at_once));
 	port_loop(8 * TURNS_MOST, scan_bytes, &frame);
 
 	const struct state *last = state_at(&frame, automaton, s->cursor.state);
 
-	if (s->cursor.found && s->cursor.at == s->cursor.end)
+	if (s->cursor.found && s->cursor.at == s->cursor.end) {
 		add_tests(&scan->passed, image_at(&frame, last->at_end));
-	else if (last->open)
+	} else if (last->open) {
+		scan->in_doubt = true;
 		add_tests(&scan->undecided, image_at(&frame, last->open));
+	}
 	return 0;
 }

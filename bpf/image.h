@@ -15,6 +15,7 @@ enum {
 		8192, /* behind the arena's last offset, so that a masked offset needs no further check */
 	AUTOMATON_TESTS = 256,
 	RECIPE_STACK = 8,
+	STATE_NOTABLE = 1 << 15, /* in a row: the next state passes a test, or ends the scan */
 	SCAN_SLOTS = 32,
 	DEPTH_EACH = 0xff, /* in place of an ancestor's index: run the recipe for each ancestor */
 };
@@ -45,17 +46,17 @@ enum node_op {
 	NODE_NUMBER,  /* is fact `source` in the ranges at `arg`? */
 	NODE_ADDRESS, /* the same for an address */
 	NODE_BOUND,   /* answer `arg` of the sandbox's binding */
-	NODE_SCAN,    /* `bit` of the automaton that ends the recipe at `arg`, remembered in slot `source` */
+	NODE_SCAN,    /* does the recipe at `arg` pass one of `tests`? Its scan is kept in slot `source` */
 	NODE_RECIPE,  /* the answer of the recipe at `arg` */
-	NODE_MATCH,   /* enforced rule `arg` matches with verdict `source`, for certain if `bit`; then answers
-			 yes */
+	NODE_MATCH,   /* enforced rule `arg` matches, or may, with verdict `source`; answers yes */
 	NODE_FORWARD, /* an alert rule may match */
 };
 
 struct node {
 	__u8 op, source;
-	__u16 bit;
+	__u16 certain;
 	__u32 arg;
+	__u32 tests;		  /* the offset of a test set */
 	__u32 next[ANSWER_COUNT]; /* 0 ends the program */
 };
 
@@ -160,12 +161,12 @@ struct state {
 	__u32 open;   /* these can still come to hold; 0 if none can, which ends the scan */
 };
 
+/* A scan starts in state 0. */
 struct automaton {
 	__u32 rows; /* for each state a row with the next state, a __u16, for each class of bytes */
 	__u32 row_size;
 	__u32 states;
-	__u16 start;
-	__u16 first_notable; /* states from here on pass a test or end the scan */
+	__u32 passed_at_once; /* the tests that even an empty text passes, whatever follows; 0 if none */
 	__u8 class_of[256];
 };
 

@@ -124,21 +124,30 @@ ROUTINE int describe_descriptor(struct scratch *s, __u32 fd)
 	if (!s)
 		return false;
 	if (fd < table->max_fds)
-		bpf_probe_read_kernel(&file, sizeof(__u64), BPF_CORE_READ(table, fd) + fd);
+		bpf_probe_read_kernel(&file, sizeof(__u64),
+				      (const void *)((__u64)table->fd + fd * sizeof(__u64)));
 	read_call(s);
 	set_fact(s, FACT_RESULT, fd);
 	s->kind = open_kind(s->call.flags);
 	s->open_flags = UNKNOWN_FLAGS;
-	if (!file) /* Another thread has closed it already: all about it is unknown. */
+
+	const struct walk *walk = &s->walk;
+	const __u64 size = larger(larger(FIELD_END(struct file, f_flags), FIELD_END(struct file, f_mode)),
+				  larger(FIELD_END(struct file, f_inode), FIELD_END(struct file, f_path)));
+
+	/* If another thread has closed it already, all about it is unknown. */
+	if (bpf_probe_read_kernel(s->walk.head, at_most(size, sizeof(walk->head)), file))
 		return true;
 
 	/* The kernel has dropped the flags that only matter while opening. */
-	const __u64 flags = BPF_CORE_READ(file, f_flags) | (s->call.flags & (O_CREAT | O_EXCL | O_TRUNC)) |
-			    (BPF_CORE_READ(file, f_mode) & FMODE_CREATED ? OPEN_CREATED | O_CREAT : 0);
+	const __u64 flags =
+		HEAD_FIELD(walk, __u32, file, f_flags) | (s->call.flags & (O_CREAT | O_EXCL | O_TRUNC)) |
+		(HEAD_FIELD(walk, __u32, file, f_mode) & FMODE_CREATED ? OPEN_CREATED | O_CREAT : 0);
 
 	s->kind = open_kind(flags);
-	s->inode = (__u64)BPF_CORE_READ(file, f_inode);
-	start_walk(s, BPF_CORE_READ(file, f_path.mnt), BPF_CORE_READ(file, f_path.dentry));
+	s->inode = HEAD_FIELD(walk, __u64, file, f_inode);
+	start_walk(s, (const void *)HEAD_FIELD(walk, __u64, file, f_path.mnt),
+		   (const void *)HEAD_FIELD(walk, __u64, file, f_path.dentry));
 	describe_open(s, flags);
 	return !(flags & O_PATH);
 }

@@ -10,13 +10,17 @@
 
 enum {
 	NAME_MOST = 255,
+	SHORT_NAME = 16,
+	DENTRY_HEAD = 72,     /* bytes, which reach past a short name in the usual layout */
 	WALK_TURNS = 1 << 16, /* names, mounts, and retries while a rename is under way */
 };
 
 #define FIELD_END(type, field) (bpf_core_field_offset(type, field) + bpf_core_field_size(type, field))
-#define HEAD_FIELD(walk, type, field)                 \
+/* A helper call costs as much as a hundred loads, so the start of a struct is read in one, and picked apart.
+ */
+#define HEAD_FIELD(walk, type, whole, field)          \
 	(*(const type *)((const char *)(walk)->head + \
-			 masked(bpf_core_field_offset(struct dentry, field), 0xfc)))
+			 masked(bpf_core_field_offset(struct whole, field), 0xfc)))
 
 INLINE struct mount *mount_of(const struct vfsmount *vfsmount)
 {
@@ -28,21 +32,53 @@ INLINE __u64 larger(__u64 a, __u64 b)
 	return a > b ? a : b;
 }
 
+INLINE bool enter_mount(struct walk *walk, __u64 mount)
+{
+	const __u64 size =
+		larger(FIELD_END(struct mount, mnt.mnt_root),
+		       larger(FIELD_END(struct mount, mnt_parent), FIELD_END(struct mount, mnt_mountpoint)));
+	const long failed =
+		bpf_probe_read_kernel(walk->head, at_most(size, sizeof(walk->head)), (const void *)mount);
+
+	walk->mount = mount;
+	walk->mount_root = HEAD_FIELD(walk, __u64, mount, mnt.mnt_root);
+	walk->mount_parent = HEAD_FIELD(walk, __u64, mount, mnt_parent);
+	walk->mountpoint = HEAD_FIELD(walk, __u64, mount, mnt_mountpoint);
+	return !failed;
+}
+
 INLINE enum turn cross_mount(struct walk *walk)
 {
-	const struct mount *mount = (const struct mount *)walk->mount;
-	const struct mount *parent = BPF_CORE_READ(mount, mnt_parent);
-
-	if (parent == mount || !parent) {
+	if (walk->mount_parent == walk->mount) {
 		/* Otherwise the mount is detached, or another namespace's, and the path means nothing here.
 		 */
-		walk->reached = mount == bpf_get_current_task_btf()->nsproxy->mnt_ns->root && parent;
+		walk->reached = walk->mount == (__u64)bpf_get_current_task_btf()->nsproxy->mnt_ns->root;
 		return TURN_STOP;
 	}
-	walk->dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
-	walk->mount = (__u64)parent;
-	walk->mount_root = (__u64)BPF_CORE_READ(parent, mnt.mnt_root);
-	return TURN_AGAIN;
+	walk->dentry = walk->mountpoint;
+	return enter_mount(walk, walk->mount_parent) ? TURN_AGAIN : TURN_STOP;
+}
+
+/*
+ * Writes the name so that it ends at walk.at. A short one lies in the dentry, and came with its head: a fixed
+ * number of bytes is then copied, and those before the name are overwritten by the next.
+ */
+INLINE bool copy_name(struct scratch *s, __u32 len)
+{
+	struct walk *walk = &s->walk;
+	const __u64 name = HEAD_FIELD(walk, __u64, dentry, d_name.name);
+	const __u64 end = name - walk->dentry + len;
+
+	if (len > SHORT_NAME || end < SHORT_NAME || end > DENTRY_HEAD || walk->at - walk->limit < SHORT_NAME)
+		return !bpf_probe_read_kernel(text_at(s, walk->at - len), masked(len, NAME_MOST),
+					      (const void *)name);
+
+	const __u64 *from = (const __u64 *)((const char *)walk->head + masked(end - SHORT_NAME, 0x7f));
+	__u64 *to = (__u64 *)text_at(s, walk->at - SHORT_NAME);
+
+	for (__u32 i = 0; i < SHORT_NAME / sizeof(__u64); i++)
+		to[i] = from[i];
+	return true;
 }
 
 /* No lock is held, so a name only counts if the dentry's sequence number stood still while it was read. */
@@ -52,8 +88,9 @@ static long prepend_name(__u32 turn, void *context)
 	struct walk *walk = &s->walk;
 	const struct dentry *dentry = (const struct dentry *)walk->dentry;
 	const __u64 head_size =
-		larger(FIELD_END(struct dentry, d_seq),
-		       larger(FIELD_END(struct dentry, d_parent), FIELD_END(struct dentry, d_name)));
+		larger(larger(FIELD_END(struct dentry, d_seq), FIELD_END(struct dentry, d_parent)),
+		       larger(FIELD_END(struct dentry, d_name), DENTRY_HEAD));
+	__u32 sequence;
 
 	if (walk->dentry == chroot_dentry && walk->dentry) {
 		walk->reached = true;
@@ -64,23 +101,20 @@ static long prepend_name(__u32 turn, void *context)
 	if (bpf_probe_read_kernel(walk->head, at_most(head_size, sizeof(walk->head)), dentry))
 		return TURN_STOP;
 
-	const __u32 len = HEAD_FIELD(walk, __u32, d_name.len);
+	const __u32 len = HEAD_FIELD(walk, __u32, dentry, d_name.len);
 	const __u32 at = walk->at - len - 1;
-	char *to = text_at(s, at);
-	__u32 sequence;
 
 	if (len > NAME_MOST || walk->at - walk->limit <= len)
 		return TURN_STOP;
-	*to = '/';
 
-	const long failed = bpf_probe_read_kernel(to + 1, masked(len, NAME_MOST),
-						  (const void *)HEAD_FIELD(walk, __u64, d_name.name));
+	const bool copied = copy_name(s, len);
 
+	*text_at(s, at) = '/';
 	bpf_core_read(&sequence, sizeof(sequence), &dentry->d_seq);
-	if (failed || sequence & 1 || sequence != HEAD_FIELD(walk, __u32, d_seq))
+	if (!copied || sequence & 1 || sequence != HEAD_FIELD(walk, __u32, dentry, d_seq))
 		return TURN_AGAIN;
 
-	const __u64 parent = HEAD_FIELD(walk, __u64, d_parent);
+	const __u64 parent = HEAD_FIELD(walk, __u64, dentry, d_parent);
 
 	if (parent == walk->dentry) /* The top of its file system, and not under the mount's root. */
 		return TURN_STOP;
@@ -124,12 +158,12 @@ ROUTINE int walk_to_root(struct scratch *s, __u32 room_at)
 	const __u64 first_mount = walk->mount;
 	const __u32 end = room_at + PATH_ROOM - 1;
 
-	walk->mount_root = (__u64)BPF_CORE_READ((const struct mount *)first_mount, mnt.mnt_root);
 	walk->at = end;
 	walk->limit = room_at;
 	walk->leaf = 0;
 	walk->reached = false;
-	port_loop(WALK_TURNS, prepend_name, &frame);
+	if (enter_mount(walk, first_mount))
+		port_loop(WALK_TURNS, prepend_name, &frame);
 	walk->limit = end;
 	if (walk->reached && !walk->leaf) {
 		walk->leaf = end;

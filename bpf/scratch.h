@@ -43,7 +43,8 @@ struct user_span {
 struct scan {
 	struct test_set passed, undecided;
 	__u32 recipe;
-	__u32 missing;
+	__u16 missing;
+	__u16 in_doubt; /* `undecided` may hold a test */
 };
 
 /* The cursor of whichever loop over bytes is running. */
@@ -66,11 +67,12 @@ struct search {
 };
 
 struct walk {
-	__u64 dentry, mount, mount_root;
+	__u64 dentry;
+	__u64 mount, mount_root, mount_parent, mountpoint;
 	__u32 at, limit;
 	__u32 leaf; /* where the slash before the last name is; 0 until there is one */
 	__u32 reached;
-	__u64 head[32]; /* a copy of the start of a dentry */
+	__u64 head[32]; /* a copy of the start of a dentry, a mount or a file */
 };
 
 /* What the caller passed. */

@@ -226,30 +226,28 @@ static bool is_notable(const struct subset *subset)
 static uint32_t write_automaton(struct builder *builder, struct blob *blob)
 {
 	const size_t count = builder->subsets.count;
-	uint16_t *renamed = NEW_ARRAY(&builder->arena, uint16_t, count);
+	uint16_t *cells = NEW_ARRAY(&builder->arena, uint16_t, count);
 	uint16_t *rows = NEW_ARRAY(&builder->arena, uint16_t, count * builder->classes);
 	struct state *states = NEW_ARRAY(&builder->arena, struct state, count);
 	struct automaton automaton = { .row_size = (uint32_t)(builder->classes * sizeof(*rows)) };
-	size_t last = count;
 
 	for (size_t i = 0; i < count; i++)
-		renamed[i] =
-			is_notable(builder->subsets.items[i]) ? (uint16_t)--last : automaton.first_notable++;
+		cells[i] = (uint16_t)(i | (is_notable(builder->subsets.items[i]) ? STATE_NOTABLE : 0));
 	for (size_t i = 0; i < count; i++) {
 		const struct subset *subset = builder->subsets.items[i];
 
 		for (size_t class = 0; class < builder->classes; class ++)
-			rows[renamed[i] * builder->classes + class] = renamed[subset->row[class]];
-		states[renamed[i]] = (struct state){
+			rows[i * builder->classes + class] = cells[subset->row[class]];
+		states[i] = (struct state){
 			.passed = blob_add(blob, &subset->passed, sizeof(subset->passed)),
 			.at_end = blob_add(blob, &subset->at_end, sizeof(subset->at_end)),
 			.open = is_empty(&subset->open) ? 0
 							: blob_add(blob, &subset->open, sizeof(subset->open)),
 		};
 	}
+	automaton.passed_at_once = is_empty(&builder->subsets.items[0]->passed) ? 0 : states[0].passed;
 	automaton.rows = blob_append(blob, rows, count * automaton.row_size);
 	automaton.states = blob_append(blob, states, count * sizeof(*states));
-	automaton.start = renamed[0];
 	memcpy(automaton.class_of, builder->class_of, sizeof(automaton.class_of));
 	return blob_append(blob, &automaton, sizeof(automaton));
 }

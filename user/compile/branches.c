@@ -60,7 +60,7 @@ static uint32_t write_match(struct branch_writer *writer, const struct enforced_
 	const struct node node = {
 		.op = NODE_MATCH,
 		.source = rule->verdict,
-		.bit = certain,
+		.certain = certain,
 		.arg = rule->number,
 		.next = { [ANSWER_YES] = next },
 	};
@@ -80,5 +80,5 @@ uint32_t branches_for_enforced(struct branch_writer *writer, const struct formul
 
 		next = write_formula(writer, rules[i].formula, must, next, TRUTH_TRUE);
 	}
-	return count > 1 ? write_formula(writer, any, next, 0, TRUTH_TRUE) : next;
+	return write_formula(writer, any, next, 0, TRUTH_TRUE);
 }

@@ -1,10 +1,5 @@
 #include "compile/formula.h"
 
-enum {
-	FACTORS_MOST = 32, /* at each level, which bounds the time that factoring takes */
-	FACTOR_LEVELS = 5,
-};
-
 static const struct formula *intern(struct formulas *formulas, const struct formula *formula)
 {
 	AUTO(buf_free) struct buf key = { 0 };
@@ -131,90 +126,4 @@ const struct formula *formula_not(struct formulas *formulas, const struct formul
 	}
 	*table_slot(formulas->arena, &formulas->negations, KEY_OF(formula)) = (void *)negation;
 	return negation;
-}
-
-/* The parts that must all hold. */
-static formula_list conjuncts_of(const struct formula *const *formula)
-{
-	if ((*formula)->kind == FORMULA_AND)
-		return (formula_list){ .items = (*formula)->parts.items, .count = (*formula)->parts.count };
-	return (formula_list){ .items = (const struct formula **)formula, .count = 1 };
-}
-
-/* The conjunct that the most rules share, of those that are cheap or mostly false. NULL if none is shared. */
-static const struct formula *commonest(const struct formulas *formulas, const formula_list *rules)
-{
-	AUTO(arena_free) struct arena arena = { 0 };
-	uint32_t *uses = NEW_ARRAY(&arena, uint32_t, formulas->known.count + 1);
-	const struct formula *best = NULL;
-	uint32_t most = 1;
-
-	VEC_EACH(rule, rules) {
-		const formula_list conjuncts = conjuncts_of(rule);
-
-		VEC_EACH(conjunct, &conjuncts) {
-			if ((*conjunct)->cost > 1 && (*conjunct)->chance >= 0.5)
-				continue;
-			if (++uses[(*conjunct)->number] > most) {
-				best = *conjunct;
-				most++;
-			}
-		}
-	}
-	return best;
-}
-
-/* NULL if the rule does not need `factor`. */
-static const struct formula *without(struct formulas *formulas, const struct formula *rule,
-				     const struct formula *factor)
-{
-	const formula_list conjuncts = conjuncts_of(&rule);
-	formula_list rest = { 0 };
-	bool needed = false;
-
-	VEC_EACH(conjunct, &conjuncts)
-		needed |= *conjunct == factor;
-	if (!needed)
-		return NULL;
-	VEC_EACH(conjunct, &conjuncts)
-		if (*conjunct != factor)
-			VEC_PUSH(formulas->arena, &rest, *conjunct);
-	return formula_group(formulas, FORMULA_AND, rest.items, rest.count);
-}
-
-static const struct formula *factor_out(struct formulas *formulas, const formula_list *rules, size_t levels)
-{
-	formula_list left = { 0 };
-	formula_list done = { 0 };
-
-	VEC_EACH(rule, rules)
-		VEC_PUSH(formulas->arena, &left, *rule);
-	while (levels && left.count > 1 && done.count < FACTORS_MOST) {
-		const struct formula *factor = commonest(formulas, &left);
-		formula_list sharing = { 0 };
-		size_t kept = 0;
-
-		if (!factor)
-			break;
-		VEC_EACH(rule, &left) {
-			const struct formula *rest = without(formulas, *rule, factor);
-
-			if (rest)
-				VEC_PUSH(formulas->arena, &sharing, rest);
-			else
-				left.items[kept++] = *rule;
-		}
-		left.count = kept;
-		VEC_PUSH(formulas->arena, &done,
-			 formula_pair(formulas, FORMULA_AND, factor,
-				      factor_out(formulas, &sharing, levels - 1)));
-	}
-	VEC_EACH(rule, &left)
-		VEC_PUSH(formulas->arena, &done, *rule);
-	return formula_group(formulas, FORMULA_OR, done.items, done.count);
-}
-
-const struct formula *formula_any(struct formulas *formulas, const formula_list *rules)
-{
-	return factor_out(formulas, rules, FACTOR_LEVELS);
 }

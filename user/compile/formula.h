@@ -51,5 +51,3 @@ const struct formula *formula_group(struct formulas *formulas, enum formula_kind
 const struct formula *formula_pair(struct formulas *formulas, enum formula_kind kind, const struct formula *a,
 				   const struct formula *b);
 const struct formula *formula_not(struct formulas *formulas, const struct formula *formula);
-/* The `or` of many rules, with the tests that several of them need asked once. */
-const struct formula *formula_any(struct formulas *formulas, const formula_list *rules);

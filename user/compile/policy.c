@@ -1,6 +1,7 @@
 #include "compile/policy.h"
 
 #include "compile/branches.h"
+#include "compile/filter.h"
 #include "compile/lower.h"
 #include "compile/walk.h"
 
@@ -123,13 +124,13 @@ static int write_programs(struct compilation *compilation)
 	for (enum event_kind kind = 0; kind < EVENT_COUNT; kind++) {
 		const struct event_rules *rules = &compilation->events[kind];
 		const struct formula *any_enforced =
-			formula_any(&lowering->formulas, &rules->enforced_formulas);
+			filter_of(&lowering->formulas, &rules->enforced_formulas);
 
 		compilation->header.entries[kind] = (struct entry){
 			.enforced = branches_for_enforced(&writer, any_enforced, rules->enforced.items,
 							  rules->enforced.count),
-			.alerts = branches_for_alerts(&writer,
-						      formula_any(&lowering->formulas, &rules->alerts)),
+			.alerts =
+				branches_for_alerts(&writer, filter_of(&lowering->formulas, &rules->alerts)),
 		};
 	}
 	return writer.nodes_left && lowering->blob->bytes.len <= IMAGE_BYTES_MOST ? 0 : -E2BIG;

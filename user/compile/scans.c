@@ -110,7 +110,7 @@ static void build_range(struct scans *scans, const struct text_group *group, siz
 	}
 	for (size_t i = 0; i < count; i++) {
 		tests[i]->automaton = automaton;
-		tests[i]->bit = (uint16_t)i;
+		tests[i]->bits.words[i / 64] = UINT64_C(1) << (i % 64);
 	}
 }
 
@@ -150,6 +150,9 @@ struct node scans_node(struct scans *scans, const struct recipe *recipe, const s
 	if (!*slot)
 		*slot = arena_copy(scans->blob->arena, &(uint8_t){ (uint8_t)(slots_used % SCAN_SLOTS) }, 1);
 	return (struct node){
-		.op = NODE_SCAN, .source = *(const uint8_t *)*slot, .bit = test->bit, .arg = offset
+		.op = NODE_SCAN,
+		.source = *(const uint8_t *)*slot,
+		.arg = offset,
+		.tests = blob_add(scans->blob, &test->bits, sizeof(test->bits)),
 	};
 }

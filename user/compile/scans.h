@@ -7,8 +7,8 @@
 
 struct text_test {
 	const struct pattern *pattern;
-	uint32_t automaton; /* set by scans_build; stays 0 if even alone it has too many states */
-	uint16_t bit;
+	uint32_t automaton;   /* set by scans_build; stays 0 if even alone it has too many states */
+	struct test_set bits; /* one; or several, for a test that stands for any of them */
 };
 
 struct scans {

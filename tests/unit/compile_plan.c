@@ -1,0 +1,93 @@
+/* Whatever keeps a rule from holding as it reads is named, or is an error. */
+#include "unit/compile_support.h"
+
+Test(plan, names_what_a_rule_will_miss)
+{
+	static const struct {
+		const char *condition, *gaps;
+	} cases[] = {
+		{ "evt.type = openat and fd.num >= 0 and evt.res = SUCCESS and fd.name = /a", "" },
+		{ "evt.type = connect and fd.sport = 1 and (evt.rawres >= 0 or evt.res = EINPROGRESS)", "" },
+		{ "evt.type = execve and (proc.name = a or (evt.type = unlink and fd.sip.name = x))", "" },
+		{ "evt.type in (openat, unlinkat, mkdir)", "mkdir, unlinkat: not supplied yet\n" },
+		{ "proc.name = a and fd.sport = 1",
+		  "all events but open, exec, connect, fork and exit: not supplied yet\n" },
+		{ "evt.type = openat and fd.num = -1", "failed calls: not supplied yet\n" },
+		{ "evt.type = execve and not evt.res = SUCCESS", "failed calls: not supplied yet\n" },
+		{ "evt.type = connect and fd.name endswith docker.sock",
+		  "connect on Unix sockets: not supplied yet\n" },
+		{ "evt.type = execve and proc.vmsize > 1",
+		  "proc.vmsize is not supplied yet, so tests on it are false\n" },
+		{ "evt.type = openat and fd.num < 3",
+		  "the exact fd.num is not supplied yet, so tests on it are false\n" },
+		{ "evt.type = execve and not container.image = a",
+		  "container.image needs a container runtime, so tests on it are false\n" },
+		{ "evt.type = execve and evt.hostname = a", "evt.hostname cannot be judged in the kernel\n" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		cr_expect_str_eq(gaps_of(compile_rule(cases[i].condition, "alert")), cases[i].gaps, "%s: %s",
+				 cases[i].condition, gaps_of(compile_rule(cases[i].condition, "alert")));
+	assert_has(gaps_of(compile_rule("evt.type = connect and fd.cport = 1", "deny")),
+		   "fd.cport is unknown until");
+	assert_has(gaps_of(compile_rule("evt.type in (execve, clone)", "deny")),
+		   "clone can only be reported");
+}
+
+Test(plan, gives_each_backend_its_strength)
+{
+	static const struct {
+		const char *condition;
+		enum strength lsm, tracepoint;
+	} cases[] = {
+		{ "evt.type = open and proc.cmdline contains a", STRENGTH_REFUSED,
+		  STRENGTH_KILLED_AFTERWARDS },
+		{ "evt.type = connect and fd.sport = 1", STRENGTH_REFUSED, STRENGTH_REFUSED },
+		{ "evt.type = execve and proc.pcmdline contains a", STRENGTH_REFUSED,
+		  STRENGTH_KILLED_BEFORE_START },
+		{ "evt.type = execve and proc.args contains a", STRENGTH_KILLED_BEFORE_START,
+		  STRENGTH_KILLED_BEFORE_START },
+		{ "evt.type = procexit", STRENGTH_ALERT_ONLY, STRENGTH_ALERT_ONLY },
+		{ "evt.type = execve and not proc.vmsize > 1", STRENGTH_ALERT_ONLY, STRENGTH_ALERT_ONLY },
+		{ "evt.type = unlink", STRENGTH_NONE, STRENGTH_NONE },
+		{ "evt.type = execve and fd.name = /a", STRENGTH_NONE, STRENGTH_NONE },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const struct plan *plan = compile_rule(cases[i].condition, "alert")->policy.plans.items;
+		const struct compiled *enforced = compile_rule(cases[i].condition, "deny");
+		const char *why;
+
+		cr_expect_eq(plan_strength(plan, BACKEND_TRACEPOINT, test_arena(), &why), cases[i].tracepoint,
+			     "%zu", i);
+		cr_expect_eq(plan_strength(plan, BACKEND_LSM, test_arena(), &why), cases[i].lsm, "%zu", i);
+		cr_expect_eq(why != NULL, cases[i].lsm != STRENGTH_REFUSED, "%zu", i);
+		if (cases[i].lsm <= STRENGTH_ALERT_ONLY)
+			assert_error(enforced->loaded, textf("cannot deny by rule 'R': %s", why));
+		else
+			cr_expect_eq(enforced->err, 0, "%zu", i);
+	}
+}
+
+Test(plan, knows_when_a_sandbox_is_out_of_a_rules_reach)
+{
+	const struct compiled *on_host = compile_rule("evt.type = execve and container.id = host", "deny");
+	const struct compiled *labelled =
+		compile_rule("evt.type = execve and container.label[a] = b/a", "deny");
+
+	cr_assert_not(plan_reaches(on_host->policy.plans.items, &on_host->identity));
+	cr_assert(plan_reaches(labelled->policy.plans.items, &labelled->identity));
+}
+
+Test(plan, loads_only_what_the_rules_need)
+{
+	const struct policy *alerting = &compile_rule("evt.type = connect and fd.sport = 1", "alert")->policy;
+	const struct policy *killing = &compile_rule("evt.type = creat and proc.env[A] = b", "kill")->policy;
+
+	cr_assert_eq(alerting->watched, EVENT_BIT(EVENT_CONNECT));
+	cr_assert_eq(alerting->enforced, 0);
+	cr_assert_not(alerting->needs_environment);
+	cr_assert_eq(killing->watched, EVENT_BIT(EVENT_CREATE));
+	cr_assert_eq(killing->killing, EVENT_BIT(EVENT_CREATE));
+	cr_assert(killing->needs_environment);
+}
