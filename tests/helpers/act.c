@@ -354,7 +354,7 @@ static const struct verb *find_verb(const char *name)
 
 int main(int argc, char **argv)
 {
-	setvbuf(stdout, NULL, _IONBF, 0);
+	setvbuf(stdout, NULL, _IOLBF, 0);
 	for (int at = 1; at < argc;) {
 		const struct verb *verb = find_verb(argv[at]);
 

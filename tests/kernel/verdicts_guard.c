@@ -162,9 +162,13 @@ Test(verdicts_guard, processes_that_come_and_go_leave_no_entry)
 		    .seconds = (int)(120 + 5 * counted(GENERATIONS)));
 
 	assert_status(churn, 0);
-	cr_assert_eq(count_in(churn->out, "done\n"), counted(GENERATIONS));
+	cr_assert_eq(count_in(churn->out, "done\n"), counted(GENERATIONS), "%s", child_report(churn));
 	assert_has(churn->out, "deep\n");
-	cr_assert_eq(guard_counters(&shared.guard, box->cgroup.id).reports, 2 * counted(GENERATIONS));
+
+	const struct counters counters = guard_counters(&shared.guard, box->cgroup.id);
+
+	/* Nothing reads the ring, so it may fill. */
+	cr_assert_eq(counters.reports + counters.lost, 2 * counted(GENERATIONS));
 	EVENTUALLY(strcmp(census(), before) == 0, "%s, not %s", before, census());
-	cr_assert_eq(guard_counters(&shared.guard, box->cgroup.id).untracked, 0);
+	cr_assert_eq(counters.untracked, 0);
 }
