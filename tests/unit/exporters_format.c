@@ -45,14 +45,14 @@ Test(formats, json_has_falcos_shape)
 
 Test(formats, text_from_a_workload_stays_text)
 {
-	const char *hostile = "/\x1b[2J\n\"\\\xff\xc2\x9b\xe2\x80\xae\xc3\xa9";
+	const char *hostile = "/\x1b[2J\n\"\\\xff\xc2\x9b\xe2\x80\xa8\xc3\xa9";
 
 	cr_assert_str_eq(
 		formatted(format_text, hostile, true),
-		"05:04:05.000456789: Notice Read /\\u001b[2J\\n\\\"\\\\\xef\xbf\xbd\\u009b\\u202e\xc3\xa9 by sh "
+		"05:04:05.000456789: Notice Read /\\u001b[2J\\n\\\"\\\\\xef\xbf\xbd\\u009b\\u2028\xc3\xa9 by sh "
 		"uid=1000 write=false <NA>" CONTAINER " [denied: \"A \\\"rule\\\"\"]\n");
 	assert_has(formatted(format_falco_json, hostile, true),
-		   "\"fd.name\":\"/\\u001B[2J\\n\\\"\\\\\\uFFFD\\u009B\\u202E\\u00E9\"");
+		   "\"fd.name\":\"/\\u001B[2J\\n\\\"\\\\\\uFFFD\\u009B\\u2028\\u00E9\"");
 }
 
 Test(reports, a_malformed_record_is_refused)

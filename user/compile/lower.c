@@ -268,8 +268,10 @@ static const struct formula *lower_ancestors(struct subject *subject)
 	if (subject->supply.kind == SUPPLY_TEXT && subject->test->op != OP_NE &&
 	    is_one_question(subject->test))
 		return lower_constants(subject);
-	for (subject->each = 1; subject->each <= LINEAGE_ROOM; subject->each++)
+	for (int depth = 1; depth <= LINEAGE_ROOM; depth++) {
+		subject->each = (uint8_t)depth;
 		VEC_PUSH(formulas->arena, &each, lower_constants(subject));
+	}
 	return formula_group(formulas, FORMULA_OR, each.items, each.count);
 }
 

@@ -60,26 +60,29 @@ void identity_add_account(struct identity *identity, enum account_part part, uin
 	items[place] = account;
 }
 
-static void close_file(FILE **file)
-{
-	if (*file)
-		(void)fclose(*file);
-}
-
 /* The files alone, as Falco reads them: a name service could block, or send traffic. */
-static void read_accounts(struct identity *identity)
+static void read_users(struct identity *identity)
 {
-	AUTO(close_file) FILE *users = fopen("/etc/passwd", "re");
-	AUTO(close_file) FILE *groups = fopen("/etc/group", "re");
+	FILE *users = fopen("/etc/passwd", "re");
 
 	for (const struct passwd *user; users && (user = fgetpwent(users));) {
 		identity_add_account(identity, ACCOUNT_USER, user->pw_uid, user->pw_name);
 		identity_add_account(identity, ACCOUNT_HOME, user->pw_uid, user->pw_dir);
 		identity_add_account(identity, ACCOUNT_SHELL, user->pw_uid, user->pw_shell);
 	}
+	if (users)
+		fclose(users);
+	identity_add_account(identity, ACCOUNT_USER, 0, "root");
+}
+
+static void read_groups(struct identity *identity)
+{
+	FILE *groups = fopen("/etc/group", "re");
+
 	for (const struct group *group; groups && (group = fgetgrent(groups));)
 		identity_add_account(identity, ACCOUNT_GROUP, group->gr_gid, group->gr_name);
-	identity_add_account(identity, ACCOUNT_USER, 0, "root");
+	if (groups)
+		fclose(groups);
 	identity_add_account(identity, ACCOUNT_GROUP, 0, "root");
 }
 
@@ -102,7 +105,8 @@ int identity_init(struct identity *identity, const char *name)
 	identity->name = name ? arena_str(&identity->arena, str_of(name)).data
 			      : arena_printf(&identity->arena, "picket-%s", identity->id);
 	identity->started = now.tv_sec * 1000000000 + now.tv_nsec;
-	read_accounts(identity);
+	read_users(identity);
+	read_groups(identity);
 	return 0;
 }
 
