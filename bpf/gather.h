@@ -121,7 +121,7 @@ INLINE void gather_user(struct scratch *s, const struct task_struct *task)
 		set_fact(s, FACT_UID, cred->euid.val);
 		set_fact(s, FACT_GID, cred->egid.val);
 	}
-	if (s->early)
+	if (s->early && s->executing)
 		return;
 	read_capabilities(s, FACT_CAP_EFFECTIVE, &cred->cap_effective);
 	read_capabilities(s, FACT_CAP_PERMITTED, &cred->cap_permitted);

@@ -2,9 +2,11 @@
 #include "support/puppet.h"
 #include "support/support.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 
 enum {
 	READS_WATCHED = 10,
@@ -114,4 +116,32 @@ Test(run_killed, the_rules_outlast_picket_and_guardian_until_the_next_run_sweeps
 	assert_gone(run);
 	assert_never_read(picket);
 	assert_test_cgroup_empty();
+}
+
+Test(run_killed, a_process_that_left_the_cgroup_ends_too)
+{
+	use_private_pins(0);
+
+	struct child *picket = PICKET_START(.rules = make_decoy("decoy").rule,
+					    .argv = SHELL("sleep 1000 & echo stray $!; wait"));
+	const char *stray = child_await_line(picket, "stray ");
+	const pid_t pid = (pid_t)strtol(stray, NULL, 10);
+
+	write_file(textf("%s/cgroup.procs", test_cgroup()), stray);
+	cr_assert(process_is_alive(pid));
+	kill(picket->pid, SIGKILL);
+	EVENTUALLY(!process_is_alive(pid), "the guardian to kill the stray");
+}
+
+Test(run_killed, a_rule_file_that_never_answers_can_be_interrupted)
+{
+	cr_assert_eq(mkfifo(test_path("rules"), 0600), 0);
+
+	struct child *picket =
+		START(.argv = ARGS(picket_path(), "run", "-r", test_path("rules"), "--", "true"));
+	AUTO(close_fd) int writer = open(test_path("rules"), O_WRONLY | O_CLOEXEC);
+
+	cr_assert_geq(writer, 0);
+	kill(picket->pid, SIGTERM);
+	assert_status(child_wait(picket), 128 + SIGTERM);
 }

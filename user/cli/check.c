@@ -69,6 +69,8 @@ static struct finding finding_of(const struct plan *plan, enum backend backend, 
 
 	if (why)
 		VEC_PUSH(arena, &finding.reasons, why);
+	if (plan_caveat(plan, backend))
+		VEC_PUSH(arena, &finding.reasons, plan_caveat(plan, backend));
 	VEC_EACH(gap, &plan->gaps) {
 		const char *text = gap_text(gap, arena);
 

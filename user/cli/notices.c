@@ -54,10 +54,8 @@ static void note_plan(struct notices *notices, const struct plan *plan, enum bac
 		     plan->rule);
 	else if (strength == STRENGTH_NONE && !plan->gaps.count)
 		note(notices, why, plan->rule);
-	if (backend == BACKEND_TRACEPOINT && plan_enforces(plan, EVENT_CONNECT))
-		note(notices,
-		     "the tracepoint backend refuses only on sockets made in the sandbox's cgroup, which root can leave",
-		     plan->rule);
+	if (enforced && plan_caveat(plan, backend))
+		note(notices, plan_caveat(plan, backend), plan->rule);
 	VEC_EACH(gap, &plan->gaps)
 		if (gap->kind != GAP_LATE)
 			note(notices,

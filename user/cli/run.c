@@ -14,11 +14,6 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-enum {
-	STRAY_ROUNDS = 2000,
-	STRAY_PAUSE_US = 1000,
-};
-
 struct session {
 	struct rules rules;
 	struct identity identity;
@@ -119,18 +114,6 @@ static int guard_sandbox(struct session *session, const struct run_options *opti
 	return err;
 }
 
-/* Root can move a process out of the cgroup, where killing the cgroup misses it. It must not outlive its
- * guard. */
-static void kill_strays(const struct session *session)
-{
-	for (int round = 0; round < STRAY_ROUNDS; round++) {
-		if (!guard_kill_strays(&session->guard, session->monitor.sandbox))
-			return;
-		usleep(STRAY_PAUSE_US);
-	}
-	log_line("processes that left the sandbox's cgroup have not ended, and are no longer guarded");
-}
-
 static void write_stats(const struct session *session)
 {
 	AUTO(buf_free) struct buf line = { 0 };
@@ -158,12 +141,12 @@ static int supervise(struct session *session, char **command)
 		.cgroup = &session->cgroup,
 		.links = session->guard.links.items,
 		.link_count = session->guard.links.count,
+		.process_map = guard_process_map(&session->guard),
 		.events_fd = guard_reports_fd(&session->guard),
 		.on_events = monitor_poll,
 		.context = monitor,
 	});
 
-	kill_strays(session);
 	monitor_finish(monitor);
 	write_stats(session);
 	return status;
@@ -183,6 +166,8 @@ static int run(const struct run_options *options)
 			.file = { .fd = -1, .format = format_falco_json },
 		},
 	};
+	launch_interruptible(true); /* A file may be a FIFO that never answers. */
+
 	int err = rules_load(&session.rules, &options->sources);
 
 	tell_diagnostics(&session.rules.diagnostics);
@@ -190,6 +175,7 @@ static int run(const struct run_options *options)
 		err = check_machine();
 	if (!err)
 		err = open_outputs(&session, options);
+	launch_interruptible(false);
 	if (!err)
 		err = make_identity(&session.identity, options);
 	if (!err)

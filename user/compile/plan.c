@@ -263,3 +263,10 @@ enum strength plan_strength(const struct plan *plan, enum backend backend, struc
 				    plan->after_commit);
 	return *why ? STRENGTH_KILLED_BEFORE_START : STRENGTH_REFUSED;
 }
+
+const char *plan_caveat(const struct plan *plan, enum backend backend)
+{
+	if (backend != BACKEND_TRACEPOINT || !plan->conditions[EVENT_CONNECT])
+		return NULL;
+	return "the tracepoint backend refuses only on sockets made in the sandbox's cgroup, which root can leave";
+}

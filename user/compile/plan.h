@@ -57,6 +57,9 @@ bool plan_reaches(const struct plan *plan, const struct identity *identity);
 enum strength plan_strength(const struct plan *plan, enum backend backend, struct arena *arena,
 			    const char **why);
 
+/* What even a refusal lets past on this backend, or NULL. */
+const char *plan_caveat(const struct plan *plan, enum backend backend);
+
 const char *gap_text(const struct gap *gap, struct arena *arena);
 const char *backend_name(enum backend backend);
 const char *strength_name(enum strength strength);

@@ -8,7 +8,6 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <picket.skel.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <time.h>
 
@@ -175,22 +174,9 @@ struct counters guard_counters(const struct guard *guard, uint64_t id)
 	return sandbox.counters;
 }
 
-size_t guard_kill_strays(const struct guard *guard, uint64_t id)
+int guard_process_map(const struct guard *guard)
 {
-	const int map = bpf_map__fd(guard->bpf->maps.processes);
-	struct process process;
-	size_t count = 0;
-	uint32_t pid;
-
-	/* In a pid namespace of picket's own, the kernel's numbers are other processes' here. */
-	if (guard->self.pid != (uint32_t)getpid())
-		return 0;
-	for (int err = bpf_map_get_next_key(map, NULL, &pid); !err;
-	     err = bpf_map_get_next_key(map, &pid, &pid))
-		if (bpf_map_lookup_elem(map, &pid, &process) == 0 && process.sandbox == id &&
-		    kill((pid_t)pid, SIGKILL) == 0)
-			count++;
-	return count;
+	return bpf_map__fd(guard->bpf->maps.processes);
 }
 
 uint64_t guard_skipped_runs(const struct guard *guard)

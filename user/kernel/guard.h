@@ -45,8 +45,7 @@ int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup, const st
 		      struct image_ref rules, enum mode mode);
 void guard_remove_sandbox(struct guard *guard, uint64_t id);
 struct counters guard_counters(const struct guard *guard, uint64_t id);
-/* Kills the sandbox's processes that have left its cgroup, and tells how many there were. */
-size_t guard_kill_strays(const struct guard *guard, uint64_t id);
+int guard_process_map(const struct guard *guard);
 /* How often the kernel has skipped a program because another run of it was under way on that CPU. */
 uint64_t guard_skipped_runs(const struct guard *guard);
 

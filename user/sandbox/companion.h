@@ -17,6 +17,7 @@ struct companion {
 enum request_kind {
 	REQUEST_TAKE_SIGNAL, /* answers whether `signal` was pending and came from `pid` */
 	REQUEST_HOLD_LINK,
+	REQUEST_HOLD_PROCESS_MAP,
 	REQUEST_HOLD_CGROUP, /* at `path` */
 	REQUEST_HOLD_PINS,   /* at `path` */
 	REQUEST_WAKE_WITH,   /* continues picket once `pid` is no longer stopped; 0 cancels */

@@ -2,10 +2,12 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "sandbox/strays.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/stat.h>
 
 enum {
 	WATCH_MS = 100,
@@ -16,6 +18,7 @@ enum {
 struct charge {
 	struct cgroup cgroup;
 	struct pins pins;
+	int process_map;
 	pid_t stopped_command;
 };
 
@@ -52,6 +55,9 @@ static int obey(struct charge *charge, const struct request *request, int fd)
 		return companion_take_signal(request);
 	case REQUEST_HOLD_LINK:
 		return fd < 0 ? -EBADF : 0;
+	case REQUEST_HOLD_PROCESS_MAP:
+		charge->process_map = fd;
+		return fd < 0 ? -EBADF : 0;
 	case REQUEST_HOLD_CGROUP:
 		return hold(request, fd, &charge->cgroup.path, &charge->cgroup.fd);
 	case REQUEST_HOLD_PINS:
@@ -84,14 +90,16 @@ static void serve_while_picket_lives(int socket, struct charge *charge)
 
 static void guard(int socket)
 {
-	struct charge charge = { .cgroup = CGROUP_NONE, .pins = PINS_NONE };
+	struct charge charge = { .cgroup = CGROUP_NONE, .pins = PINS_NONE, .process_map = -1 };
+	struct stat folder;
 
 	if (setsid() < 0)
 		return;
 	serve_while_picket_lives(socket, &charge);
-	if (charge.cgroup.fd >= 0) {
+	if (charge.cgroup.fd >= 0 && fstat(charge.cgroup.fd, &folder) == 0) {
 		/* Giving up would detach the links from whatever is still in there. */
-		while (cgroup_kill(&charge.cgroup, CGROUP_KILL_TIMEOUT_MS) < 0)
+		while (cgroup_kill(&charge.cgroup, CGROUP_KILL_TIMEOUT_MS) < 0 ||
+		       strays_kill(charge.process_map, folder.st_ino, CGROUP_KILL_TIMEOUT_MS) < 0)
 			poll(NULL, 0, RETRY_MS);
 		cgroup_remove(&charge.cgroup);
 		pins_remove(&charge.pins);
@@ -120,6 +128,8 @@ int guardian_brief(const struct companion *guardian, const struct launch *launch
 {
 	int err = hand_over(guardian, REQUEST_HOLD_CGROUP, launch->cgroup->path, launch->cgroup->fd);
 
+	if (err == 0)
+		err = hand_over(guardian, REQUEST_HOLD_PROCESS_MAP, "", launch->process_map);
 	if (err == 0 && pins->fd >= 0)
 		err = hand_over(guardian, REQUEST_HOLD_PINS, pins->path, pins->fd);
 	for (size_t i = 0; err == 0 && i < launch->link_count; i++)

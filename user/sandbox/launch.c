@@ -7,6 +7,7 @@
 #include "sandbox/job.h"
 #include "sandbox/pins.h"
 #include "sandbox/relay.h"
+#include "sandbox/strays.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -81,7 +82,7 @@ static int secure(const struct launch *launch)
 	pins_sweep();
 	cgroup_sweep_beside(launch->cgroup);
 
-	int err = pins_create(launch->cgroup, launch->links, launch->link_count, &self.pins);
+	int err = pins_create(launch, &self.pins);
 
 	if (err < 0)
 		log_errno(
@@ -252,6 +253,8 @@ static void tear_down(const struct launch *launch)
 {
 	int err = cgroup_kill(launch->cgroup, CGROUP_KILL_TIMEOUT_MS);
 
+	if (err == 0)
+		err = strays_kill(launch->process_map, launch->cgroup->id, CGROUP_KILL_TIMEOUT_MS);
 	report_events(launch);
 	if (err == 0)
 		err = cgroup_remove(launch->cgroup);

@@ -17,6 +17,7 @@ struct launch {
 	 * killed. */
 	const int *links;
 	size_t link_count;
+	int process_map; /* see strays.h */
 	/* `on_events` is called when `events_fd` is readable, about once a second, and once more at the end.
 	 */
 	int events_fd;

@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "sandbox/folder.h"
+#include "sandbox/strays.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -54,7 +55,7 @@ static int write_note(const struct pins *pins, const struct cgroup *cgroup)
 	return write_all(fd, buf_str(&note));
 }
 
-static int pin_links(const struct pins *pins, const int *links, size_t link_count)
+static int pin_links(const struct pins *pins, const struct launch *launch)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const char *folder = arena_printf(&arena, "%s/links", pins->path);
@@ -62,11 +63,12 @@ static int pin_links(const struct pins *pins, const int *links, size_t link_coun
 	if (mkdir(folder, 0700) < 0 ||
 	    mount("picket", folder, "bpf", MS_NOSUID | MS_NODEV | MS_NOEXEC, "mode=0700") < 0)
 		return -errno;
-	for (size_t i = 0; i < link_count; i++) {
-		if (bpf_obj_pin(links[i], arena_printf(&arena, "%s/%zu", folder, i)) < 0)
+	for (size_t i = 0; i < launch->link_count; i++) {
+		if (bpf_obj_pin(launch->links[i], arena_printf(&arena, "%s/%zu", folder, i)) < 0)
 			return -errno;
 	}
-	return 0;
+	return bpf_obj_pin(launch->process_map, arena_printf(&arena, "%s/processes", folder)) < 0 ? -errno
+												  : 0;
 }
 
 static int make_folder(const char *path, mode_t mode)
@@ -74,8 +76,9 @@ static int make_folder(const char *path, mode_t mode)
 	return mkdir(path, mode) == 0 || errno == EEXIST ? 0 : -errno;
 }
 
-int pins_create(const struct cgroup *cgroup, const int *links, size_t link_count, struct pins *pins)
+int pins_create(const struct launch *launch, struct pins *pins)
 {
+	const struct cgroup *cgroup = launch->cgroup;
 	AUTO(buf_free) struct buf path = { 0 };
 	int err = make_folder("/run/picket", 0755);
 
@@ -93,7 +96,7 @@ int pins_create(const struct cgroup *cgroup, const int *links, size_t link_count
 	*pins = (struct pins){ .path = path.data, .fd = fd };
 	path = (struct buf){ 0 };
 	err = write_note(pins, cgroup);
-	return err < 0 ? err : pin_links(pins, links, link_count);
+	return err < 0 ? err : pin_links(pins, launch);
 }
 
 static void unlink_files(int at, const char *folder)
@@ -148,6 +151,11 @@ static bool end_run(const char *run)
 	const char *path = rest + strspn(rest, " ");
 
 	if (view != view_of(path))
+		return false;
+
+	AUTO(close_fd) int process_map = bpf_obj_get(arena_printf(&arena, "%s/links/processes", run));
+
+	if (strays_kill(process_map, id, SWEEP_KILL_TIMEOUT_MS) < 0)
 		return false;
 	err = cgroup_open(path, &cgroup);
 	if (err < 0)
