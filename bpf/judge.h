@@ -154,13 +154,12 @@ INLINE bool doom_caller(const struct scratch *s)
 	return process;
 }
 
-/* Evaluates, acts and reports. Tells whether the hook must refuse. A lost report changes no verdict. */
-INLINE bool judge(struct sandbox *box, struct scratch *s, enum means means)
+/* Acts on the verdict, and reports. Tells whether the hook must refuse. A lost report changes no verdict. */
+INLINE bool act(struct sandbox *box, struct scratch *s, enum means means)
 {
 	enum outcome outcome = OUTCOME_ALLOWED;
 	bool kill_failed = false;
 
-	evaluate(s);
 	if (!s->forward)
 		return false;
 	if (s->verdict == VERDICT_ALLOW || means == MEANS_NONE) {
@@ -175,6 +174,12 @@ INLINE bool judge(struct sandbox *box, struct scratch *s, enum means means)
 	}
 	count(send_report(s, outcome, kill_failed) ? &box->counters.reports : &box->counters.lost);
 	return outcome == OUTCOME_DENIED || outcome == OUTCOME_KILLED;
+}
+
+INLINE bool judge(struct sandbox *box, struct scratch *s, enum means means)
+{
+	evaluate(s);
+	return act(box, s, means);
 }
 
 /* The verifier has to see a constant on each path, where the compiler would compute one from the flag. */

@@ -11,6 +11,8 @@ const volatile __u64 boot_time = 0; /* nanoseconds since 1970 */
 
 /* A bit for each depth of the cgroup tree at which there is a sandbox. */
 __u64 sandbox_levels = 0;
+/* The topmost mount of picket's own namespace. */
+__u64 own_top_mount = 0;
 /* If picket runs in a chroot, the dentry of its root: that is where the paths in its rules start. */
 __u64 chroot_dentry = 0;
 /* Ids from here up are the kernel's; user space numbers the programs of picket's own ancestors below. */
@@ -70,6 +72,17 @@ struct {
 	__type(key, __u32);
 	__type(value, struct scratch);
 } scratch_overflow SEC(".maps");
+
+/* By thread: a creation that was refused, until it is clear whether there would have been one. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 4096);
+	__type(key, __u32);
+	__type(value, struct scratch);
+} held_creations SEC(".maps");
+
+__u64 creations_held = 0;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);

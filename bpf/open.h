@@ -40,27 +40,41 @@ ROUTINE int describe_open(struct scratch *s, __u64 flags)
 	return 0;
 }
 
-/* overlayfs opens the file in a layer too, with its mounter's credentials. The caller's open was judged
- * already. */
-INLINE bool is_for_overlay(const struct file *file)
+/*
+ * The kernel opens files of its own: overlayfs the one in a layer, with its mounter's credentials, after the
+ * caller's open was judged; and calls such as mq_open and pidfd_open one that has no path.
+ */
+INLINE bool is_kernels_own(const struct file *file)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
+	const bool borrowed = task->cred != task->real_cred;
 
-	if (task->cred == task->real_cred)
+	if (!borrowed && task->nameidata)
 		return false;
 
 	const struct vfsmount *vfsmount = BPF_CORE_READ(file, f_path.mnt);
+	const __u64 namespace = (__u64)BPF_CORE_READ(mount_of(vfsmount), mnt_ns);
 
-	return file->f_inode != file->f_path.dentry->d_inode ||
-	       (__u64)BPF_CORE_READ(mount_of(vfsmount), mnt_ns) == MNT_NS_INTERNAL;
+	if (namespace == MNT_NS_INTERNAL)
+		return true;
+	return borrowed ? file->f_inode != file->f_path.dentry->d_inode : !namespace;
+}
+
+INLINE void drop_held_creation(void)
+{
+	const __u32 thread = (__u32)bpf_get_current_task_btf()->pid;
+
+	if (creations_held && !bpf_map_delete_elem(&held_creations, &thread))
+		__sync_fetch_and_add(&creations_held, -1);
 }
 
 INLINE bool refuses_open(const struct file *file)
 {
 	struct sandbox *box = sandbox_watching(EVENTS_OPEN);
 
-	if (!box || file->f_flags & O_FOR_EXEC || is_for_overlay(file))
+	if (!box || file->f_flags & O_FOR_EXEC || is_kernels_own(file))
 		return false;
+	drop_held_creation();
 
 	const __u64 flags = file->f_flags | (file->f_mode & FMODE_CREATED ? OPEN_CREATED : 0);
 	struct scratch *s = begin_event(box, open_kind(flags));
@@ -79,10 +93,25 @@ int BPF_PROG(lsm_open, const struct file *file, int earlier)
 	return lsm_verdict(earlier || refuses_open(file));
 }
 
+/* Tells whether there was room. */
+INLINE bool hold_creation(struct scratch *s)
+{
+	const __u32 thread = (__u32)bpf_get_current_task_btf()->pid;
+
+	port_gather_text(s, TEXT_TYPED_PATH);
+	if (bpf_map_update_elem(&held_creations, &thread, s, BPF_ANY))
+		return false;
+	count(&creations_held);
+	return true;
+}
+
 /*
  * file_open comes after the file is made, so enforced rules are asked here first. The hook is not told the
  * open's flags; the caller's are used. If it lies about them, file_open still refuses, and an empty file
  * stays.
+ *
+ * The kernel asks before it has looked for the name, and forgets a refusal if the file exists. So the report
+ * and the kill wait: file_open drops them, and lsm_unopened carries them out.
  */
 INLINE bool refuses_creation(const struct path *folder, const struct dentry *dentry)
 {
@@ -95,17 +124,39 @@ INLINE bool refuses_creation(const struct path *folder, const struct dentry *den
 
 	if (!s)
 		return true;
+	drop_held_creation();
 	read_call(s);
 	s->inode = 0;
 	s->facts.held[FACT_FD_INO] = HELD_MISSING;
 	start_walk(s, folder->mnt, dentry);
 	describe_open(s, (is_open_call(s->call.name) ? (__u32)s->call.flags : O_WRONLY) | O_CREAT |
 				 OPEN_CREATED);
-	/* A path that is unknown now stays so, and a rule that may match it would refuse too late. */
-	if (!s->walk.reached)
-		evaluate(s);
-	s->early = s->walk.reached || s->verdict == VERDICT_ALLOW;
-	return end_event(box, s, MEANS_REFUSAL);
+	s->early = s->walk.reached; /* A path that is unknown now stays so. */
+	evaluate(s);
+
+	const bool refused = s->verdict != VERDICT_ALLOW;
+
+	if (refused && !hold_creation(s))
+		act(box, s, MEANS_REFUSAL);
+	release_scratch(s);
+	return refused;
+}
+
+/* An open that failed gives up its file before it returns. */
+SEC("lsm/file_free_security")
+int BPF_PROG(lsm_unopened, const struct file *file)
+{
+	if (!creations_held || file->f_mode & FMODE_OPENED)
+		return 0;
+
+	const __u32 thread = (__u32)bpf_get_current_task_btf()->pid;
+	struct scratch *s = bpf_map_lookup_elem(&held_creations, &thread);
+	struct sandbox *box = s ? find_sandbox() : NULL;
+
+	if (box)
+		act(box, s, MEANS_REFUSAL);
+	drop_held_creation();
+	return 0;
 }
 
 SEC("lsm/path_mknod")

@@ -50,9 +50,10 @@ INLINE bool enter_mount(struct walk *walk, __u64 mount)
 INLINE enum turn cross_mount(struct walk *walk)
 {
 	if (walk->mount_parent == walk->mount) {
-		/* Otherwise the mount is detached, or another namespace's, and the path means nothing here.
+		/* Otherwise the mount is detached, or a third namespace's, and the path means nothing here.
 		 */
-		walk->reached = walk->mount == (__u64)bpf_get_current_task_btf()->nsproxy->mnt_ns->root;
+		walk->reached = walk->mount == own_top_mount ||
+				walk->mount == (__u64)bpf_get_current_task_btf()->nsproxy->mnt_ns->root;
 		return TURN_STOP;
 	}
 	walk->dentry = walk->mountpoint;

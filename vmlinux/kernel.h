@@ -46,6 +46,7 @@ enum {
 	O_PATH = 010000000,
 	O_TMPFILE_BIT = 020000000,
 	O_FOR_EXEC = 040, /* __FMODE_EXEC, which no caller can pass */
+	FMODE_OPENED = 1 << 19,
 	FMODE_CREATED = 1 << 20,
 
 	S_IFMT = 0170000,

@@ -11,6 +11,7 @@
 #include <grp.h>
 #include <limits.h>
 #include <linux/openat2.h>
+#include <mqueue.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -179,6 +180,17 @@ static bool do_join(char **args)
 }
 
 /* Starts a session on a new terminal, and prints the terminal's device number. */
+/* Calls in which the kernel opens a file of its own. */
+static bool do_pathless(char **args)
+{
+	char name[32];
+
+	(void)args;
+	(void)snprintf(name, sizeof(name), "/picket-test-%d", getpid());
+	return syscall(SYS_pidfd_open, getpid(), 0) >= 0 &&
+	       (mq_open(name, O_CREAT | O_RDWR, 0600, NULL) >= 0 ? mq_unlink(name) == 0 : errno == ENOSYS);
+}
+
 static bool do_terminal(char **args)
 {
 	const int master = posix_openpt(O_RDWR | O_NOCTTY);
@@ -330,6 +342,7 @@ static const struct verb {
 	{ "rename", 1, do_rename },
 	{ "become", 2, do_become },
 	{ "join", 1, do_join },
+	{ "pathless", 0, do_pathless },
 	{ "terminal", 0, do_terminal },
 	{ "tell", 0, do_tell },
 	{ "say", 1, do_say },

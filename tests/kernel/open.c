@@ -60,6 +60,9 @@ Test(open, a_decoy_yields_no_byte_by_any_route)
 	assert_allowed(shell_do(shell, "echo piped | cat /dev/stdin"), "piped");
 	assert_allowed(shell_do(shell, "(echo piped >/dev/stderr) 2>&1 | cat"), "piped");
 	assert_allowed(shell_do(shell, "act open /proc/self/comm"), "act");
+	assert_allowed(shell_do(shell, "act pathless say done"), "done");
+	/* An inherited descriptor lies on a mount of the namespace that was left. */
+	assert_allowed(shell_do(shell, "unshare --mount cat /dev/stdin <plain/key"), PLAIN);
 	shell_finish(shell);
 }
 
@@ -156,5 +159,21 @@ Test(open, a_rule_on_bin_holds_in_usr_bin)
 	assert_denied(shell_do(shell, "/usr/bin/uname"), "Run");
 	/* As in Falco, running a program is not opening it. */
 	assert_allowed(shell_do(shell, "/bin/true"), "");
+	shell_finish(shell);
+}
+
+/* The kernel asks about a creation before it has looked for the name, and /proc never has a name cached. */
+Test(open, a_file_that_exists_is_not_taken_for_a_creation)
+{
+	const char *rule = rule_text(
+		"Create", ON_OPEN "evt.is_open_create = true and not fd.name endswith allowed", "kill");
+	struct shell *shell = SHELL_START(.rules = rule);
+
+	assert_allowed(shell_do(shell, "(echo piped >/dev/stderr) 2>&1 | cat"), "piped");
+	assert_allowed(shell_do(shell, "(echo name >/proc/self/comm) && echo written"), "written");
+	assert_allowed(shell_do(shell, "(echo new >allowed) && cat allowed"), "new");
+	assert_field(assert_stopped(shell_do(shell, "act create new"), "Create", "killed"), "fd.name",
+		     test_path("new"));
+	cr_assert_eq(file_exists("new"), !backend_is_lsm());
 	shell_finish(shell);
 }

@@ -5,7 +5,6 @@
 #include "support/generate_condition.h"
 
 #include <criterion/criterion.h>
-#include <errno.h>
 #include <inttypes.h>
 
 enum {
@@ -17,7 +16,6 @@ enum {
 struct guise {
 	const struct event *event;
 	const char *name;
-	bool in_progress;
 };
 
 static struct value guised_value(const void *context, const struct field_ref *field, struct arena *arena)
@@ -25,11 +23,7 @@ static struct value guised_value(const void *context, const struct field_ref *fi
 	const struct guise *guise = context;
 	const struct event_view view = event_view(guise->event);
 	const struct value value = view.get(view.event, field, arena);
-	const struct value result = {
-		.presence = VALUE_PRESENT,
-		.text = str_of(guise->in_progress ? "EINPROGRESS" : "SUCCESS"),
-		.number = guise->in_progress && field->id == FIELD_EVT_RAWRES ? -EINPROGRESS : 0,
-	};
+	const struct value result = { .presence = VALUE_PRESENT, .text = str_of("SUCCESS") };
 
 	if (field->id == FIELD_EVT_TYPE)
 		return event_name_value(field, guise->name);
@@ -43,13 +37,11 @@ static enum truth interpreted(const struct rule *rule, const struct event *event
 	enum truth best = TRUTH_FALSE;
 
 	for (const char *const *name = event_names(event->kind); *name; name++) {
-		for (int in_progress = 0; in_progress <= (event->kind == EVENT_CONNECT); in_progress++) {
-			const struct guise guise = { event, *name, in_progress };
-			const enum truth truth = interpret(
-				rule->condition, &(struct event_view){ guised_value, &guise }, &arena);
+		const struct guise guise = { event, *name };
+		const enum truth truth =
+			interpret(rule->condition, &(struct event_view){ guised_value, &guise }, &arena);
 
-			best = MAX(best, truth);
-		}
+		best = MAX(best, truth);
 	}
 	return best;
 }

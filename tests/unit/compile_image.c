@@ -8,6 +8,12 @@ Test(image, a_path_under_a_usual_link_also_matches_its_real_form)
 		compile_rule("evt.type = open and fd.name pmatch (/bin, /var/run/a)", "deny");
 	const struct compiled *spared = compile_rule("evt.type = open and fd.name != /lib/a", "deny");
 
+	const struct compiled *prefix =
+		compile_rule("evt.type = open and fd.directory startswith /var/run", "deny");
+
+	cr_assert_eq(evaluated(prefix, open_event(prefix, "/run/a")), TRUTH_TRUE);
+	cr_assert_eq(evaluated(prefix, open_event(prefix, "/run/a/b")), TRUTH_TRUE);
+	cr_assert_eq(evaluated(prefix, open_event(prefix, "/runner/a")), TRUTH_FALSE);
 	cr_assert_eq(evaluated(named, open_event(named, "/usr/bin/ls")), TRUTH_TRUE);
 	cr_assert_eq(evaluated(named, open_event(named, "/bin/ls")), TRUTH_TRUE);
 	cr_assert_eq(evaluated(named, open_event(named, "/run/a/b")), TRUTH_TRUE);

@@ -49,6 +49,7 @@ Test(plan, gives_each_backend_its_strength)
 		  STRENGTH_KILLED_BEFORE_START },
 		{ "evt.type = procexit", STRENGTH_ALERT_ONLY, STRENGTH_ALERT_ONLY },
 		{ "evt.type = execve and not proc.vmsize > 1", STRENGTH_ALERT_ONLY, STRENGTH_ALERT_ONLY },
+		{ "evt.type = connect and evt.failed = true", STRENGTH_NONE, STRENGTH_NONE },
 		{ "evt.type = unlink", STRENGTH_NONE, STRENGTH_NONE },
 		{ "evt.type = execve and fd.name = /a", STRENGTH_NONE, STRENGTH_NONE },
 	};

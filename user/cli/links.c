@@ -2,11 +2,14 @@
 
 #include "compile/walk.h"
 
+#include <sys/stat.h>
+
 struct search {
 	struct arena arena;
 	struct diagnostics *diagnostics;
 	const struct rule *rule;
 	enum event_kind kind;
+	enum text_source source;
 	struct table said;
 };
 
@@ -22,50 +25,92 @@ static const char *resolved(struct str path, size_t known, struct arena *arena)
 			return arena_printf(arena, "%s%s", strcmp(real, "/") == 0 && *rest ? "" : real, rest);
 		if (!known)
 			return path.data;
-		while (--known > 0 && path.data[known] != '/')
-			continue;
+		do
+			known--;
+		while (known > 0 && path.data[known] != '/');
 	}
 }
 
-/* The length of the leading part that is whole names, without wildcards. */
-static size_t plain_part(struct str path, enum op op, bool keeps_slash)
+/* The leading part of a constant that is plain text. */
+static struct str plain_start(struct str text, enum op op)
 {
-	const bool wild = op == OP_GLOB || op == OP_IGLOB || op == OP_PMATCH;
-	size_t len = wild ? strcspn(path.data, "*?[\\") : path.len;
-
-	if (len < path.len)
-		while (path.data[len] != '/')
-			len--;
-	else if (keeps_slash && path.data[len - 1] == '/')
-		len--;
-	return len;
+	if (op == OP_REGEX && str_starts(text, str_of("^")))
+		text = str_slice(text, 1, text.len);
+	if (op == OP_REGEX)
+		return str_slice(text, 0, strcspn(text.data, ".*+?{[(|$\\"));
+	if (op == OP_GLOB || op == OP_IGLOB || op == OP_PMATCH)
+		return str_slice(text, 0, strcspn(text.data, "*?[\\"));
+	return text;
 }
 
-static bool names_too(const struct test *test, const char *path)
+static struct value path_value(const void *path, const struct field_ref *field, struct arena *arena)
+{
+	struct value *value = NEW(arena, struct value);
+
+	*value = (struct value){ .presence = VALUE_PRESENT, .text = str_of(path) };
+	return field_spread(field) == SPREAD_NONE
+		       ? *value
+		       : (struct value){ .presence = VALUE_PRESENT, .items = value, .count = 1 };
+}
+
+/* Whether the test takes the real path as it does the typed one, or has a constant for it. */
+static bool covers(struct search *search, const struct test *test, const char *typed, const char *real)
 {
 	VEC_EACH(constant, &test->constants)
-		if (str_is(constant->value.text, path))
+		if (str_is(constant->value.text, real) ||
+		    (test->op == OP_STARTSWITH &&
+		     str_is(constant->value.text, arena_printf(&search->arena, "%s/", real))))
 			return true;
-	return false;
+
+	const enum truth named = test->op == OP_NE ? TRUTH_FALSE : TRUTH_TRUE;
+
+	return strcmp(typed, real) == 0 ||
+	       interpret_test(test, &(struct event_view){ path_value, real }, &search->arena) == named;
 }
 
-static const char *complaint(struct search *search, const struct test *test, struct str path, bool is_cwd)
+static bool is_script(const char *path)
 {
-	if (path.len && (path.data[0] == '~' || path.data[0] == '$'))
-		return "is not expanded; write the whole path";
-	if (!path.len || path.data[0] != '/') {
-		const bool is_pattern = test->op == OP_GLOB || test->op == OP_IGLOB || test->op == OP_PMATCH;
+	AUTO(buf_free) struct buf start = { 0 };
+	struct stat status;
 
-		return is_pattern || !path.len || strchr(path.data, ':') ? NULL
-									 : "is not a whole path, from /";
+	if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+		buf_add_file(&start, path, 2);
+	return str_is(buf_str(&start), "#!");
+}
+
+static const char *complaint(struct search *search, const struct test *test, struct str text)
+{
+	const struct str plain = plain_start(text, test->op);
+	const struct str path = { plain.data, text.len - (size_t)(plain.data - text.data) };
+	const bool is_whole =
+		test->op == OP_EQ || test->op == OP_NE || test->op == OP_IN || test->op == OP_INTERSECTS;
+	const bool is_part = test->op == OP_CONTAINS || test->op == OP_ICONTAINS || test->op == OP_ENDSWITH;
+	size_t known = plain.len;
+
+	if (!is_part && (path.data[0] == '~' || (path.data[0] == '$' && test->op != OP_REGEX)))
+		return "is not expanded; write the whole path";
+	if (path.data[0] != '/') {
+		const bool is_anchored =
+			(is_whole || test->op == OP_STARTSWITH) && test->left->kind == OPERAND_FIELD;
+
+		return is_anchored && path.len && !strchr(path.data, ':') ? "is not a whole path, from /"
+									  : NULL;
 	}
 	if (str_starts(path, str_of("/proc/self")) || str_starts(path, str_of("/proc/thread-self")))
 		return "leads to a folder for each process; use glob with /proc/*/";
+	if (str_starts(path, str_of("/dev/std")) || str_starts(path, str_of("/dev/fd/")))
+		return "leads to whatever the process has open there";
+	if (search->source == TEXT_EXEPATH && is_whole && is_script(path.data))
+		return "is a script, which runs as its interpreter; test proc.name or proc.cmdline";
+	if (plain.len < path.len)
+		while (path.data[known] != '/')
+			known--;
+	else if ((!is_whole || search->source == TEXT_CWD) && path.data[known - 1] == '/')
+		known--;
 
-	const bool keeps_slash = is_cwd || test->op == OP_STARTSWITH || test->op == OP_PMATCH;
-	const char *real = resolved(path, plain_part(path, test->op, keeps_slash), &search->arena);
+	const char *real = resolved(path, known, &search->arena);
 
-	return names_too(test, real)
+	return covers(search, test, path.data, real)
 		       ? NULL
 		       : arena_printf(&search->arena, "is really '%s' here; name that too", real);
 }
@@ -73,22 +118,25 @@ static const char *complaint(struct search *search, const struct test *test, str
 static void check_test(const struct test *test, bool wanted, void *context)
 {
 	struct search *search = context;
+	const struct operand *subject = test->left;
 
-	if (test->left->kind != OPERAND_FIELD || wanted == (test->op == OP_NE))
-		return;
-	if (test->op != OP_EQ && test->op != OP_NE && test->op != OP_IN && test->op != OP_INTERSECTS &&
-	    test->op != OP_STARTSWITH && test->op != OP_PMATCH && test->op != OP_GLOB && test->op != OP_IGLOB)
+	(void)wanted;
+	while (subject->kind == OPERAND_TOLOWER || subject->kind == OPERAND_TOUPPER)
+		subject = subject->args.items[0];
+	if (subject->kind != OPERAND_FIELD || (test->op >= OP_LT && test->op <= OP_GE))
 		return;
 
-	const struct supply supply = supply_of(&test->left->field, search->kind);
+	const struct supply supply = supply_of(&subject->field, search->kind);
 
 	if (!supplies_real_path(&supply, search->kind))
 		return;
+	search->source = supply.source;
 	VEC_EACH(constant, &test->constants) {
 		const struct str path = constant->value.text;
-		const char *key = arena_printf(&search->arena, "%s\n%s", search->rule->name, path.data);
+		const char *key =
+			arena_printf(&search->arena, "%s\n%d%s", search->rule->name, test->op, path.data);
 		void **said = table_slot(&search->arena, &search->said, str_of(key));
-		const char *problem = *said ? NULL : complaint(search, test, path, supply.source == TEXT_CWD);
+		const char *problem = *said ? NULL : complaint(search, test, path);
 
 		*said = search;
 		if (problem)

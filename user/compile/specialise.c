@@ -3,8 +3,6 @@
 #include "compile/walk.h"
 #include "event/event.h"
 
-#include <errno.h>
-
 static const struct expr always = { .kind = EXPR_AND };
 static const struct expr never = { .kind = EXPR_OR };
 
@@ -12,8 +10,7 @@ static const struct expr never = { .kind = EXPR_OR };
 struct world {
 	enum event_kind kind;
 	const char *name;
-	bool in_progress; /* a connection that goes on in the background */
-	int64_t number;	  /* stands for a descriptor, pid or serial number while a test is tried on it */
+	int64_t number; /* stands for a descriptor, pid or serial number while a test is tried on it */
 };
 
 struct folding {
@@ -55,12 +52,11 @@ static struct value fixed_value(const void *context, const struct field_ref *fie
 		value.text = str_of(supply.text);
 		value.number = supply.number;
 	} else if (field->id == FIELD_EVT_RES) {
-		value.text = str_of(world->in_progress ? "EINPROGRESS" : "SUCCESS");
-	} else if (field->id == FIELD_EVT_FAILED) {
-		value.number = world->in_progress;
-	} else if (field->id == FIELD_EVT_RAWRES &&
-		   (world->kind == EVENT_EXEC || world->kind == EVENT_CONNECT)) {
-		value.number = world->in_progress ? -EINPROGRESS : 0;
+		value.text = str_of("SUCCESS");
+	} else if (field->id == FIELD_EVT_FAILED ||
+		   (field->id == FIELD_EVT_RAWRES &&
+		    (world->kind == EVENT_EXEC || world->kind == EVENT_CONNECT))) {
+		value.number = 0;
 	}
 	return value;
 }
@@ -97,7 +93,7 @@ bool tests_for_failure(const struct test *test, enum event_kind kind)
 }
 
 /* Falco sees paths as typed and hooks see them resolved. On most systems these folders are links. */
-static const char *real_form(struct str path, struct arena *arena)
+static const char *real_form(struct str path, bool *whole, struct arena *arena)
 {
 	static const struct {
 		const char *link, *target;
@@ -110,7 +106,8 @@ static const char *real_form(struct str path, struct arena *arena)
 	for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
 		const struct str link = str_of(links[i].link);
 
-		if (str_starts(path, link) && (path.len == link.len || path.data[link.len] == '/'))
+		*whole = path.len == link.len;
+		if (str_starts(path, link) && (*whole || path.data[link.len] == '/'))
 			return arena_printf(arena, "%s%s", links[i].target, path.data + link.len);
 	}
 	return NULL;
@@ -133,28 +130,47 @@ static bool takes_aliases(const struct test *test, enum event_kind kind)
 		test->op == OP_IGLOB);
 }
 
+static void add_constant(struct arena *arena, struct expr *expr, const char *text)
+{
+	VEC_PUSH(arena, &expr->test.constants,
+		 (struct constant){ .value = { .presence = VALUE_PRESENT, .text = str_of(text) } });
+}
+
 static const struct expr *with_aliases(struct specialiser *specialiser, const struct expr *expr)
 {
-	void **slot = table_slot(specialiser->arena, &specialiser->aliased, KEY_OF(expr));
+	struct arena *arena = specialiser->arena;
+	void **slot = table_slot(arena, &specialiser->aliased, KEY_OF(expr));
 
 	if (*slot)
 		return *slot;
 
-	struct expr *copy = arena_copy(specialiser->arena, expr, sizeof(*expr));
+	struct expr *copy = arena_copy(arena, expr, sizeof(*expr));
+	struct expr folders = { .kind = EXPR_TEST, .test = { .left = expr->test.left, .op = OP_IN } };
 
 	copy->test.constants.room = 0; /* the first push then moves the items */
 	VEC_EACH(constant, &expr->test.constants) {
-		const char *real = real_form(constant->value.text, specialiser->arena);
+		bool whole;
+		const char *real = real_form(constant->value.text, &whole, arena);
 
+		/* What starts with /var/run is /run or lies in it; /runner does not. */
+		if (real && whole && expr->test.op == OP_STARTSWITH) {
+			add_constant(arena, &folders, real);
+			real = arena_printf(arena, "%s/", real);
+		}
 		if (real)
-			VEC_PUSH(specialiser->arena, &copy->test.constants,
-				 (struct constant){
-					 .value = { .presence = VALUE_PRESENT, .text = str_of(real) } });
+			add_constant(arena, copy, real);
 	}
 	if (copy->test.op == OP_NE)
 		copy->test.modifier = MODIFIER_ALLOF;
 	*slot = copy;
-	return copy;
+	if (folders.test.constants.count) {
+		struct expr either = { .kind = EXPR_OR };
+
+		VEC_PUSH(arena, &either.children, copy);
+		VEC_PUSH(arena, &either.children, arena_copy(arena, &folders, sizeof(folders)));
+		*slot = arena_copy(arena, &either, sizeof(either));
+	}
+	return *slot;
 }
 
 static const struct expr *fold_test(const struct folding *folding, const struct expr *expr, bool wanted)
@@ -254,9 +270,6 @@ const struct expr *specialise(struct specialiser *specialiser, const struct rule
 			continue;
 		folding.world = (struct world){ .kind = kind, .name = *name };
 		add_world(&folding, rule, &any);
-		folding.world.in_progress = true;
-		if (kind == EVENT_CONNECT && doubt == DOUBT_DROP)
-			add_world(&folding, rule, &any);
 	}
 	return any.children.count ? finish_group(specialiser->arena, &any) : NULL;
 }

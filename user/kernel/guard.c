@@ -6,10 +6,15 @@
 #include "kernel/programs.h"
 
 #include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <errno.h>
-#include <picket.skel.h>
 #include <sys/mman.h>
 #include <time.h>
+
+/* The analyser assumes that nothing declared only in a system header frees memory. */
+void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s);
+
+#include <picket.skel.h>
 
 enum {
 	REPORTS_A_BATCH = 256,

@@ -38,6 +38,7 @@ static const struct use {
 	{ "trace_exec", BOTH, ALWAYS, 0, ON_HOOK },
 	{ "lsm_exec", LSM, IF_ENFORCED, EVENT_BIT(EVENT_EXEC), ON_HOOK },
 	{ "lsm_open", LSM, IF_WATCHED, EVENTS_OPEN, ON_HOOK },
+	{ "lsm_unopened", LSM, IF_ENFORCED, EVENT_BIT(EVENT_CREATE), ON_HOOK },
 	{ "lsm_create", LSM, IF_ENFORCED, EVENT_BIT(EVENT_CREATE), ON_HOOK },
 	{ "lsm_connect", LSM, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
 	{ "lsm_fast_open", LSM, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
