@@ -62,7 +62,8 @@ Test(open, a_decoy_yields_no_byte_by_any_route)
 	assert_allowed(shell_do(shell, "act open /proc/self/comm"), "act");
 	assert_allowed(shell_do(shell, "act pathless say done"), "done");
 	/* An inherited descriptor lies on a mount of the namespace that was left. */
-	assert_allowed(shell_do(shell, "unshare --mount cat /dev/stdin <plain/key"), PLAIN);
+	write_file("notes", PLAIN);
+	assert_allowed(shell_do(shell, "unshare --mount cat /dev/stdin <notes"), PLAIN);
 	shell_finish(shell);
 }
 
