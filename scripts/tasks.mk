@@ -10,7 +10,7 @@ ifneq ($(filter $(TASKS),$(MAKECMDGOALS)),)
 endif
 
 BACKENDS ?= lsm tracepoint
-GUEST_SECONDS ?= $(if $(PICKET_TEST_LONG),14400,600)
+GUEST_SECONDS ?= $(if $(PICKET_TEST_LONG),14400,1320)
 export PICKET_BUILD := $(abspath $(BUILD))
 export FILTER VERBOSE
 
@@ -42,17 +42,24 @@ test-kernel:
 	+@$(BUILD_AS_USER) $(KERNEL_PROGRAMS)
 	@PICKET_BACKENDS=tracepoint tests/lane kernel $(KERNEL_SUITE)
 
-test-guest: $(GUEST_LANES) $(if $(filter-out fallback/%,$(FILTER)),,test-guest-nolsm)
-
-$(GUEST_LANES): test-guest-%:
+# Emulation is slow and mostly uses one CPU, so two guests run at a time.
+test-guest:
 	@$(INSTALL) test guest
 	+@$(BUILD_AS_USER) $(KERNEL_PROGRAMS)
+	@$(SUBMAKE) --jobs 2 --output-sync --keep-going boot-6.1 boot-6.12 \
+		$(if $(filter-out fallback/%,$(FILTER)),,boot-nolsm)
+
+$(GUEST_LANES) test-guest-nolsm: test-guest-%:
+	@$(INSTALL) test guest
+	+@$(BUILD_AS_USER) $(KERNEL_PROGRAMS)
+	+@$(SUBMAKE) boot-$*
+
+.PHONY: boot-6.1 boot-6.12 boot-nolsm
+boot-6.1 boot-6.12: boot-%:
 	@$(GUEST) $* -- $(GUEST_ENV) FILTER="$$FILTER" PICKET_BACKENDS='$(BACKENDS)' \
 		tests/lane guest-$* $(KERNEL_SUITE)
 
-test-guest-nolsm:
-	@$(INSTALL) test guest
-	+@$(BUILD_AS_USER) $(KERNEL_PROGRAMS)
+boot-nolsm:
 	@$(GUEST) --append lsm=landlock,yama,apparmor 6.1 -- $(GUEST_ENV) FILTER="$${FILTER:-fallback/*}" \
 		PICKET_TEST_NO_LSM=1 PICKET_BACKENDS=tracepoint tests/lane guest-nolsm $(KERNEL_SUITE)
 
