@@ -17,7 +17,7 @@ HOST_FLAGS = -std=gnu17 $(WARNINGS) -Wmissing-prototypes $(CPPFLAGS) $(if $(filt
 COMPILE = $(CC) $(HOST_FLAGS) -MD -MP
 # BPF_PROG gives each program a parameter that it does not use.
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu17 -O2 -g $(WARNINGS) -Wno-unused-parameter -D__TARGET_ARCH_x86 -I.
-LIBS := -lbpf -lelf -lz -lyaml -ljansson
+LIBS := -lbpf -lelf -lz -lyaml -ljansson -lseccomp
 
 SOURCES := $(wildcard user/*/*.c exporters/*.c)
 SUPPORT := $(wildcard tests/support/*.c)
@@ -40,9 +40,9 @@ $(BUILD)/picket: $(call objects,obj,user/main.c $(SOURCES))
 # Tools are tried before packages are blamed, so that a toolchain from elsewhere will do.
 $(BUILD)/tools.ok:
 	@{ $(BPFTOOL) version && $(CC) -E -x c /dev/null \
-		$(addprefix -include ,bpf/libbpf.h libelf.h zlib.h yaml.h jansson.h); } >/dev/null 2>&1 || { \
+		$(addprefix -include ,bpf/libbpf.h libelf.h zlib.h yaml.h jansson.h seccomp.h); } >/dev/null 2>&1 || { \
 		scripts/packages check build && \
-		echo 'The build needs $(CC), bpftool, libbpf, libelf, zlib, libyaml and jansson.' >&2; exit 1; }
+		echo 'The build needs $(CC), bpftool, libbpf, libelf, zlib, libyaml, jansson and libseccomp.' >&2; exit 1; }
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/tools.ok
