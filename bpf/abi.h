@@ -16,6 +16,7 @@ enum event_kind {
 	EVENT_FORK,
 	EVENT_EXIT,
 	EVENT_COUNT,
+	EVENT_KINDS = EVENT_COUNT,
 };
 
 #define EVENT_BIT(kind) (1U << (kind))

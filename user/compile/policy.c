@@ -56,6 +56,7 @@ static void add_rule(struct compilation *compilation, size_t number, enum event_
 	VEC_EACH(field, &plan->rule->output->fields)
 		note_report_need(*field, compilation);
 	policy->watched |= EVENT_BIT(kind);
+	policy->watches[kind] = true;
 	if (!plan_enforces(plan, kind)) {
 		VEC_PUSH(arena, &rules->alerts, formula);
 		return;
@@ -83,6 +84,20 @@ static int add_rules(struct compilation *compilation, bool enforced)
 				add_rule(compilation, number, kind);
 	}
 	return 0;
+}
+
+static void add_recording(struct compilation *compilation)
+{
+	struct formulas *formulas = &compilation->lowering.formulas;
+	struct policy *policy = compilation->policy;
+
+	compilation->header.report_programs = LINEAGE_ROOM;
+	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
+		policy->watched |= EVENT_BIT(kind);
+		policy->watches[kind] = true;
+		VEC_PUSH(formulas->arena, &compilation->events[kind].alerts,
+			 formula_constant(formulas, TRUTH_TRUE));
+	}
 }
 
 static bool lacks_automaton(const struct formula *formula, size_t *visits_left)
@@ -153,6 +168,8 @@ static int build_image(struct policy *policy)
 		.header = { .report_programs = LEAST_REPORTED_PROGRAMS },
 	};
 
+	if (policy->records)
+		add_recording(&compilation);
 	if (add_rules(&compilation, true) < 0 || add_rules(&compilation, false) < 0 ||
 	    scans_build(&compilation.lowering.scans, IMAGE_BYTES_MOST) < 0 ||
 	    note_oversized_patterns(&compilation) < 0 || write_programs(&compilation) < 0)

@@ -17,6 +17,8 @@ struct policy {
 	uint32_t watched, enforced,
 		killing; /* EVENT_BIT of the kinds that any, an enforced, a killing rule can match */
 	bool needs_environment;
+	bool records; /* set beforehand: every event of the usual kinds is forwarded */
+	bool watches[EVENT_KINDS];
 };
 
 /* Returns -EINVAL after adding an error: an action that cannot hold, or a limit that is passed. */
