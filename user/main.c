@@ -11,6 +11,7 @@ static const char usage[] =
 	"\n"
 	"  run      run a command in a sandbox\n"
 	"  check    load rule files, and say how strongly each rule holds\n"
+	"  test     judge the examples written beside rules\n"
 	"  doctor   prove what this kernel can enforce\n"
 	"\n"
 	"'picket COMMAND --help' says more; 'picket --version' gives the version.\n";
@@ -21,6 +22,7 @@ static const struct {
 } commands[] = {
 	{ "run", command_run },
 	{ "check", command_check },
+	{ "test", command_test },
 	{ "doctor", command_doctor },
 };
 

@@ -7,4 +7,5 @@ enum {
 
 int command_run(int argc, char **argv);
 int command_check(int argc, char **argv);
+int command_test(int argc, char **argv);
 int command_doctor(int argc, char **argv);

@@ -95,8 +95,7 @@ static bool read_hex(struct arena *arena, struct value *value)
 	return true;
 }
 
-/* What the text should have been, or NULL if it is that. */
-static const char *convert(struct arena *arena, enum type type, bool hex, struct value *value)
+const char *constant_convert(struct arena *arena, enum type type, bool hex, struct value *value)
 {
 	const struct str text = value->text;
 
@@ -212,7 +211,7 @@ bool parse_constant(struct parser *parser, const struct comparison *comparison, 
 		return true;
 
 	const struct str text = constant.value.text;
-	const char *wanted = convert(parser->arena, left->type, comparison->hex, &constant.value);
+	const char *wanted = constant_convert(parser->arena, left->type, comparison->hex, &constant.value);
 
 	if (constant.value.text.len > LIMIT_CONSTANT_BYTES)
 		parser_fault(parser, start, "a constant has at most %d bytes, and this one has %zu",

@@ -93,3 +93,14 @@ void diagnostics_free(struct diagnostics *diagnostics)
 	arena_free(&diagnostics->arena);
 	*diagnostics = (struct diagnostics){ 0 };
 }
+
+json_t *json_of_diagnostic(const struct diagnostic *diagnostic)
+{
+	const struct location *where = &diagnostic->where;
+
+	return json_pack("{ss ss so sI sI so so}", "severity",
+			 diagnostic->severity == SEVERITY_ERROR ? "error" : "warning", "code",
+			 code_name(diagnostic->code), "file", json_of_text(where->file), "line",
+			 (json_int_t)where->line, "column", (json_int_t)where->column, "snippet",
+			 json_of_str(where->snippet), "message", json_of_text(diagnostic->message));
+}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/buf.h"
+#include "base/json.h"
 
 #include <stdint.h>
 
@@ -65,4 +65,5 @@ const char *code_name(enum code code); /* "LOAD_ERR_VALIDATE" */
 enum severity code_severity(enum code code);
 /* "FILE:LINE:COLUMN: error: cause", the snippet and a caret; printable, and ending in a newline. */
 void diagnostic_format(const struct diagnostic *diagnostic, struct buf *out);
+json_t *json_of_diagnostic(const struct diagnostic *diagnostic);
 void diagnostics_free(struct diagnostics *diagnostics);

@@ -5,6 +5,10 @@
 #include "lang/field_table.h" /* enum field_id: FIELD_PROC_NAME, FIELD_PROC_EXE_INO_CTIME, ..., FIELD_COUNT */
 #include "lang/value.h"
 
+enum {
+	LONGEST_PROCESS_NAME = 15,
+};
+
 enum argument {
 	ARGUMENT_NONE,
 	ARGUMENT_INDEX, /* proc.aname[2], evt.arg[0] */

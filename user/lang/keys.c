@@ -21,6 +21,7 @@ static const char *const key_names[] = {
 	[KEY_CAPTURE] = "capture",
 	[KEY_CAPTURE_DURATION] = "capture_duration",
 	[KEY_ACTION] = "action",
+	[KEY_EXAMPLES] = "examples",
 	[KEY_SOURCE] = "source",
 	[KEY_APPEND] = "append",
 	[KEY_OVERRIDE] = "override",
@@ -29,6 +30,8 @@ static const char *const key_names[] = {
 	[KEY_FIELDS] = "fields",
 	[KEY_COMPS] = "comps",
 	[KEY_VALUES] = "values",
+	[KEY_MATCH] = "match",
+	[KEY_EVENT] = "event",
 };
 _Static_assert(ARRAY_SIZE(key_names) == KEY_COUNT && KEY_COUNT < 32, "unnamed key, or too many for a mask");
 

@@ -24,6 +24,7 @@ enum key {
 	KEY_CAPTURE,
 	KEY_CAPTURE_DURATION,
 	KEY_ACTION,
+	KEY_EXAMPLES, /* appended unless `override` says otherwise */
 
 	KEY_SOURCE,
 	KEY_APPEND,
@@ -33,6 +34,8 @@ enum key {
 	KEY_FIELDS,
 	KEY_COMPS,
 	KEY_VALUES,
+	KEY_MATCH,
+	KEY_EVENT,
 	KEY_COUNT,
 };
 

@@ -21,6 +21,7 @@ enum {
 	LIMIT_TRANSFORMER_DEPTH = 16,
 	LIMIT_CONSTANT_BYTES = 255,
 	LIMIT_OUTPUT_WIDTH = 4096,
+	LIMIT_EXAMPLE_FIELDS = 200,
 
 	/* A term is an operator, a field, a constant, or an element of a regex with its repeats written out.
 	 */

@@ -67,6 +67,7 @@ struct definition {
 	node_list description, output, tags;
 	VEC(struct exception *) exceptions;
 	struct table exceptions_by_name;
+	example_list examples;
 	struct str source;
 	enum priority priority;
 	enum action action;
@@ -133,6 +134,8 @@ bool check_engine_version(struct reporter *reporter, const struct node *version)
 bool check_plugin_versions(struct reporter *reporter, const struct node *plugins);
 /* exception.c: `appending` also allows more values under a name that the rule has. */
 bool read_exceptions(struct loader *loader, struct item *rule, const struct node *node, bool appending);
+/* read_example.c */
+bool read_examples(struct loader *loader, struct item *rule, const struct node *node, bool appending);
 
 /* unit.c */
 void compile_queue(struct loader *loader);

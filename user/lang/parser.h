@@ -87,6 +87,9 @@ const struct expr *parse_test(struct parser *parser);
 
 /* constant.c: reads a string, and adds it to the test as the type of its left side demands. */
 bool parse_constant(struct parser *parser, const struct comparison *comparison, struct test *test);
+/* Reads value->text, which ends in a NUL, as `type`. Gives what it should have been, or NULL if it is that.
+ */
+const char *constant_convert(struct arena *arena, enum type type, bool hex, struct value *value);
 
 /* condition.c and output.c: these read all of the text. */
 const struct expr *parse_condition(struct parser *parser);

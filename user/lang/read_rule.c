@@ -7,8 +7,10 @@
 #include <stdio.h>
 
 enum {
-	APPENDABLE = KEY_RANGE(KEY_CONDITION, KEY_EXCEPTIONS),
-	REPLACEABLE = KEY_RANGE(KEY_CONDITION, KEY_ACTION),
+	APPENDABLE = KEY_RANGE(KEY_CONDITION, KEY_EXCEPTIONS) | KEY_BIT(KEY_EXAMPLES),
+	REPLACEABLE = KEY_RANGE(KEY_CONDITION, KEY_EXAMPLES),
+	/* Falco does not have these, so `override` need not list them. */
+	OURS = KEY_BIT(KEY_ACTION) | KEY_BIT(KEY_EXAMPLES),
 	REQUIRED = KEY_BIT(KEY_CONDITION) | KEY_BIT(KEY_DESC) | KEY_BIT(KEY_OUTPUT) | KEY_BIT(KEY_PRIORITY),
 };
 
@@ -154,6 +156,8 @@ static bool apply_key(struct loader *loader, struct item *item, enum key key, co
 			      "capture_duration has to be a number of milliseconds");
 	case KEY_ACTION:
 		return read_action(loader, value, rule);
+	case KEY_EXAMPLES:
+		return read_examples(loader, item, value, appending);
 	default:
 		return true;
 	}
@@ -203,7 +207,7 @@ static bool define(struct loader *loader, const struct keys *keys)
 	return apply(loader, item, keys, 0, REPLACEABLE);
 }
 
-/* `action` takes effect beside every form of change. */
+/* `action` and `examples` take effect beside every form of change. */
 static bool change(struct loader *loader, const struct keys *keys, uint32_t appended, uint32_t replaced)
 {
 	const struct node *name = keys->value[KEY_RULE];
@@ -211,6 +215,7 @@ static bool change(struct loader *loader, const struct keys *keys, uint32_t appe
 	const struct item *earlier = item_find(loader, ITEM_RULE, name->text);
 
 	replaced |= KEY_BIT(KEY_ACTION);
+	appended |= KEY_BIT(KEY_EXAMPLES) & ~replaced;
 	if (!earlier && source && !str_is(source->text, "syscall") && !keys->value[KEY_ACTION]) {
 		report(&loader->reporter, CODE_UNKNOWN_SOURCE, origin_of(source),
 		       "skipped: unknown source '%.*s'", SHOW(source->text));
@@ -245,7 +250,7 @@ static bool append(struct loader *loader, const struct keys *keys)
 {
 	const uint32_t taken = KEY_BIT(KEY_CONDITION) | KEY_BIT(KEY_EXCEPTIONS);
 
-	if (!(keys->present & (taken | KEY_BIT(KEY_ACTION))))
+	if (!(keys->present & (taken | OURS)))
 		return report(&loader->reporter, CODE_ERR_VALIDATE, origin_of(keys->key[KEY_APPEND]),
 			      "'append: true' needs a condition or exceptions to append");
 	return change(loader, keys, taken, 0);
@@ -257,10 +262,10 @@ static bool switch_rule(struct loader *loader, const struct keys *keys)
 	if (keys->key[KEY_ENABLED])
 		report(&loader->reporter, CODE_DEPRECATED_ITEM, origin_of(keys->key[KEY_ENABLED]),
 		       "'enabled' on its own is deprecated; add 'override: {enabled: replace}'");
-	else if ((keys->present & REPLACEABLE) != KEY_BIT(KEY_ACTION))
+	else if (keys->present & REPLACEABLE & ~OURS || !(keys->present & OURS))
 		return report(
 			&loader->reporter, CODE_ERR_YAML_VALIDATE, origin_of(keys->mapping),
-			"a rule without a condition can set only 'enabled' and 'action'; list other keys under 'override'");
+			"a rule without a condition can set only 'enabled', 'action' and 'examples'; list other keys under 'override'");
 	return change(loader, keys, 0, KEY_BIT(KEY_ENABLED));
 }
 

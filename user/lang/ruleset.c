@@ -159,6 +159,7 @@ static void publish(struct arena *arena, const struct item *item, struct rule *r
 		.priority = item->rule->priority,
 		.action = item->rule->action,
 		.enabled = item->rule->enabled,
+		.examples = item->rule->examples,
 	};
 	set_tags(arena, &item->rule->tags, rule);
 }

@@ -3,6 +3,7 @@
 
 #include "lang/diagnostic.h"
 #include "lang/event_type.h"
+#include "lang/example.h"
 #include "lang/template.h"
 
 /* The syslog numbers. */
@@ -29,6 +30,8 @@ enum action {
 const char *priority_name(enum priority priority); /* "Warning" */
 const char *action_name(enum action action);	   /* "deny" */
 
+typedef VEC(struct example) example_list;
+
 struct rule {
 	const char *name;
 	const char *description;
@@ -40,6 +43,7 @@ struct rule {
 	enum action action;
 	bool enabled;
 	VEC(const char *) tags; /* sorted bytewise */
+	example_list examples;
 };
 
 /* A zeroed struct is empty. */

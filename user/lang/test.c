@@ -2,10 +2,6 @@
 #include "base/suggest.h"
 #include "lang/parser.h"
 
-enum {
-	LONGEST_PROCESS_NAME = 15,
-};
-
 /* Of two symbols that start alike, the longer comes first. */
 static const struct comparison comparisons[] = {
 	{ .name = "==", .op = OP_EQ },
