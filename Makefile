@@ -5,6 +5,7 @@ CLANG ?= clang-19
 CLANG_FORMAT ?= clang-format-19
 CLANG_TIDY ?= clang-tidy-19
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+PROTOC_C ?= protoc-c
 CC := $(CLANG)
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla -Wimplicit-fallthrough -Wstrict-prototypes
@@ -17,7 +18,7 @@ HOST_FLAGS = -std=gnu17 $(WARNINGS) -Wmissing-prototypes $(CPPFLAGS) $(if $(filt
 COMPILE = $(CC) $(HOST_FLAGS) -MD -MP
 # BPF_PROG gives each program a parameter that it does not use.
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu17 -O2 -g $(WARNINGS) -Wno-unused-parameter -D__TARGET_ARCH_x86 -I.
-LIBS := -lbpf -lelf -lz -lyaml -ljansson -lseccomp
+LIBS := -lbpf -lelf -lz -lyaml -ljansson -lseccomp -lprotobuf-c
 
 SOURCES := $(wildcard user/*/*.c exporters/*.c)
 SUPPORT := $(wildcard tests/support/*.c)
@@ -39,10 +40,11 @@ $(BUILD)/picket: $(call objects,obj,user/main.c $(SOURCES))
 
 # Tools are tried before packages are blamed, so that a toolchain from elsewhere will do.
 $(BUILD)/tools.ok:
-	@{ $(BPFTOOL) version && $(CC) -E -x c /dev/null \
-		$(addprefix -include ,bpf/libbpf.h libelf.h zlib.h yaml.h jansson.h seccomp.h); } >/dev/null 2>&1 || { \
+	@{ $(BPFTOOL) version && $(PROTOC_C) --version && $(CC) -E -x c /dev/null \
+		$(addprefix -include ,bpf/libbpf.h libelf.h zlib.h yaml.h jansson.h seccomp.h protobuf-c/protobuf-c.h); \
+		} >/dev/null 2>&1 || { \
 		scripts/packages check build && \
-		echo 'The build needs $(CC), bpftool, libbpf, libelf, zlib, libyaml, jansson and libseccomp.' >&2; exit 1; }
+		echo 'The build needs $(CC), bpftool, libbpf, libelf, zlib, libyaml, jansson, libseccomp and protobuf-c.' >&2; exit 1; }
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/tools.ok
@@ -62,6 +64,14 @@ $(BUILD)/bpf/%.bpf.o: %.bpf.c Makefile | $(BUILD)/tools.ok
 $(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	@mkdir -p $(@D)
 	$(BPFTOOL) gen skeleton $< name $*_bpf >$@
+
+$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: exporters/%.proto | $(BUILD)/tools.ok
+	@mkdir -p $(@D)
+	$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
+
+SCHEMA_USERS := $(wildcard user/record/*.c tests/unit/record_*.c)
+$(foreach lane,obj asan fuzz,$(call objects,$(lane),$(SCHEMA_USERS))) $(SCHEMA_USERS:%=$(BUILD)/lint/%.tidy): \
+	| $(BUILD)/gen/recording.pb-c.h
 
 # Skeletons must exist before the first compilation; after it, the .d files say who includes which.
 $(foreach lane,obj asan,$(call objects,$(lane),$(filter user/kernel/% user/cli/%,$(SOURCES)))): | $(call skeletons,bpf)
@@ -90,4 +100,5 @@ clean:
 	rm -rf $(BUILD)
 
 include scripts/lint.mk scripts/tasks.mk
+include scripts/fuzz.mk
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -1,0 +1,49 @@
+/* What a recording holds, in this build's terms. docs/recordings.md describes the file. */
+#pragma once
+
+#include "event/event.h"
+
+enum {
+	RECORDING_VERSION = 1,
+};
+
+enum coverage {
+	COVERAGE_NONE,
+	COVERAGE_FILTERED, /* only the events that a rule of the run might match */
+	COVERAGE_WHOLE,
+};
+
+/* A rule that the kernel judged. */
+struct live_rule {
+	const char *name;
+	uint64_t digest; /* see condition_digest() */
+	bool kinds[EVENT_KINDS];
+};
+
+struct recording_header {
+	const struct identity *identity;
+	const char *hostname, *backend;
+	enum coverage coverage[EVENT_KINDS];
+	bool environments;
+	VEC(struct live_rule) rules;
+};
+
+struct live_match {
+	uint32_t rule; /* its place in the header */
+	bool certain;
+};
+
+struct recorded_event {
+	struct event event;
+	/* The texts of which only the start was kept, by depth. Those of the event itself are at depth 0. */
+	bool cut[LINEAGE_ROOM][TEXT_COUNT];
+	int32_t utc_offset; /* of local time, in seconds to the east */
+	enum outcome outcome;
+	struct live_match matches[MATCH_ROOM];
+	size_t match_count;
+};
+
+/* See struct counters. */
+struct recorded_losses {
+	uint64_t lost, unjudged, untracked, skipped;
+};

@@ -1,0 +1,290 @@
+#include "record/writer.h"
+
+#include "base/table.h"
+#include "event/names.h"
+#include "record/blocks.h"
+#include "record/header.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+enum {
+	BLOCK_BYTES_USUAL = 32 << 10, /* damage costs the whole block that it is in */
+};
+
+struct recording_writer {
+	struct block_writer blocks;
+	struct buf pending, packed;
+	int err;
+	uint32_t kind_places[EVENT_KINDS];
+	bool low_half[FACT_COUNT]; /* of an address: it is held as the fact before it is */
+	uint64_t time, serial, numbers[FACT_COUNT];
+	uint64_t events, written;
+	struct arena program_arena;
+	struct table programs; /* from a program's texts to its slot */
+};
+
+struct text_list {
+	Recording__Text texts[TEXT_COUNT];
+	Recording__Text *items[TEXT_COUNT];
+	size_t count;
+};
+
+int recording_create(const char *path)
+{
+	AUTO(close_fd) int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return -errno;
+	if (S_ISREG(status.st_mode) && (fchmod(fd, 0600) < 0 || ftruncate(fd, 0) < 0))
+		return -errno;
+	return move_fd(&fd);
+}
+
+struct appender {
+	ProtobufCBuffer base;
+	struct buf *out;
+};
+
+static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *data)
+{
+	buf_add(((struct appender *)buffer)->out, data, size);
+}
+
+static void pack(const ProtobufCMessage *message, struct buf *out)
+{
+	struct appender appender = { { append }, out };
+
+	protobuf_c_message_pack_to_buffer(message, &appender.base);
+}
+
+static int write_block(struct recording_writer *writer, bool last)
+{
+	if (!writer->err && writer->pending.len)
+		writer->err = block_write(&writer->blocks, buf_str(&writer->pending), last);
+	if (!writer->err)
+		writer->written = writer->events;
+	buf_cut(&writer->pending, 0);
+	return writer->err;
+}
+
+static void add_entry(struct recording_writer *writer, const Recording__Entry *entry)
+{
+	size_t size = recording__entry__get_packed_size(entry);
+
+	for (; size >= 0x80; size >>= 7)
+		buf_add_char(&writer->pending, (char)(size | 0x80));
+	buf_add_char(&writer->pending, (char)size);
+	pack(&entry->base, &writer->pending);
+}
+
+struct recording_writer *recording_start(int fd, const struct recording_header *header)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct recording_writer *writer = must_realloc(NULL, 1, sizeof(*writer));
+	Recording__Entry entry = RECORDING__ENTRY__INIT;
+
+	*writer = (struct recording_writer){ .blocks = { .fd = fd } };
+	for (enum fact fact = 1; fact < FACT_COUNT; fact++)
+		writer->low_half[fact] =
+			strcmp(fact_name(fact), arena_printf(&arena, "%s_low", fact_name(fact - 1))) == 0;
+	entry.body_case = RECORDING__ENTRY__BODY_HEADER;
+	entry.header = header_encode(header, writer->kind_places, &arena);
+	if (!header_within_limits(entry.header))
+		writer->err = -EMSGSIZE;
+	add_entry(writer, &entry);
+	write_block(writer, false);
+	return writer;
+}
+
+static void list_texts(const struct value *values, const bool *cut, size_t from, size_t to,
+		       struct text_list *list)
+{
+	list->count = 0;
+	for (size_t source = from; source < to; source++) {
+		const struct value *value = &values[source];
+		Recording__Text *text = &list->texts[list->count];
+
+		if (value->presence == VALUE_UNKNOWN)
+			continue;
+		recording__text__init(text);
+		text->name = (uint32_t)source;
+		text->has_value = value->presence == VALUE_PRESENT;
+		text->value = (ProtobufCBinaryData){ value->text.len, (uint8_t *)value->text.data };
+		text->has_cut = text->cut = text->has_value && cut[source];
+		list->items[list->count++] = text;
+	}
+}
+
+/* Most events repeat the programs of the one before, and often too far back for zlib to see. */
+static uint32_t program_slot(struct recording_writer *writer, const struct kin *kin, const bool *cut)
+{
+	Recording__Program program = RECORDING__PROGRAM__INIT;
+	Recording__Entry entry = RECORDING__ENTRY__INIT;
+	struct text_list list;
+
+	list_texts(kin->texts, cut, EVENT_TEXTS, TEXT_COUNT, &list);
+	program.texts = list.items;
+	program.n_texts = list.count;
+	buf_cut(&writer->packed, 0);
+	pack(&program.base, &writer->packed);
+	if (writer->packed.len > PROGRAM_BYTES_MOST)
+		writer->err = -EMSGSIZE;
+
+	void **known = table_slot(&writer->program_arena, &writer->programs, buf_str(&writer->packed));
+
+	if (*known)
+		return *(const uint32_t *)*known;
+	program.slot = (uint32_t)writer->programs.count - 1;
+	*known = arena_copy(&writer->program_arena, &program.slot, sizeof(program.slot));
+	entry.body_case = RECORDING__ENTRY__BODY_PROGRAM;
+	entry.program = &program;
+	add_entry(writer, &entry);
+	return program.slot;
+}
+
+static int64_t step_to(uint64_t *last, uint64_t value)
+{
+	const uint64_t step = value - *last;
+
+	*last = value;
+	return (int64_t)step;
+}
+
+static void encode_facts(struct recording_writer *writer, const struct facts *facts,
+			 Recording__Event *message)
+{
+	for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
+		const enum held held = facts->held[fact - writer->low_half[fact]];
+
+		if (held != HELD_PRESENT) {
+			message->held.data[fact] =
+				held == HELD_MISSING ? RECORDING__HELD__MISSING : RECORDING__HELD__UNKNOWN;
+			continue;
+		}
+		message->held.data[fact] = RECORDING__HELD__PRESENT;
+		message->fact_steps[message->n_fact_steps++] =
+			step_to(&writer->numbers[fact], facts->number[fact]);
+	}
+}
+
+static void encode_lineage(struct recording_writer *writer, const struct recorded_event *recorded,
+			   Recording__Event *message)
+{
+	const struct event *event = &recorded->event;
+
+	/* Slots are reused only between events, so that none changes under the event that names it. */
+	if (writer->programs.count + event->lineage_count > PROGRAM_SLOTS) {
+		arena_free(&writer->program_arena);
+		writer->programs = (struct table){ 0 };
+	}
+	for (size_t depth = 0; depth < event->lineage_count; depth++) {
+		message->pids[message->n_pids++] = event->lineage[depth].pid;
+		message->programs[message->n_programs++] =
+			program_slot(writer, &event->lineage[depth], recorded->cut[depth]);
+	}
+	message->has_lineage_cut = message->lineage_cut = event->lineage_cut;
+}
+
+int recording_add_event(struct recording_writer *writer, const struct recorded_event *recorded)
+{
+	static const Recording__Outcome outcomes[OUTCOME_COUNT] = {
+		[OUTCOME_ALLOWED] = RECORDING__OUTCOME__ALLOWED,
+		[OUTCOME_DENIED] = RECORDING__OUTCOME__DENIED,
+		[OUTCOME_KILLED] = RECORDING__OUTCOME__KILLED,
+		[OUTCOME_WOULD_DENY] = RECORDING__OUTCOME__WOULD_DENY,
+	};
+	const struct event *event = &recorded->event;
+	Recording__Entry entry = RECORDING__ENTRY__INIT;
+	Recording__Event message = RECORDING__EVENT__INIT;
+	Recording__Match matches[MATCH_ROOM];
+	Recording__Match *match_items[MATCH_ROOM];
+	uint8_t held[FACT_COUNT];
+	int64_t steps[FACT_COUNT];
+	uint32_t pids[LINEAGE_ROOM];
+	uint32_t programs[LINEAGE_ROOM];
+	struct text_list texts;
+
+	/* Loaded programs may report a kind that nothing watches, and no rule can match it. */
+	if (writer->err || writer->kind_places[event->kind] == UNNAMED)
+		return writer->err;
+	message.kind = writer->kind_places[event->kind];
+	message.time_step = step_to(&writer->time, (uint64_t)event->time);
+	message.serial_step = step_to(&writer->serial, (uint64_t)event->serial);
+	message.utc_offset = recorded->utc_offset;
+	message.held = (ProtobufCBinaryData){ sizeof(held), held };
+	message.fact_steps = steps;
+	encode_facts(writer, &event->facts, &message);
+	list_texts(event->texts, recorded->cut[0], 0, EVENT_TEXTS, &texts);
+	message.texts = texts.items;
+	message.n_texts = texts.count;
+	message.pids = pids;
+	message.programs = programs;
+	encode_lineage(writer, recorded, &message);
+	message.has_outcome = recorded->outcome != OUTCOME_ALLOWED;
+	message.outcome = outcomes[recorded->outcome];
+	message.matches = match_items;
+	for (size_t i = 0; i < recorded->match_count; i++) {
+		recording__match__init(&matches[i]);
+		matches[i].rule = recorded->matches[i].rule;
+		matches[i].certain = recorded->matches[i].certain;
+		match_items[message.n_matches++] = &matches[i];
+	}
+	entry.body_case = RECORDING__ENTRY__BODY_EVENT;
+	entry.event = &message;
+	add_entry(writer, &entry);
+	writer->events++;
+	return writer->pending.len >= BLOCK_BYTES_USUAL ? write_block(writer, false) : writer->err;
+}
+
+int recording_add_losses(struct recording_writer *writer, const struct recorded_losses *losses)
+{
+	Recording__Entry entry = RECORDING__ENTRY__INIT;
+	Recording__Losses message = RECORDING__LOSSES__INIT;
+
+	message.lost = losses->lost;
+	message.unjudged = losses->unjudged;
+	message.untracked = losses->untracked;
+	message.skipped = losses->skipped;
+	entry.body_case = RECORDING__ENTRY__BODY_LOSSES;
+	entry.losses = &message;
+	add_entry(writer, &entry);
+	return write_block(writer, false);
+}
+
+int recording_flush(struct recording_writer *writer)
+{
+	return write_block(writer, false);
+}
+
+int recording_finish(struct recording_writer *writer)
+{
+	Recording__Entry entry = RECORDING__ENTRY__INIT;
+	Recording__End message = RECORDING__END__INIT;
+
+	write_block(writer, false); /* A file that loses only its last bytes then loses no event. */
+	message.events = writer->events;
+	entry.body_case = RECORDING__ENTRY__BODY_END;
+	entry.end = &message;
+	add_entry(writer, &entry);
+	return write_block(writer, true);
+}
+
+uint64_t recording_written(const struct recording_writer *writer)
+{
+	return writer->written;
+}
+
+void recording_writer_free(struct recording_writer **writer)
+{
+	if (!*writer)
+		return;
+	block_writer_free(&(*writer)->blocks);
+	buf_free(&(*writer)->pending);
+	buf_free(&(*writer)->packed);
+	arena_free(&(*writer)->program_arena);
+	free(*writer);
+	*writer = NULL;
+}
