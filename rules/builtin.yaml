@@ -269,8 +269,8 @@
   desc: A command line joins a shell or another program to a network connection.
   condition: >
     picket_starts_program
-    and ((proc.name in (picket_shells) and proc.args regex ".*sh +-i[^;|]*/dev/(tcp|udp)/.*")
-         or (proc.name in (picket_shells) and proc.args regex ".*sh +-i[^;|]*[|] *(nc|ncat|netcat|openssl) .*")
+    and ((proc.name in (picket_shells) and proc.args contains "sh -i "
+          and proc.args contains anyof (/dev/tcp/, /dev/udp/, "| nc ", "|nc ", "| ncat ", "| openssl s_client "))
          or (proc.name in (nc, ncat, netcat, nc.traditional)
              and proc.args regex "(.* )?(-[lnpuv]*[ec]|--(sh-|lua-)?exec)[ =/].*")
          or (proc.name = socat and proc.args icontains anyof ("exec:", "system:")
@@ -299,15 +299,15 @@
     - {match: false, event: {evt.type: dup2, evt.rawres: 0, fd.type: ipv4, fd.sip: 127.0.0.1}}
     - {match: false, event: {evt.type: dup2, evt.rawres: 0, fd.type: pipe}}
 
+# A regex for "this, and later that" would multiply the states of the automaton, which every start has to build.
 - rule: Download run as code
   desc: One shell command fetches something and runs it, or makes it executable.
   condition: >
-    picket_starts_program and proc.name in (picket_shells)
-    and (proc.args regex ".*(curl|wget) [^;]*[^|][|] *(sudo (-E )?)?(/usr)?(/bin/)?((ba|da|z)?sh|python3? -)([ ;&)\n].*)?"
+    picket_starts_program and proc.name in (picket_shells) and proc.args contains anyof ("curl ", "wget ")
+    and (proc.args regex ".*[^|][|] *(sudo (-E )?)?(/usr)?(/bin/)?((ba|da|z)?sh|python3? -)([ ;&)'\"\n].*)?"
+         or proc.args regex ".*(&&|;) *(chmod ([ua]?[+]x|7[05][05]) |(ba)?sh [^- ]).*"
          or proc.args contains anyof ('-c "$(curl ', '-c "$(wget ', 'eval "$(curl ', "sh <(curl ", "sh <(wget ",
-                                      "source <(curl ")
-         or (proc.args contains anyof ("curl ", "wget ")
-             and proc.args regex ".*(&&|;) *(chmod ([ua]?[+]x|7[05][05]) |(ba)?sh [^- ]).*"))
+                                      "source <(curl "))
   output: Download run as code (command=%proc.cmdline parent=%proc.pname user=%user.name)
   priority: WARNING
   tags: [execution, T1105, T1059.004, ASI04, ASI05]
