@@ -184,9 +184,13 @@
     - {match: false, event: {evt.type: execve, proc.cmdline: git config user.name Ada}}
 
 # A checkout or an installed package brings such files along as a matter of course.
+- list: picket_package_folders
+  items: [/node_modules/, /_cacache/, /site-packages/, /.cargo/registry/, /pkg/mod/, /.cache/]
+
 - macro: picket_writes_own_file
   condition: >
-    picket_writes_file and not proc.exepath in (picket_git_programs) and not fd.name contains /node_modules/
+    picket_writes_file and not proc.exepath in (picket_git_programs)
+    and not fd.name contains anyof (picket_package_folders)
 
 - rule: Agent or MCP configuration written
   desc: A file that gives an agent or editor its tools, hooks or permissions is opened for writing.
@@ -233,7 +237,7 @@
   condition: >
     ((evt.type in (rename, renameat, renameat2, link, linkat)
       and (evt.arg.newpath glob anyof (picket_guarded_files) or evt.arg.newpath contains /.git/hooks/)
-      and not evt.arg.newpath contains /node_modules/)
+      and not evt.arg.newpath contains anyof (picket_package_folders))
      or (evt.type in (symlink, symlinkat)
          and (evt.arg.linkpath glob anyof (picket_guarded_files) or evt.arg.linkpath contains /.git/hooks/)))
     and evt.failed = false and not proc.exepath in (picket_git_programs)
