@@ -12,6 +12,8 @@ static const char usage[] =
 	"  run      run a command in a sandbox\n"
 	"  check    load rule files, and say how strongly each rule holds\n"
 	"  test     judge the examples written beside rules\n"
+	"  replay   judge a recording under other rules\n"
+	"  fields   list the fields and events that rules can use\n"
 	"  doctor   prove what this kernel can enforce\n"
 	"\n"
 	"'picket COMMAND --help' says more; 'picket --version' gives the version.\n";
@@ -20,10 +22,8 @@ static const struct {
 	const char *name;
 	int (*run)(int argc, char **argv);
 } commands[] = {
-	{ "run", command_run },
-	{ "check", command_check },
-	{ "test", command_test },
-	{ "doctor", command_doctor },
+	{ "run", command_run },	      { "check", command_check },   { "test", command_test },
+	{ "replay", command_replay }, { "fields", command_fields }, { "doctor", command_doctor },
 };
 
 int main(int argc, char **argv)

@@ -8,4 +8,6 @@ enum {
 int command_run(int argc, char **argv);
 int command_check(int argc, char **argv);
 int command_test(int argc, char **argv);
+int command_replay(int argc, char **argv);
+int command_fields(int argc, char **argv);
 int command_doctor(int argc, char **argv);

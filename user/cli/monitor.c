@@ -8,43 +8,9 @@
 #include <signal.h>
 #include <time.h>
 
-static void send_alert(struct monitor *monitor, struct alert alert)
-{
-	AUTO(buf_free) struct buf id = { 0 };
-
-	buf_printf(&id, "%s-%" PRIu64, monitor->identity->id, ++monitor->alerts);
-	alert.id = id.data;
-	file_sink_send(&monitor->file, &alert);
-	file_sink_send(&monitor->terminal, &alert);
-}
-
-/* As in Falco, only the first rule that matches alerts. */
-static void try_alert_rules(struct monitor *monitor, const struct event *event)
-{
-	AUTO(arena_free) struct arena arena = { 0 };
-	const struct event_view view = event_view(event);
-	const struct rule *undecided = NULL;
-
-	VEC_EACH(plan, &monitor->policy->plans) {
-		if (!plan->rule->enabled || !plan->conditions[event->kind] ||
-		    plan_enforces(plan, event->kind))
-			continue;
-
-		const enum truth truth = interpret(plan->conditions[event->kind], &view, &arena);
-
-		if (truth == TRUTH_TRUE) {
-			send_alert(monitor,
-				   (struct alert){ .rule = plan->rule, .event = event, .certain = true });
-			return;
-		}
-		if (truth == TRUTH_UNKNOWN && !undecided)
-			undecided = plan->rule;
-	}
-	if (undecided) {
-		monitor->undecided++;
-		monitor->undecided_rule = undecided;
-	}
-}
+enum {
+	CROWDED_BATCH = 16, /* after a smaller one the buffer cannot have been full */
+};
 
 /* The kernel will not signal some processes. Late is then better than never. */
 static void finish_kill(const struct monitor *monitor, const struct event *event)
@@ -61,6 +27,9 @@ static void on_report(struct str record, void *context)
 {
 	struct monitor *monitor = context;
 	struct event event = { .hostname = monitor->hostname, .identity = monitor->identity };
+	const struct policy *policy = monitor->alerter.policy;
+	struct rule_match matches[MATCH_ROOM];
+	size_t count = 0;
 	struct report report;
 
 	if (report_decode(record, monitor->guard->boot_time, &report, &event) < 0) {
@@ -71,15 +40,12 @@ static void on_report(struct str record, void *context)
 	if (report.kill_failed)
 		finish_kill(monitor, &event);
 	for (size_t i = 0; i < report.match_count; i++)
-		if (report.matches[i].rule < monitor->policy->plans.count)
-			send_alert(monitor,
-				   (struct alert){
-					   .rule = monitor->policy->plans.items[report.matches[i].rule].rule,
-					   .event = &event,
-					   .outcome = report.outcome,
-					   .certain = report.matches[i].certain });
-	if (report.outcome == OUTCOME_ALLOWED || report.outcome == OUTCOME_WOULD_DENY)
-		try_alert_rules(monitor, &event);
+		if (report.matches[i].rule < policy->plans.count)
+			matches[count++] =
+				(struct rule_match){ policy->plans.items[report.matches[i].rule].rule,
+						     report.outcome, report.matches[i].certain };
+	recorder_add_event(&monitor->recorder, &event, &report, record);
+	alerter_raise(&monitor->alerter, &event, matches, count);
 }
 
 static struct losses losses_of(const struct monitor *monitor)
@@ -91,8 +57,8 @@ static struct losses losses_of(const struct monitor *monitor)
 		.unjudged = counters.unjudged,
 		.untracked = counters.untracked,
 		.skipped = guard_skipped_runs(monitor->guard),
-		.undecided = monitor->undecided,
-		.unwritten = monitor->file.failures,
+		.undecided = monitor->alerter.undecided,
+		.unwritten = monitor->alerter.file.failures,
 	};
 }
 
@@ -117,19 +83,34 @@ static void tell_losses(struct monitor *monitor)
 		  ": a denied act may have gone through");
 	tell_loss(now.undecided, told->undecided,
 		  "events had an unknown fact, and could not be judged by the alert rule ",
-		  monitor->undecided_rule ? monitor->undecided_rule->name : "");
+		  monitor->alerter.undecided_rule ? monitor->alerter.undecided_rule->name : "");
 	tell_loss(now.unwritten, told->unwritten,
-		  "alerts could not be written to the file: ", strerror(-monitor->file.last_error));
+		  "alerts could not be written to the file: ", strerror(-monitor->alerter.file.last_error));
 	monitor->told = now;
+}
+
+static void record_losses(struct monitor *monitor)
+{
+	const struct losses now = losses_of(monitor);
+
+	recorder_add_losses(&monitor->recorder, (struct recorded_losses){ now.reports, now.unjudged,
+									  now.untracked, now.skipped });
 }
 
 void monitor_poll(void *context)
 {
 	struct monitor *monitor = context;
 	const time_t now = time(NULL);
+	const uint64_t alerts = monitor->alerter.alerts;
+	const size_t batch = guard_read_reports(monitor->guard, on_report, monitor);
+	const bool look = now != monitor->last_look;
 
-	guard_read_reports(monitor->guard, on_report, monitor);
-	if (now != monitor->last_look)
+	if (monitor->recorder.writer && (look || batch >= CROWDED_BATCH))
+		record_losses(monitor);
+	/* What led up to an alert is the part that must outlive a killed picket. */
+	if (look || monitor->alerter.alerts != alerts)
+		recorder_flush(&monitor->recorder);
+	if (look)
 		tell_losses(monitor);
 	monitor->last_look = now;
 }
@@ -138,6 +119,8 @@ void monitor_finish(struct monitor *monitor)
 {
 	while (guard_read_reports(monitor->guard, on_report, monitor))
 		continue;
+	record_losses(monitor);
+	recorder_finish(&monitor->recorder);
 	tell_losses(monitor);
 }
 
@@ -148,10 +131,15 @@ void monitor_stats(const struct monitor *monitor, struct buf *out)
 		const char *key;
 		uint64_t count;
 	} counts[] = {
-		{ "reports", monitor->reports },    { "alerts", monitor->alerts },
-		{ "lost", losses->reports },	    { "unjudged", losses->unjudged },
-		{ "untracked", losses->untracked }, { "skipped", losses->skipped },
-		{ "undecided", losses->undecided }, { "unwritten", losses->unwritten },
+		{ "reports", monitor->reports },
+		{ "alerts", monitor->alerter.alerts },
+		{ "lost", losses->reports },
+		{ "unjudged", losses->unjudged },
+		{ "untracked", losses->untracked },
+		{ "skipped", losses->skipped },
+		{ "undecided", losses->undecided },
+		{ "unwritten", losses->unwritten },
+		{ "unrecorded", monitor->recorder.unrecorded },
 	};
 	json_t *object = json_pack("{ss}", "backend", backend_name(monitor->guard->backend));
 

@@ -1,7 +1,8 @@
 /* Turns one sandbox's reports into alerts, and owns up to whatever was lost. */
 #pragma once
 
-#include "exporters/sink_file.h"
+#include "cli/alerter.h"
+#include "cli/recorder.h"
 #include "kernel/guard.h"
 
 struct losses {
@@ -15,14 +16,13 @@ struct losses {
 
 struct monitor {
 	struct guard *guard;
-	const struct policy *policy;
 	const struct identity *identity;
 	uint64_t sandbox;
 	const char *hostname;
-	struct file_sink terminal, file;
+	struct alerter alerter;
+	struct recorder recorder;
 
-	uint64_t reports, alerts, malformed, undecided;
-	const struct rule *undecided_rule;
+	uint64_t reports, malformed;
 	struct losses told;
 	time_t last_look;
 };

@@ -28,7 +28,8 @@ static void session_free(struct session *session)
 {
 	cgroup_destroy(&session->cgroup);
 	guard_close(&session->guard);
-	close_fd(&session->monitor.file.fd);
+	close_fd(&session->monitor.alerter.file.fd);
+	recorder_close(&session->monitor.recorder);
 	close_fd(&session->stats_fd);
 	identity_free(&session->identity);
 	rules_free(&session->rules);
@@ -49,10 +50,13 @@ static int check_machine(void)
 
 static int open_outputs(struct session *session, const struct run_options *options)
 {
-	const int err = options->alerts ? file_sink_open(&session->monitor.file, options->alerts) : 0;
+	int err = options->alerts ? file_sink_open(&session->monitor.alerter.file, options->alerts) : 0;
 
 	if (err < 0)
 		return log_errno(err, "cannot open %s for alerts", options->alerts);
+	err = options->record ? recorder_open(&session->monitor.recorder, options->record) : 0;
+	if (err < 0)
+		return log_errno(err, "cannot open %s for the recording", options->record);
 	if (!options->stats)
 		return 0;
 	session->stats_fd = open(options->stats, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0644);
@@ -134,6 +138,8 @@ static int supervise(struct session *session, char **command)
 	tzset();
 	monitor->hostname = getenv("FALCO_HOSTNAME") ? getenv("FALCO_HOSTNAME") : session->host.nodename;
 	monitor->sandbox = session->cgroup.id;
+	recorder_start(&monitor->recorder, &session->rules.policy, &session->identity, monitor->hostname,
+		       session->guard.backend);
 	malloc_trim(0); /* Compiling and loading leave much behind, and the command may run for days. */
 
 	const int status = launch_run(&(struct launch){
@@ -156,14 +162,18 @@ static int supervise(struct session *session, char **command)
 static int run(const struct run_options *options)
 {
 	AUTO(session_free) struct session session = {
+		.rules = { .policy = { .records = options->record != NULL } },
 		.cgroup = CGROUP_NONE,
 		.stats_fd = -1,
 		.monitor = {
 			.guard = &session.guard,
-			.policy = &session.rules.policy,
 			.identity = &session.identity,
-			.terminal = { .fd = STDERR_FILENO, .format = format_text },
-			.file = { .fd = -1, .format = format_falco_json },
+			.alerter = {
+				.policy = &session.rules.policy,
+				.terminal = { .fd = STDERR_FILENO, .format = format_text },
+				.file = { .fd = -1, .format = format_falco_json },
+			},
+			.recorder = { .fd = -1 },
 		},
 	};
 	launch_interruptible(true); /* A file may be a FIFO that never answers. */

@@ -17,6 +17,7 @@ const char run_usage[] =
 	"      --name NAME      the sandbox's name, and container.name\n"
 	"      --label KEY=VAL  for container.label[KEY]; repeatable\n"
 	"      --alerts FILE    also append each alert to FILE, as a line of Falco's JSON\n"
+	"      --record FILE    write the sandbox's events to FILE, for 'picket replay'\n"
 	"      --stats FILE     at the end, write counts of reports, alerts and losses as JSON\n"
 	"      --backend NAME   lsm or tracepoint; without it, the strongest that passes a real refusal\n"
 	"  -h, --help\n"
@@ -32,6 +33,7 @@ enum option_id {
 	OPTION_NAME,
 	OPTION_LABEL,
 	OPTION_ALERTS,
+	OPTION_RECORD,
 	OPTION_STATS,
 	OPTION_BACKEND,
 };
@@ -44,6 +46,7 @@ static const struct option known[] = {
 	{ "name", required_argument, NULL, OPTION_NAME },
 	{ "label", required_argument, NULL, OPTION_LABEL },
 	{ "alerts", required_argument, NULL, OPTION_ALERTS },
+	{ "record", required_argument, NULL, OPTION_RECORD },
 	{ "stats", required_argument, NULL, OPTION_STATS },
 	{ "backend", required_argument, NULL, OPTION_BACKEND },
 	{ "help", no_argument, NULL, 'h' },
@@ -88,6 +91,9 @@ static int take_option(struct run_options *options, int id, const char *value)
 		return *value != '=' && strchr(value, '=') ? 0 : refuse("--label", value, "write KEY=VALUE");
 	case OPTION_ALERTS:
 		options->alerts = value;
+		return 0;
+	case OPTION_RECORD:
+		options->record = value;
 		return 0;
 	case OPTION_STATS:
 		options->stats = value;

@@ -6,7 +6,7 @@
 struct run_options {
 	struct rule_sources sources; /* its arena holds the rest too */
 	VEC(const char *) labels;
-	const char *name, *alerts, *stats;
+	const char *name, *alerts, *record, *stats;
 	enum backend backend;
 	enum mode mode;
 	bool profile_given, help, version;

@@ -1,0 +1,25 @@
+/* From a judged event to its alerts. A live run and a replay share it, so that they cannot differ. */
+#pragma once
+
+#include "compile/policy.h"
+#include "exporters/sink_file.h"
+
+struct alerter {
+	const struct policy *policy;
+	struct file_sink terminal, file;
+
+	uint64_t alerts;
+	uint64_t undecided; /* events on which an alert rule was unknown, and none matched */
+	const struct rule *undecided_rule;
+};
+
+/* An enforced rule that matched. */
+struct rule_match {
+	const struct rule *rule;
+	enum outcome outcome;
+	bool certain;
+};
+
+/* Alerts for each match, and then tries the other rules, unless a match stopped the operation. */
+void alerter_raise(struct alerter *alerter, const struct event *event, const struct rule_match *matches,
+		   size_t count);

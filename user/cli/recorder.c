@@ -1,0 +1,157 @@
+#include "cli/recorder.h"
+
+#include "base/log.h"
+#include "record/digest.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+static void check(struct recorder *recorder, int err)
+{
+	if (err >= 0 || recorder->failed)
+		return;
+	recorder->failed = true;
+	log_line("cannot write the recording %s: %s; it ends here, and the rules still hold", recorder->path,
+		 strerror(-err));
+}
+
+int recorder_open(struct recorder *recorder, const char *path)
+{
+	const int fd = recording_create(path);
+
+	if (fd < 0)
+		return fd;
+	recorder->fd = fd;
+	recorder->path = path;
+	return 0;
+}
+
+/* Kinds that only a rule brings in pass the kernel's filter first. */
+static void note_coverage(const struct policy *policy, struct recording_header *header)
+{
+	AUTO(diagnostics_free) struct diagnostics diagnostics = { 0 };
+	AUTO(policy_free) struct policy bare = { .records = true };
+
+	policy_compile(&bare, &(struct ruleset){ 0 }, &diagnostics);
+	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
+		if (policy->watches[kind])
+			header->coverage[kind] = bare.watches[kind] ? COVERAGE_WHOLE : COVERAGE_FILTERED;
+}
+
+void recorder_start(struct recorder *recorder, const struct policy *policy, const struct identity *identity,
+		    const char *hostname, enum backend backend)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct recording_header header = {
+		.identity = identity,
+		.hostname = hostname,
+		.backend = backend_name(backend),
+		.environments = policy->needs_environment,
+	};
+
+	if (recorder->fd < 0)
+		return;
+	note_coverage(policy, &header);
+	recorder->rule_places = NEW_ARRAY(&recorder->arena, uint32_t, policy->plans.count);
+	VEC_EACH(plan, &policy->plans) {
+		recorder->rule_places[recorder->rule_count++] = (uint32_t)header.rules.count;
+		if (!plan->rule->enabled || plan->rule->action == ACTION_ALERT)
+			continue;
+
+		struct live_rule rule = { .name = plan->rule->name,
+					  .digest = condition_digest(plan->rule->condition) };
+
+		for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
+			rule.kinds[kind] = plan_enforces(plan, kind);
+		VEC_PUSH(&arena, &header.rules, rule);
+	}
+	recorder->writer = recording_start(recorder->fd, &header);
+	recorder_flush(recorder);
+}
+
+/* An event keeps no word of which texts were cut, and a rule that is first enforced in a replay needs it. */
+static void note_cuts(struct str record, struct recorded_event *recorded)
+{
+	struct piece piece;
+
+	for (size_t at = sizeof(struct report); at < record.len; at += sizeof(piece) + piece.extent.len) {
+		memcpy(&piece, record.data + at, sizeof(piece));
+		recorded->cut[piece.source < EVENT_TEXTS ? 0 : piece.depth][piece.source] = piece.extent.cut;
+	}
+}
+
+static int32_t utc_offset_at(int64_t nanoseconds)
+{
+	const time_t seconds = nanoseconds / 1000000000;
+	struct tm parts = { 0 };
+
+	localtime_r(&seconds, &parts);
+	return (int32_t)parts.tm_gmtoff;
+}
+
+void recorder_add_event(struct recorder *recorder, const struct event *event, const struct report *report,
+			struct str record)
+{
+	if (!recorder->writer)
+		return;
+
+	struct recorded_event recorded = {
+		.event = *event,
+		.utc_offset = utc_offset_at(event->time),
+		.outcome = report->outcome,
+	};
+
+	note_cuts(record, &recorded);
+	for (const struct match *match = report->matches; match < report->matches + report->match_count;
+	     match++)
+		if (match->rule < recorder->rule_count)
+			recorded.matches[recorded.match_count++] =
+				(struct live_match){ recorder->rule_places[match->rule], match->certain };
+	recorder->events++;
+	check(recorder, recording_add_event(recorder->writer, &recorded));
+}
+
+static uint64_t take_growth(uint64_t *marked, uint64_t total)
+{
+	const uint64_t growth = total > *marked ? total - *marked : 0;
+
+	*marked += growth;
+	return growth;
+}
+
+void recorder_add_losses(struct recorder *recorder, struct recorded_losses totals)
+{
+	const struct recorded_losses news = {
+		.lost = take_growth(&recorder->losses.lost, totals.lost),
+		.unjudged = take_growth(&recorder->losses.unjudged, totals.unjudged),
+		.untracked = take_growth(&recorder->losses.untracked, totals.untracked),
+		.skipped = take_growth(&recorder->losses.skipped, totals.skipped),
+	};
+
+	if (recorder->writer && (news.lost || news.unjudged || news.untracked || news.skipped))
+		check(recorder, recording_add_losses(recorder->writer, &news));
+}
+
+void recorder_flush(struct recorder *recorder)
+{
+	if (recorder->writer)
+		check(recorder, recording_flush(recorder->writer));
+}
+
+void recorder_finish(struct recorder *recorder)
+{
+	if (!recorder->writer)
+		return;
+	check(recorder, recording_finish(recorder->writer));
+	if (recorder->failed)
+		recorder->unrecorded = recorder->events - recording_written(recorder->writer);
+	if (recorder->unrecorded)
+		log_line("%" PRIu64 " events are not in the recording", recorder->unrecorded);
+}
+
+void recorder_close(struct recorder *recorder)
+{
+	recording_writer_free(&recorder->writer);
+	arena_free(&recorder->arena);
+	close_fd(&recorder->fd);
+}

@@ -1,0 +1,31 @@
+/* `run --record`. A failure to write is told once and ends the recording, and nothing else. */
+#pragma once
+
+#include "compile/policy.h"
+#include "record/writer.h"
+
+/* With `fd` at -1 and the rest zero, every call does nothing. */
+struct recorder {
+	int fd;
+	const char *path;
+	struct recording_writer *writer;
+	struct arena arena;
+	uint32_t *rule_places; /* in the header, for each enforced rule of the policy */
+	size_t rule_count;
+	struct recorded_losses losses;
+	uint64_t events;
+	uint64_t unrecorded; /* set at the end: the events that the file did not take */
+	bool failed;
+};
+
+int recorder_open(struct recorder *recorder, const char *path);
+void recorder_start(struct recorder *recorder, const struct policy *policy, const struct identity *identity,
+		    const char *hostname, enum backend backend);
+/* The event and the report are what report_decode() made of `record`. */
+void recorder_add_event(struct recorder *recorder, const struct event *event, const struct report *report,
+			struct str record);
+/* Takes the totals so far, and marks what is new in them. */
+void recorder_add_losses(struct recorder *recorder, struct recorded_losses totals);
+void recorder_flush(struct recorder *recorder);
+void recorder_finish(struct recorder *recorder);
+void recorder_close(struct recorder *recorder);

@@ -1,0 +1,128 @@
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/notices.h"
+#include "cli/options.h"
+#include "cli/replayer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+
+static const char usage[] =
+	"Usage: picket replay RECORDING [OPTION]...\n"
+	"Judge the events that 'picket run --record' wrote, and print the alerts. Needs no privileges.\n"
+	"\n"
+	"  -r, --rules FILE     as for 'picket run'; without it the built-in rules apply\n"
+	"      --deny RULE      as for 'picket run'. What the recorded run did not enforce gives would_deny\n"
+	"      --alerts FILE    also append each alert to FILE, as a line of Falco's JSON\n"
+	"      --json           print that JSON instead of text\n"
+	"  -h, --help\n"
+	"      --version\n"
+	"\n"
+	"Exits with 0 when the whole recording was judged, alerts or not. A cut or corrupt one is judged\n"
+	"up to the damage, and gives 1.\n";
+
+enum option_id {
+	OPTION_DENY = 256,
+	OPTION_ALERTS,
+	OPTION_JSON,
+};
+
+static const struct option known[] = {
+	{ "rules", required_argument, NULL, 'r' },
+	{ "deny", required_argument, NULL, OPTION_DENY },
+	{ "alerts", required_argument, NULL, OPTION_ALERTS },
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },
+	{ 0 },
+};
+
+struct request {
+	const char *recording, *alerts;
+	bool json;
+};
+
+static bool took_all(const struct file_sink *sink, const char *name)
+{
+	if (sink->failures)
+		log_errno(sink->last_error, "%" PRIu64 " alerts could not be written to %s", sink->failures,
+			  name);
+	return !sink->failures;
+}
+
+static int judge_file(int fd, const struct policy *policy, const struct request *request)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct alerter alerter = {
+		.policy = policy,
+		.terminal = { .fd = STDOUT_FILENO,
+			      .format = request->json ? format_falco_json : format_text },
+		.file = { .fd = -1, .format = format_falco_json },
+	};
+	const int err = request->alerts ? file_sink_open(&alerter.file, request->alerts) : 0;
+
+	if (err < 0) {
+		log_errno(err, "cannot open %s for alerts", request->alerts);
+		return EXIT_FAILURE;
+	}
+
+	const struct reading reading = replay_recording(fd, &alerter);
+	const bool printed = took_all(&alerter.terminal, "stdout");
+	const bool written = took_all(&alerter.file, request->alerts);
+
+	close_fd(&alerter.file.fd);
+	if (reading.events || !reading.err)
+		log_line("%" PRIu64 " event%s, %" PRIu64 " alert%s", reading.events,
+			 reading.events == 1 ? "" : "s", alerter.alerts, alerter.alerts == 1 ? "" : "s");
+	if (reading.err)
+		log_line("%s %s", request->recording, reading_problem(&reading, &arena));
+	return !reading.err && printed && written ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int replay(const struct rule_sources *sources, const struct request *request)
+{
+	AUTO(rules_free) struct rules rules = { 0 };
+	AUTO(close_fd) int fd = open(request->recording, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	if (fd < 0) {
+		log_errno(-errno, "cannot open the recording %s", request->recording);
+		return EXIT_FAILURE;
+	}
+
+	const int err = rules_load(&rules, sources);
+
+	tell_diagnostics(&rules.diagnostics);
+	return err < 0 ? EXIT_FAILURE : judge_file(fd, &rules.policy, request);
+}
+
+int command_replay(int argc, char **argv)
+{
+	AUTO(rule_sources_free) struct rule_sources sources = { 0 };
+	struct request request = { 0 };
+
+	for (int id; (id = getopt_long(argc, argv, ":r:h", known, NULL)) != -1;) {
+		if (id == 'h')
+			return finish_with(str_of(usage), EXIT_SUCCESS);
+		if (id == 'V')
+			return finish_with_version();
+		if (id == 'r')
+			VEC_PUSH(&sources.arena, &sources.files, optarg);
+		else if (id == OPTION_DENY)
+			VEC_PUSH(&sources.arena, &sources.denied, optarg);
+		else if (id == OPTION_ALERTS)
+			request.alerts = optarg;
+		else if (id == OPTION_JSON)
+			request.json = true;
+		else if (complain_of_option("replay", id, argv, known) < 0)
+			return EXIT_USAGE;
+	}
+	if (argc - optind != 1) {
+		log_line("%s; see 'picket replay --help'",
+			 optind == argc ? "no recording to replay"
+					: "give one recording, and each rule file after a -r");
+		return EXIT_USAGE;
+	}
+	request.recording = argv[optind];
+	return replay(&sources, &request);
+}

@@ -1,0 +1,217 @@
+#include "cli/replayer.h"
+
+#include "base/log.h"
+#include "compile/walk.h"
+#include "event/names.h"
+#include "record/digest.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+
+enum {
+	KINDS_NAMED_MOST = 8,
+};
+
+struct enforced_plan {
+	const struct plan *plan;
+	const struct live_rule *live; /* NULL unless the kernel judged this very condition */
+};
+
+struct replayer {
+	struct alerter *alerter;
+	struct arena arena;
+	const struct recording_header *header;
+	VEC(struct enforced_plan) enforced;
+	struct rule_match *matches;
+	int64_t serial; /* of the last event */
+	int32_t utc_offset;
+	bool has_zone;
+};
+
+static void tell_lacking_kinds(const struct plan *plan, const struct recording_header *header,
+			       enum coverage coverage, const char *lack)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(buf_free) struct buf names = { 0 };
+	size_t count = 0;
+
+	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
+		if (plan->conditions[kind] && header->coverage[kind] == coverage &&
+		    count++ < KINDS_NAMED_MOST)
+			buf_printf(&names, "%s%s", names.len ? ", " : "", event_kind_name(kind, &arena));
+	if (count > KINDS_NAMED_MOST)
+		buf_printf(&names, " and %zu more", count - KINDS_NAMED_MOST);
+	if (count)
+		log_line("rule \"%s\" needs events that %s: %s", plan->rule->name, lack, names.data);
+}
+
+struct environment_search {
+	enum event_kind kind;
+	bool found;
+};
+
+static void look_for_environment(const struct field_ref *field, void *context)
+{
+	struct environment_search *search = context;
+	const struct supply supply = supply_of(field, search->kind);
+
+	search->found |= supply.kind == SUPPLY_TEXT && supply.source == TEXT_ENV;
+}
+
+static bool tests_environment(const struct plan *plan)
+{
+	struct environment_search search = { 0 };
+
+	for (; search.kind < EVENT_KINDS && !search.found; search.kind++)
+		if (plan->conditions[search.kind])
+			each_field(plan->conditions[search.kind], look_for_environment, &search);
+	return search.found;
+}
+
+static void tell_lacks(const struct plan *plan, const struct recording_header *header)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+
+	tell_lacking_kinds(plan, header, COVERAGE_NONE, "the recording lacks");
+	tell_lacking_kinds(plan, header, COVERAGE_FILTERED,
+			   "were recorded only where a rule of the run might match");
+	if (!header->environments && tests_environment(plan))
+		log_line("rule \"%s\" tests the environment, which the recording lacks", plan->rule->name);
+	VEC_EACH(gap, &plan->gaps)
+		if (gap->kind != GAP_LATE)
+			log_line("rule \"%s\": %s", plan->rule->name, gap_text(gap, &arena));
+}
+
+static const struct live_rule *find_live_rule(const struct recording_header *header, const struct rule *rule)
+{
+	VEC_EACH(live, &header->rules)
+		if (strcmp(live->name, rule->name) == 0)
+			return live->digest == condition_digest(rule->condition) ? live : NULL;
+	return NULL;
+}
+
+static void on_header(const struct recording_header *header, void *context)
+{
+	struct replayer *replayer = context;
+
+	replayer->header = header;
+	log_line("sandbox %s on %s, %s backend, started %s", header->identity->name, header->hostname,
+		 header->backend, format_time(header->identity->started, TIME_RFC3339, &replayer->arena));
+	VEC_EACH(plan, &replayer->alerter->policy->plans) {
+		if (!plan->rule->enabled)
+			continue;
+		tell_lacks(plan, header);
+		if (plan->rule->action != ACTION_ALERT)
+			VEC_PUSH(&replayer->arena, &replayer->enforced,
+				 (struct enforced_plan){ plan, find_live_rule(header, plan->rule) });
+	}
+	replayer->matches = NEW_ARRAY(&replayer->arena, struct rule_match, replayer->enforced.count);
+}
+
+static void set_zone(struct replayer *replayer, int32_t utc_offset)
+{
+	const int seconds = abs(utc_offset);
+	char zone[32];
+
+	if (replayer->has_zone && replayer->utc_offset == utc_offset)
+		return;
+	/* TZ counts westwards. */
+	snprintf(zone, sizeof(zone), "RUN%c%d:%02d:%02d", utc_offset > 0 ? '-' : '+', seconds / 3600,
+		 seconds / 60 % 60, seconds % 60);
+	setenv("TZ", zone, true);
+	tzset();
+	replayer->utc_offset = utc_offset;
+	replayer->has_zone = true;
+}
+
+/* The kernel may have seen more than it reported, such as all of a long argument list, so its word stands. */
+static enum truth live_truth(const struct replayer *replayer, const struct recorded_event *recorded,
+			     const struct live_rule *live)
+{
+	for (size_t i = 0; i < recorded->match_count; i++)
+		if (&replayer->header->rules.items[recorded->matches[i].rule] == live)
+			return recorded->matches[i].certain ? TRUTH_TRUE : TRUTH_UNKNOWN;
+	return TRUTH_FALSE;
+}
+
+/* An enforced rule counts when it may match, so to it a text that was cut is unknown. */
+static const struct event *without_cut_texts(const struct recorded_event *recorded, struct arena *arena)
+{
+	struct event *copy = NULL;
+
+	for (size_t depth = 0; depth < recorded->event.lineage_count; depth++) {
+		for (size_t source = 0; source < TEXT_COUNT; source++) {
+			if (!recorded->cut[depth][source])
+				continue;
+			if (!copy)
+				copy = arena_copy(arena, &recorded->event, sizeof(*copy));
+
+			struct value *texts = source < EVENT_TEXTS ? copy->texts : copy->lineage[depth].texts;
+
+			texts[source] = (struct value){ .presence = VALUE_UNKNOWN };
+		}
+	}
+	return copy ? copy : &recorded->event;
+}
+
+static void on_event(const struct recorded_event *recorded, void *context)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct replayer *replayer = context;
+	const enum event_kind kind = recorded->event.kind;
+	const struct event_view view = event_view(without_cut_texts(recorded, &arena));
+	size_t count = 0;
+
+	set_zone(replayer, recorded->utc_offset);
+	replayer->serial = recorded->event.serial;
+	VEC_EACH(enforced, &replayer->enforced) {
+		const struct plan *plan = enforced->plan;
+
+		if (!plan_enforces(plan, kind))
+			continue;
+
+		const bool judged = enforced->live && enforced->live->kinds[kind];
+		const enum truth truth = judged ? live_truth(replayer, recorded, enforced->live)
+						: interpret(plan->conditions[kind], &view, &arena);
+
+		if (truth != TRUTH_FALSE)
+			replayer->matches[count++] =
+				(struct rule_match){ plan->rule,
+						     judged ? recorded->outcome : OUTCOME_WOULD_DENY,
+						     truth == TRUTH_TRUE };
+	}
+	alerter_raise(replayer->alerter, &recorded->event, replayer->matches, count);
+}
+
+static void tell_loss(const struct replayer *replayer, uint64_t count, const char *what)
+{
+	if (count)
+		log_line("near event %" PRId64 " of the recorded run, %" PRIu64 " %s", replayer->serial,
+			 count, what);
+}
+
+static void on_losses(const struct recorded_losses *losses, void *context)
+{
+	tell_loss(context, losses->lost, "events were lost to a full buffer");
+	tell_loss(context, losses->unjudged, "events were lost for lack of kernel memory");
+	tell_loss(context, losses->untracked, "processes could not be tracked; their facts are unknown");
+	tell_loss(context, losses->skipped, "runs of picket's programs were skipped by the kernel");
+}
+
+struct reading replay_recording(int fd, struct alerter *alerter)
+{
+	struct replayer replayer = { .alerter = alerter };
+	const struct reading reading =
+		recording_read(fd, &(struct recording_visitor){ on_header, on_event, on_losses, &replayer });
+
+	arena_free(&replayer.arena);
+	if (reading.foreign)
+		log_line("%" PRIu64 " entries are of kinds that only a newer picket knows, and were skipped",
+			 reading.foreign);
+	if (alerter->undecided)
+		log_line("%" PRIu64
+			 " events had an unknown fact, and could not be judged by the alert rule %s",
+			 alerter->undecided, alerter->undecided_rule->name);
+	return reading;
+}
