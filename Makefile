@@ -70,7 +70,7 @@ $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: exporters/%.proto | $(BUILD)/tools.
 	$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
 
 SCHEMA_USERS := $(wildcard user/record/*.c tests/unit/record_*.c)
-$(foreach lane,obj asan fuzz,$(call objects,$(lane),$(SCHEMA_USERS))) $(SCHEMA_USERS:%=$(BUILD)/lint/%.tidy): \
+$(foreach lane,obj asan fuzzing,$(call objects,$(lane),$(SCHEMA_USERS))) $(SCHEMA_USERS:%=$(BUILD)/lint/%.tidy): \
 	| $(BUILD)/gen/recording.pb-c.h
 
 # Skeletons must exist before the first compilation; after it, the .d files say who includes which.
