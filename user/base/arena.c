@@ -1,8 +1,15 @@
 #include "base/arena.h"
 
-#include <sanitizer/asan_interface.h>
 #include <stdalign.h>
 #include <stdio.h>
+
+/* The header comes with the sanitizers' runtime, which a plain build does not need. */
+#if __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)0)
+#endif
 
 enum {
 	FIRST_BLOCK = 4096,
