@@ -15,13 +15,15 @@ enum event_kind {
 	EVENT_CONNECT,
 	EVENT_FORK,
 	EVENT_EXIT,
+	EVENT_CALL, /* a system call that has returned. Its kind is this, plus the index of its name */
 	EVENT_COUNT,
-	EVENT_KINDS = EVENT_COUNT,
+	EVENT_KINDS = EVENT_CALL + 576,
 };
 
-#define EVENT_BIT(kind) (1U << (kind))
+/* All calls share one bit. */
+#define EVENT_BIT(kind) (1U << ((kind) < EVENT_CALL ? (kind) : EVENT_CALL))
 #define EVENTS_OPEN (EVENT_BIT(EVENT_OPEN) | EVENT_BIT(EVENT_CREATE))
-#define EVENTS_ALL (EVENT_BIT(EVENT_COUNT) - 1)
+#define EVENTS_ALL ((1U << EVENT_COUNT) - 1)
 
 /* The call that caused an event. Hooks also see routes that have no name here, such as io_uring. */
 enum call {
@@ -59,9 +61,29 @@ enum fact {
 	FACT_CLIENT,
 	FACT_CLIENT_LOW,
 	FACT_CLIENT_PORT,
+	FACT_LOCAL,
+	FACT_LOCAL_LOW,
+	FACT_LOCAL_PORT,
+	FACT_REMOTE,
+	FACT_REMOTE_LOW,
+	FACT_REMOTE_PORT,
+	FACT_FAMILY,
+	FACT_IS_SERVER,
+	FACT_CONNECTED,
+	FACT_NEW_PEER,
+	FACT_FD_NUMBER,
+	FACT_ERRNO,
+	FACT_FAILED,
+	FACT_ARG0,
+	FACT_ARG1,
+	FACT_ARG2,
+	FACT_ARG3,
+	FACT_ARG4,
+	FACT_ARG5,
 
 	FACT_CALL, /* from here on gathered on demand, from the call and its file */
 	FACT_OPEN_FLAGS,
+	FACT_OPEN_MODE,
 	FACT_OPEN_EXEC,
 	FACT_FD_INO,
 	FACT_FD_DEV,
@@ -104,7 +126,26 @@ enum fd_type {
 	FD_DIRECTORY,
 	FD_IPV4,
 	FD_IPV6,
+	FD_UNIX,
+	FD_PIPE,
+	FD_EVENT,
+	FD_SIGNALFD,
+	FD_EVENTPOLL,
+	FD_INOTIFY,
+	FD_TIMERFD,
+	FD_NETLINK,
+	FD_BPF,
+	FD_USERFAULTFD,
+	FD_IO_URING,
+	FD_MEMFD,
+	FD_PIDFD,
+	FD_OTHER,
 	FD_TYPE_COUNT,
+};
+
+enum family {
+	FAMILY_IP,
+	FAMILY_UNIX,
 };
 
 enum protocol {
@@ -135,6 +176,10 @@ enum text_source {
 	TEXT_TYPED_PATH,
 	TEXT_CWD,
 	TEXT_SESSION,
+	TEXT_PATH, /* TEXT_TYPED_PATH, made absolute and tidied as text */
+	TEXT_SECOND_TYPED,
+	TEXT_SECOND_PATH,
+	TEXT_BUFFER,
 
 	TEXT_NAME, /* from here on, one for the process and each ancestor */
 	TEXT_EXE,
@@ -145,7 +190,8 @@ enum text_source {
 };
 
 enum {
-	FACT_ROOM = 64,
+	FACT_ROOM = 128,
+	BUFFER_ROOM = 80, /* of the data of a read or write, as in Falco */
 	EVENT_TEXTS = TEXT_NAME,
 	NAME_ROOM = 16,
 	EXE_ROOM = 512,
@@ -200,9 +246,44 @@ struct process {
 	__u32 pid;     /* 0 once its exit is being handled */
 	__u8 first;    /* line[] is a ring: the process is at `first`, its parent next */
 	__u8 count;
-	__u8 cut;    /* there are more ancestors than `count` tells */
-	__u8 doomed; /* a program that may not signal wants it killed */
+	__u8 cut;      /* there are more ancestors than `count` tells */
+	__u8 doomed;   /* a program that may not signal wants it killed */
+	__u32 refused; /* the thread whose call a hook has just refused, and reported */
+	__u32 unused;
 	struct relative line[LINEAGE_ROOM];
+};
+
+/* In a shape: no argument. Otherwise the argument's place, from 1. */
+#define NO_ARG 0
+#define RESULT_ARG 7
+
+enum call_flag {
+	CALL_FAILURES = 1 << 0, /* a hook sees its successes */
+	CALL_OPENS = 1 << 1,
+	CALL_CONNECTS = 1 << 2, /* a hook sees its successes on IP sockets */
+	CALL_SERVES =
+		1 << 3, /* the local end is the server, if the call names a peer or the socket has none */
+	CALL_MESSAGE = 1 << 4,	   /* `buffer` is a struct msghdr, which has the address too */
+	CALL_RECEIVES = 1 << 5,	   /* the result counts the bytes of `buffer` */
+	CALL_MULTIPLEXES = 1 << 6, /* socketcall */
+};
+
+/* What to read when one system call returns. */
+struct call_shape {
+	__u16 kind; /* 0 if nothing watches it */
+	__u8 flags;
+	__u8 as_int, as_unsigned; /* a bit for each argument of which the kernel takes 32 bits */
+	__u8 paths[2], folders[2];
+	__u8 fd, buffer, size, address;
+	__u8 unused[3];
+};
+
+enum call_table {
+	TABLE_64,
+	TABLE_32,
+	TABLE_SOCKETCALL,
+	CALL_TABLES,
+	CALL_NUMBERS = 512,
 };
 
 enum mode {
@@ -258,11 +339,12 @@ struct match {
 struct report {
 	__u64 time; /* nanoseconds since boot */
 	__u64 sandbox;
-	__u8 kind, outcome;
+	__u16 kind;
+	__u8 outcome;
 	__u8 kill_failed;
 	__u8 lineage_count, lineage_cut;
 	__u8 match_count;
-	__u16 unused;
+	__u8 unused;
 	struct match matches[MATCH_ROOM];
 	__u32 pids[LINEAGE_ROOM];
 	struct facts facts;
@@ -280,6 +362,6 @@ struct whereabouts {
 };
 
 _Static_assert(sizeof(struct program) == 5680, "hidden padding");
-_Static_assert(sizeof(struct process) == 1040, "hidden padding");
+_Static_assert(sizeof(struct process) == 1048, "hidden padding");
 _Static_assert(sizeof(struct sandbox) == 72, "hidden padding");
-_Static_assert(sizeof(struct report) == 984, "hidden padding");
+_Static_assert(sizeof(struct report) == 1560, "hidden padding");

@@ -93,11 +93,15 @@ ROUTINE int read_call(struct scratch *s)
 		call->args[1] = (__u32)regs->cx;
 		call->args[2] = (__u32)regs->dx;
 		call->args[3] = (__u32)regs->si;
+		call->args[4] = (__u32)regs->di;
+		call->args[5] = (__u32)regs->bp;
 	} else {
 		call->args[0] = regs->di;
 		call->args[1] = regs->si;
 		call->args[2] = regs->dx;
 		call->args[3] = regs->r10;
+		call->args[4] = regs->r8;
+		call->args[5] = regs->r9;
 	}
 	call->name = call_in(regs);
 

@@ -240,8 +240,8 @@ ROUTINE int evaluate(struct scratch *s)
 		s->current = s->images[i];
 		s->scanned = 0;
 
-		const struct entry *entry =
-			&((const struct image *)image_at(&frame, 0))->entries[masked(s->kind, 7)];
+		const struct entry *entry = &((const struct image *)image_at(&frame, 0))
+						     ->entries[at_most(s->kind, EVENT_KINDS - 1)];
 
 		run_program(&frame, entry->enforced);
 		s->forward |= s->verdict != VERDICT_ALLOW;

@@ -101,7 +101,7 @@ INLINE void fetch_text(struct scratch *s, __u32 source, __u32 depth)
 		return;
 	}
 
-	const struct item *text = &s->texts[masked(source, 7)];
+	const struct item *text = &s->texts[masked(source, 15)];
 
 	if (text->held == HELD_UNREAD && source == TEXT_FD_NAME)
 		spell_socket(s);

@@ -1,4 +1,4 @@
-/* fd.name of a socket, "client:port->server:port", spelt from the event's numbers. */
+/* fd.name of a socket, "client:port->server:port" or only the server, spelt from the event's numbers. */
 #pragma once
 
 #include "bpf/eval_base.h"
@@ -95,9 +95,11 @@ ROUTINE int spell_socket(struct scratch *s)
 	if (!s || s->facts.held[FACT_SERVER] != HELD_PRESENT)
 		return 0;
 	s->cursor.out = FD_NAME_AT;
-	emit_end(&frame, FACT_CLIENT, FACT_CLIENT_PORT);
-	emit(s, '-');
-	emit(s, '>');
+	if (s->facts.held[FACT_CLIENT] != HELD_MISSING) {
+		emit_end(&frame, FACT_CLIENT, FACT_CLIENT_PORT);
+		emit(s, '-');
+		emit(s, '>');
+	}
 	emit_end(&frame, FACT_SERVER, FACT_SERVER_PORT);
 	s->texts[TEXT_FD_NAME] = text_between(FD_NAME_AT, s->cursor.out);
 	return 0;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "bpf/lineage.h"
+#include "bpf/typed_path.h"
 
 enum {
 	CAP_DAC_OVERRIDE = 1,
@@ -91,15 +92,23 @@ ROUTINE int describe_program(struct scratch *s, __u64 file_address)
 	return 0;
 }
 
+ROUTINE int read_filename(struct scratch *s, __u64 filename)
+{
+	if (!s)
+		return 0;
+	set_string(&s->texts[TEXT_TYPED_PATH], TYPED_PATH_AT,
+		   bpf_probe_read_kernel_str(s->text + TYPED_PATH_AT, PATH_ROOM, (const void *)filename));
+	return make_absolute(s, 0, AT_FDCWD);
+}
+
 /* The name that the kernel will give the process: the last part of the path that exec was given. */
-ROUTINE int foresee_name(struct scratch *s, __u64 filename)
+ROUTINE int foresee_name(struct scratch *s)
 {
 	if (!s)
 		return 0;
 	s->height = 1;
 	s->top = WORK_AT;
-	set_string(&s->stack[0], TYPED_PATH_AT,
-		   bpf_probe_read_kernel_str(s->text + TYPED_PATH_AT, PATH_ROOM, (const void *)filename));
+	s->stack[0] = s->texts[TEXT_TYPED_PATH];
 	convert(s, CONVERT_BASENAME, 0, 0);
 	if (s->stack[0].held != HELD_PRESENT)
 		return 0;
@@ -125,9 +134,10 @@ INLINE bool refuses_exec(const struct linux_binprm *binprm)
 		return true;
 	s->early = true;
 	describe_program(s, (__u64)BPF_CORE_READ(binprm, file));
+	read_filename(s, (__u64)BPF_CORE_READ(binprm, filename));
 	/* Kernels differ in what they call a program that is run from a descriptor. */
 	if (!BPF_CORE_READ(binprm, fdpath))
-		foresee_name(s, (__u64)BPF_CORE_READ(binprm, filename));
+		foresee_name(s);
 	if (binprm->file->f_inode->i_mode & (S_ISUID | S_ISGID))
 		s->facts.held[FACT_UID] = s->facts.held[FACT_GID] = HELD_UNKNOWN;
 	return end_event(box, s, MEANS_REFUSAL);
@@ -238,6 +248,7 @@ int BPF_PROG(trace_exec, const struct task_struct *task, int old_pid, const stru
 	}
 	describe_program(s, (__u64)BPF_CORE_READ(binprm, file));
 	read_arguments(s, box->keeps_environment);
+	read_filename(s, (__u64)BPF_CORE_READ(binprm, filename));
 	if (process) {
 		if (!remember_program(s))
 			count(&box->counters.untracked);

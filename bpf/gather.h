@@ -45,7 +45,7 @@ ROUTINE int gather_call(struct scratch *s)
 		return 0;
 	read_call(s);
 	set_fact(s, FACT_CALL, s->call.name);
-	if (!(EVENT_BIT(s->kind & 31) & EVENTS_OPEN) || s->open_flags == UNKNOWN_FLAGS)
+	if (!(EVENT_BIT(s->kind) & (EVENTS_OPEN | EVENT_BIT(EVENT_CALL))) || s->open_flags == UNKNOWN_FLAGS)
 		return 0;
 
 	const struct inode *inode = (const struct inode *)s->inode;
@@ -59,6 +59,7 @@ ROUTINE int gather_call(struct scratch *s)
 		 (s->open_flags & ~as_passed) | (s->call.flags & as_passed) |
 			 (layer == LAYER_UPPER ? OPEN_UPPER_LAYER : 0) |
 			 (layer == LAYER_LOWER ? OPEN_LOWER_LAYER : 0));
+	set_fact(s, FACT_OPEN_MODE, s->open_flags & (O_CREAT | O_TMPFILE_BIT) ? mode & 07777 : 0);
 	set_fact(s, FACT_OPEN_EXEC, s->open_flags & (O_CREAT | O_TMPFILE_BIT) && mode & 0111);
 	if (!inode)
 		return 0;
@@ -241,7 +242,7 @@ ROUTINE int port_gather_text(struct scratch *s, __u32 source)
 			*text_at(s, cwd->at + cwd->len++) = '/';
 	} else if (source == TEXT_SESSION) {
 		gather_session(s);
-	} else if (source == TEXT_TYPED_PATH && EVENT_BIT(s->kind & 31) & EVENTS_OPEN) {
+	} else if (source == TEXT_TYPED_PATH && EVENT_BIT(s->kind) & EVENTS_OPEN) {
 		gather_typed_path(s);
 	}
 	return 0;

@@ -26,12 +26,10 @@ struct entry {
 };
 
 struct image {
-	struct entry entries[8]; /* by enum event_kind */
-	__u32 report_programs;	 /* how many relatives' programs a report needs, the process included */
+	struct entry entries[EVENT_KINDS]; /* by enum event_kind */
+	__u32 report_programs; /* how many relatives' programs a report needs, the process included */
 	__u32 report_environments;
 };
-
-_Static_assert(EVENT_COUNT <= 8, "no room for an event");
 
 enum answer {
 	ANSWER_NO,

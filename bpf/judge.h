@@ -113,7 +113,7 @@ INLINE struct scratch *begin_event(struct sandbox *box, enum event_kind kind)
 	s->sandbox = box->id;
 	__builtin_memcpy(s->images, box->images, sizeof(s->images));
 	s->pid = current_pid();
-	s->kind = kind;
+	s->kind = (__u16)kind;
 	s->executing = false;
 	s->early = false;
 	__builtin_memset(__builtin_assume_aligned(s->facts.held, 8), HELD_UNREAD, sizeof(s->facts.held));
@@ -154,6 +154,15 @@ INLINE bool doom_caller(const struct scratch *s)
 	return process;
 }
 
+/* The call will fail, and its failure is then not news. */
+INLINE void note_refusal(const struct scratch *s)
+{
+	struct process *process = bpf_map_lookup_elem(&processes, &s->pid);
+
+	if (process)
+		process->refused = (__u32)bpf_get_current_task_btf()->pid;
+}
+
 /* Acts on the verdict, and reports. Tells whether the hook must refuse. A lost report changes no verdict. */
 INLINE bool act(struct sandbox *box, struct scratch *s, enum means means)
 {
@@ -172,6 +181,8 @@ INLINE bool act(struct sandbox *box, struct scratch *s, enum means means)
 	} else {
 		outcome = OUTCOME_DENIED;
 	}
+	if (outcome == OUTCOME_DENIED || (outcome == OUTCOME_KILLED && means != MEANS_SIGNAL))
+		note_refusal(s);
 	count(send_report(s, outcome, kill_failed) ? &box->counters.reports : &box->counters.lost);
 	return outcome == OUTCOME_DENIED || outcome == OUTCOME_KILLED;
 }

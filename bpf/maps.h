@@ -18,6 +18,16 @@ __u64 chroot_dentry = 0;
 /* Ids from here up are the kernel's; user space numbers the programs of picket's own ancestors below. */
 __u64 last_program = LINEAGE_ROOM;
 
+struct call_shape call_shapes[CALL_TABLES][CALL_NUMBERS] = { 0 };
+
+/* The one program that judges calls, for the stubs that sit on each of them. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} call_judge SEC(".maps");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/judge.h"
+#include "bpf/typed_path.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -10,33 +11,46 @@ INLINE enum event_kind open_kind(__u64 flags)
 	return flags & O_CREAT ? EVENT_CREATE : EVENT_OPEN;
 }
 
-/* Describes the open whose path start_walk() was given. Emptying or making a file is writing, in any mode. */
-ROUTINE int describe_open(struct scratch *s, __u64 flags)
+/* Sets fd.name and its parts. Its last name starts at walk.leaf. */
+INLINE void name_file(struct scratch *s, struct item path, bool directory)
 {
-	if (!s)
-		return 0;
+	struct item *texts = s->texts;
 
+	texts[TEXT_FD_NAME] = texts[TEXT_DIRECTORY] = path;
+	texts[TEXT_FILENAME].held = directory ? HELD_MISSING : HELD_UNKNOWN;
+	if (directory || path.held != HELD_PRESENT)
+		return;
+
+	const __u32 before_leaf = s->walk.leaf - path.at;
+
+	texts[TEXT_DIRECTORY].len = before_leaf > 1 ? before_leaf - 1 : before_leaf;
+	texts[TEXT_FILENAME] = text_between(s->walk.leaf, path.at + path.len);
+}
+
+/* Emptying or making a file is writing, in any mode. Tells whether a folder was asked for. */
+INLINE bool describe_open_flags(struct scratch *s, __u64 flags)
+{
 	const __u64 access = flags & O_ACCMODE;
 	const bool directory = (flags & (O_DIRECTORY | O_TMPFILE_BIT)) == O_DIRECTORY;
-	struct item *texts = s->texts;
 
 	s->open_flags = flags;
 	set_fact(s, FACT_FD_TYPE, directory ? FD_DIRECTORY : FD_FILE);
 	set_fact(s, FACT_OPEN_READ, access != O_WRONLY);
 	set_fact(s, FACT_OPEN_WRITE, access != O_RDONLY || flags & (O_TRUNC | OPEN_CREATED));
 	set_fact(s, FACT_OPEN_CREATED, !!(flags & OPEN_CREATED));
+	return directory;
+}
 
-	walk_to_root(s, FD_NAME_AT);
-	texts[TEXT_FD_NAME] = walked_path(s);
-	texts[TEXT_DIRECTORY] = texts[TEXT_FD_NAME];
-	texts[TEXT_FILENAME].held = directory ? HELD_MISSING : HELD_UNKNOWN;
-	if (directory || !s->walk.reached)
+/* Describes the open whose path start_walk() was given. */
+ROUTINE int describe_open(struct scratch *s, __u64 flags)
+{
+	if (!s)
 		return 0;
 
-	const __u32 before_leaf = s->walk.leaf - s->walk.at;
+	const bool directory = describe_open_flags(s, flags);
 
-	texts[TEXT_DIRECTORY].len = before_leaf > 1 ? before_leaf - 1 : before_leaf;
-	texts[TEXT_FILENAME] = text_between(s->walk.leaf, s->walk.limit);
+	walk_to_root(s, FD_NAME_AT);
+	name_file(s, walked_path(s), directory);
 	return 0;
 }
 
@@ -169,14 +183,11 @@ int BPF_PROG(lsm_create, const struct path *folder, const struct dentry *dentry,
 /* Describes the open that has just returned `fd`. Tells whether it is an event: O_PATH opens nothing. */
 ROUTINE int describe_descriptor(struct scratch *s, __u32 fd)
 {
-	const struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
-	const struct file *file = NULL;
-
 	if (!s)
 		return false;
-	if (fd < table->max_fds)
-		bpf_probe_read_kernel(&file, sizeof(__u64),
-				      (const void *)((__u64)table->fd + fd * sizeof(__u64)));
+
+	const struct file *file = file_of(s, fd);
+
 	read_call(s);
 	set_fact(s, FACT_RESULT, fd);
 	s->kind = open_kind(s->call.flags);

@@ -1,4 +1,5 @@
 /* All of picket's programs. The loader picks those that the backend and the rules need. */
+#include "bpf/calls.h"
 #include "bpf/connect.h"
 #include "bpf/exec.h"
 #include "bpf/lineage.h"

@@ -10,7 +10,7 @@ enum {
 	SCRATCHES_A_CPU = 2,
 	SCRATCHES_IN_REACH = 8, /* of the pool, from the first that is a CPU's own */
 
-	TEXT_ROOM = 32768,
+	TEXT_ROOM = 65536,
 	COPY_MOST = 4096,
 
 	/* Places in scratch.text. */
@@ -18,7 +18,11 @@ enum {
 	TYPED_PATH_AT = FD_NAME_AT + PATH_ROOM,
 	CWD_AT = TYPED_PATH_AT + PATH_ROOM,
 	SESSION_AT = CWD_AT + PATH_ROOM,
-	WORK_AT = SESSION_AT + NAME_ROOM,
+	BUFFER_AT = SESSION_AT + NAME_ROOM,
+	PATH_AT = BUFFER_AT + BUFFER_ROOM,
+	SECOND_TYPED_AT = PATH_AT + PATH_ROOM,
+	SECOND_PATH_AT = SECOND_TYPED_AT + PATH_ROOM,
+	WORK_AT = SECOND_PATH_AT + PATH_ROOM,
 };
 
 /* Vectors that an exec can still read past the part that was kept. */
@@ -77,7 +81,7 @@ struct walk {
 
 /* What the caller passed. */
 struct caller {
-	__u64 args[5];
+	__u64 args[8];
 	__u64 path;
 	__u64 flags, mode; /* laid out as struct open_how */
 	__u32 name;	   /* enum call */
@@ -90,10 +94,9 @@ struct scratch {
 	__u64 sandbox;
 	struct image_ref images[SANDBOX_IMAGES];
 	__u32 pid;
-	__u8 kind;
+	__u16 kind;
 	__u8 executing; /* the process is described by `name`, `program` and `environment` below */
 	__u8 early;	/* the event will be judged again: only certain matches of enforced rules count */
-	__u8 unused;
 
 	__u8 verdict;
 	__u8 forward;
@@ -111,7 +114,7 @@ struct scratch {
 	struct cursor cursor;
 	struct search search;
 
-	struct item texts[8]; /* by enum text_source, below EVENT_TEXTS */
+	struct item texts[16]; /* by enum text_source, below EVENT_TEXTS */
 	struct facts facts;
 	struct match matches[MATCH_ROOM];
 	struct scan scans[SCAN_SLOTS];
@@ -119,6 +122,7 @@ struct scratch {
 	/* For gathering on demand. */
 	__u64 inode, open_flags;
 	struct caller call;
+	struct call_shape shape;
 	struct walk walk;
 
 	struct user_span tails[4]; /* by enum tail */
@@ -129,7 +133,7 @@ struct scratch {
 	char text[TEXT_ROOM + COPY_MOST + 32];
 };
 
-_Static_assert(EVENT_TEXTS <= 8, "no room for a text");
+_Static_assert(EVENT_TEXTS <= 16, "no room for a text");
 
 /* The compiler may know that an index is in range; the mask lets the verifier see it. */
 static inline __attribute__((always_inline)) __u64 masked(__u64 index, __u64 mask)

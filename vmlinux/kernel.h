@@ -21,6 +21,7 @@ typedef __u32 __wsum;
 enum {
 	BPF_MAP_TYPE_HASH = 1,
 	BPF_MAP_TYPE_ARRAY = 2,
+	BPF_MAP_TYPE_PROG_ARRAY = 3,
 	BPF_MAP_TYPE_RINGBUF = 27,
 
 	BPF_ANY = 0,
@@ -50,11 +51,16 @@ enum {
 	FMODE_CREATED = 1 << 20,
 
 	S_IFMT = 0170000,
-	S_IFREG = 0100000,
+	S_IFSOCK = 0140000,
+	S_IFDIR = 0040000,
+	S_IFIFO = 0010000,
+	AT_FDCWD = -100,
 	S_ISUID = 04000,
 	S_ISGID = 02000,
 
-	AF_UNSPEC = 0,
+	AF_UNIX = 1,
+	AF_NETLINK = 16,
+	TCP_LISTEN = 10,
 	AF_INET = 2,
 	AF_INET6 = 10,
 	SOCK_STREAM = 1,
@@ -98,6 +104,11 @@ struct sockaddr_in6 {
 	__be32 sin6_addr[4];
 };
 
+struct sockaddr_un {
+	__u16 sun_family;
+	char sun_path[108];
+};
+
 struct bpf_sock {
 	__u32 bound_dev_if, family, type, protocol, mark, priority;
 	__be32 src_ip4, src_ip6[4];
@@ -137,7 +148,7 @@ typedef struct {
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pt_regs {
-	unsigned long bx, cx, dx, si, di, r10, orig_ax;
+	unsigned long bx, cx, dx, si, di, bp, r8, r9, r10, orig_ax;
 };
 
 struct seqcount_spinlock {
@@ -217,6 +228,7 @@ struct file {
 	struct inode *f_inode;
 	unsigned int f_flags;
 	unsigned int f_mode;
+	void *private_data;
 };
 
 struct fdtable {
@@ -329,15 +341,28 @@ struct in6_addr {
 };
 
 struct sock_common {
-	__be32 skc_rcv_saddr;
+	__be32 skc_rcv_saddr, skc_daddr;
+	__be16 skc_dport;
 	__u16 skc_num;
+	unsigned char skc_state;
 	unsigned short skc_family;
-	struct in6_addr skc_v6_rcv_saddr;
+	struct in6_addr skc_v6_rcv_saddr, skc_v6_daddr;
 };
 
 struct sock {
 	struct sock_common __sk_common;
 	__u16 sk_type, sk_protocol;
+	__u32 sk_max_ack_backlog;
+};
+
+struct unix_address {
+	int len;
+	struct sockaddr_un name[1];
+};
+
+struct unix_sock {
+	struct unix_address *addr;
+	struct sock *peer;
 };
 
 struct socket {

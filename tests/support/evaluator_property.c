@@ -36,7 +36,9 @@ static enum truth interpreted(const struct rule *rule, const struct event *event
 	AUTO(arena_free) struct arena arena = { 0 };
 	enum truth best = TRUTH_FALSE;
 
-	for (const char *const *name = event_names(event->kind); *name; name++) {
+	const struct event_names names = event_names(event->kind);
+
+	for (const char *const *name = names.of; *name; name++) {
 		const struct guise guise = { event, *name };
 		const enum truth truth =
 			interpret(rule->condition, &(struct event_view){ guised_value, &guise }, &arena);
@@ -83,7 +85,7 @@ static void expect(const struct trial *trial, const struct event *event, bool ho
 			describe_text(&texts, &event->lineage[depth].texts[source]);
 	}
 	cr_assert_fail("seed %" PRIu64 ", pair %zu: %s (rule R%zu) on %s\n%s%s", trial->seed, trial->pairs,
-		       what, rule, event_names(event->kind)[0], trial->source.data, texts.data);
+		       what, rule, event_names(event->kind).of[0], trial->source.data, texts.data);
 }
 
 static void check_event(struct trial *trial, const struct policy *policy, const struct event *event)

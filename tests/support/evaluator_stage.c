@@ -88,11 +88,11 @@ static void stage_exec(struct stage *stage, const struct kin *self)
 
 void stage_event(struct stage *stage, const struct event *event, struct dice *cutting)
 {
-	const uint32_t room = SESSION_AT / EVENT_TEXTS;
+	const uint32_t room = WORK_AT / EVENT_TEXTS;
 	struct scratch *s = &stage->scratch;
 
 	s->pid = STAGED_PID;
-	s->kind = event->kind;
+	s->kind = (uint16_t)event->kind;
 	s->executing = event->kind == EVENT_EXEC;
 	s->early = false;
 	s->facts = event->facts;

@@ -152,7 +152,7 @@ void warn_of_links(const struct policy *policy, struct diagnostics *diagnostics)
 
 	VEC_EACH(plan, &policy->plans) {
 		search.rule = plan->rule;
-		for (search.kind = 0; search.kind < EVENT_COUNT; search.kind++)
+		for (search.kind = 0; search.kind < EVENT_KINDS; search.kind++)
 			if (plan->rule->enabled && plan_enforces(plan, search.kind))
 				each_test(plan->conditions[search.kind], check_test, &search);
 	}

@@ -57,7 +57,8 @@ static void note_plan(struct notices *notices, const struct plan *plan, enum bac
 	if (enforced && plan_caveat(plan, backend))
 		note(notices, plan_caveat(plan, backend), plan->rule);
 	VEC_EACH(gap, &plan->gaps)
-		if (gap->kind != GAP_LATE)
+		if (gap->kind != GAP_LATE &&
+		    !(gap->kind == GAP_NO_RUNTIME && identity_knows(identity, gap->field)))
 			note(notices,
 			     arena_printf(arena, "%s%s", enforced ? "enforced in part: " : "",
 					  gap_text(gap, arena)),
@@ -85,6 +86,10 @@ void tell_start(const struct policy *policy, const struct guard *guard, const st
 	log_line("sandbox %s, %s backend, %zu rule%s, %zu %s", identity->name, backend_name(guard->backend),
 		 enabled, enabled == 1 ? "" : "s", enforced,
 		 mode == MODE_AUDIT ? "audited and none enforced" : "enforced");
+	if (guard->backend == BACKEND_LSM && policy->watched & EVENT_BIT(EVENT_CALL) &&
+	    !guard->calls_by_fexit)
+		log_line(
+			"a watched call has no function to attach to, so every system call of the host passes a tracepoint");
 	VEC_EACH(notice, &notices.list) {
 		log_line("%s (%s)", (*notice)->cause, buf_str(&(*notice)->rules).data);
 		buf_free(&(*notice)->rules);

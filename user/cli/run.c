@@ -92,6 +92,7 @@ static int guard_sandbox(struct session *session, const struct run_options *opti
 		.watched = policy->watched,
 		.enforced = policy->enforced,
 		.killing = policy->killing,
+		.kinds = policy->watches,
 		.environments = policy->needs_environment,
 		.arena_bytes = policy->image.len + binding.len,
 	};

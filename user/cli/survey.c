@@ -7,9 +7,10 @@ static void add_type(struct event_types *types, size_t type)
 
 static void add_names(struct event_types *types, enum event_kind kind)
 {
+	const struct event_names names = event_names(kind);
 	size_t type;
 
-	for (const char *const *name = event_names(kind); *name; name++)
+	for (const char *const *name = names.of; *name; name++)
 		if (event_type_find(str_of(*name), &type))
 			add_type(types, type);
 }

@@ -115,13 +115,14 @@ uint32_t blob_add_vocabulary(struct blob *blob, const struct vocabulary *vocabul
 	for (size_t i = 0; i < count; i++) {
 		const struct term *term = &vocabulary->terms[i];
 
-		numbers[i] = (int64_t)i;
+		numbers[i] = (int64_t)(vocabulary->separator ? i : term->number);
 		words[i] = blob_word(
 			blob, &(struct value){ .presence = VALUE_PRESENT, .text = str_of(term->text) });
 		words[i].number = term->number;
 		words[i].mask = term->mask;
 	}
-	words[count] = blob_word(
-		blob, &(struct value){ .presence = VALUE_PRESENT, .text = str_of(vocabulary->none) });
+	words[count] =
+		blob_word(blob, &(struct value){ .presence = VALUE_PRESENT,
+						 .text = str_of(vocabulary->none ? vocabulary->none : "") });
 	return blob_add_dictionary(blob, numbers, words, count);
 }

@@ -392,7 +392,7 @@ static const struct formula *lower_test(struct lowering *lowering, const struct 
 
 	if (recipe_obstacle(test, kind))
 		return formula_constant(&lowering->formulas, TRUTH_UNKNOWN);
-	if (supplies_of(test, kind) == SUPPLY_BIT(SUPPLY_SANDBOX))
+	if (!(supplies_of(test, kind) & ~(SUPPLY_BIT(SUPPLY_SANDBOX) | SUPPLY_BIT(SUPPLY_NO_RUNTIME))))
 		return lower_bound(&subject);
 	if (test->left->kind == OPERAND_FIELD) {
 		subject.supply = supply_of(&test->left->field, kind);
@@ -400,7 +400,7 @@ static const struct formula *lower_test(struct lowering *lowering, const struct 
 	}
 	if (test->right)
 		return compare_fields(&subject);
-	if (subject.supply.kind == SUPPLY_WORD && !subject.supply.vocabulary->separator)
+	if (subject.supply.kind == SUPPLY_WORD && !subject.supply.vocabulary->none)
 		return lower_few(&subject);
 	if (spread == SPREAD_ANCESTORS)
 		return lower_ancestors(&subject);

@@ -9,7 +9,7 @@ struct lowering {
 	struct scans scans;
 	struct binding_needs *needs;
 	struct arena *needs_arena;
-	struct table tests[EVENT_COUNT]; /* the formula of each test met so far */
+	struct table tests[EVENT_KINDS]; /* the formula of each test met so far */
 	struct table bound;
 };
 

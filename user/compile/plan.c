@@ -32,9 +32,7 @@ const char *strength_name(enum strength strength)
 const char *gap_text(const struct gap *gap, struct arena *arena)
 {
 	static const char *const texts[GAP_KINDS] = {
-		[GAP_EVENT] = ": not supplied yet",
-		[GAP_FAILURE] = ": not supplied yet",
-		[GAP_UNIX] = ": not supplied yet",
+		[GAP_EVENT] = ": not supplied",
 		[GAP_FIELD] = " is not supplied yet, so tests on it are false",
 		[GAP_NO_RUNTIME] = " needs a container runtime, so tests on it are false",
 		[GAP_LATE] = " cannot be judged in the kernel",
@@ -51,7 +49,7 @@ void plan_add_gap(struct arena *arena, struct plan *plan, enum gap_kind kind, co
 	VEC_EACH(gap, &plan->gaps)
 		if (gap->kind == kind && strcmp(gap->what, what) == 0)
 			return;
-	VEC_PUSH(arena, &plan->gaps, (struct gap){ kind, what });
+	VEC_PUSH(arena, &plan->gaps, (struct gap){ .kind = kind, .what = what });
 }
 
 struct survey {
@@ -65,9 +63,7 @@ static void note_absent_field(const struct field_ref *field, void *context)
 	const struct survey *survey = context;
 	const enum supply_kind supply = supply_of(field, survey->kind).kind;
 
-	if (supply == SUPPLY_NO_RUNTIME)
-		plan_add_gap(survey->arena, survey->plan, GAP_NO_RUNTIME, field_info(field->id)->name);
-	else if (supply == SUPPLY_GAP)
+	if (supply == SUPPLY_GAP)
 		plan_add_gap(survey->arena, survey->plan, GAP_FIELD, field->text);
 	else if (supply == SUPPLY_RESULT || supply == SUPPLY_SERIAL || supply == SUPPLY_EVENT_NAME)
 		plan_add_gap(survey->arena, survey->plan, GAP_FIELD,
@@ -80,7 +76,7 @@ static void note_doubt(const struct test *test, bool wanted, void *context)
 
 	(void)wanted;
 	if (tests_for_failure(test, survey->kind))
-		plan_add_gap(survey->arena, survey->plan, GAP_FAILURE, "failed calls");
+		survey->plan->tests_failure = true;
 	else
 		each_field_of_test(test, note_absent_field, context);
 }
@@ -100,8 +96,16 @@ static void note_field(const struct field_ref *field, void *context)
 
 	if (survey->kind == EVENT_EXEC && !survey->plan->after_commit && needs_commit(&supply))
 		survey->plan->after_commit = field->text;
-	if ((supply.kind == SUPPLY_ADDRESS && supply.source == FACT_CLIENT) ||
-	    (supply.kind == SUPPLY_NUMBER && supply.source == FACT_CLIENT_PORT))
+	if (supply.kind == SUPPLY_NO_RUNTIME) {
+		const size_t count = survey->plan->gaps.count;
+
+		plan_add_gap(survey->arena, survey->plan, GAP_NO_RUNTIME, field_name(field->id));
+		if (survey->plan->gaps.count > count)
+			survey->plan->gaps.items[count].field = field->id;
+	}
+	if (survey->kind == EVENT_CONNECT &&
+	    ((supply.kind == SUPPLY_ADDRESS && supply.source == FACT_CLIENT) ||
+	     (supply.kind == SUPPLY_NUMBER && supply.source == FACT_CLIENT_PORT)))
 		plan_add_gap(survey->arena, survey->plan, GAP_UNBOUND, field->text);
 }
 
@@ -116,17 +120,7 @@ static void note_test(const struct test *test, bool wanted, void *context)
 	each_field_of_test(test, note_field, context);
 }
 
-static bool is_supplied(const char *name)
-{
-	for (enum event_kind kind = 0; kind < EVENT_COUNT; kind++)
-		for (const char *const *supplied = event_names(kind); *supplied; supplied++)
-			if (strcmp(*supplied, name) == 0)
-				return true;
-	return false;
-}
-
-/* An event that picket does not see. Only its name is known, and for a connection that its socket is a Unix
- * one. */
+/* An event of which only the name is known, and for a connection that its socket is a Unix one. */
 static struct value unseen_value(const void *context, const struct field_ref *field, struct arena *arena)
 {
 	const char *name = context;
@@ -159,58 +153,161 @@ static bool may_match_unseen(const struct rule *rule, const char *name)
 	return interpret(rule->condition, &(struct event_view){ unseen_value, name }, &arena) != TRUTH_FALSE;
 }
 
-static void note_unseen_events(struct arena *arena, struct plan *plan)
+static void choose_kind(bool *kinds, const char *name)
+{
+	enum event_kind kind;
+
+	if (call_kind(name, &kind))
+		kinds[kind] = true;
+}
+
+/* Marks the kinds of event that the rule's names stand for, and notes the names that stand for none. */
+static void choose_kinds(struct arena *arena, struct plan *plan, bool kinds[static EVENT_KINDS])
 {
 	const struct rule *rule = plan->rule;
-	AUTO(buf_free) struct buf names = { 0 };
+	AUTO(buf_free) struct buf unseen = { 0 };
 	size_t count = 0;
-	size_t type;
 
-	if (event_type_find(str_of("connect"), &type) && event_types_has(&rule->types, type) &&
-	    may_match_unseen(rule, "connect"))
-		plan_add_gap(arena, plan, GAP_UNIX, "connect on Unix sockets");
-	for (type = 0; type < event_type_count() && count <= MANY_EVENTS; type++) {
-		const char *name = event_type_name(type);
-
-		if (event_types_has(&rule->types, type) && !is_supplied(name) && may_match_unseen(rule, name))
-			buf_printf(&names, "%s%s", count++ ? ", " : "", name);
+	for (size_t type = 0; type < event_type_count(); type++)
+		count += event_types_has(&rule->types, type);
+	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
+		kinds[kind] = kind < EVENT_CALL || (count > MANY_EVENTS && is_usual_kind(kind));
+	if (count > MANY_EVENTS) {
+		plan_add_gap(arena, plan, GAP_EVENT,
+			     "reads, writes and other calls that the rule does not name");
+		return;
 	}
-	if (count > MANY_EVENTS)
-		plan_add_gap(arena, plan, GAP_EVENT, "all events but open, exec, connect, fork and exit");
-	else if (count)
-		plan_add_gap(arena, plan, GAP_EVENT, arena_str(arena, buf_str(&names)).data);
+	for (size_t type = 0; type < event_type_count(); type++) {
+		const char *name = event_type_name(type);
+		enum event_kind kind;
+
+		if (!event_types_has(&rule->types, type) || strcmp(name, "procexit") == 0)
+			continue;
+		if (!call_kind(name, &kind)) {
+			if (may_match_unseen(rule, name))
+				buf_printf(&unseen, "%s%s", unseen.len ? ", " : "", name);
+			continue;
+		}
+
+		const struct event_names names = event_names(kind);
+
+		for (size_t i = 0; names.of[i]; i++)
+			choose_kind(kinds, names.of[i]);
+	}
+	if (unseen.len)
+		plan_add_gap(arena, plan, GAP_EVENT, arena_str(arena, buf_str(&unseen)).data);
+}
+
+static bool is_connect_call(enum event_kind kind)
+{
+	return kind >= EVENT_CALL && call_shape_of(kind).flags & CALL_CONNECTS;
+}
+
+/* The condition, and also that a field has a value. */
+static const struct expr *and_also(struct arena *arena, const struct expr *condition, enum field_id id,
+				   struct value value)
+{
+	const struct field_ref field = { .id = id, .text = field_name(id) };
+	const struct operand left = { .kind = OPERAND_FIELD, .type = field_type(&field), .field = field };
+	struct expr test = { .kind = EXPR_TEST,
+			     .test = { .left = arena_copy(arena, &left, sizeof(left)), .op = OP_EQ } };
+	struct expr both = { .kind = EXPR_AND };
+
+	value.presence = VALUE_PRESENT;
+	value.prefix = 0;
+	VEC_PUSH(arena, &test.test.constants, (struct constant){ .value = value });
+	VEC_PUSH(arena, &both.children, arena_copy(arena, &test, sizeof(test)));
+	VEC_PUSH(arena, &both.children, condition);
+	return arena_copy(arena, &both, sizeof(both));
+}
+
+static void note_result(const struct field_ref *field, void *mentioned)
+{
+	*(bool *)mentioned |=
+		field->id == FIELD_EVT_RES || field->id == FIELD_EVT_RAWRES || field->id == FIELD_EVT_FAILED;
+}
+
+/*
+ * A hook has judged every IP connection already, and a call that failed leaves nothing to deny. A rule only
+ * gets those events if it asks for a failure.
+ */
+static const struct expr *narrowed(struct arena *arena, const struct plan *plan, enum event_kind kind,
+				   const struct expr *condition)
+{
+	bool mentions_result = false;
+
+	if (!condition || kind < EVENT_CALL || plan->tests_failure)
+		return condition;
+	if (is_connect_call(kind))
+		condition = and_also(arena, condition, FIELD_FD_SOCKFAMILY,
+				     (struct value){ .text = str_of("unix") });
+	each_field(condition, note_result, &mentions_result);
+	if (plan->rule->action == ACTION_DENY && !mentions_result)
+		condition = and_also(arena, condition, FIELD_EVT_FAILED,
+				     (struct value){ .text = str_of("false") });
+	return condition;
+}
+
+static bool is_left_out(const struct plan *plan, enum event_kind kind)
+{
+	if (kind < EVENT_CALL || plan->tests_failure)
+		return false;
+	return is_connect_call(kind) ? !plan->on_unix
+				     : is_failure_kind(kind) && plan->rule->action != ACTION_ALERT;
 }
 
 struct plan plan_rule(struct specialiser *specialiser, const struct rule *rule)
 {
+	struct arena *arena = specialiser->arena;
 	struct plan plan = { .rule = rule };
+	bool kinds[EVENT_KINDS];
+	size_t connect;
 
-	note_unseen_events(specialiser->arena, &plan);
-	for (enum event_kind kind = 0; kind < EVENT_COUNT; kind++) {
-		struct survey survey = { specialiser->arena, &plan, kind };
+	choose_kinds(arena, &plan, kinds);
+	plan.on_unix = event_type_find(str_of("connect"), &connect) &&
+		       event_types_has(&rule->types, connect) && may_match_unseen(rule, "connect");
+	/* Hooks come first, and tell whether the rule tests for a failure. */
+	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
+		if (!kinds[kind] || is_left_out(&plan, kind))
+			continue;
+
+		struct survey survey = { arena, &plan, kind };
 		const struct expr *doubtful = specialise(specialiser, rule, kind, DOUBT_KEEP);
 
 		if (doubtful)
 			each_test(doubtful, note_doubt, &survey);
-		plan.conditions[kind] = specialise(specialiser, rule, kind, DOUBT_DROP);
+		plan.conditions[kind] =
+			narrowed(arena, &plan, kind, specialise(specialiser, rule, kind, DOUBT_DROP));
 		if (!plan.conditions[kind])
 			continue;
 		each_test(plan.conditions[kind], note_test, &survey);
-		if (rule->action != ACTION_ALERT && !(EVENT_BIT(kind) & EVENTS_REFUSABLE))
-			plan_add_gap(specialiser->arena, &plan, GAP_UNREFUSABLE, event_names(kind)[0]);
+		if (rule->action != ACTION_ALERT && !plan_enforces(&plan, kind))
+			plan_add_gap(arena, &plan, GAP_UNREFUSABLE,
+				     kind < EVENT_CALL ? event_names(kind).of[0] : "a failed call");
 	}
 	return plan;
 }
 
+/* Whether `deny` can stop such an event, or kill for it. */
+static bool can_deny(const struct plan *plan, enum event_kind kind)
+{
+	if (!plan->conditions[kind] || kind < EVENT_CALL)
+		return plan->conditions[kind] && EVENT_BIT(kind) & EVENTS_REFUSABLE;
+	return is_connect_call(kind) ? plan->on_unix : !is_failure_kind(kind);
+}
+
 bool plan_enforces(const struct plan *plan, enum event_kind kind)
 {
-	return plan->conditions[kind] && plan->rule->action != ACTION_ALERT &&
-	       EVENT_BIT(kind) & EVENTS_REFUSABLE;
+	if (!plan->conditions[kind] || plan->rule->action == ACTION_ALERT)
+		return false;
+	return can_deny(plan, kind) || (plan->rule->action == ACTION_KILL && kind >= EVENT_CALL);
 }
 
 static struct value sandbox_value(const void *identity, const struct field_ref *field, struct arena *arena)
 {
-	if (supply_of(field, EVENT_EXEC).kind == SUPPLY_SANDBOX)
+	const enum supply_kind supply = supply_of(field, EVENT_EXEC).kind;
+
+	if (supply == SUPPLY_SANDBOX || supply == SUPPLY_NO_RUNTIME)
 		return identity_value(identity, field, arena);
 	return (struct value){ .presence = VALUE_UNKNOWN };
 }
@@ -220,7 +317,7 @@ bool plan_reaches(const struct plan *plan, const struct identity *identity)
 	AUTO(arena_free) struct arena arena = { 0 };
 	const struct event_view view = { sandbox_value, identity };
 
-	for (enum event_kind kind = 0; kind < EVENT_COUNT; kind++)
+	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
 		if (plan->conditions[kind] && interpret(plan->conditions[kind], &view, &arena) != TRUTH_FALSE)
 			return true;
 	return false;
@@ -237,10 +334,15 @@ static const char *first_gap(const struct plan *plan, uint32_t kinds, struct are
 enum strength plan_strength(const struct plan *plan, enum backend backend, struct arena *arena,
 			    const char **why)
 {
+	const char *call = NULL;
 	uint32_t events = 0;
 
-	for (enum event_kind kind = 0; kind < EVENT_COUNT; kind++)
+	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
 		events |= plan->conditions[kind] ? EVENT_BIT(kind) : 0;
+		if (!call && kind >= EVENT_CALL && (can_deny(plan, kind) || plan_enforces(plan, kind)))
+			call = is_connect_call(kind) && plan->on_unix ? "connect on a Unix socket"
+								      : event_names(kind).of[0];
+	}
 	if (!events) {
 		*why = first_gap(plan, UINT32_MAX, arena);
 		if (!*why)
@@ -248,10 +350,15 @@ enum strength plan_strength(const struct plan *plan, enum backend backend, struc
 		return STRENGTH_NONE;
 	}
 	*why = first_gap(plan, 1U << GAP_FIELD | 1U << GAP_LATE, arena);
-	if (!*why && !(events & EVENTS_REFUSABLE))
-		*why = "a fork or an exit can only be reported";
+	if (!*why && !call && !(events & EVENTS_REFUSABLE))
+		*why = "a fork, an exit or a failed call can only be reported";
 	if (*why)
 		return STRENGTH_ALERT_ONLY;
+	if (call) {
+		*why = arena_printf(arena, "%s is seen once it has returned, by the caller's own arguments",
+				    call);
+		return STRENGTH_KILLED_AFTERWARDS;
+	}
 	if (backend == BACKEND_TRACEPOINT && events & EVENTS_OPEN) {
 		*why = "the tracepoint backend sees an open once it is done, and none that io_uring makes";
 		return STRENGTH_KILLED_AFTERWARDS;

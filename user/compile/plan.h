@@ -23,8 +23,6 @@ enum strength {
 
 enum gap_kind {
 	GAP_EVENT,	 /* events that are not supplied yet */
-	GAP_FAILURE,	 /* failed calls are not supplied yet */
-	GAP_UNIX,	 /* nor are connections of Unix sockets */
 	GAP_FIELD,	 /* a field that is not supplied yet: tests on it are false */
 	GAP_NO_RUNTIME,	 /* a field that only a container runtime gives: tests on it are false */
 	GAP_LATE,	 /* a test that only user space can make */
@@ -36,12 +34,15 @@ enum gap_kind {
 struct gap {
 	enum gap_kind kind;
 	const char *what;
+	enum field_id field; /* of GAP_NO_RUNTIME */
 };
 
 struct plan {
 	const struct rule *rule;
-	const struct expr *conditions[EVENT_COUNT]; /* NULL where it cannot match */
+	const struct expr *conditions[EVENT_KINDS]; /* NULL where it cannot match */
 	VEC(struct gap) gaps;
+	bool tests_failure;	  /* it asks for a call that failed */
+	bool on_unix;		  /* it may match the connection of a Unix socket */
 	const char *after_commit; /* a field that an exec has only once it can no longer be refused */
 };
 

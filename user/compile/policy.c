@@ -21,8 +21,8 @@ struct event_rules {
 struct compilation {
 	struct policy *policy;
 	struct lowering lowering;
-	struct event_rules events[EVENT_COUNT];
-	const struct formula *(*formulas)[EVENT_COUNT]; /* by rule */
+	struct event_rules events[EVENT_KINDS];
+	const struct formula *(*formulas)[EVENT_KINDS]; /* by rule */
 	struct image header;
 	enum event_kind kind; /* while the needs of reports are noted */
 };
@@ -78,7 +78,7 @@ static int add_rules(struct compilation *compilation, bool enforced)
 
 		if (compilation->lowering.blob->arena->size > WORK_BYTES_MOST)
 			return -E2BIG;
-		for (enum event_kind kind = 0; kind < EVENT_COUNT; kind++)
+		for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
 			if (plan->rule->enabled && plan->conditions[kind] &&
 			    plan_enforces(plan, kind) == enforced)
 				add_rule(compilation, number, kind);
@@ -93,6 +93,8 @@ static void add_recording(struct compilation *compilation)
 
 	compilation->header.report_programs = LINEAGE_ROOM;
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
+		if (!policy->watches[kind] && !(is_usual_kind(kind) && event_names(kind).of[0]))
+			continue;
 		policy->watched |= EVENT_BIT(kind);
 		policy->watches[kind] = true;
 		VEC_PUSH(formulas->arena, &compilation->events[kind].alerts,
@@ -118,7 +120,7 @@ static int note_oversized_patterns(struct compilation *compilation)
 	size_t visits_left = NODES_MOST;
 
 	for (size_t number = 0; number < policy->plans.count; number++) {
-		for (enum event_kind kind = 0; kind < EVENT_COUNT; kind++) {
+		for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
 			const struct formula *formula = compilation->formulas[number][kind];
 
 			if (formula && lacks_automaton(formula, &visits_left))
@@ -136,7 +138,10 @@ static int write_programs(struct compilation *compilation)
 	struct lowering *lowering = &compilation->lowering;
 	struct branch_writer writer = { lowering->blob, &lowering->scans, NODES_MOST };
 
-	for (enum event_kind kind = 0; kind < EVENT_COUNT; kind++) {
+	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
+		if (!compilation->policy->watches[kind])
+			continue;
+
 		const struct event_rules *rules = &compilation->events[kind];
 		const struct formula *any_enforced =
 			filter_of(&lowering->formulas, &rules->enforced_formulas);
@@ -168,10 +173,11 @@ static int build_image(struct policy *policy)
 		.header = { .report_programs = LEAST_REPORTED_PROGRAMS },
 	};
 
+	if (add_rules(&compilation, true) < 0 || add_rules(&compilation, false) < 0)
+		return -E2BIG;
 	if (policy->records)
 		add_recording(&compilation);
-	if (add_rules(&compilation, true) < 0 || add_rules(&compilation, false) < 0 ||
-	    scans_build(&compilation.lowering.scans, IMAGE_BYTES_MOST) < 0 ||
+	if (scans_build(&compilation.lowering.scans, IMAGE_BYTES_MOST) < 0 ||
 	    note_oversized_patterns(&compilation) < 0 || write_programs(&compilation) < 0)
 		return -E2BIG;
 	memcpy(blob.bytes.data, &compilation.header, sizeof(compilation.header));

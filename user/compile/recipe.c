@@ -156,6 +156,8 @@ static void write_field(struct recipe_writer *writer, const struct field_ref *fi
 {
 	struct supply supply = supply_of(field, writer->kind);
 
+	if (supply.kind == SUPPLY_NO_RUNTIME)
+		supply.kind = SUPPLY_SANDBOX;
 	if (supply.depth == DEPTH_EACH)
 		supply.depth = writer->each;
 	if (supply.kind == SUPPLY_TEXT)
@@ -279,9 +281,10 @@ double recipe_cost(const struct recipe *recipe)
 {
 	/* The first three are nearly always scanned anyway, and the result is remembered. */
 	static const double text_costs[TEXT_COUNT] = {
-		[TEXT_FD_NAME] = 1,  [TEXT_DIRECTORY] = 2, [TEXT_FILENAME] = 2, [TEXT_TYPED_PATH] = 15,
-		[TEXT_CWD] = 30,     [TEXT_SESSION] = 8,   [TEXT_NAME] = 5,	[TEXT_EXE] = 10,
-		[TEXT_EXEPATH] = 10, [TEXT_ARGS] = 25,	   [TEXT_ENV] = 200,
+		[TEXT_FD_NAME] = 1,	 [TEXT_DIRECTORY] = 2, [TEXT_FILENAME] = 2, [TEXT_TYPED_PATH] = 15,
+		[TEXT_CWD] = 30,	 [TEXT_SESSION] = 8,   [TEXT_PATH] = 1,	    [TEXT_SECOND_PATH] = 1,
+		[TEXT_SECOND_TYPED] = 2, [TEXT_BUFFER] = 5,    [TEXT_NAME] = 5,	    [TEXT_EXE] = 10,
+		[TEXT_EXEPATH] = 10,	 [TEXT_ARGS] = 25,     [TEXT_ENV] = 200,
 	};
 	double cost = 0;
 

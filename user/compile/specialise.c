@@ -177,7 +177,7 @@ static const struct expr *fold_test(const struct folding *folding, const struct 
 {
 	const uint32_t fixed = SUPPLY_BIT(SUPPLY_CONSTANT) | SUPPLY_BIT(SUPPLY_EVENT_NAME);
 	const uint32_t assumed = SUPPLY_BIT(SUPPLY_RESULT) | SUPPLY_BIT(SUPPLY_SERIAL);
-	const uint32_t gaps = SUPPLY_BIT(SUPPLY_GAP) | SUPPLY_BIT(SUPPLY_NO_RUNTIME);
+	const uint32_t gaps = SUPPLY_BIT(SUPPLY_GAP);
 	const struct test *test = &expr->test;
 	const uint32_t supplies = supplies_of(test, folding->world.kind);
 	const struct expr *doubtful = folding->doubt == DOUBT_KEEP ? expr : &never;
@@ -262,8 +262,9 @@ const struct expr *specialise(struct specialiser *specialiser, const struct rule
 {
 	struct folding folding = { specialiser, { .kind = kind }, doubt };
 	struct expr any = { .kind = EXPR_OR };
+	const struct event_names names = event_names(kind);
 
-	for (const char *const *name = event_names(kind); *name; name++) {
+	for (const char *const *name = names.of; *name; name++) {
 		size_t type;
 
 		if (!event_type_find(str_of(*name), &type) || !event_types_has(&rule->types, type))

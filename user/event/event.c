@@ -2,6 +2,8 @@
 
 #include "event/supply.h"
 
+#include <fcntl.h>
+#include <inttypes.h>
 #include <time.h>
 
 enum {
@@ -86,7 +88,11 @@ static const char *name_of(const struct event *event)
 		[CALL_VFORK] = "vfork",
 	};
 	const struct value call = fact_value(event, FACT_CALL);
-	const char *const *names = event_names(event->kind);
+	const struct event_names all = event_names(event->kind);
+	const char *const *names = all.of;
+
+	if (event->kind >= EVENT_CALL)
+		return names[0] ? names[0] : "";
 
 	if (call.presence != VALUE_PRESENT || call.number <= CALL_OTHER || call.number >= CALL_COUNT)
 		return names[0];
@@ -259,6 +265,8 @@ static struct value socket_value(const struct event *event, const struct supply 
 
 	ends[0] = read(event, supply->source);
 	ends[1] = read(event, client_fact(supply->source));
+	if (ends[0].presence == VALUE_MISSING)
+		return missing;
 	return (struct value){
 		.presence = VALUE_PRESENT,
 		.items = ends,
@@ -280,14 +288,74 @@ static struct value word_value(const struct event *event, const struct supply *s
 	return of_str(arena_str(arena, buf_str(&text)));
 }
 
-static struct value get(const void *context, const struct field_ref *field, struct arena *arena)
+static struct value supplied(const struct event *event, struct supply supply, const struct field_ref *field,
+			     struct arena *arena);
+
+static struct value number_argument(const struct event *event, const struct call_argument *arg,
+				    struct arena *arena)
 {
-	const struct event *event = context;
-	const struct supply supply = supply_of(field, event->kind);
+	const bool is_result = arg->form == FORM_RESULT || arg->form == FORM_NEW_FD;
+	const struct value value = is_result && event->kind < EVENT_CALL
+					   ? result_value(event, FIELD_EVT_RAWRES)
+					   : fact_value(event, is_result ? FACT_RESULT : arg->fact);
+	const struct value name = event->texts[TEXT_FD_NAME];
+	const struct value fd = fact_value(event, event->kind < EVENT_CALL ? FACT_RESULT : FACT_FD_NUMBER);
+
+	if (value.presence != VALUE_PRESENT)
+		return value;
+	if (is_result && fact_value(event, FACT_FAILED).number)
+		return word_value(
+			event, &(struct supply){ .source = FACT_ERRNO, .vocabulary = &result_names }, arena);
+	if (arg->form == FORM_FD && value.number == AT_FDCWD)
+		return of_text("AT_FDCWD");
+	if ((arg->form == FORM_FD || arg->form == FORM_NEW_FD) && fd.presence == VALUE_PRESENT &&
+	    fd.number == value.number && name.presence == VALUE_PRESENT) {
+		const struct value letter = word_value(
+			event, &(struct supply){ .source = FACT_FD_TYPE, .vocabulary = &fd_type_letters },
+			arena);
+		const struct value protocol = fact_value(event, FACT_PROTOCOL);
+		const char *transport = protocol.number == PROTOCOL_TCP	  ? "t"
+					: protocol.number == PROTOCOL_UDP ? "u"
+									  : "";
+
+		return of_text(arena_printf(arena, "<%s%s>%.*s",
+					    letter.presence == VALUE_PRESENT ? letter.text.data : "o",
+					    transport, (int)name.text.len, name.text.data));
+	}
+	if (arg->form == FORM_HEX || arg->form == FORM_OCTAL)
+		return of_text(arena_printf(arena, arg->form == FORM_HEX ? "%" PRIX64 : "%#" PRIo64,
+					    (uint64_t)value.number));
+	return of_text(arena_printf(arena, "%" PRId64, value.number));
+}
+
+/* As name=value, or as name=number(words). Those that picket does not have are left out. */
+static struct value all_arguments(const struct event *event, struct arena *arena)
+{
+	AUTO(buf_free) struct buf text = { 0 };
+
+	for (const struct call_argument *arg = arguments_of(event->kind); arg && arg->name; arg++) {
+		const struct field_ref field = { .id = arg->form == FORM_FIELD ? arg->field : FIELD_EVT_ARG };
+		const struct value value = supplied(event, argument_supply(arg, event->kind), &field, arena);
+		const bool spelt = arg->form == FORM_WORD || arg->form == FORM_USER;
+
+		/* The environment is only kept for a rule that names it. */
+		if (value.presence != VALUE_PRESENT || field.id == FIELD_PROC_ENV)
+			continue;
+		buf_printf(&text, "%s%s=", text.len ? " " : "", arg->name);
+		if (spelt)
+			buf_printf(&text, "%" PRId64 "(", fact_value(event, arg->fact).number);
+		buf_add_str(&text, value.text);
+		buf_add_text(&text, spelt ? ")" : "");
+	}
+	return of_str(arena_str(arena, buf_str(&text)));
+}
+
+static struct value supplied(const struct event *event, struct supply supply, const struct field_ref *field,
+			     struct arena *arena)
+{
 
 	switch (supply.kind) {
 	case SUPPLY_GAP:
-	case SUPPLY_NO_RUNTIME:
 	case SUPPLY_MISSING:
 		break;
 	case SUPPLY_CONSTANT:
@@ -301,7 +369,11 @@ static struct value get(const void *context, const struct field_ref *field, stru
 	case SUPPLY_SERIAL:
 		return of_number(event->serial);
 	case SUPPLY_LATE:
-		return late_value(event, field->id, arena);
+		if (supply.argument)
+			return number_argument(event, supply.argument, arena);
+		return field->id == FIELD_EVT_ARGS ? all_arguments(event, arena)
+						   : late_value(event, field->id, arena);
+	case SUPPLY_NO_RUNTIME:
 	case SUPPLY_SANDBOX:
 		return identity_value(event->identity, field, arena);
 	case SUPPLY_NUMBER:
@@ -318,6 +390,11 @@ static struct value get(const void *context, const struct field_ref *field, stru
 		return lineage_value(event, &supply, field, arena);
 	}
 	return missing;
+}
+
+static struct value get(const void *event, const struct field_ref *field, struct arena *arena)
+{
+	return supplied(event, supply_of(field, ((const struct event *)event)->kind), field, arena);
 }
 
 struct event_view event_view(const struct event *event)

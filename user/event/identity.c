@@ -3,6 +3,7 @@
 #include "base/buf.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <grp.h>
 #include <inttypes.h>
 #include <pwd.h>
@@ -152,6 +153,107 @@ static struct value all_labels(const struct identity *identity, struct arena *ar
 	return text_value(arena_str(arena, buf_str(&text)).data);
 }
 
+static struct value slice_value(struct str text, size_t from, size_t to, struct arena *arena)
+{
+	return text_value(arena_str(arena, str_slice(text, MIN(from, to), to)).data);
+}
+
+/* REPOSITORY[:TAG][@DIGEST]. The repository may have a port. */
+static struct value image_part(struct value image, enum field_id field, struct arena *arena)
+{
+	if (image.presence != VALUE_PRESENT || field == FIELD_CONTAINER_IMAGE)
+		return image;
+
+	const size_t digest = strcspn(image.text.data, "@");
+	size_t tag = digest;
+
+	for (size_t at = digest; at-- > 0 && image.text.data[at] != '/';)
+		tag = image.text.data[at] == ':' ? at : tag;
+	if (field == FIELD_CONTAINER_IMAGE_REPOSITORY)
+		return slice_value(image.text, 0, tag, arena);
+	if (field == FIELD_CONTAINER_IMAGE_TAG)
+		return slice_value(image.text, tag + 1, digest, arena);
+	return slice_value(image.text, digest + 1, image.text.len, arena);
+}
+
+enum mount_part {
+	MOUNT_SOURCE,
+	MOUNT_DEST,
+	MOUNT_MODE,
+	MOUNT_RDWR,
+	MOUNT_PROPAGATION,
+	MOUNT_PARTS,
+};
+
+/* A mount is found by its index, or by a glob on its source; its source, by a glob on its destination. */
+static struct value mount_part(struct value mounts, const struct field_ref *field, enum mount_part part,
+			       struct arena *arena)
+{
+	char *rest = mounts.presence == VALUE_PRESENT ? arena_copy(arena, mounts.text.data, mounts.text.len)
+						      : NULL;
+
+	for (uint32_t index = 0; rest; index++) {
+		char *entry = strsep(&rest, ",");
+		const char *parts[MOUNT_PARTS + 1] = { [MOUNT_PARTS] = arena_str(arena, str_of(entry)).data };
+
+		for (size_t i = 0; i < MOUNT_PARTS; i++)
+			parts[i] = entry ? strsep(&entry, ":") : "";
+		if (field->argument == ARGUMENT_INDEX
+			    ? index == field->index
+			    : field->key && fnmatch(field->key,
+						    parts[part == MOUNT_SOURCE ? MOUNT_DEST : MOUNT_SOURCE],
+						    0) == 0)
+			return text_value(parts[part]);
+	}
+	return (struct value){ .presence = VALUE_MISSING };
+}
+
+/* The label that stands in for a container runtime, or NULL. */
+static const char *label_for(enum field_id field)
+{
+	if (field == FIELD_CONTAINER_PRIVILEGED)
+		return "picket.privileged";
+	if (str_starts(str_of(field_name(field)), str_of("container.mount")))
+		return "picket.mounts";
+	if (field != FIELD_CONTAINER_IMAGE_ID &&
+	    str_starts(str_of(field_name(field)), str_of("container.image")))
+		return "picket.image";
+	return NULL;
+}
+
+bool identity_knows(const struct identity *identity, enum field_id field)
+{
+	return label_for(field) && label_value(identity, label_for(field)).presence == VALUE_PRESENT;
+}
+
+static struct value runtime_value(const struct identity *identity, const struct field_ref *field,
+				  struct arena *arena)
+{
+	struct value label = label_value(identity, label_for(field->id) ? label_for(field->id) : "");
+
+	switch (field->id) {
+	case FIELD_CONTAINER_PRIVILEGED:
+		label.number = label.presence == VALUE_PRESENT && str_is(label.text, "true");
+		return label;
+	case FIELD_CONTAINER_MOUNTS:
+		return label;
+	case FIELD_CONTAINER_MOUNT:
+		return mount_part(label, field, MOUNT_PARTS, arena);
+	case FIELD_CONTAINER_MOUNT_SOURCE:
+		return mount_part(label, field, MOUNT_SOURCE, arena);
+	case FIELD_CONTAINER_MOUNT_DEST:
+		return mount_part(label, field, MOUNT_DEST, arena);
+	case FIELD_CONTAINER_MOUNT_MODE:
+		return mount_part(label, field, MOUNT_MODE, arena);
+	case FIELD_CONTAINER_MOUNT_RDWR:
+		return mount_part(label, field, MOUNT_RDWR, arena);
+	case FIELD_CONTAINER_MOUNT_PROPAGATION:
+		return mount_part(label, field, MOUNT_PROPAGATION, arena);
+	default:
+		return image_part(label, field->id, arena);
+	}
+}
+
 struct value identity_value(const struct identity *identity, const struct field_ref *field,
 			    struct arena *arena)
 {
@@ -177,6 +279,6 @@ struct value identity_value(const struct identity *identity, const struct field_
 	case FIELD_K8S_POD_UID:
 		return label_value(identity, "io.kubernetes.pod.uid");
 	default:
-		return (struct value){ .presence = VALUE_MISSING };
+		return runtime_value(identity, field, arena);
 	}
 }

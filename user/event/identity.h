@@ -46,5 +46,7 @@ void identity_free(struct identity *identity);
 #define NO_ACCOUNT "<NA>"
 
 const char *identity_account(const struct identity *identity, enum account_part part, int64_t id);
+/* Whether a label gives a field that would otherwise come from a container runtime. */
+bool identity_knows(const struct identity *identity, enum field_id field);
 struct value identity_value(const struct identity *identity, const struct field_ref *field,
 			    struct arena *arena);

@@ -8,10 +8,25 @@ enum {
 	CONNECT = EVENT_BIT(EVENT_CONNECT),
 	FORK = EVENT_BIT(EVENT_FORK),
 	EXIT = EVENT_BIT(EVENT_EXIT),
-	FD = OPEN | CONNECT,
-	CALLS = EVENTS_ALL & ~EXIT,
+	HOOKED_FD = OPEN | CONNECT,
+	HOOKED_CALLS = OPEN | EXEC | CONNECT | FORK,
+	CALL = EVENT_BIT(EVENT_CALL),
 	ALL = EVENTS_ALL,
-	NEVER = 0,
+
+	/* What a call may have. */
+	DESCRIPTOR = 1 << 8,
+	FAILURE = 1 << 9,
+	FAILED_OPEN = 1 << 10,
+	ONE_PATH = 1 << 11,
+	TWO_PATHS = 1 << 12,
+	BUFFER = 1 << 13,
+	RECEIVING = 1 << 14,
+	CHANGES_FILE = 1 << 15, /* by its descriptor */
+	UNDECODED = 1 << 16,
+
+	ANY_OPEN = OPEN | FAILED_OPEN,
+	FD = HOOKED_FD | DESCRIPTOR | FAILED_OPEN,
+	SOCKET = CONNECT | DESCRIPTOR,
 
 	BY_INDEX = DEPTH_EACH, /* the field's index, or all ancestors without one */
 };
@@ -38,16 +53,25 @@ struct row {
 static const struct row rows[] = {
 	{ FIELD_EVT_TYPE, ALL, ONLY(EVENT_NAME) },
 	{ FIELD_EVT_TYPE_IS, ALL, ONLY(EVENT_NAME) },
-	{ FIELD_SYSCALL_TYPE, CALLS, ONLY(EVENT_NAME) },
+	{ FIELD_SYSCALL_TYPE, HOOKED_CALLS | CALL, ONLY(EVENT_NAME) },
 	{ FIELD_EVT_NUM, ALL, ONLY(SERIAL) },
 	{ FIELD_EVT_DIR, ALL, SAYS("<") },
 	{ FIELD_EVT_SOURCE, ALL, SAYS("syscall") },
 	{ FIELD_EVT_COUNT, ALL, FIXED(1) },
 	{ FIELD_EVT_IS_ASYNC, ALL, FIXED(false) },
+	{ FIELD_EVT_IS_IO, BUFFER, FIXED(true) },
+	{ FIELD_EVT_IS_IO, UNDECODED, ONLY(GAP) },
 	{ FIELD_EVT_IS_IO, ALL, FIXED(false) },
+	{ FIELD_EVT_IS_IO_READ, RECEIVING, FIXED(true) },
+	{ FIELD_EVT_IS_IO_READ, UNDECODED, ONLY(GAP) },
 	{ FIELD_EVT_IS_IO_READ, ALL, FIXED(false) },
+	{ FIELD_EVT_IS_IO_WRITE, RECEIVING, FIXED(false) },
+	{ FIELD_EVT_IS_IO_WRITE, BUFFER, FIXED(true) },
+	{ FIELD_EVT_IS_IO_WRITE, UNDECODED, ONLY(GAP) },
 	{ FIELD_EVT_IS_IO_WRITE, ALL, FIXED(false) },
-	{ FIELD_EVT_BUFFER, NEVER, ONLY(MISSING) },
+	{ FIELD_EVT_BUFFER, BUFFER, TEXT(BUFFER, 0, PLAIN) },
+	{ FIELD_EVT_BUFFER, UNDECODED, ONLY(GAP) },
+	{ FIELD_EVT_ARGS, ALL, ONLY(LATE) },
 	{ FIELD_EVT_TIME, ALL, ONLY(LATE) },
 	{ FIELD_EVT_TIME_S, ALL, ONLY(LATE) },
 	{ FIELD_EVT_TIME_ISO8601, ALL, ONLY(LATE) },
@@ -58,14 +82,18 @@ static const struct row rows[] = {
 	{ FIELD_EVT_RAWTIME_S, ALL, ONLY(LATE) },
 	{ FIELD_EVT_RAWTIME_NS, ALL, ONLY(LATE) },
 	{ FIELD_EVT_HOSTNAME, ALL, ONLY(LATE) },
-	{ FIELD_EVT_RES, CALLS, ONLY(RESULT) },
-	{ FIELD_EVT_RAWRES, CALLS, ONLY(RESULT) },
-	{ FIELD_EVT_FAILED, CALLS, ONLY(RESULT) },
-	{ FIELD_EVT_IS_OPEN_READ, OPEN, NUMBER(OPEN_READ) },
+	{ FIELD_EVT_RES, HOOKED_CALLS, ONLY(RESULT) },
+	{ FIELD_EVT_RES, CALL, WORD(ERRNO, result_names) },
+	{ FIELD_EVT_RAWRES, HOOKED_CALLS, ONLY(RESULT) },
+	{ FIELD_EVT_RAWRES, CALL, NUMBER(RESULT) },
+	{ FIELD_EVT_FAILED, HOOKED_CALLS, ONLY(RESULT) },
+	{ FIELD_EVT_FAILED, FAILURE, FIXED(true) },
+	{ FIELD_EVT_FAILED, CALL, NUMBER(FAILED) },
+	{ FIELD_EVT_IS_OPEN_READ, ANY_OPEN, NUMBER(OPEN_READ) },
 	{ FIELD_EVT_IS_OPEN_READ, ALL, FIXED(false) },
-	{ FIELD_EVT_IS_OPEN_WRITE, OPEN, NUMBER(OPEN_WRITE) },
+	{ FIELD_EVT_IS_OPEN_WRITE, ANY_OPEN, NUMBER(OPEN_WRITE) },
 	{ FIELD_EVT_IS_OPEN_WRITE, ALL, FIXED(false) },
-	{ FIELD_EVT_IS_OPEN_EXEC, OPEN, NUMBER(OPEN_EXEC) },
+	{ FIELD_EVT_IS_OPEN_EXEC, ANY_OPEN, NUMBER(OPEN_EXEC) },
 	{ FIELD_EVT_IS_OPEN_EXEC, ALL, FIXED(false) },
 	{ FIELD_EVT_IS_OPEN_CREATE, OPEN, NUMBER(OPEN_CREATED) },
 	{ FIELD_EVT_IS_OPEN_CREATE, ALL, FIXED(false) },
@@ -126,51 +154,66 @@ static const struct row rows[] = {
 	{ FIELD_GROUP_GID, ALL, NUMBER(GID) },
 	{ FIELD_GROUP_NAME, ALL, ACCOUNT(GID, GROUP) },
 
-	{ FIELD_FD_NUM, FD, ONLY(RESULT) },
-	{ FIELD_FD_TYPE, FD, WORD(FD_TYPE, fd_types) },
+	{ FIELD_FD_NUM, HOOKED_FD, ONLY(RESULT) },
+	{ FIELD_FD_NUM, FAILED_OPEN, FIXED(-1) },
+	{ FIELD_FD_NUM, DESCRIPTOR, NUMBER(FD_NUMBER) },
+	{ FIELD_FD_TYPE, HOOKED_FD | DESCRIPTOR, WORD(FD_TYPE, fd_types) },
 	{ FIELD_FD_TYPECHAR, FD, WORD(FD_TYPE, fd_type_letters) },
 	{ FIELD_FD_NAME, FD, TEXT(FD_NAME, 0, PLAIN) },
-	{ FIELD_FD_NAMERAW, OPEN, TEXT(TYPED_PATH, 0, SQUEEZED) },
-	{ FIELD_FD_DIRECTORY, OPEN, TEXT(DIRECTORY, 0, PLAIN) },
-	{ FIELD_FD_FILENAME, OPEN, TEXT(FILENAME, 0, PLAIN) },
-	{ FIELD_FD_INO, OPEN, NUMBER(FD_INO) },
-	{ FIELD_FD_DEV, OPEN, NUMBER(FD_DEV) },
-	{ FIELD_FD_IS_UPPER_LAYER, OPEN, NUMBER(FD_UPPER) },
-	{ FIELD_FD_IS_LOWER_LAYER, OPEN, NUMBER(FD_LOWER) },
-	{ FIELD_FD_L4PROTO, CONNECT, WORD(PROTOCOL, protocols) },
-	{ FIELD_FD_L4PROTO, OPEN, SAYS("<NA>") },
+	{ FIELD_FD_NAMERAW, ANY_OPEN, TEXT(TYPED_PATH, 0, SQUEEZED) },
+	{ FIELD_FD_DIRECTORY, ANY_OPEN | DESCRIPTOR, TEXT(DIRECTORY, 0, PLAIN) },
+	{ FIELD_FD_FILENAME, OPEN | DESCRIPTOR, TEXT(FILENAME, 0, PLAIN) },
+	{ FIELD_FD_INO, OPEN | DESCRIPTOR, NUMBER(FD_INO) },
+	{ FIELD_FD_DEV, OPEN | DESCRIPTOR, NUMBER(FD_DEV) },
+	{ FIELD_FD_IS_UPPER_LAYER, OPEN | DESCRIPTOR, NUMBER(FD_UPPER) },
+	{ FIELD_FD_IS_LOWER_LAYER, OPEN | DESCRIPTOR, NUMBER(FD_LOWER) },
+	{ FIELD_FD_L4PROTO, SOCKET, WORD(PROTOCOL, protocols) },
+	{ FIELD_FD_L4PROTO, ANY_OPEN, SAYS("<NA>") },
 	{ FIELD_FD_SOCKFAMILY, CONNECT, SAYS("ip") },
+	{ FIELD_FD_SOCKFAMILY, DESCRIPTOR, WORD(FAMILY, families) },
+	{ FIELD_FD_IS_SERVER, DESCRIPTOR, NUMBER(IS_SERVER) },
 	{ FIELD_FD_IS_SERVER, FD, FIXED(false) },
 	{ FIELD_FD_CONNECTED, CONNECT, FIXED(true) },
-	{ FIELD_FD_CONNECTED, OPEN, FIXED(false) },
+	{ FIELD_FD_CONNECTED, DESCRIPTOR, NUMBER(CONNECTED) },
+	{ FIELD_FD_CONNECTED, FD, FIXED(false) },
 	{ FIELD_FD_NAME_CHANGED, CONNECT, FIXED(true) },
-	{ FIELD_FD_NAME_CHANGED, OPEN, FIXED(false) },
-	{ FIELD_FD_IP, CONNECT, ADDRESS(SERVER) },
-	{ FIELD_FD_SIP, CONNECT, ADDRESS(SERVER) },
+	{ FIELD_FD_NAME_CHANGED, DESCRIPTOR, NUMBER(NEW_PEER) },
+	{ FIELD_FD_NAME_CHANGED, FD, FIXED(false) },
+	{ FIELD_FD_IP, SOCKET, ADDRESS(SERVER) },
+	{ FIELD_FD_SIP, SOCKET, ADDRESS(SERVER) },
 	{ FIELD_FD_RIP, CONNECT, ADDRESS(SERVER) },
-	{ FIELD_FD_CIP, CONNECT, ADDRESS(CLIENT) },
+	{ FIELD_FD_RIP, DESCRIPTOR, ADDRESS(REMOTE) },
+	{ FIELD_FD_CIP, SOCKET, ADDRESS(CLIENT) },
 	{ FIELD_FD_LIP, CONNECT, ADDRESS(CLIENT) },
-	{ FIELD_FD_NET, CONNECT, ADDRESS(SERVER) },
-	{ FIELD_FD_SNET, CONNECT, ADDRESS(SERVER) },
+	{ FIELD_FD_LIP, DESCRIPTOR, ADDRESS(LOCAL) },
+	{ FIELD_FD_NET, SOCKET, ADDRESS(SERVER) },
+	{ FIELD_FD_SNET, SOCKET, ADDRESS(SERVER) },
 	{ FIELD_FD_RNET, CONNECT, ADDRESS(SERVER) },
-	{ FIELD_FD_CNET, CONNECT, ADDRESS(CLIENT) },
+	{ FIELD_FD_RNET, DESCRIPTOR, ADDRESS(REMOTE) },
+	{ FIELD_FD_CNET, SOCKET, ADDRESS(CLIENT) },
 	{ FIELD_FD_LNET, CONNECT, ADDRESS(CLIENT) },
-	{ FIELD_FD_PORT, CONNECT, NUMBER(SERVER_PORT) },
-	{ FIELD_FD_PROTO, CONNECT, NUMBER(SERVER_PORT) },
-	{ FIELD_FD_SPORT, CONNECT, NUMBER(SERVER_PORT) },
+	{ FIELD_FD_LNET, DESCRIPTOR, ADDRESS(LOCAL) },
+	{ FIELD_FD_PORT, SOCKET, NUMBER(SERVER_PORT) },
+	{ FIELD_FD_PROTO, SOCKET, NUMBER(SERVER_PORT) },
+	{ FIELD_FD_SPORT, SOCKET, NUMBER(SERVER_PORT) },
 	{ FIELD_FD_RPORT, CONNECT, NUMBER(SERVER_PORT) },
-	{ FIELD_FD_CPORT, CONNECT, NUMBER(CLIENT_PORT) },
+	{ FIELD_FD_RPORT, DESCRIPTOR, NUMBER(REMOTE_PORT) },
+	{ FIELD_FD_CPORT, SOCKET, NUMBER(CLIENT_PORT) },
 	{ FIELD_FD_LPORT, CONNECT, NUMBER(CLIENT_PORT) },
-	{ FIELD_FD_SIP_NAME, CONNECT, ONLY(GAP) },
-	{ FIELD_FD_CIP_NAME, CONNECT, ONLY(GAP) },
-	{ FIELD_FD_LIP_NAME, CONNECT, ONLY(GAP) },
-	{ FIELD_FD_RIP_NAME, CONNECT, ONLY(GAP) },
+	{ FIELD_FD_LPORT, DESCRIPTOR, NUMBER(LOCAL_PORT) },
+	{ FIELD_FD_SIP_NAME, SOCKET, ONLY(GAP) },
+	{ FIELD_FD_CIP_NAME, SOCKET, ONLY(GAP) },
+	{ FIELD_FD_LIP_NAME, SOCKET, ONLY(GAP) },
+	{ FIELD_FD_RIP_NAME, SOCKET, ONLY(GAP) },
 	{ FIELD_FS_PATH_NAME, OPEN, TEXT(FD_NAME, 0, PLAIN) },
-	{ FIELD_FS_PATH_NAMERAW, OPEN, TEXT(TYPED_PATH, 0, PLAIN) },
-	{ FIELD_FS_PATH_SOURCE, NEVER, ONLY(MISSING) },
-	{ FIELD_FS_PATH_SOURCERAW, NEVER, ONLY(MISSING) },
-	{ FIELD_FS_PATH_TARGET, NEVER, ONLY(MISSING) },
-	{ FIELD_FS_PATH_TARGETRAW, NEVER, ONLY(MISSING) },
+	{ FIELD_FS_PATH_NAME, ONE_PATH, TEXT(PATH, 0, PLAIN) },
+	{ FIELD_FS_PATH_NAME, CHANGES_FILE, TEXT(FD_NAME, 0, PLAIN) },
+	{ FIELD_FS_PATH_NAMERAW, OPEN | ONE_PATH, TEXT(TYPED_PATH, 0, PLAIN) },
+	{ FIELD_FS_PATH_NAMERAW, CHANGES_FILE, TEXT(FD_NAME, 0, PLAIN) },
+	{ FIELD_FS_PATH_SOURCE, TWO_PATHS, TEXT(PATH, 0, PLAIN) },
+	{ FIELD_FS_PATH_SOURCERAW, TWO_PATHS, TEXT(TYPED_PATH, 0, PLAIN) },
+	{ FIELD_FS_PATH_TARGET, TWO_PATHS, TEXT(SECOND_PATH, 0, PLAIN) },
+	{ FIELD_FS_PATH_TARGETRAW, TWO_PATHS, TEXT(SECOND_TYPED, 0, PLAIN) },
 
 	{ FIELD_CONTAINER_ID, ALL, ONLY(SANDBOX) },
 	{ FIELD_CONTAINER_FULL_ID, ALL, ONLY(SANDBOX) },
@@ -186,40 +229,86 @@ static const struct row rows[] = {
 	{ FIELD_K8S_POD_UID, ALL, ONLY(SANDBOX) },
 };
 
-/* evt.arg.NAME, in the same way. */
-static const struct {
-	const char *name;
-	uint32_t events;
-	struct supply supply;
-} arguments[] = {
-	{ "flags", OPEN, WORD(OPEN_FLAGS, open_flags) },
-	{ "flags", EXEC, WORD(EXE_FLAGS, exe_flags) },
-	{ "flags", FORK, ONLY(GAP) },
-	{ "name", OPEN, TEXT(FD_NAME, 0, PLAIN) },
-	{ "path", OPEN, TEXT(FD_NAME, 0, PLAIN) },
-	{ "exe", EXEC | FORK, TEXT(EXE, 0, PLAIN) },
-	{ "comm", EXEC | FORK, TEXT(NAME, 0, PLAIN) },
-	{ "trusted_exepath", EXEC, TEXT(EXEPATH, 0, PLAIN) },
-	{ "filename", EXEC, ONLY(GAP) },
-	{ "mode", OPEN, ONLY(GAP) },
-	{ "oldpath", NEVER, ONLY(MISSING) },
-	{ "newpath", NEVER, ONLY(MISSING) },
-	{ "linkpath", NEVER, ONLY(MISSING) },
-	{ "target", NEVER, ONLY(MISSING) },
-};
-
-static struct supply argument_supply(const struct field_ref *field, enum event_kind kind)
+static uint32_t traits_of(enum event_kind kind)
 {
-	struct supply supply = ONLY(GAP);
+	const struct call_info *info = kind < EVENT_CALL ? NULL : call_info_of(kind);
+	uint32_t traits = EVENT_BIT(kind);
 
-	for (size_t i = 0; field->argument == ARGUMENT_KEY && i < ARRAY_SIZE(arguments); i++) {
-		if (strcmp(arguments[i].name, field->key) != 0)
+	if (!info)
+		return kind < EVENT_CALL ? traits : traits | UNDECODED;
+
+	const struct call_shape *shape = &info->shape;
+
+	traits |= shape->fd ? DESCRIPTOR : 0;
+	traits |= shape->flags & CALL_FAILURES ? FAILURE : 0;
+	traits |= shape->flags & CALL_OPENS ? FAILED_OPEN : 0;
+	traits |= shape->buffer ? BUFFER : 0;
+	traits |= shape->flags & CALL_RECEIVES ? RECEIVING : 0;
+	traits |= strcmp(info->name, "fchmod") == 0 || strcmp(info->name, "fchown") == 0 ? CHANGES_FILE : 0;
+	for (const struct call_argument *arg = info->arguments; arg->name; arg++)
+		traits |= arg->form == FORM_PATH && !shape->paths[1] ? ONE_PATH : 0;
+	return traits | (shape->paths[1] ? TWO_PATHS : 0);
+}
+
+static struct supply raw_supply(const struct call_argument *arg, enum event_kind kind)
+{
+	if (arg->form == FORM_RESULT || arg->form == FORM_NEW_FD)
+		return kind < EVENT_CALL ? (struct supply)ONLY(GAP) : (struct supply)NUMBER(RESULT);
+	if (arg->form == FORM_ABSENT || arg->form >= FORM_PATH)
+		return (struct supply)ONLY(GAP);
+	return (struct supply){ .kind = SUPPLY_NUMBER, .source = arg->fact };
+}
+
+struct supply argument_supply(const struct call_argument *arg, enum event_kind kind)
+{
+	static const uint8_t sources[] = {
+		[FORM_PATH] = TEXT_PATH,	 [FORM_SECOND_PATH] = TEXT_SECOND_PATH,
+		[FORM_TYPED] = TEXT_TYPED_PATH,	 [FORM_SECOND_TYPED] = TEXT_SECOND_TYPED,
+		[FORM_REAL_PATH] = TEXT_FD_NAME, [FORM_DATA] = TEXT_BUFFER,
+		[FORM_TUPLE] = TEXT_FD_NAME,
+	};
+
+	if (arg->form == FORM_ABSENT)
+		return (struct supply)ONLY(GAP);
+	if (arg->form == FORM_FIELD)
+		return supply_of(&(struct field_ref){ .id = arg->field }, kind);
+	if (arg->form >= FORM_PATH)
+		return (struct supply){ .kind = SUPPLY_TEXT, .source = sources[arg->form] };
+	if (arg->form == FORM_WORD)
+		return (struct supply){ .kind = SUPPLY_WORD,
+					.source = arg->fact,
+					.vocabulary = arg->vocabulary };
+	if (arg->form == FORM_USER)
+		return (struct supply){ .kind = SUPPLY_ACCOUNT, .source = arg->fact, .number = ACCOUNT_USER };
+	return (struct supply){ .kind = SUPPLY_LATE, .argument = arg };
+}
+
+static struct supply named_argument_supply(const struct field_ref *field, enum event_kind kind)
+{
+	const struct call_argument *arg = arguments_of(kind);
+
+	if (!arg)
+		return (struct supply)ONLY(GAP);
+	for (uint32_t index = 0; arg->name; arg++, index++) {
+		if (field->argument == ARGUMENT_INDEX ? index != field->index
+						      : !field->key || strcmp(arg->name, field->key) != 0)
 			continue;
-		if (arguments[i].events & EVENT_BIT(kind))
-			return arguments[i].supply;
-		supply.kind = SUPPLY_MISSING;
+		if (field->id == FIELD_EVT_RAWARG && field_type(field) != TYPE_TEXT)
+			return raw_supply(arg, kind);
+		if (field->id == FIELD_EVT_RAWARG && arg->form < FORM_PATH)
+			return (struct supply)ONLY(GAP);
+
+		struct supply supply = argument_supply(arg, kind);
+
+		if (field->id == FIELD_EVT_RAWARG && supply.kind == SUPPLY_TEXT &&
+		    supply.source == TEXT_SECOND_PATH)
+			supply.source = TEXT_SECOND_TYPED;
+		else if (field->id == FIELD_EVT_RAWARG &&
+			 (arg->form == FORM_PATH || arg->form == FORM_REAL_PATH))
+			supply.source = TEXT_TYPED_PATH;
+		return supply;
 	}
-	return supply;
+	return (struct supply)ONLY(MISSING);
 }
 
 static struct supply with_argument(struct supply supply, const struct field_ref *field)
@@ -240,20 +329,23 @@ struct supply supply_of(const struct field_ref *field, enum event_kind kind)
 {
 	const struct field_info *info = field_info(field->id);
 	struct supply supply = ONLY(GAP);
+	const uint32_t traits = traits_of(kind);
+	const struct str name = str_of(info->name);
 
-	if (field->id == FIELD_EVT_ARG)
-		return argument_supply(field, kind);
+	if (field->id == FIELD_EVT_ARG || field->id == FIELD_EVT_RAWARG)
+		return named_argument_supply(field, kind);
+	if (traits & UNDECODED && (str_starts(name, str_of("fd.")) || str_starts(name, str_of("fs."))))
+		return supply;
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		if (rows[i].field != field->id)
 			continue;
-		if (rows[i].events & EVENT_BIT(kind))
+		if (rows[i].events & traits)
 			return with_argument(rows[i].supply, field);
 		supply.kind = SUPPLY_MISSING;
 	}
 	if (info->flags & FLAG_RETIRED)
 		supply.kind = SUPPLY_MISSING;
-	else if (str_starts(str_of(info->name), str_of("container.")) ||
-		 str_starts(str_of(info->name), str_of("k8s.")))
+	else if (str_starts(name, str_of("container.")) || str_starts(name, str_of("k8s.")))
 		supply.kind = SUPPLY_NO_RUNTIME;
 	return supply;
 }
@@ -271,18 +363,4 @@ bool supplies_real_path(const struct supply *supply, enum event_kind kind)
 		return EVENT_BIT(kind) & EVENTS_OPEN;
 	return supply->source == TEXT_DIRECTORY || supply->source == TEXT_EXEPATH ||
 	       supply->source == TEXT_CWD;
-}
-
-const char *const *event_names(enum event_kind kind)
-{
-	static const char *const names[EVENT_COUNT][6] = {
-		[EVENT_OPEN] = { "openat", "open", "openat2", "open_by_handle_at" },
-		[EVENT_CREATE] = { "openat", "open", "openat2", "open_by_handle_at", "creat" },
-		[EVENT_EXEC] = { "execve", "execveat" },
-		[EVENT_CONNECT] = { "connect" },
-		[EVENT_FORK] = { "clone", "clone3", "fork", "vfork" },
-		[EVENT_EXIT] = { "procexit" },
-	};
-
-	return names[kind];
 }

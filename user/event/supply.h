@@ -3,12 +3,12 @@
 #pragma once
 
 #include "bpf/image.h"
-#include "event/vocabulary.h"
+#include "event/calls.h"
 #include "lang/field.h"
 
 enum supply_kind {
 	SUPPLY_GAP,	   /* Falco has it, and picket not yet */
-	SUPPLY_NO_RUNTIME, /* only a container runtime could give it; a command's sandbox has none */
+	SUPPLY_NO_RUNTIME, /* from the identity too, which only has it from a container runtime or a label */
 	SUPPLY_MISSING,	   /* such events have none in Falco either */
 	SUPPLY_CONSTANT,   /* `text` or `number` */
 	SUPPLY_EVENT_NAME,
@@ -43,15 +43,14 @@ struct supply {
 	const struct vocabulary *vocabulary;
 	const char *text;
 	int64_t number;
+	const struct call_argument *argument; /* of SUPPLY_LATE: evt.arg, to be spelt by its form */
 };
 
 /* For a field that stands for both ends of a socket, this gives the server's. */
 struct supply supply_of(const struct field_ref *field, enum event_kind kind);
+/* evt.arg of one argument. */
+struct supply argument_supply(const struct call_argument *arg, enum event_kind kind);
 /* The client's fact for one of the server's. */
 enum fact client_fact(enum fact server);
 /* Whether it holds a real path, with symbolic links resolved. */
 bool supplies_real_path(const struct supply *supply, enum event_kind kind);
-
-/* The names that rules use for a kind of event, ended by NULL. A rule matches if it would under any of them.
- */
-const char *const *event_names(enum event_kind kind);

@@ -17,14 +17,31 @@ static const struct term fd_type_terms[FD_TYPE_COUNT] = {
 	WORD(FD_DIRECTORY, "directory"),
 	WORD(FD_IPV4, "ipv4"),
 	WORD(FD_IPV6, "ipv6"),
+	WORD(FD_UNIX, "unix"),
+	WORD(FD_PIPE, "pipe"),
+	WORD(FD_EVENT, "event"),
+	WORD(FD_SIGNALFD, "signalfd"),
+	WORD(FD_EVENTPOLL, "eventpoll"),
+	WORD(FD_INOTIFY, "inotify"),
+	WORD(FD_TIMERFD, "timerfd"),
+	WORD(FD_NETLINK, "netlink"),
+	WORD(FD_BPF, "bpf"),
+	WORD(FD_USERFAULTFD, "userfaultfd"),
+	WORD(FD_IO_URING, "io_uring"),
+	WORD(FD_MEMFD, "memfd"),
+	WORD(FD_PIDFD, "pidfd"),
+	WORD(FD_OTHER, "<NA>"),
 };
 
 static const struct term fd_letter_terms[FD_TYPE_COUNT] = {
-	WORD(FD_FILE, "f"),
-	WORD(FD_DIRECTORY, "d"),
-	WORD(FD_IPV4, "4"),
-	WORD(FD_IPV6, "6"),
+	WORD(FD_FILE, "f"),	 WORD(FD_DIRECTORY, "d"),   WORD(FD_IPV4, "4"),	    WORD(FD_IPV6, "6"),
+	WORD(FD_UNIX, "u"),	 WORD(FD_PIPE, "p"),	    WORD(FD_EVENT, "e"),    WORD(FD_SIGNALFD, "s"),
+	WORD(FD_EVENTPOLL, "l"), WORD(FD_INOTIFY, "i"),	    WORD(FD_TIMERFD, "t"),  WORD(FD_NETLINK, "n"),
+	WORD(FD_BPF, "b"),	 WORD(FD_USERFAULTFD, "u"), WORD(FD_IO_URING, "r"), WORD(FD_MEMFD, "m"),
+	WORD(FD_PIDFD, "P"),	 WORD(FD_OTHER, "o"),
 };
+
+static const struct term family_terms[] = { WORD(FAMILY_IP, "ip"), WORD(FAMILY_UNIX, "unix") };
 
 static const struct term protocol_terms[PROTOCOL_COUNT] = {
 	WORD(PROTOCOL_OTHER, "<NA>"), WORD(PROTOCOL_TCP, "tcp"), WORD(PROTOCOL_UDP, "udp"),
@@ -76,9 +93,10 @@ static const struct term capability_terms[] = {
 };
 /* clang-format on */
 
-const struct vocabulary fd_types = { fd_type_terms, ARRAY_SIZE(fd_type_terms), "", 0 };
-const struct vocabulary fd_type_letters = { fd_letter_terms, ARRAY_SIZE(fd_letter_terms), "", 0 };
-const struct vocabulary protocols = { protocol_terms, ARRAY_SIZE(protocol_terms), "", 0 };
+const struct vocabulary fd_types = { fd_type_terms, ARRAY_SIZE(fd_type_terms), NULL, 0 };
+const struct vocabulary fd_type_letters = { fd_letter_terms, ARRAY_SIZE(fd_letter_terms), NULL, 0 };
+const struct vocabulary families = { family_terms, ARRAY_SIZE(family_terms), NULL, 0 };
+const struct vocabulary protocols = { protocol_terms, ARRAY_SIZE(protocol_terms), NULL, 0 };
 const struct vocabulary open_flags = { open_terms, ARRAY_SIZE(open_terms), "0", '|' };
 const struct vocabulary exe_flags = { exe_terms, ARRAY_SIZE(exe_terms), "0", '|' };
 const struct vocabulary capabilities = { capability_terms, ARRAY_SIZE(capability_terms), "", ' ' };
@@ -96,6 +114,6 @@ void vocabulary_spell(const struct vocabulary *vocabulary, uint64_t value, struc
 			buf_add_char(out, vocabulary->separator);
 		buf_add_text(out, term->text);
 	}
-	if (out->len == start)
+	if (out->len == start && vocabulary->none)
 		buf_add_text(out, vocabulary->none);
 }

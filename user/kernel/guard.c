@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "bpf/scratch.h"
 #include "kernel/ancestry.h"
+#include "kernel/call_hooks.h"
 #include "kernel/programs.h"
 
 #include <bpf/bpf.h>
@@ -64,6 +65,7 @@ static int load(struct guard *guard)
 	bpf_map__set_value_size(bpf->maps.arena, (uint32_t)(room + ARENA_SLACK));
 	bpf_map__set_max_entries(bpf->maps.scratch_pool,
 				 ((uint32_t)cpus - 1) * SCRATCHES_A_CPU + SCRATCHES_IN_REACH);
+	call_hooks_choose(guard);
 	programs_choose(guard);
 
 	const int err = picket_bpf__load(bpf);
@@ -118,6 +120,8 @@ int guard_open(struct guard *guard, enum backend backend, const struct guard_nee
 	if (!err)
 		err = programs_attach(guard);
 	if (!err)
+		err = call_hooks_attach(guard);
+	if (!err)
 		err = ancestry_record(guard);
 	if (err < 0)
 		return err;
@@ -129,6 +133,8 @@ void guard_close(struct guard *guard)
 {
 	VEC_EACH(link, &guard->links)
 		close_fd(link);
+	VEC_EACH(stub, &guard->stubs)
+		close_fd(stub);
 	ring_buffer__free(guard->ring);
 	if (guard->images.base)
 		munmap(guard->images.base, guard->images.size);
@@ -184,20 +190,23 @@ int guard_process_map(const struct guard *guard)
 	return bpf_map__fd(guard->bpf->maps.processes);
 }
 
+static uint64_t skipped_runs_of(int program)
+{
+	struct bpf_prog_info info = { 0 };
+	uint32_t size = sizeof(info);
+
+	return bpf_obj_get_info_by_fd(program, &info, &size) == 0 ? info.recursion_misses : 0;
+}
+
 uint64_t guard_skipped_runs(const struct guard *guard)
 {
 	struct bpf_program *program;
 	uint64_t count = 0;
 
-	bpf_object__for_each_program(program, guard->bpf->obj)
-	{
-		struct bpf_prog_info info = { 0 };
-		uint32_t size = sizeof(info);
-
-		if (bpf_program__autoload(program) &&
-		    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
-			count += info.recursion_misses;
-	}
+	bpf_object__for_each_program(program, guard->bpf->obj) count +=
+		bpf_program__autoload(program) ? skipped_runs_of(bpf_program__fd(program)) : 0;
+	VEC_EACH(stub, &guard->stubs)
+		count += skipped_runs_of(*stub);
 	return count;
 }
 

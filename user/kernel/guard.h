@@ -7,6 +7,8 @@
 /* Only the programs that these events need are loaded. The masks hold EVENT_BITs. */
 struct guard_needs {
 	uint32_t watched, enforced, killing;
+	const bool *kinds; /* EVENT_KINDS of them: which calls are watched; NULL for none */
+	bool no_fexit;
 	bool environments;
 	size_t arena_bytes; /* for all images and bindings */
 };
@@ -19,7 +21,10 @@ struct guard {
 	enum backend backend;
 	struct guard_needs needs;
 	struct picket_bpf *bpf;
-	VEC(int) links;
+	VEC(int) links; /* and whatever else must stay open for the programs to run */
+	bool calls_by_fexit, has_32_bit_calls;
+	VEC(int) call_functions; /* the BTF ids of the watched calls */
+	VEC(int) stubs;
 	struct whereabouts self;
 	int64_t boot_time; /* nanoseconds since 1970 */
 	struct {

@@ -14,6 +14,9 @@ enum need {
 	IF_WATCHED,
 	IF_ENFORCED,
 	IF_KILLING,
+	IF_FEXIT,
+	IF_FEXIT_32,
+	IF_NO_FEXIT,
 };
 
 enum place {
@@ -42,6 +45,9 @@ static const struct use {
 	{ "lsm_create", LSM, IF_ENFORCED, EVENT_BIT(EVENT_CREATE), ON_HOOK },
 	{ "lsm_connect", LSM, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
 	{ "lsm_fast_open", LSM, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
+	{ "fexit_call", LSM, IF_FEXIT, EVENT_BIT(EVENT_CALL), ON_DEMAND },
+	{ "fexit_call32", LSM, IF_FEXIT_32, EVENT_BIT(EVENT_CALL), ON_HOOK },
+	{ "trace_call", BOTH, IF_NO_FEXIT, EVENT_BIT(EVENT_CALL), ON_HOOK },
 	{ "trace_open", TRACEPOINT, IF_WATCHED, EVENTS_OPEN, ON_HOOK },
 	{ "trace_doomed", TRACEPOINT, IF_KILLING, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
 	{ "cgroup_connect4", TRACEPOINT, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_CGROUP },
@@ -54,6 +60,9 @@ static bool is_needed(const struct use *use, const struct guard *guard)
 		[IF_WATCHED] = guard->needs.watched,
 		[IF_ENFORCED] = guard->needs.enforced,
 		[IF_KILLING] = guard->needs.killing,
+		[IF_FEXIT] = guard->calls_by_fexit ? guard->needs.watched : 0,
+		[IF_FEXIT_32] = guard->calls_by_fexit && guard->has_32_bit_calls ? guard->needs.watched : 0,
+		[IF_NO_FEXIT] = guard->calls_by_fexit ? 0 : guard->needs.watched,
 	};
 
 	return use->backends & 1U << guard->backend &&

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 
 enum {
-	PROOF_BYTES = 16384, /* of the arena */
+	PROOF_BYTES = 32768, /* of the arena */
 	DENIED_PORT = 9,
 	ALLOWED_PORT = 10,
 };
@@ -188,8 +188,13 @@ int guard_open_proved(struct guard *guard, enum backend backend, const struct gu
 	      (EVENTS_OPEN | EVENT_BIT(EVENT_CONNECT)))) /* so that there is something to prove */
 		with_proof.enforced |= EVENT_BIT(EVENT_EXEC);
 
-	const int err = guard_open(guard, backend, &with_proof);
+	int err = guard_open(guard, backend, &with_proof);
 
+	if (err < 0 && guard->calls_by_fexit) {
+		guard_close(guard);
+		with_proof.no_fexit = true;
+		err = guard_open(guard, backend, &with_proof);
+	}
 	return err < 0 ? err : prove(guard);
 }
 

@@ -34,7 +34,7 @@ int report_decode(struct str record, int64_t boot_time, struct report *report, s
 	if (record.len < sizeof(*report))
 		return -EBADMSG;
 	memcpy(report, record.data, sizeof(*report));
-	if (report->kind >= EVENT_COUNT || report->outcome >= OUTCOME_COUNT ||
+	if (report->kind >= EVENT_KINDS || report->outcome >= OUTCOME_COUNT ||
 	    report->match_count > MATCH_ROOM || !report->lineage_count ||
 	    report->lineage_count > LINEAGE_ROOM)
 		return -EBADMSG;

@@ -1,0 +1,234 @@
+/*
+ * Any system call, seen as it returns. Its arguments are read from the caller's registers and memory, after
+ * the fact, so these events can alert and kill, but prove nothing about what the kernel acted on.
+ */
+#pragma once
+
+#include "bpf/descriptor.h"
+
+enum {
+	ARGUMENTS = 6,
+};
+
+INLINE __u64 argument(const struct scratch *s, __u32 place)
+{
+	if (place == NO_ARG || place > ARGUMENTS)
+		return place == RESULT_ARG ? s->facts.number[FACT_RESULT] : 0;
+	return s->facts.number[FACT_ARG0 + masked(place - 1, 7)];
+}
+
+/* Word `index` of a struct of pointers and sizes, as wide as the caller's. */
+ROUTINE int read_word(struct scratch *s, __u64 address, __u32 index)
+{
+	const __u64 width = is_32_bit_call() ? sizeof(__u32) : sizeof(__u64);
+
+	if (!s)
+		return 0;
+	s->walk.head[0] = 0;
+	return (int)bpf_probe_read_user(s->walk.head, at_most(width, sizeof(__u64)),
+					(const void *)(address + index * width));
+}
+
+INLINE __u64 word_at(struct scratch *s, __u64 address, __u32 index)
+{
+	read_word(s, address, index);
+	return s->walk.head[0];
+}
+
+ROUTINE int set_argument(struct scratch *s, __u32 index, __u32 packed)
+{
+	if (!s)
+		return 0;
+
+	__u64 value = packed ? word_at(s, s->call.args[1], index) : s->call.args[masked(index, 7)];
+
+	if (s->shape.as_int >> (index & 7) & 1)
+		value = (__u64)(__s64)(__s32)value;
+	else if (s->shape.as_unsigned >> (index & 7) & 1)
+		value = (__u32)value;
+	set_fact(s, FACT_ARG0 + masked(index, 7), value);
+	return 0;
+}
+
+ROUTINE int read_buffer(struct scratch *s, __u64 address, __u64 size)
+{
+	if (!s)
+		return 0;
+
+	const __u64 done = s->facts.number[FACT_FAILED] ? 0 : s->facts.number[FACT_RESULT];
+	const __u64 len = at_most(s->shape.flags & CALL_RECEIVES && done < size ? done : size, BUFFER_ROOM);
+
+	s->texts[TEXT_BUFFER] = text_between(BUFFER_AT, BUFFER_AT + (__u32)len);
+	if (bpf_probe_read_user(s->text + BUFFER_AT, len, (const void *)address))
+		s->texts[TEXT_BUFFER].held = HELD_UNKNOWN;
+	return 0;
+}
+
+/* The places of a struct msghdr's first members, and of a struct iovec's. */
+enum {
+	MESSAGE_NAME,
+	MESSAGE_NAME_SIZE,
+	MESSAGE_PARTS,
+	PART_BASE = 0,
+	PART_SIZE,
+};
+
+ROUTINE int describe_transfer(struct scratch *s)
+{
+	if (!s)
+		return 0;
+
+	const struct call_shape *shape = &s->shape;
+	const bool receives = shape->flags & CALL_RECEIVES;
+	__u64 buffer = argument(s, shape->buffer);
+	__u64 given = argument(s, shape->address);
+	__u32 given_size = shape->address ? (__u32)argument(s, shape->address + 1U) : 0;
+
+	if (shape->flags & CALL_MESSAGE) {
+		given = word_at(s, buffer, MESSAGE_NAME);
+		given_size = (__u32)word_at(s, buffer, MESSAGE_NAME_SIZE);
+		buffer = word_at(s, buffer, MESSAGE_PARTS);
+
+		const __u64 base = word_at(s, buffer, PART_BASE);
+
+		read_buffer(s, base, word_at(s, buffer, PART_SIZE));
+	} else if (shape->buffer) {
+		read_buffer(s, buffer, argument(s, shape->size));
+	}
+	if (receives && !(shape->flags & CALL_MESSAGE))
+		given_size = (__u32)word_at(s, argument(s, shape->address + 1U), 0);
+	if (receives && s->facts.number[FACT_FAILED])
+		given = 0;
+	return describe_open_descriptor(s, (__u32)argument(s, shape->fd), given, given_size);
+}
+
+ROUTINE int describe_failed_open(struct scratch *s)
+{
+	if (!s)
+		return 0;
+
+	const bool directory = describe_open_flags(s, (__u32)s->call.flags);
+
+	name_file(s, s->texts[TEXT_PATH], directory);
+	s->texts[TEXT_FILENAME].held = HELD_MISSING;
+	return 0;
+}
+
+/* `packed`: the arguments lie in memory, as for socketcall. */
+ROUTINE int describe_call(struct scratch *s, long result, __u32 packed)
+{
+	if (!s)
+		return 0;
+
+	const struct call_shape *shape = &s->shape;
+	const bool failed = result < 0 && result >= -4095;
+
+	__builtin_memset(s->facts.held, HELD_MISSING, FACT_ERRNO);
+	s->texts[TEXT_FD_NAME].held = s->texts[TEXT_DIRECTORY].held = s->texts[TEXT_FILENAME].held =
+		HELD_MISSING;
+	s->texts[TEXT_PATH].held = s->texts[TEXT_TYPED_PATH].held = s->texts[TEXT_BUFFER].held = HELD_MISSING;
+	s->inode = s->open_flags = 0;
+	set_fact(s, FACT_RESULT, result);
+	set_fact(s, FACT_FAILED, failed);
+	set_fact(s, FACT_ERRNO, failed ? -result : 0);
+	read_call(s);
+	for (__u32 i = 0; i < ARGUMENTS; i++)
+		set_argument(s, i, packed);
+	for (__u32 i = 0; i < 2; i++)
+		if (shape->paths[i])
+			read_typed_path(s, i, argument(s, shape->paths[i]),
+					shape->folders[i] ? (int)argument(s, shape->folders[i]) : AT_FDCWD);
+	if (shape->flags & CALL_OPENS)
+		describe_failed_open(s);
+	else if (shape->fd)
+		describe_transfer(s);
+	if (!s->inode)
+		s->facts.held[FACT_FD_INO] = s->facts.held[FACT_FD_DEV] = s->facts.held[FACT_FD_UPPER] =
+			s->facts.held[FACT_FD_LOWER] = HELD_MISSING;
+	return 0;
+}
+
+/* Whether a hook has dealt with this call: by refusing it, or by judging the IP connection that it made. */
+ROUTINE int was_judged(struct scratch *s, long result, __u32 packed)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	const __u32 pid = (__u32)task->tgid;
+	struct process *process = result == -EPERM ? bpf_map_lookup_elem(&processes, &pid) : NULL;
+
+	if (!s || !(s->shape.flags & (CALL_FAILURES | CALL_CONNECTS)))
+		return false;
+	if (process && process->refused == (__u32)task->pid) {
+		process->refused = 0;
+		return true;
+	}
+	if (result < 0)
+		return false;
+	read_call(s);
+	set_argument(s, 0, packed);
+
+	const struct sock *sock = sock_of(file_of(s, (__u32)s->facts.number[FACT_ARG0]));
+
+	return BPF_CORE_READ(sock, __sk_common.skc_family) != AF_UNIX;
+}
+
+/* Until its first exec the command is still picket, whose calls to set it up are not the command's. */
+ROUTINE int is_launcher(struct scratch *s)
+{
+	enum held absent;
+	const struct relative *self = s ? relative_at(s, 0, &absent) : NULL;
+
+	return self && self->program && self->program <= LINEAGE_ROOM;
+}
+
+INLINE void observe(const struct pt_regs *regs, long result)
+{
+	const bool narrow = is_32_bit_call();
+	const __u32 number = (__u32)regs->orig_ax & ~X32_SYSCALL_BIT;
+	const struct call_shape *shape =
+		&call_shapes[narrow ? TABLE_32 : TABLE_64][masked(number, CALL_NUMBERS - 1)];
+	const bool packed = shape->flags & CALL_MULTIPLEXES;
+
+	if (narrow && (__u32)result >= (__u32)-4095)
+		result = (__s32)result;
+	if (packed && (__u32)regs->bx < CALL_NUMBERS)
+		shape = &call_shapes[TABLE_SOCKETCALL][masked(regs->bx, CALL_NUMBERS - 1)];
+	if (!shape->kind || number >= CALL_NUMBERS || (shape->flags & CALL_FAILURES && result >= 0))
+		return;
+
+	struct sandbox *box = sandbox_watching(EVENT_BIT(EVENT_CALL));
+	struct scratch *s = box ? begin_event(box, shape->kind) : NULL;
+
+	if (!s)
+		return;
+	s->shape = *shape;
+	if (!is_launcher(s) && !was_judged(s, result, packed)) {
+		describe_call(s, result, packed);
+		judge(box, s, MEANS_SIGNAL);
+	}
+	release_scratch(s);
+}
+
+/* Every system call of the host passes here. */
+SEC("tp_btf/sys_exit")
+int BPF_PROG(trace_call, const struct pt_regs *regs, long result)
+{
+	observe(regs, result);
+	return 0;
+}
+
+/* Never attached itself. A stub on each watched call jumps here, so the verifier checks all this only once.
+ */
+SEC("fexit/__x64_sys_close")
+int BPF_PROG(fexit_call, const struct pt_regs *regs, long result)
+{
+	observe(regs, result);
+	return 0;
+}
+
+/* All 32-bit calls go through this one function, and no others do. */
+SEC("fexit/ia32_sys_call")
+int BPF_PROG(fexit_call32, const struct pt_regs *regs, unsigned int number, long result)
+{
+	observe(regs, result);
+	return 0;
+}

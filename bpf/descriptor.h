@@ -1,0 +1,260 @@
+/* The fd.* facts of a descriptor that a system call made or used. */
+#pragma once
+
+#include "bpf/connect.h"
+#include "bpf/open.h"
+
+/* The first eight bytes of a name, as the number that they are in memory. */
+#define NAME_START(a, b, c, d, e, f, g, h)                                                       \
+	((__u64)(a) | (__u64)(b) << 8 | (__u64)(c) << 16 | (__u64)(d) << 24 | (__u64)(e) << 32 | \
+	 (__u64)(f) << 40 | (__u64)(g) << 48 | (__u64)(h) << 56)
+
+/* Files without a path are told apart by the name that the kernel gives them, or their file system. */
+INLINE enum fd_type pathless_type(__u64 start)
+{
+	const __u64 five = start << 24 >> 24;
+
+	if (five == NAME_START('m', 'e', 'm', 'f', 'd', 0, 0, 0))
+		return FD_MEMFD;
+	if (five == NAME_START('p', 'i', 'd', 'f', 's', 0, 0, 0) ||
+	    five == NAME_START('[', 'p', 'i', 'd', 'f', 0, 0, 0))
+		return FD_PIDFD;
+	if ((__u32)start == NAME_START('b', 'p', 'f', '-', 0, 0, 0, 0) ||
+	    (__u32)start == NAME_START('b', 'p', 'f', '_', 0, 0, 0, 0))
+		return FD_BPF;
+	switch (start) {
+	case NAME_START('[', 'e', 'v', 'e', 'n', 't', 'f', 'd'):
+		return FD_EVENT;
+	case NAME_START('[', 's', 'i', 'g', 'n', 'a', 'l', 'f'):
+		return FD_SIGNALFD;
+	case NAME_START('[', 'e', 'v', 'e', 'n', 't', 'p', 'o'):
+		return FD_EVENTPOLL;
+	case NAME_START('[', 't', 'i', 'm', 'e', 'r', 'f', 'd'):
+		return FD_TIMERFD;
+	case NAME_START('[', 'u', 's', 'e', 'r', 'f', 'a', 'u'):
+		return FD_USERFAULTFD;
+	case NAME_START('[', 'i', 'o', '_', 'u', 'r', 'i', 'n'):
+		return FD_IO_URING;
+	default:
+		return five == NAME_START('i', 'n', 'o', 't', 'i', 0, 0, 0) ? FD_INOTIFY : FD_OTHER;
+	}
+}
+
+ROUTINE int describe_file(struct scratch *s, __u64 file_address, __u32 format)
+{
+	const struct file *file = (const struct file *)file_address;
+	enum fd_type type = format == S_IFDIR ? FD_DIRECTORY : FD_FILE;
+
+	if (!s)
+		return 0;
+	start_walk(s, BPF_CORE_READ(file, f_path.mnt), BPF_CORE_READ(file, f_path.dentry));
+	walk_to_root(s, FD_NAME_AT);
+	name_file(s, walked_path(s), format == S_IFDIR);
+	if (s->walk.reached && *text_at(s, s->walk.at) != '/')
+		type = format == S_IFIFO ? FD_PIPE : pathless_type(*(const __u64 *)text_at(s, s->walk.at));
+	set_fact(s, FACT_FD_TYPE, type);
+	return 0;
+}
+
+/* `size` is that of the whole struct sockaddr_un, which has been copied to FD_NAME_AT. */
+INLINE void name_unix_socket(struct scratch *s, __u32 size)
+{
+	const __u32 at = FD_NAME_AT + sizeof(__u16);
+	const __u32 most = sizeof(struct sockaddr_un) - sizeof(__u16);
+	const __u32 len = size > sizeof(__u16) ? size - sizeof(__u16) : 0;
+
+	if (len && !s->text[at]) /* An abstract name starts with a NUL, and is shown with an @. */
+		s->text[at] = '@';
+	*text_at(s, at + (len < most ? len : most)) = 0;
+	set_string(&s->texts[TEXT_FD_NAME], at,
+		   bpf_probe_read_kernel_str(s->text + WORK_AT, most + 1, s->text + at));
+}
+
+/* By the address that the call gave, or else by the peer's, or else by its own. */
+ROUTINE int describe_unix(struct scratch *s, __u64 sock_address, __u64 given, __u32 given_size)
+{
+	const struct unix_sock *sock = (const struct unix_sock *)sock_address;
+	const __u64 most = sizeof(struct sockaddr_un);
+
+	if (!s)
+		return 0;
+	set_fact(s, FACT_FD_TYPE, FD_UNIX);
+	set_fact(s, FACT_FAMILY, FAMILY_UNIX);
+	if (given && given_size > sizeof(__u16)) {
+		if (bpf_probe_read_user(s->text + FD_NAME_AT, at_most(given_size, most), (const void *)given))
+			s->texts[TEXT_FD_NAME].held = HELD_UNKNOWN;
+		else
+			name_unix_socket(s, given_size);
+		given = true;
+	} else {
+		given = false;
+	}
+	if (!bpf_core_type_exists(struct unix_sock))
+		return 0;
+
+	const struct unix_sock *peer = (const struct unix_sock *)BPF_CORE_READ(sock, peer);
+	const struct unix_address *address = BPF_CORE_READ(peer, addr);
+
+	set_fact(s, FACT_CONNECTED, peer != NULL);
+	if (given && !(peer && address))
+		return 0;
+	if (!address)
+		address = BPF_CORE_READ(sock, addr);
+
+	const __u32 size = (__u32)BPF_CORE_READ(address, len);
+
+	bpf_probe_read_kernel(s->text + FD_NAME_AT, at_most(size, most),
+			      (const char *)address + bpf_core_field_offset(struct unix_address, name));
+	name_unix_socket(s, size);
+	return 0;
+}
+
+INLINE void set_ipv6(struct scratch *s, enum fact fact, const __be32 *words)
+{
+	set_address(s, fact, half_of(words[0], words[1]), half_of(words[2], words[3]));
+}
+
+/* An end is three facts in a row: the two halves of its address, and its port. */
+INLINE void copy_end(struct scratch *s, enum fact to, enum fact from)
+{
+	for (__u32 i = 0; i < 3; i++) {
+		s->facts.number[to + i] = s->facts.number[from + i];
+		s->facts.held[to + i] = s->facts.held[from + i];
+	}
+}
+
+INLINE void drop_end(struct scratch *s, enum fact end)
+{
+	for (__u32 i = 0; i < 3; i++)
+		s->facts.held[end + i] = HELD_MISSING;
+}
+
+/* Tells whether the caller's memory holds an IP address, which then is the remote end. */
+ROUTINE int read_given_peer(struct scratch *s, __u64 given)
+{
+	if (!s || !given)
+		return false;
+
+	const struct sockaddr_in *ipv4 = (const void *)s->walk.head;
+	const struct sockaddr_in6 *ipv6 = (const void *)s->walk.head;
+
+	if (bpf_probe_read_user(s->walk.head, sizeof(*ipv4), (const void *)given))
+		return false;
+	if (ipv4->sin_family == AF_INET)
+		set_ipv4(s, FACT_REMOTE, ipv4->sin_addr);
+	else if (ipv4->sin_family == AF_INET6 &&
+		 !bpf_probe_read_user(s->walk.head, sizeof(*ipv6), (const void *)given))
+		set_ipv6(s, FACT_REMOTE, ipv6->sin6_addr);
+	else
+		return false;
+	set_fact(s, FACT_REMOTE_PORT, bpf_ntohs(ipv4->sin_port));
+	return true;
+}
+
+ROUTINE int read_ends(struct scratch *s, __u64 sock_address, __u32 family)
+{
+	const struct sock *sock = (const struct sock *)sock_address;
+
+	if (!s)
+		return 0;
+
+	__be32 *words = (__be32 *)s->walk.head;
+
+	set_ipv4(s, FACT_LOCAL, BPF_CORE_READ(sock, __sk_common.skc_rcv_saddr));
+	set_ipv4(s, FACT_REMOTE, BPF_CORE_READ(sock, __sk_common.skc_daddr));
+	if (bpf_core_field_exists(sock->__sk_common.skc_v6_daddr) && family == AF_INET6) {
+		bpf_core_read(words, sizeof(struct in6_addr), &sock->__sk_common.skc_v6_rcv_saddr);
+		set_ipv6(s, FACT_LOCAL, words);
+		bpf_core_read(words, sizeof(struct in6_addr), &sock->__sk_common.skc_v6_daddr);
+		set_ipv6(s, FACT_REMOTE, words);
+	}
+	set_fact(s, FACT_LOCAL_PORT, BPF_CORE_READ(sock, __sk_common.skc_num));
+	set_fact(s, FACT_REMOTE_PORT, bpf_ntohs(BPF_CORE_READ(sock, __sk_common.skc_dport)));
+	set_fact(s, FACT_PROTOCOL,
+		 protocol_of(BPF_CORE_READ(sock, sk_type), BPF_CORE_READ(sock, sk_protocol)));
+	return 0;
+}
+
+ROUTINE int describe_ip(struct scratch *s, __u64 sock_address, __u32 family, __u64 given)
+{
+	const struct sock *sock = (const struct sock *)sock_address;
+
+	if (!s)
+		return 0;
+	read_ends(s, sock_address, family);
+
+	const __u64 *number = s->facts.number;
+	const bool connects = s->shape.flags & CALL_CONNECTS;
+	const bool connected = number[FACT_REMOTE_PORT] && !(connects && number[FACT_FAILED]);
+	const bool named = (connects || number[FACT_PROTOCOL] != PROTOCOL_TCP) && read_given_peer(s, given);
+	/* An accepted socket has its listener's backlog. */
+	const bool accepted = BPF_CORE_READ(sock, sk_max_ack_backlog) ||
+			      (s->shape.flags & CALL_SERVES && s->shape.fd == RESULT_ARG);
+	const bool serves = connected ? accepted : !named || s->shape.flags & CALL_SERVES;
+	const __u64 *shown = connected || named ? &number[FACT_REMOTE] : &number[FACT_LOCAL];
+
+	set_fact(s, FACT_FAMILY, FAMILY_IP);
+	set_fact(s, FACT_FD_TYPE, is_ipv4(shown[0], shown[1]) ? FD_IPV4 : FD_IPV6);
+	set_fact(s, FACT_CONNECTED, connected);
+	set_fact(s, FACT_NEW_PEER, named && !connected);
+	set_fact(s, FACT_IS_SERVER, serves && number[FACT_LOCAL_PORT]);
+	if (!connected && !named) {
+		if (number[FACT_LOCAL_PORT]) {
+			copy_end(s, FACT_SERVER, FACT_LOCAL);
+			s->texts[TEXT_FD_NAME].held = HELD_UNREAD;
+		}
+		drop_end(s, FACT_LOCAL);
+		drop_end(s, FACT_REMOTE);
+		return 0;
+	}
+	s->texts[TEXT_FD_NAME].held = HELD_UNREAD; /* spelt from the ends */
+	if (serves) {
+		copy_end(s, FACT_SERVER, FACT_LOCAL);
+		copy_end(s, FACT_CLIENT, FACT_REMOTE);
+		return 0;
+	}
+	/* A datagram's source is chosen for each packet. As 0.0.0.0 it would fail Falco's `outbound` macro.
+	 */
+	if (is_unspecified(&number[FACT_LOCAL]))
+		s->facts.held[FACT_LOCAL] = s->facts.held[FACT_LOCAL_LOW] = HELD_UNKNOWN;
+	copy_end(s, FACT_SERVER, FACT_REMOTE);
+	copy_end(s, FACT_CLIENT, FACT_LOCAL);
+	return 0;
+}
+
+INLINE const struct sock *sock_of(const struct file *file)
+{
+	const struct socket *socket = BPF_CORE_READ(file, private_data);
+
+	return (BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT) == S_IFSOCK ? BPF_CORE_READ(socket, sk) : NULL;
+}
+
+/* All fd.* facts are missing until this finds them. `given` is an address in the caller's memory, or 0. */
+ROUTINE int describe_open_descriptor(struct scratch *s, __u32 fd, __u64 given, __u32 given_size)
+{
+	if (!s)
+		return 0;
+
+	const struct file *file = file_of(s, fd);
+	const struct inode *inode = BPF_CORE_READ(file, f_inode);
+	const struct sock *sock = sock_of(file);
+	const __u32 family = BPF_CORE_READ(sock, __sk_common.skc_family);
+
+	if (!file)
+		return 0;
+	s->inode = (__u64)inode;
+	set_fact(s, FACT_FD_NUMBER, fd);
+	set_fact(s, FACT_PROTOCOL, PROTOCOL_OTHER);
+	set_fact(s, FACT_IS_SERVER, false);
+	set_fact(s, FACT_CONNECTED, false);
+	set_fact(s, FACT_NEW_PEER, false);
+	if (!sock)
+		return describe_file(s, (__u64)file, BPF_CORE_READ(inode, i_mode) & S_IFMT);
+	s->texts[TEXT_FD_NAME] = text_between(FD_NAME_AT, FD_NAME_AT);
+	if (family == AF_INET || family == AF_INET6)
+		return describe_ip(s, (__u64)sock, family, given);
+	if (family == AF_UNIX)
+		return describe_unix(s, (__u64)sock, given, given_size);
+	set_fact(s, FACT_FD_TYPE, family == AF_NETLINK ? FD_NETLINK : FD_OTHER);
+	return 0;
+}

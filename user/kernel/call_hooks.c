@@ -1,0 +1,179 @@
+#include "kernel/call_hooks.h"
+
+#include "base/table.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <picket.skel.h>
+#include <seccomp.h>
+
+/* By their numbers in socketcall(2). */
+static const char *const socket_calls[] = {
+	"",	      "socket",	 "bind",    "connect",	"listen",   "accept",	"getsockname", "getpeername",
+	"socketpair", "",	 "",	    "sendto",	"recvfrom", "shutdown", "setsockopt",  "getsockopt",
+	"sendmsg",    "recvmsg", "accept4", "recvmmsg", "sendmmsg",
+};
+
+/* send and recv are sendto and recvfrom without an address. */
+enum {
+	SOCKETCALL_SEND = 9,
+	SOCKETCALL_RECV = 10,
+	SOCKETCALL_SENDTO = 11,
+	SOCKETCALL_RECVFROM = 12,
+};
+
+enum {
+	FIRST_COMMON_NUMBER = 424, /* of the calls added since Linux 5.1 */
+};
+
+/* Leaves the shape alone unless the call is watched. */
+static bool set_shape(const struct guard *guard, const char *name, struct call_shape *shape)
+{
+	enum event_kind kind;
+
+	if (!name || !call_kind(name, &kind) || !guard->needs.kinds[kind])
+		return false;
+	*shape = call_shape_of(kind);
+	return true;
+}
+
+static void set_32_bit_shapes(struct guard *guard)
+{
+	struct call_shape *direct = guard->bpf->bss->call_shapes[TABLE_32];
+	struct call_shape *packed = guard->bpf->bss->call_shapes[TABLE_SOCKETCALL];
+
+	for (int number = 0; number < CALL_NUMBERS; number++) {
+		AUTO(free_text) char *name = seccomp_syscall_resolve_num_arch(SCMP_ARCH_X86, number);
+
+		if (name && strcmp(name, "socketcall") == 0)
+			direct[number].flags = CALL_MULTIPLEXES;
+		set_shape(guard, name, &direct[number]);
+	}
+	for (size_t number = 0; number < ARRAY_SIZE(socket_calls); number++)
+		set_shape(guard, socket_calls[number], &packed[number]);
+	packed[SOCKETCALL_SEND] = packed[SOCKETCALL_SENDTO];
+	packed[SOCKETCALL_RECV] = packed[SOCKETCALL_RECVFROM];
+	packed[SOCKETCALL_SEND].address = packed[SOCKETCALL_RECV].address = NO_ARG;
+}
+
+struct functions {
+	struct arena arena;
+	struct table ids; /* of the kernel's entry points for system calls, by name */
+};
+
+static void find_functions(struct functions *functions)
+{
+	struct btf *btf = btf__load_vmlinux_btf();
+
+	for (uint32_t id = 1; btf && id < btf__type_cnt(btf); id++) {
+		const struct btf_type *type = btf__type_by_id(btf, id);
+		const char *name = btf_is_func(type) ? btf__name_by_offset(btf, type->name_off) : "";
+
+		if ((name[0] == '_' || name[0] == 'i') && strstr(name, "_sys_"))
+			*table_slot(&functions->arena, &functions->ids, str_of(name)) =
+				arena_copy(&functions->arena, &id, sizeof(id));
+	}
+	btf__free(btf);
+}
+
+static const int *function_named(struct functions *functions, const char *prefix, const char *name,
+				 const char *ending)
+{
+	return table_get(&functions->ids,
+			 str_of(arena_printf(&functions->arena, "%s%s%s", prefix, name, ending)));
+}
+
+/* Old calls have handed their names to new functions, and one without arguments goes by another. */
+static const int *function_of(struct functions *functions, const char *call)
+{
+	const char *name = strcmp(call, "umount2") == 0 ? "umount" : call;
+	const int *id = function_named(functions, "__x64_sys_new", name, "");
+
+	if (!id && strcmp(call, "sendfile") == 0)
+		id = function_named(functions, "__x64_sys_", name, "64");
+	if (!id)
+		id = function_named(functions, "__x64_sys_", name, "");
+	return id ? id : function_named(functions, "__do_sys_", name, "");
+}
+
+void call_hooks_choose(struct guard *guard)
+{
+	struct functions functions = { 0 };
+
+	if (!guard->needs.kinds || !(guard->needs.watched & EVENT_BIT(EVENT_CALL)))
+		return;
+	guard->calls_by_fexit = guard->backend == BACKEND_LSM && !guard->needs.no_fexit;
+	if (guard->calls_by_fexit)
+		find_functions(&functions);
+	for (int number = 0; number < CALL_NUMBERS; number++) {
+		AUTO(free_text) char *name = seccomp_syscall_resolve_num_arch(SCMP_ARCH_X86_64, number);
+
+		if (!set_shape(guard, name, &guard->bpf->bss->call_shapes[TABLE_64][number]))
+			continue;
+
+		const int *function = function_of(&functions, name);
+
+		/* A kernel that is older than a call has nothing to watch. */
+		if (function)
+			VEC_PUSH(&guard->arena, &guard->call_functions, *function);
+		else if (number < FIRST_COMMON_NUMBER)
+			guard->calls_by_fexit = false;
+	}
+	set_32_bit_shapes(guard);
+	guard->has_32_bit_calls = function_named(&functions, "ia32_sys_call", "", "");
+	if (!guard->has_32_bit_calls && function_named(&functions, "__ia32_compat_sys_open", "", ""))
+		guard->calls_by_fexit = false;
+	arena_free(&functions.arena);
+}
+
+static int attach_stub(struct guard *guard, int function)
+{
+	const struct bpf_insn jump_to_judge[] = {
+		{ .code = BPF_LD | BPF_DW | BPF_IMM,
+		  .dst_reg = BPF_REG_2,
+		  .src_reg = BPF_PSEUDO_MAP_FD,
+		  .imm = bpf_map__fd(guard->bpf->maps.call_judge) },
+		{ 0 },
+		{ .code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_3 },
+		{ .code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_tail_call },
+		{ .code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_0 },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FEXIT,
+		    .attach_btf_id = (uint32_t)function);
+	const int stub = bpf_prog_load(BPF_PROG_TYPE_TRACING, "call_stub", "Dual MIT/GPL", jump_to_judge,
+				       ARRAY_SIZE(jump_to_judge), &options);
+
+	if (stub < 0)
+		return stub;
+	VEC_PUSH(&guard->arena, &guard->stubs, stub);
+
+	const int link = bpf_link_create(stub, 0, BPF_TRACE_FEXIT, NULL);
+
+	if (link >= 0)
+		VEC_PUSH(&guard->arena, &guard->links, link);
+	return MIN(link, 0);
+}
+
+int call_hooks_attach(struct guard *guard)
+{
+	if (!guard->calls_by_fexit)
+		return 0;
+
+	const int judge = bpf_program__fd(guard->bpf->progs.fexit_call);
+	/* The kernel empties the table when its last descriptor closes, so it is held like a link. */
+	const int table = fcntl(bpf_map__fd(guard->bpf->maps.call_judge), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	const uint32_t only = 0;
+
+	if (table < 0)
+		return guard_fail(guard, -errno, "cannot watch system calls");
+	VEC_PUSH(&guard->arena, &guard->links, table);
+
+	int err = bpf_map_update_elem(table, &only, &judge, BPF_ANY);
+
+	for (size_t i = 0; !err && i < guard->call_functions.count; i++)
+		err = attach_stub(guard, guard->call_functions.items[i]);
+	return err < 0 ? guard_fail(guard, err, "cannot attach to a system call") : 0;
+}
