@@ -379,21 +379,22 @@
 
 # Privileges. An attempt that fails counts too.
 
-# posix_spawn() sets only the effective ids, to what they are, for each command that make runs.
+# For each command that make runs, posix_spawn() sets only the effective ids, to what they are. 4294967295 is -1,
+# which leaves an id alone.
 - rule: User or group changed
   desc: A process sets its user or group id, or tries to.
   condition: >
     evt.type in (setuid, setgid, setreuid, setregid)
-    or (evt.type = setresuid and (evt.failed = true or evt.arg.ruid != "<NONE>"))
-    or (evt.type = setresgid and (evt.failed = true or evt.arg.rgid != "<NONE>"))
+    or (evt.type = setresuid and (evt.failed = true or evt.rawarg.ruid != 4294967295))
+    or (evt.type = setresgid and (evt.failed = true or evt.rawarg.rgid != 4294967295))
   output: User or group changed (call=%evt.type arguments=%evt.args command=%proc.cmdline user=%user.name)
   priority: WARNING
   tags: [privilege, T1548, ASI03]
   examples:
     - {match: true, event: {evt.type: setuid}}
-    - {match: true, event: {evt.type: setresuid, evt.arg.ruid: root}}
-    - {match: true, event: {evt.type: setresuid, evt.arg.ruid: <NONE>, evt.failed: true}}
-    - {match: false, event: {evt.type: setresuid, evt.arg.ruid: <NONE>}}
+    - {match: true, event: {evt.type: setresuid, evt.rawarg.ruid: 0}}
+    - {match: true, event: {evt.type: setresuid, evt.rawarg.ruid: 4294967295, evt.failed: true}}
+    - {match: false, event: {evt.type: setresuid, evt.rawarg.ruid: 4294967295}}
 
 - rule: Program that changes user started
   desc: sudo or one of its kin is started.
