@@ -1,0 +1,4 @@
+%TAG !e! tag:e,2000:
+---
+- list: l
+	items: [a]
