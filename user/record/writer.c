@@ -18,7 +18,7 @@ struct recording_writer {
 	struct buf pending, packed;
 	int err;
 	uint32_t kind_places[EVENT_KINDS];
-	bool low_half[FACT_COUNT]; /* of an address: it is held as the fact before it is */
+	bool low_half[FACT_COUNT]; /* of an address: it is present whenever the fact before it is */
 	uint64_t time, serial, numbers[FACT_COUNT];
 	uint64_t events, written;
 	struct arena program_arena;
@@ -157,7 +157,8 @@ static void encode_facts(struct recording_writer *writer, const struct facts *fa
 			 Recording__Event *message)
 {
 	for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
-		const enum held held = facts->held[fact - writer->low_half[fact]];
+		const bool follows = writer->low_half[fact] && facts->held[fact - 1] == HELD_PRESENT;
+		const enum held held = follows ? HELD_PRESENT : facts->held[fact];
 
 		if (held != HELD_PRESENT) {
 			message->held.data[fact] =

@@ -1,0 +1,80 @@
+/*
+ * Replays a recording. An input that starts with the magic is the file. Any other is its entries, which are
+ * compressed here, since no mutation would get past the checksums.
+ */
+#include "base/log.h"
+#include "cli/replayer.h"
+#include "record/blocks.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* The first two are the enforced rules of the seeds. The rest reach each way of getting a value. */
+static const char rules[] =
+	"- {rule: Key read, desc: d, priority: INFO, action: deny, output: '%fd.name %fd.type %evt.arg.flags',\n"
+	"   condition: 'evt.type in (open, openat) and fd.name = /home/ann/key'}\n"
+	"- {rule: Forced push, desc: d, priority: INFO, action: kill, output: '%proc.exeline %proc.args[1]',\n"
+	"   condition: evt.type = execve and proc.args contains --force}\n"
+	"- {rule: New, desc: d, priority: INFO, action: deny, output: '%proc.env[A] %proc.aname %fd.nameraw',\n"
+	"   condition: 'evt.type in (open, execve) and (proc.acmdline contains x or proc.env[A] = b)'}\n"
+	"- {rule: All, desc: d, priority: INFO, condition: evt.num > 0, output: '%evt.type %evt.res %evt.rawres\n"
+	"   %evt.datetime %fd.ip %fd.sip %fd.sport %fd.l4proto %fd.typechar %user.name %group.name %proc.pcmdline\n"
+	"   %thread.cap_effective %container.labels %container.duration %proc.apid[2] %evt.buffer'}\n";
+
+/* These two stand in for base/log.c, whose lines would bury libFuzzer's. */
+void log_line(const char *format, ...)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	arena_vprintf(&arena, format, args);
+	va_end(args);
+}
+
+int log_errno(int err, const char *format, ...)
+{
+	(void)format;
+	return err;
+}
+
+static const struct policy *the_policy(void)
+{
+	static struct diagnostics diagnostics;
+	static struct ruleset set;
+	static struct policy policy;
+
+	if (!policy.plans.count &&
+	    (ruleset_add_text(&set, "rules", str_of(rules), &diagnostics) < 0 ||
+	     ruleset_finish(&set, &diagnostics) < 0 || policy_compile(&policy, &set, &diagnostics) < 0))
+		abort();
+	return &policy;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const struct str input = { (const char *)data, size };
+	AUTO(close_fd) int fd = memfd_create("recording", MFD_CLOEXEC);
+	AUTO(close_fd) int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	AUTO(block_writer_free) struct block_writer writer = { .fd = fd };
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct alerter alerter = {
+		.policy = the_policy(),
+		.terminal = { .fd = nowhere, .format = format_text },
+		.file = { .fd = nowhere, .format = format_falco_json },
+	};
+	const int err = str_starts(input, str_of("\x89PICKET")) ? write_all(fd, input)
+								: block_write(&writer, input, true);
+	const off_t written = lseek(fd, 0, SEEK_CUR);
+
+	if (err < 0 || lseek(fd, 0, SEEK_SET) != 0)
+		abort();
+
+	const struct reading reading = replay_recording(fd, &alerter);
+
+	if (reading.offset > (uint64_t)written || (reading.err && !*reading_problem(&reading, &arena)))
+		abort();
+	return 0;
+}
