@@ -143,7 +143,12 @@ static void write_rules(struct trial *trial, struct event *const *events)
 		buf_printf(&trial->source,
 			   "- rule: R%zu\n  action: %s\n  desc: d\n  output: o\n  priority: info\n", i,
 			   only_alerts ? "alert" : PICK(&trial->dice, actions));
-		buf_add_text(&trial->source, "  condition: |\n    ");
+		/* A rule that names no event is compiled for some seventy kinds, which would only slow the
+		 * test. */
+		buf_add_text(&trial->source, "  condition: |\n    evt.type in (open, creat");
+		for (size_t event = 0; event < EVENTS_A_SET; event++)
+			buf_printf(&trial->source, ", %s", event_names(events[event]->kind).of[0]);
+		buf_add_text(&trial->source, ") and ");
 		if (one_in(&trial->dice, 3)) /* Rules with a part in common are factored. */
 			buf_printf(&trial->source, "%s and ", shared.data);
 		generate_condition(&trial->dice, events[roll(&trial->dice, EVENTS_A_SET)], &trial->source);
@@ -151,11 +156,21 @@ static void write_rules(struct trial *trial, struct event *const *events)
 	}
 }
 
-static void check_rule_set(struct trial *trial)
+static enum event_kind pick_kind(struct dice *dice)
 {
-	static const enum event_kind kinds[] = { EVENT_OPEN,	EVENT_OPEN, EVENT_CREATE,
+	static const enum event_kind hooks[] = { EVENT_OPEN,	EVENT_OPEN, EVENT_CREATE,
 						 EVENT_EXEC,	EVENT_EXEC, EVENT_CONNECT,
 						 EVENT_CONNECT, EVENT_FORK, EVENT_EXIT };
+	static const char *const calls[] = { "dup3", "renameat2", "sendto", "ptrace" };
+	enum event_kind kind = PICK(dice, hooks);
+
+	if (one_in(dice, 4))
+		cr_assert(call_kind(PICK(dice, calls), &kind));
+	return kind;
+}
+
+static void check_rule_set(struct trial *trial)
+{
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO(diagnostics_free) struct diagnostics diagnostics = { 0 };
 	AUTO(ruleset_free) struct ruleset set = { 0 };
@@ -163,7 +178,7 @@ static void check_rule_set(struct trial *trial)
 	struct event *events[EVENTS_A_SET];
 
 	for (size_t i = 0; i < EVENTS_A_SET; i++)
-		events[i] = generate_event(&trial->dice, PICK(&trial->dice, kinds), &trial->identity, &arena);
+		events[i] = generate_event(&trial->dice, pick_kind(&trial->dice), &trial->identity, &arena);
 	write_rules(trial, events);
 	if (ruleset_add_text(&set, "random", buf_str(&trial->source), &diagnostics) < 0 ||
 	    ruleset_finish(&set, &diagnostics) < 0)

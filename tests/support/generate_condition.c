@@ -11,23 +11,45 @@ struct author {
 
 /* These take transformers, and a field on the other side. */
 static const char *const free_texts[] = {
-	"fd.name",	  "fd.name",
-	"fd.directory",	  "fd.filename",
-	"fd.nameraw",	  "proc.name",
-	"proc.pname",	  "proc.exe",
-	"proc.exepath",	  "proc.args",
-	"proc.cmdline",	  "proc.pcmdline",
-	"proc.exeline",	  "proc.args[0]",
-	"proc.args[1]",	  "proc.args[2]",
-	"proc.env",	  "proc.env[A]",
-	"proc.cwd",	  "user.name",
-	"user.homedir",	  "user.loginname",
-	"group.name",	  "fd.type",
-	"fd.typechar",	  "fd.l4proto",
-	"evt.arg.flags",  "thread.cap_effective",
-	"container.name", "container.label[a]",
-	"k8s.ns.name",	  "k8s.pod.name",
-	"fd.sockfamily",  "proc.aargs[1]",
+	"fd.name",
+	"fd.name",
+	"fd.directory",
+	"fd.filename",
+	"fd.nameraw",
+	"proc.name",
+	"proc.pname",
+	"proc.exe",
+	"proc.exepath",
+	"proc.args",
+	"proc.cmdline",
+	"proc.pcmdline",
+	"proc.exeline",
+	"proc.args[0]",
+	"proc.args[1]",
+	"proc.args[2]",
+	"proc.env",
+	"proc.env[A]",
+	"proc.cwd",
+	"user.name",
+	"user.homedir",
+	"user.loginname",
+	"group.name",
+	"fd.type",
+	"fd.typechar",
+	"fd.l4proto",
+	"evt.arg.flags",
+	"thread.cap_effective",
+	"container.name",
+	"container.label[a]",
+	"k8s.ns.name",
+	"k8s.pod.name",
+	"fd.sockfamily",
+	"proc.aargs[1]",
+	"fs.path.source",
+	"fs.path.target",
+	"evt.arg.data",
+	"evt.arg.request",
+	"container.image.tag",
 };
 
 static const char *const plain_texts[] = {
@@ -350,6 +372,8 @@ static void say_test(struct author *author)
 		"fd.cip != val(fd.sip)",
 		"fd.cport exists",
 		"fd.lip exists",
+		"evt.buffer bcontains 612f",
+		"evt.res startswith E",
 		"fd.sport < val(fd.cport)",
 		"proc.name < 5",
 		"proc.exe >= 0",
@@ -365,7 +389,7 @@ static void say_test(struct author *author)
 		say_text_test(author);
 	} else if (choice < 12) {
 		say_number_test(author);
-	} else if (choice < 14 && author->event->kind == EVENT_CONNECT) {
+	} else if (choice < 14 && author->event->facts.held[FACT_SERVER] == HELD_PRESENT) {
 		say_address_test(author);
 	} else if (choice < 17) {
 		say_comparison(author);

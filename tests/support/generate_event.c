@@ -10,6 +10,7 @@
 void generate_identity(struct identity *identity)
 {
 	*identity = (struct identity){ .id = "ab0123456789", .name = "ab", .started = 2 };
+	identity_add_label(identity, str_of("picket.image"), str_of("a:1/b:A"));
 	identity_add_label(identity, str_of("a"), str_of("b/a"));
 	identity_add_label(identity, str_of("io.kubernetes.pod.namespace"), str_of("A"));
 	for (enum account_part part = 0; part < ACCOUNT_PARTS; part++) {
@@ -86,7 +87,7 @@ static void generate_numbers(struct dice *dice, struct event *event)
 	static const int64_t numbers[] = { 0, 1, 2, 3, 31, 32, 33, 1000, -1, INT64_MAX, INT64_MIN };
 	static const uint64_t flags[] = { O_WRONLY, O_RDWR, O_CREAT, O_TRUNC, O_SYNC, O_DSYNC, OPEN_CREATED };
 	static const enum fact booleans[] = { FACT_OPEN_READ, FACT_OPEN_WRITE, FACT_EXE_MEMFD,
-					      FACT_MAIN_THREAD };
+					      FACT_MAIN_THREAD, FACT_CONNECTED };
 	uint64_t open_flags = 0;
 
 	for (enum fact fact = 0; fact < FACT_COUNT; fact++)
@@ -164,7 +165,13 @@ struct event *generate_event(struct dice *dice, enum event_kind kind, const stru
 		event->texts[source] = text_or_unknown(dice, generate_word(dice, arena));
 	if (one_in(dice, 6))
 		event->texts[TEXT_FILENAME].presence = VALUE_MISSING;
-	if (kind == EVENT_CONNECT)
+	set_fact(event, FACT_FAILED, false); /* `deny` leaves out calls that failed */
+	set_fact(event, FACT_FAMILY, roll(dice, 2));
+	event->facts.held[FACT_SERVER] = event->facts.held[FACT_SERVER_LOW] = HELD_MISSING;
+	event->facts.held[FACT_CLIENT] = event->facts.held[FACT_CLIENT_LOW] = HELD_MISSING;
+	event->facts.held[FACT_SERVER_PORT] = event->facts.held[FACT_CLIENT_PORT] = HELD_MISSING;
+	event->facts.held[FACT_LOCAL_LOW] = event->facts.held[FACT_LOCAL];
+	if (kind == EVENT_CONNECT || (kind >= EVENT_CALL && one_in(dice, 2)))
 		generate_socket(dice, event, arena);
 	return event;
 }

@@ -22,9 +22,9 @@ static const char *formatted(alert_format *format, const char *path, bool certai
 	return textf("%s", line.data);
 }
 
-#define CONTAINER                                                                       \
-	" container_id=ab0123456789 container_name=ab container_image_repository=<NA> " \
-	"container_image_tag=<NA> k8s_pod_name=<NA> k8s_ns_name=A"
+#define CONTAINER                                                                        \
+	" container_id=ab0123456789 container_name=ab container_image_repository=a:1/b " \
+	"container_image_tag=A k8s_pod_name=<NA> k8s_ns_name=A"
 
 Test(formats, json_has_falcos_shape)
 {
@@ -33,8 +33,8 @@ Test(formats, json_has_falcos_shape)
 		"{\"hostname\":\"node\","
 		"\"output\":\"05:04:05.000456789: Notice Read /a by sh uid=1000 write=false <NA>" CONTAINER
 		"\","
-		"\"output_fields\":{\"container.id\":\"ab0123456789\",\"container.image.repository\":null,"
-		"\"container.image.tag\":null,\"container.name\":\"ab\",\"evt.is_open_write\":false,"
+		"\"output_fields\":{\"container.id\":\"ab0123456789\",\"container.image.repository\":\"a:1/b\","
+		"\"container.image.tag\":\"A\",\"container.name\":\"ab\",\"evt.is_open_write\":false,"
 		"\"evt.time\":1767323045000456789,\"fd.name\":\"/a\",\"k8s.ns.name\":\"A\",\"k8s.pod.name\":null,"
 		"\"picket.id\":\"id-1\",\"picket.level\":\"normal\",\"picket.outcome\":\"denied\","
 		"\"picket.sandbox\":\"ab\",\"proc.aname\":\"sh\",\"proc.tty\":null,\"user.uid\":1000},"
