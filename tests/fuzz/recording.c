@@ -21,7 +21,8 @@ static const char rules[] =
 	"   condition: 'evt.type in (open, execve) and (proc.acmdline contains x or proc.env[A] = b)'}\n"
 	"- {rule: All, desc: d, priority: INFO, condition: evt.num > 0, output: '%evt.type %evt.res %evt.rawres\n"
 	"   %evt.datetime %fd.ip %fd.sip %fd.sport %fd.l4proto %fd.typechar %user.name %group.name %proc.pcmdline\n"
-	"   %thread.cap_effective %container.labels %container.duration %proc.apid[2] %evt.buffer'}\n";
+	"   %thread.cap_effective %container.labels %container.duration %proc.apid[2] %evt.buffer\n"
+	"   %evt.args %fs.path.name %fs.path.target %fd.sockfamily %fd.lip %container.image'}\n";
 
 /* These two stand in for base/log.c, whose lines would bury libFuzzer's. */
 void log_line(const char *format, ...)

@@ -34,9 +34,10 @@ Test(record, replay_equals_live)
 				  fields),
 		     rule_showing("Heir", ON_EXEC "proc.name = true and proc.pcmdline contains absent",
 				  "kill", fields),
+		     rule_showing("Call", "evt.type in (mkdir, mkdirat)", "alert", "%evt.args %evt.res"),
 		     rule_showing("Ran", ON_EXEC "proc.name in (cat, echo)", "alert", fields));
 	/* The last words of each long line lie beyond what a report holds. */
-	const char *script = "cat plain quiet; cat decoy; long=$(printf %06000d 0);"
+	const char *script = "mkdir new new; cat plain quiet; cat decoy; long=$(printf %06000d 0);"
 			     "/bin/echo $long far-flag; /bin/echo $long other; sh -c '/bin/true; :' $long; :";
 	struct child *live = PICKET_RUN(.rules = rules, .argv = SHELL(script), .folder = test_folder(),
 					.env = ARGS("TZ=EAST-5:30"),
@@ -48,6 +49,7 @@ Test(record, replay_equals_live)
 	cr_assert_eq(json_array_size(alerts_by_rule(alerts, "Read")), 1, "%s", child_report(live));
 	cr_assert_eq(json_array_size(alerts_by_rule(alerts, "Decoy too")), 1, "%s", child_report(live));
 	cr_assert_eq(json_array_size(alerts_by_rule(alerts, "Far")), 1, "%s", child_report(live));
+	cr_assert_eq(json_array_size(alerts_by_rule(alerts, "Call")), 2, "%s", child_report(live));
 	cr_assert(is_uncertain(json_array_get(alerts_by_rule(alerts, "Heir"), 0)), "%s", child_report(live));
 	cr_assert_eq(stat(recording, &status), 0);
 	cr_assert_eq(status.st_mode & 0777, 0600);

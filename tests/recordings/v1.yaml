@@ -23,3 +23,8 @@
   condition: evt.type in (open, openat) and fd.name startswith /home
   output: Open %fd.name
   priority: INFO
+- rule: Signal
+  desc: Only alerts, on a system call
+  condition: evt.type = kill
+  output: Signal %evt.type %evt.arg.pid %evt.arg.sig
+  priority: INFO

@@ -24,7 +24,7 @@ static struct recording_header whole_header(struct identity *identity)
 	strcpy(identity->id, "0123456789ab");
 	identity->name = "n";
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
-		header.coverage[kind] = COVERAGE_WHOLE;
+		header.kinds[kind] = true;
 	return header;
 }
 
@@ -65,12 +65,13 @@ Test(record_format, random_events_come_back_whole)
 	struct dice dice = { 1 };
 
 	for (int i = 0; i < MANY_EVENTS; i++) {
-		events[i] = generate_event(&dice, (enum event_kind)roll(&dice, EVENT_EXIT + 1), &identity,
+		events[i] = generate_event(&dice, (enum event_kind)roll(&dice, EVENT_KINDS / 2), &identity,
 					   test_arena());
 		events[i]->serial = i;
 		events[i]->time = (int64_t)roll(&dice, 1 << 30);
 		events[i]->facts.number[FACT_CALL] %= CALL_COUNT;
 		events[i]->facts.number[FACT_FD_TYPE] %= FD_TYPE_COUNT;
+		events[i]->facts.number[FACT_FAMILY] %= FAMILY_UNIX + 1;
 		events[i]->facts.number[FACT_PROTOCOL] %= PROTOCOL_COUNT;
 		cr_assert_eq(recording_add_event(writer, &(struct recorded_event){ .event = *events[i] }), 0);
 	}
@@ -120,8 +121,7 @@ Test(record_format, another_builds_numbers_are_mapped_by_name)
 	AUTO(close_fd) int fd = memory_file();
 	AUTO(block_writer_free) struct block_writer writer = { .fd = fd };
 	AUTO(buf_free) struct buf block = { 0 };
-	Recording__Kind *kinds[] = { &(Recording__Kind){ BASE(kind), .name = "teleport" },
-				     &(Recording__Kind){ BASE(kind), .name = "connect" } };
+	char *kinds[] = { "teleport", "connect" };
 	Recording__Fact *facts[] = {
 		&(Recording__Fact){ BASE(fact), .name = "mood" },
 		&(Recording__Fact){ BASE(fact), .name = "uid" },

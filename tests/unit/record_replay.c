@@ -71,8 +71,7 @@ Test(record_replay, names_what_a_rule_needs_and_the_file_lacks)
 {
 	assert_has(sample_under("Exit", "evt.type = procexit", "alert").notices,
 		   "rule \"Exit\" needs events that the recording lacks: exit");
-	assert_has(sample_under("Fork", "evt.type = clone", "alert").notices,
-		   "recorded only where a rule of the run might match: fork");
+	assert_has(sample_under("Read", "evt.type = read", "alert").notices, "lacks: call:read");
 	assert_has(sample_under("Env", "evt.type = execve and proc.env[A] = b", "alert").notices,
 		   "rule \"Env\" tests the environment");
 }

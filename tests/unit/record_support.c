@@ -1,6 +1,7 @@
 #include "unit/record_support.h"
 
 #include "cli/rules.h"
+#include "event/names.h"
 #include "record/digest.h"
 
 #include <fcntl.h>
@@ -123,6 +124,14 @@ static struct recorded_event *sample_open(int64_t serial, const char *path)
 	return recorded;
 }
 
+static enum event_kind kind_of_kill(void)
+{
+	enum event_kind kind;
+
+	cr_assert(event_kind_find(str_of("call:kill"), &kind));
+	return kind;
+}
+
 static void stop(struct recorded_event *recorded, enum outcome outcome, uint32_t rule, bool certain)
 {
 	recorded->outcome = outcome;
@@ -138,6 +147,7 @@ static void add_sample_events(struct recording_writer *writer)
 		sample_event(EVENT_EXEC, 4),
 		sample_event(EVENT_CONNECT, 5),
 		sample_open(6, ""),
+		sample_event(kind_of_kill(), 7),
 	};
 
 	stop(events[1], OUTCOME_DENIED, 0, true);
@@ -150,6 +160,9 @@ static void add_sample_events(struct recording_writer *writer)
 	set_fact(events[4], FACT_SERVER_PORT, 53);
 	events[5]->event.texts[TEXT_FD_NAME].presence = VALUE_UNKNOWN;
 	stop(events[5], OUTCOME_DENIED, 0, false);
+	set_fact(events[6], FACT_FAILED, false);
+	set_fact(events[6], FACT_ARG0, 100);
+	set_fact(events[6], FACT_ARG1, 9);
 	for (size_t i = 0; i < SAMPLE_EVENTS; i++) {
 		if (i == 4)
 			cr_assert_eq(recording_add_losses(writer, &(struct recorded_losses){ .lost = 7 }), 0);
@@ -181,9 +194,8 @@ struct str sample_recording(void)
 		.rules = { rules, ARRAY_SIZE(rules), ARRAY_SIZE(rules) },
 	};
 
-	header.coverage[EVENT_OPEN] = header.coverage[EVENT_CREATE] = COVERAGE_WHOLE;
-	header.coverage[EVENT_EXEC] = header.coverage[EVENT_CONNECT] = COVERAGE_WHOLE;
-	header.coverage[EVENT_FORK] = COVERAGE_FILTERED;
+	header.kinds[EVENT_OPEN] = header.kinds[EVENT_CREATE] = header.kinds[EVENT_EXEC] = true;
+	header.kinds[EVENT_CONNECT] = header.kinds[kind_of_kill()] = true;
 	identity_add_label(&identity, str_of("team"), str_of("blue"));
 	identity_add_account(&identity, ACCOUNT_USER, 1000, "ann");
 	identity_add_account(&identity, ACCOUNT_GROUP, 50, "staff");

@@ -10,7 +10,7 @@
 #define SAMPLE_RULES "tests/recordings/v1.yaml"
 
 enum {
-	SAMPLE_EVENTS = 6,
+	SAMPLE_EVENTS = 7,
 };
 
 /* A run under SAMPLE_RULES, with a block for each event. */

@@ -26,18 +26,6 @@ int recorder_open(struct recorder *recorder, const char *path)
 	return 0;
 }
 
-/* Kinds that only a rule brings in pass the kernel's filter first. */
-static void note_coverage(const struct policy *policy, struct recording_header *header)
-{
-	AUTO(diagnostics_free) struct diagnostics diagnostics = { 0 };
-	AUTO(policy_free) struct policy bare = { .records = true };
-
-	policy_compile(&bare, &(struct ruleset){ 0 }, &diagnostics);
-	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
-		if (policy->watches[kind])
-			header->coverage[kind] = bare.watches[kind] ? COVERAGE_WHOLE : COVERAGE_FILTERED;
-}
-
 void recorder_start(struct recorder *recorder, const struct policy *policy, const struct identity *identity,
 		    const char *hostname, enum backend backend)
 {
@@ -51,7 +39,7 @@ void recorder_start(struct recorder *recorder, const struct policy *policy, cons
 
 	if (recorder->fd < 0)
 		return;
-	note_coverage(policy, &header);
+	memcpy(header.kinds, policy->watches, sizeof(header.kinds));
 	recorder->rule_places = NEW_ARRAY(&recorder->arena, uint32_t, policy->plans.count);
 	VEC_EACH(plan, &policy->plans) {
 		recorder->rule_places[recorder->rule_count++] = (uint32_t)header.rules.count;

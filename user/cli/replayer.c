@@ -29,21 +29,20 @@ struct replayer {
 	bool has_zone;
 };
 
-static void tell_lacking_kinds(const struct plan *plan, const struct recording_header *header,
-			       enum coverage coverage, const char *lack)
+static void tell_lacking_kinds(const struct plan *plan, const struct recording_header *header)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO(buf_free) struct buf names = { 0 };
 	size_t count = 0;
 
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
-		if (plan->conditions[kind] && header->coverage[kind] == coverage &&
-		    count++ < KINDS_NAMED_MOST)
+		if (plan->conditions[kind] && !header->kinds[kind] && count++ < KINDS_NAMED_MOST)
 			buf_printf(&names, "%s%s", names.len ? ", " : "", event_kind_name(kind, &arena));
 	if (count > KINDS_NAMED_MOST)
 		buf_printf(&names, " and %zu more", count - KINDS_NAMED_MOST);
 	if (count)
-		log_line("rule \"%s\" needs events that %s: %s", plan->rule->name, lack, names.data);
+		log_line("rule \"%s\" needs events that the recording lacks: %s", plan->rule->name,
+			 names.data);
 }
 
 struct environment_search {
@@ -73,13 +72,12 @@ static void tell_lacks(const struct plan *plan, const struct recording_header *h
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 
-	tell_lacking_kinds(plan, header, COVERAGE_NONE, "the recording lacks");
-	tell_lacking_kinds(plan, header, COVERAGE_FILTERED,
-			   "were recorded only where a rule of the run might match");
+	tell_lacking_kinds(plan, header);
 	if (!header->environments && tests_environment(plan))
 		log_line("rule \"%s\" tests the environment, which the recording lacks", plan->rule->name);
 	VEC_EACH(gap, &plan->gaps)
-		if (gap->kind != GAP_LATE)
+		if (gap->kind != GAP_LATE &&
+		    !(gap->kind == GAP_NO_RUNTIME && identity_knows(header->identity, gap->field)))
 			log_line("rule \"%s\": %s", plan->rule->name, gap_text(gap, &arena));
 }
 

@@ -39,6 +39,8 @@ static const char *fact_word(enum fact fact, size_t number)
 		return number < ARRAY_SIZE(call_words) ? call_words[number] : NULL;
 	case FACT_FD_TYPE:
 		return number < fd_types.count ? fd_types.terms[number].text : NULL;
+	case FACT_FAMILY:
+		return number < families.count ? families.terms[number].text : NULL;
 	case FACT_PROTOCOL:
 		return number < protocols.count ? protocols.terms[number].text : NULL;
 	default:
@@ -121,18 +123,13 @@ Recording__Header *header_encode(const struct recording_header *header,
 	message->backend = (char *)header->backend;
 	message->writer = (char *)PICKET_VERSION;
 	message->environments = header->environments;
-	message->kinds = NEW_ARRAY(arena, Recording__Kind *, EVENT_KINDS);
+	message->kinds = NEW_ARRAY(arena, char *, EVENT_KINDS);
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
 		kind_places[kind] = UNNAMED;
-		if (header->coverage[kind] == COVERAGE_NONE)
+		if (!header->kinds[kind])
 			continue;
-
-		Recording__Kind *added = NEW_MESSAGE(arena, Recording__Kind, RECORDING__KIND__INIT);
-
-		added->name = (char *)event_kind_name(kind, arena);
-		added->filtered = header->coverage[kind] == COVERAGE_FILTERED;
 		kind_places[kind] = (uint32_t)message->n_kinds;
-		message->kinds[message->n_kinds++] = added;
+		message->kinds[message->n_kinds++] = (char *)event_kind_name(kind, arena);
 	}
 	message->facts = NEW_ARRAY(arena, Recording__Fact *, FACT_COUNT);
 	for (enum fact fact = 0; fact < FACT_COUNT; fact++)
@@ -224,7 +221,7 @@ static void decode_legend(const Recording__Header *message, struct legend *legen
 	for (size_t i = 0; i < message->n_kinds; i++) {
 		enum event_kind kind;
 
-		if (event_kind_find(str_of(message->kinds[i]->name), &kind))
+		if (event_kind_find(str_of(message->kinds[i]), &kind))
 			legend->kinds.numbers[i] = kind;
 	}
 	for (size_t i = 0; i < message->n_facts; i++) {
@@ -273,8 +270,7 @@ bool header_decode(const Recording__Header *message, struct recording_header *he
 	};
 	for (size_t i = 0; i < message->n_kinds; i++)
 		if (legend->kinds.numbers[i] != UNNAMED)
-			header->coverage[legend->kinds.numbers[i]] =
-				message->kinds[i]->filtered ? COVERAGE_FILTERED : COVERAGE_WHOLE;
+			header->kinds[legend->kinds.numbers[i]] = true;
 	for (size_t i = 0; i < message->n_rules; i++)
 		if (!decode_rule(message->rules[i], &legend->kinds, &header->rules.items[i], arena))
 			return false;

@@ -7,12 +7,6 @@ enum {
 	RECORDING_VERSION = 1,
 };
 
-enum coverage {
-	COVERAGE_NONE,
-	COVERAGE_FILTERED, /* only the events that a rule of the run might match */
-	COVERAGE_WHOLE,
-};
-
 /* A rule that the kernel judged. */
 struct live_rule {
 	const char *name;
@@ -23,7 +17,7 @@ struct live_rule {
 struct recording_header {
 	const struct identity *identity;
 	const char *hostname, *backend;
-	enum coverage coverage[EVENT_KINDS];
+	bool kinds[EVENT_KINDS]; /* of which every event was recorded */
 	bool environments;
 	VEC(struct live_rule) rules;
 };
