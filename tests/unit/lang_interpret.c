@@ -4,14 +4,14 @@
 #define MAYBE TRUTH_UNKNOWN
 #define YES TRUTH_TRUE
 
-struct example {
+struct trial {
 	const char *condition, *event;
 	enum truth expected;
 };
 
-static void check(const struct example *examples, size_t count)
+static void check(const struct trial *examples, size_t count)
 {
-	for (const struct example *at = examples; at < examples + count; at++) {
+	for (const struct trial *at = examples; at < examples + count; at++) {
 		const enum truth got = judge(RULE_OF(rule_with(at->condition)), at->event);
 
 		cr_expect_eq(got, at->expected, "`%s` on `%s` gave %d", at->condition, at->event, got);
@@ -20,7 +20,7 @@ static void check(const struct example *examples, size_t count)
 
 Test(interpret, missing_is_false_and_unknown_spreads_as_in_kleene_logic)
 {
-	static const struct example examples[] = {
+	static const struct trial examples[] = {
 		{ "fd.name = a", "", NO },
 		{ "fd.name != a", "", NO },
 		{ "not fd.name = a", "", YES },
@@ -47,7 +47,7 @@ Test(interpret, missing_is_false_and_unknown_spreads_as_in_kleene_logic)
 
 Test(interpret, the_grammar_binds_not_then_and_then_or)
 {
-	static const struct example examples[] = {
+	static const struct trial examples[] = {
 		{ "fd.num=1 or fd.num=2 and fd.num=3", "fd.num=1", YES },
 		{ "(fd.num=1 or fd.num=2)and fd.num=3", "fd.num=1", NO },
 		{ "fd.num=1 or(fd.num=2) and fd.num=3", "fd.num=1", YES },
@@ -68,7 +68,7 @@ Test(interpret, the_grammar_binds_not_then_and_then_or)
 
 Test(interpret, text_operators)
 {
-	static const struct example examples[] = {
+	static const struct trial examples[] = {
 		{ "fd.name == /a", "fd.name=/a", YES },
 		{ "fd.name = /a", "fd.name=/A", NO },
 		{ "fd.name in (/a*, /b)", "fd.name=/ab", NO },
@@ -108,7 +108,7 @@ Test(interpret, text_operators)
 
 Test(interpret, numbers_booleans_and_addresses)
 {
-	static const struct example examples[] = {
+	static const struct trial examples[] = {
 		{ "fd.num < 0 and fd.num <= -1 and fd.num >= -1 and fd.num > -2", "fd.num=-1", YES },
 		{ "fd.num = '010'", "fd.num=10", YES },
 		{ "fd.num > -9223372036854775808", "fd.num=0", YES },
@@ -133,7 +133,7 @@ Test(interpret, numbers_booleans_and_addresses)
 
 Test(interpret, fields_that_stand_for_several_values)
 {
-	static const struct example examples[] = {
+	static const struct trial examples[] = {
 		{ "proc.aname = sshd", "proc.aname=sh|sshd", YES },
 		{ "proc.aname != sshd", "proc.aname=sh|sshd", YES },
 		{ "proc.aname = sshd", "proc.aname=sh|?", MAYBE },
@@ -159,7 +159,7 @@ Test(interpret, fields_that_stand_for_several_values)
 
 Test(interpret, transformers)
 {
-	static const struct example examples[] = {
+	static const struct trial examples[] = {
 		{ "tolower(basename(fd.name)) = key", "fd.name=/a/KEY", YES },
 		{ "toupper(fd.name) = val(proc.cwd)", "fd.name=a[;proc.cwd=A[", YES },
 		{ "basename(fd.name) = ''", "fd.name=/a/", YES },
