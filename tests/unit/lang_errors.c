@@ -87,14 +87,14 @@ Test(errors, conditions)
 		{ "fd.types = file", "which is a list" },
 		{ "fd.num < '1'", "an unquoted number" },
 		{ "fd.num = 0x10", "not a decimal integer" },
-		{ "fd.num = 9223372036854775808", "not a decimal integer" },
+		{ "fd.num = 18446744073709551616", "not a decimal integer" },
 		{ "fd.sport = 65536", "not a port" },
 		{ "evt.failed = True", "not true or false" },
 		{ "fd.sip = 10.0.0.0/8", "such as fd.snet" },
 		{ "fd.snet = 10.0.0.0/33", "not a network" },
 		{ "evt.type = opnat", "did you mean 'openat'?" },
 		{ "evt.arg.falgs = 1", "did you mean 'flags'?" },
-		{ "k8s.pod.label.app = a", "did you mean 'k8s.pod.label[app]'?" },
+		{ "proc.env.HOME = a", "did you mean 'proc.env[HOME]'?" },
 		{ "proc.name[1] = a", "takes no argument" },
 		{ "proc.aname[x] = a", "takes an index" },
 		{ "tolower(proc.aname[1]) = a", "takes no transformer" },
@@ -125,8 +125,9 @@ Test(errors, shapes)
 	assert_error(LOAD(EXEC_RULE "  tags:"), "tags has to be a sequence");
 	assert_error(LOAD(EXEC_RULE "  enabled: 1"), "true or false");
 	assert_error(LOAD(RULE("\"fd.num = 1\\0 and fd.num = 2\"")), "NUL");
-	assert_error(LOAD("- rule: R\n\tdesc: d"), "not tabs");
-	assert_error(LOAD("- list: caf\xe9\n"), "a.yaml:1:12 ERR_YAML_PARSE");
+	assert_error(LOAD("- list: caf\x01\n"), "a.yaml:1:12 ERR_YAML_PARSE");
+	assert_error(LOAD("```yaml\n" EXEC_RULE "```\n"), "code fence");
+	assert_error(LOAD("- list:\u00a0l\n  items: []\n"), "no-break space");
 	assert_error(LOAD("- &a [*a]"), "inside its own anchor");
 	assert_error(LOAD("- {list: l, items: [*.key]}"), "ERR_YAML_PARSE");
 	assert_quiet(LOAD("", "# nothing\n---\n---\n- ~\n"));
@@ -154,10 +155,22 @@ Test(errors, each_broken_item_is_reported_once)
 		     "- {rule: A, desc: d, output: o, priority: info, condition: torn}\n"
 		     "- {rule: B, desc: d, output: o, priority: info, condition: wrong}\n"
 		     "- {rule: C, desc: d, output: o, priority: info, condition: wrong and bare}\n"
-		     "- {rule: D, desc: d, output: o, priority: high, condition: wrong}\n"
+		     "- {rule: D, desc: d, output: o, priority: huge, condition: wrong}\n"
 		     "- {rule: D, action: deny}\n");
 
 	cr_assert_eq(loaded->diagnostics.errors, 4, "%s", findings(loaded));
+}
+
+Test(errors, one_rule_can_have_several)
+{
+	const struct loaded *loaded = LOAD(
+		"- {macro: m, condition: fd.a = 1 and fd.b = 1}\n"
+		"- {rule: A, desc: d, output: '%no.c %no.d', priority: huge, condition: fd.num = x and m and fd.e = 1,\n"
+		"   exceptions: [{name: f}, {name: g}]}\n"
+		"- {rule: B, desc: d, output: '%no.h', priority: info, condition: (}\n");
+
+	cr_assert_eq(loaded->diagnostics.errors, 11, "%s", findings(loaded));
+	assert_error(LOAD("- {rule: R, desc: d, output: o}"), "the keys 'condition', 'priority' are missing");
 }
 
 Test(errors, files_saved_on_windows_mean_the_same)

@@ -138,7 +138,7 @@ Test(items, bad_changes_are_refused)
 	assert_error(LOAD(EXEC_RULE, "- {rule: R, desc: x, append: true, override: {desc: append}}"),
 		     "exclude");
 	assert_error(LOAD(EXEC_RULE, "- {rule: r, enabled: false}"), "did you mean 'R'?");
-	assert_error(LOAD(EXEC_RULE, "- {rule: R, exceptions: []}"), "only 'enabled' and 'action'");
+	assert_error(LOAD(EXEC_RULE, "- {rule: R, tags: []}"), "list other keys under 'override'");
 	assert_error(LOAD("- {list: l, items: [], append: true}"), "no earlier list");
 }
 

@@ -20,7 +20,8 @@ Test(limits, yaml)
 	assert_error(LOAD(repeated("[", 1000000)), "nested more than 32 deep");
 	assert_error(LOAD(CHAIN(40, "- &a0 [x]\n", "- &a%d [*a%d]\n")), "nested more than 32 deep");
 	assert_error(LOAD(CHAIN(25, "- &a0 [x]\n", "- &a%1$d [*a%2$d, *a%2$d]\n")), "each alias written out");
-	assert_error(LOAD("%TAG !a! b\n---\n"), "%TAG");
+	assert_quiet(LOAD("%TAG !a! b\n---\n"));
+	assert_error(LOAD(repeated("%TAG !a! b\n", LIMIT_TAG_DIRECTIVES + 1)), "more than 100 %TAG");
 }
 
 Test(limits, nesting)

@@ -44,6 +44,15 @@ Test(regex, no_byte_hides_from_a_dot)
 	cr_assert(!matches("[^/]+key", "\x80/key"));
 }
 
+Test(regex, a_negated_class_can_exclude_characters_beyond_ascii)
+{
+	const char *regex = "[^\u20aca\u00e9-\u00eb\u00ea]+";
+
+	cr_assert(matches(regex, "b\u00e8\u00ec\u20ab\u20ad\U0001f600"));
+	cr_assert(!matches(regex, "a") && !matches(regex, "b\u00e9") && !matches(regex, "\u00eb") &&
+		  !matches(regex, "\u20ac"));
+}
+
 Test(regex, a_range_beyond_ascii_holds_exactly_its_characters)
 {
 	static const uint32_t ranges[][2] = {
@@ -79,7 +88,6 @@ Test(regex, errors_are_located)
 	assert_has(error_of("a[b"), "1: this '[' is never closed");
 	assert_has(error_of("[z-a]"), "1: this range runs backwards");
 	assert_has(error_of("[[:nope:]]"), "1: no character class");
-	assert_has(error_of("[^\u00e9]"), "0: a negated class can exclude only ASCII");
 	assert_has(error_of("a{3,2}"), "1: this count runs backwards");
 	assert_has(error_of("a{1001}"), "1: more than 1000 repeats");
 	assert_has(error_of("(a{40}b){40}"), "8: more than 1000 repeats");

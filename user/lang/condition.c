@@ -37,6 +37,9 @@ static bool fits(struct parser *parser, size_t at, size_t levels)
 static const char *hint_for_macro(struct parser *parser, struct str name)
 {
 	static const char *const keywords[] = { "and", "or", "not" };
+	static const char *const official[] = { "spawned_process", "open_read",	 "open_write",
+						"outbound",	   "container",	 "never_true",
+						"sensitive_files", "shell_procs" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++)
 		if (str_is_folded(name, keywords[i]))
@@ -44,6 +47,8 @@ static const char *hint_for_macro(struct parser *parser, struct str name)
 	parser_skip_blanks(parser);
 	if (is_one_of(parser_peek(parser), "=!<>"))
 		return "; a field has a dot in its name";
+	if (index_of(name, official, ARRAY_SIZE(official)) < ARRAY_SIZE(official))
+		return "; Falco's falco_rules.yaml defines it, so load that file first";
 	return item_suggest(parser->loader, ITEM_MACRO, name);
 }
 
@@ -136,8 +141,14 @@ static const struct expr *parse_unary(struct parser *parser)
 		parser_expected(parser, "a field, a macro or '('");
 		return NULL;
 	}
-	return str_has(name, '.') || name.data[name.len] == '(' ? parse_test(parser)
-								: parse_macro(parser, name);
+	if (!str_has(name, '.') && name.data[name.len] != '(')
+		return parse_macro(parser, name);
+
+	struct finding *earlier = parser_set_fault_aside(parser);
+	const struct expr *test = parse_test(parser);
+
+	parser_restore_fault(parser, earlier);
+	return test;
 }
 
 /* Operands joined by `or`, or by `and`. */

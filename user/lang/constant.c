@@ -34,7 +34,7 @@ static bool read_number(struct str text, int64_t *number)
 	uint64_t size;
 
 	if (!read_decimal(str_slice(text, negative || text.data[0] == '+', text.len),
-			  (uint64_t)INT64_MAX + negative, &size))
+			  negative ? (uint64_t)INT64_MAX + 1 : UINT64_MAX, &size))
 		return false;
 	*number = (int64_t)(negative ? 0 - size : size);
 	return true;
@@ -105,8 +105,7 @@ const char *constant_convert(struct arena *arena, enum type type, bool hex, stru
 	case TYPE_BYTES:
 		return !hex || read_hex(arena, value) ? NULL : "pairs of hex digits";
 	case TYPE_NUMBER:
-		return read_number(text, &value->number) ? NULL
-							 : "a decimal integer that fits 64 bits with a sign";
+		return read_number(text, &value->number) ? NULL : "a decimal integer that fits 64 bits";
 	case TYPE_PORT:
 		return read_port(text, &value->number) ? NULL
 						       : "a port from 0 to 65535, or a well-known service";
@@ -187,6 +186,30 @@ static void doubt_text(struct parser *parser, size_t start, struct str text)
 			 (struct word){ text, pasted_origin(parser->pasted, start) });
 }
 
+/* Values are held with a sign. Equality only needs the same bits, but an order would be turned round. */
+static void fit_unsigned(struct parser *parser, size_t start, enum op op, struct value *value)
+{
+	if (value->number >= 0 || value->text.data[0] == '-' || op < OP_LT || op > OP_GE)
+		return;
+	value->number = INT64_MAX;
+	parser_warn(parser, CODE_COMPILE_CONDITION, start,
+		    "numbers are ordered with a sign, so this one is read as 2^63 - 1");
+}
+
+static void refuse_constant(struct parser *parser, size_t start, struct str text, const char *wanted)
+{
+	if (item_find(parser->loader, ITEM_MACRO, text))
+		parser_fault(
+			parser, start,
+			"'%.*s' is a macro, not a list of values; write just '%.*s' in place of this whole test, or define it with '- list:' and 'items:'",
+			SHOW(text), SHOW(text));
+	else
+		parser_fault(parser, start, "'%.*s' is not %s%s", SHOW(text), wanted,
+			     may_be_list_name(text) && is_letter(text.data[0])
+				     ? item_suggest(parser->loader, ITEM_LIST, text)
+				     : "");
+}
+
 static bool parse_string(struct parser *parser, struct str *text)
 {
 	const size_t start = parser->at;
@@ -217,7 +240,9 @@ bool parse_constant(struct parser *parser, const struct comparison *comparison, 
 		parser_fault(parser, start, "a constant has at most %d bytes, and this one has %zu",
 			     LIMIT_CONSTANT_BYTES, constant.value.text.len);
 	else if (wanted)
-		parser_fault(parser, start, "'%.*s' is not %s", SHOW(text), wanted);
+		refuse_constant(parser, start, text, wanted);
+	else if (left->type == TYPE_NUMBER)
+		fit_unsigned(parser, start, test->op, &constant.value);
 	else if (left->kind == OPERAND_FIELD && left->field.id == FIELD_EVT_TYPE &&
 		 !event_type_find(text, &type))
 		parser_unknown(parser, start, event_type_unknown(parser->arena, text));

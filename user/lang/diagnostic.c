@@ -25,6 +25,7 @@ static const char *const code_names[] = {
 	[CODE_INVALID_LIST_NAME] = "LOAD_INVALID_LIST_NAME",
 	[CODE_COMPILE_CONDITION] = "LOAD_COMPILE_CONDITION",
 	[CODE_WEAK_RULE] = "LOAD_WEAK_RULE",
+	[CODE_SPELLING] = "LOAD_SPELLING",
 };
 _Static_assert(ARRAY_SIZE(code_names) == CODE_COUNT, "unnamed code");
 

@@ -42,6 +42,7 @@ enum code {
 	CODE_INVALID_LIST_NAME,
 	CODE_COMPILE_CONDITION,
 	CODE_WEAK_RULE, /* ours: a rule may hold less than it seems to */
+	CODE_SPELLING,	/* ours: read as it was plainly meant */
 	CODE_COUNT,
 };
 

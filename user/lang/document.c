@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "lang/ascii.h"
+#include "lang/keys.h"
 #include "lang/limits.h"
 
 #include <yaml.h>
@@ -50,13 +51,30 @@ static struct origin origin_at(struct reader *reader, yaml_mark_t mark)
 	return origin_of(new_node(reader, NODE_NULL, seek(reader, mark)));
 }
 
-static struct origin origin_at_byte(struct reader *reader, size_t offset)
+/* A key that is not followed by a blank is noticed only on the next line. */
+static bool near_no_break_space(struct str text, size_t offset)
 {
-	struct place place = { 0 };
+	size_t from = offset;
 
-	while (place.offset < offset && source_advance(reader->source, &place))
-		;
-	return origin_of(new_node(reader, NODE_NULL, place));
+	for (size_t breaks = 0; from && breaks < 2; from--)
+		breaks += text.data[from - 1] == '\n';
+	return memmem(text.data + from, offset - from + strcspn(text.data + offset, "\n"), "\u00a0", 2);
+}
+
+static const char *hint_at(const struct source *source, struct place place, const char *problem)
+{
+	const struct str rest = str_slice(source->text, place.offset, source->text.len);
+
+	if (rest.data[0] == '\t')
+		return "; indent with spaces, not tabs";
+	if (str_starts(rest, str_of("```")))
+		return "; remove the lines of the Markdown code fence";
+	if (near_no_break_space(source->text, place.offset))
+		return "; this line or the one before has a no-break space (U+00A0), which YAML takes for text";
+	if (!place.column && starts_with_key(rest))
+		return "; indent each key of an item by two spaces, and each line of text below a '>' or '|' by four";
+	return strstr(problem, "mapping values") ? "; check the indentation, and quote a text that holds ': '"
+						 : "";
 }
 
 static bool report_syntax(struct reader *reader, const yaml_parser_t *parser)
@@ -69,22 +87,20 @@ static bool report_syntax(struct reader *reader, const yaml_parser_t *parser)
 		/* The fault of a sequence that is cut short lies at its start. */
 		if (offset && strstr(problem, "trailing"))
 			offset--;
-		return report(reader->reporter, CODE_ERR_YAML_PARSE, origin_at_byte(reader, offset),
+		return report(reader->reporter, CODE_ERR_YAML_PARSE,
+			      source_origin(reader->arena, reader->source, offset),
 			      "not YAML: %s; a rule file is UTF-8 text", problem);
 	}
 	reader->cursor = (struct place){ 0 };
 
 	const struct origin origin = origin_at(reader, parser->problem_mark);
-	const char *hint = "";
+	const char *hint = hint_at(reader->source, origin.node->start, problem);
 
-	if (reader->source->text.data[origin.node->start.offset] == '\t')
-		hint = "; indent with spaces, not tabs";
-	else if (strstr(problem, "mapping values"))
-		hint = "; check the indentation, and quote a text that holds ': '";
 	if (!parser->context)
 		return report(reader->reporter, CODE_ERR_YAML_PARSE, origin, "not YAML: %s%s", problem, hint);
-	return report(reader->reporter, CODE_ERR_YAML_PARSE, origin, "not YAML: %s %s from line %zu%s",
-		      problem, parser->context, parser->context_mark.line + 1, hint);
+	return report(reader->reporter, CODE_ERR_YAML_PARSE, origin, "not YAML: %s %s from line %u%s",
+		      problem, parser->context,
+		      source_line(reader->source, (uint32_t)parser->context_mark.line), hint);
 }
 
 static bool spend(struct reader *reader, const struct node *node, const yaml_event_t *event)
@@ -213,20 +229,21 @@ static bool take_event(struct reader *reader, const yaml_event_t *event)
 	}
 }
 
-/* libyaml takes quadratic time over %TAG directives before it gives any event, and tags mean nothing here. */
-static bool refuse_tag_directives(struct reader *reader)
+/* libyaml takes quadratic time over %TAG directives before it gives any event. */
+static bool limit_tag_directives(struct reader *reader)
 {
 	const struct str text = reader->source->text;
 	struct place place = { 0 };
+	size_t count = 0;
 
 	for (const char *at = text.data; (at = memmem(at, text.len - (size_t)(at - text.data), "%TAG", 4));
 	     at++) {
 		while (text.data + place.offset < at)
 			source_advance(reader->source, &place);
-		if (place.column == 0)
+		if (place.column == 0 && ++count > LIMIT_TAG_DIRECTIVES)
 			return report(reader->reporter, CODE_ERR_LIMIT,
 				      origin_of(new_node(reader, NODE_NULL, place)),
-				      "%%TAG directives are not supported");
+				      "more than %d %%TAG directives", LIMIT_TAG_DIRECTIVES);
 	}
 	return true;
 }
@@ -237,7 +254,7 @@ const struct node *documents_read(struct arena *arena, const struct source *sour
 	struct reader reader = { .arena = arena, .source = source, .reporter = reporter, .weight = *weight };
 	AUTO(yaml_parser_delete) yaml_parser_t parser = { 0 };
 
-	if (!refuse_tag_directives(&reader))
+	if (!limit_tag_directives(&reader))
 		return NULL;
 	if (!yaml_parser_initialize(&parser))
 		abort();

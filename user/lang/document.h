@@ -9,3 +9,7 @@
  */
 const struct node *documents_read(struct arena *arena, const struct source *source, size_t *weight,
 				  struct reporter *reporter);
+
+/* tabs.c: a copy that is indented with spaces, and a warning, if that plainly mends it; or else `source`. */
+const struct source *without_tabs(struct arena *arena, const struct source *source, size_t weight,
+				  struct reporter *reporter);

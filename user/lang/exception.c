@@ -152,11 +152,33 @@ static bool append_exception(struct loader *loader, struct item *rule, const str
 	return earlier ? add_values(loader, earlier, values) : add_exception(loader, rule, keys);
 }
 
+static bool read_exception(struct loader *loader, struct item *rule, const struct node *entry, bool appending,
+			   struct table *seen)
+{
+	struct reporter *reporter = &loader->reporter;
+	struct keys keys;
+
+	if (!expect_kind(reporter, entry, NODE_MAPPING, "an exception") ||
+	    !keys_read(reporter, entry, KEY_RANGE(KEY_NAME, KEY_VALUES), &keys) ||
+	    !keys_require(reporter, &keys, KEY_BIT(KEY_NAME)) ||
+	    !expect_text(reporter, keys.value[KEY_NAME], "an exception's name"))
+		return false;
+
+	const struct node *name = keys.value[KEY_NAME];
+	void **slot = table_slot(loader->arena, seen, name->text);
+
+	if (*slot)
+		report(reporter, CODE_EXCEPTION_NAME_NOT_UNIQUE, origin_of(name),
+		       "the exception name '%.*s' is used twice", SHOW(name->text));
+	*slot = rule;
+	return (appending ? append_exception : add_exception)(loader, rule, &keys);
+}
+
 bool read_exceptions(struct loader *loader, struct item *rule, const struct node *node, bool appending)
 {
-	AUTO(arena_free) struct arena scratch = { 0 };
 	struct reporter *reporter = &loader->reporter;
 	struct table seen = { 0 };
+	bool good = true;
 
 	if (!appending) {
 		rule->rule->exceptions.count = 0;
@@ -164,27 +186,9 @@ bool read_exceptions(struct loader *loader, struct item *rule, const struct node
 	}
 	if (node->kind != NODE_NULL && !expect_kind(reporter, node, NODE_SEQUENCE, "exceptions"))
 		return false;
-	for (size_t i = 0; i < node->children.count; i++) {
-		const struct node *entry = node->children.items[i];
-		struct keys keys;
-
-		if (!expect_kind(reporter, entry, NODE_MAPPING, "an exception") ||
-		    !keys_read(reporter, entry, KEY_RANGE(KEY_NAME, KEY_VALUES), &keys) ||
-		    !keys_require(reporter, &keys, KEY_BIT(KEY_NAME)) ||
-		    !expect_text(reporter, keys.value[KEY_NAME], "an exception's name"))
-			return false;
-
-		const struct node *name = keys.value[KEY_NAME];
-		void **slot = table_slot(&scratch, &seen, name->text);
-
-		if (*slot)
-			report(reporter, CODE_EXCEPTION_NAME_NOT_UNIQUE, origin_of(name),
-			       "the exception name '%.*s' is used twice", SHOW(name->text));
-		*slot = rule;
-		if (!(appending ? append_exception : add_exception)(loader, rule, &keys))
-			return false;
-	}
-	return true;
+	for (size_t i = 0; i < node->children.count && !report_is_full(reporter) && !loader->exhausted; i++)
+		good &= read_exception(loader, rule, node->children.items[i], appending, &seen);
+	return good;
 }
 
 static void paste_values(struct pasted *pasted, const struct node *const *values, size_t count,

@@ -177,6 +177,18 @@ size_t field_prefix(struct str text)
 	return argument ? len + 1 + argument : len;
 }
 
+size_t field_before_dotted_key(struct str name)
+{
+	const enum field_id id = field_starting(name);
+
+	if (id == FIELD_COUNT || fields[id].takes != TAKES_KEY)
+		return 0;
+	return name.len > name_lengths[id] + 1U && name.data[name_lengths[id]] == '.' &&
+			       is_name_byte(name.data[name_lengths[id] + 1])
+		       ? name_lengths[id]
+		       : 0;
+}
+
 static const char *no_such_name(struct arena *arena, struct str name, enum field_id start)
 {
 	struct suggestion near = { .word = name };

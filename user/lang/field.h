@@ -57,6 +57,9 @@ enum field_match {
  */
 enum field_match field_resolve(struct arena *arena, struct str name, const struct str *argument,
 			       struct field_ref *ref, const char **cause);
+/* For a name such as container.label.app, which needs brackets: the length up to the key's dot. Otherwise 0.
+ */
+size_t field_before_dotted_key(struct str name);
 /* The length of the longest field, with its dotted argument, that starts `text`; 0 if none does. */
 size_t field_prefix(struct str text);
 /* The field with the longest name that starts `text`, or FIELD_COUNT. */

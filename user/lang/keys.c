@@ -40,6 +40,13 @@ const char *key_name(enum key key)
 	return key_names[key];
 }
 
+bool starts_with_key(struct str text)
+{
+	const size_t len = strcspn(text.data, ":\n");
+
+	return text.data[len] == ':' && index_of(str_slice(text, 0, len), key_names, KEY_COUNT) < KEY_COUNT;
+}
+
 const struct node *mapping_get(const struct node *mapping, const char *name)
 {
 	for (size_t i = 0; i < mapping->children.count; i += 2)
@@ -206,7 +213,7 @@ bool keys_read(struct reporter *reporter, const struct node *mapping, uint32_t a
 			/* A missing dash joins two rules, and would put the action of one on the other. */
 			report(reporter, has_action ? CODE_ERR_ENFORCE : CODE_WEAK_RULE, origin_of(name),
 			       "the key '%s' is already on line %u, and only that one would count",
-			       key_names[key], keys->key[key]->start.line + 1);
+			       key_names[key], source_line(name->source, keys->key[key]->start.line));
 			good &= !has_action;
 		} else {
 			keys->key[key] = name;
@@ -219,11 +226,16 @@ bool keys_read(struct reporter *reporter, const struct node *mapping, uint32_t a
 
 bool keys_require(struct reporter *reporter, const struct keys *keys, uint32_t required)
 {
+	AUTO(buf_free) struct buf names = { 0 };
+	const uint32_t lacking = required & ~keys->present;
+	const bool several = lacking & (lacking - 1);
+
 	for (enum key key = 0; key < KEY_COUNT; key++)
-		if (required & ~keys->present & KEY_BIT(key))
-			return report(reporter, CODE_ERR_YAML_VALIDATE, origin_of(keys->mapping),
-				      "the key '%s' is missing", key_names[key]);
-	return true;
+		if (lacking & KEY_BIT(key))
+			buf_printf(&names, "%s'%s'", names.len ? ", " : "", key_names[key]);
+	return !lacking ||
+	       report(reporter, CODE_ERR_YAML_VALIDATE, origin_of(keys->mapping), "the key%s %s %s missing",
+		      several ? "s" : "", names.data, several ? "are" : "is");
 }
 
 static bool read_change(struct reporter *reporter, struct keys *keys, const struct node *const entry[2],

@@ -51,6 +51,8 @@ struct keys {
 };
 
 const char *key_name(enum key key);
+/* Whether a text that ends in a NUL starts like "desc:". */
+bool starts_with_key(struct str text);
 /* The value of the first key of that name, or NULL. */
 const struct node *mapping_get(const struct node *mapping, const char *name);
 

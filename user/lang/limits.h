@@ -6,6 +6,7 @@ enum {
 	LIMIT_FILE_BYTES = 4 << 20,
 	LIMIT_SCALAR_BYTES = 256 << 10,
 	LIMIT_YAML_DEPTH = 32,
+	LIMIT_TAG_DIRECTIVES = 100,
 	/* For all files together, with an alias counted at each use and each node as YAML_NODE_BYTES more. */
 	LIMIT_YAML_BYTES = 16 << 20,
 	YAML_NODE_BYTES = 16,
@@ -33,6 +34,7 @@ enum {
 
 	LIMIT_ERRORS = 50,
 	LIMIT_WARNINGS = 500,
+	LIMIT_LATER_FAULTS = 1000,	 /* tests that are checked although their item already has a fault */
 	LIMIT_NEAR_CHECKS = 5000000,	 /* comparisons of enforced values with list names */
 	LIMIT_SUGGESTED_BYTES = 4 << 20, /* of names searched for near matches; later errors go without */
 };

@@ -49,11 +49,12 @@ struct unit {
 	/* Its first error of names, types or size. Unlike one of syntax, that is harmless in an unused macro.
 	 */
 	struct finding *fault;
+	VEC(struct finding *) later_faults; /* of other tests, and only ever reported beside the first */
 	VEC(struct finding) warnings;
 	VEC(struct finding) doubts; /* warnings that only an enforced rule gets */
 	VEC(struct word) words;
 	VEC(struct item *) macros;
-	bool warned, doubted;
+	bool warned, doubted, faulted;
 };
 
 struct exception {
@@ -100,15 +101,22 @@ struct name {
 	VEC(struct use) uses;
 };
 
+struct foreign_rule {
+	struct str name;
+	const struct node *source;
+};
+
 struct loader {
 	struct arena *arena;
 	struct reporter reporter;
 	struct table names[ITEM_KIND_COUNT];	   /* of struct name */
 	VEC(struct item *) items[ITEM_KIND_COUNT]; /* in order of first definition */
 	VEC(struct item *) queue;		   /* changed since the last compilation */
+	VEC(struct foreign_rule) foreign; /* those of the file at hand that are skipped for their source */
 	size_t clock;
-	size_t yaml_bytes, pasted_bytes, parsed_terms, near_checks, suggested_bytes; /* against the limits */
-	bool exhausted; /* a limit on all files together is passed, and reported */
+	size_t yaml_bytes, pasted_bytes, parsed_terms, near_checks, suggested_bytes,
+		later_faults; /* against the limits */
+	bool exhausted;	      /* a limit on all files together is passed, and reported */
 };
 
 /* item.c */
@@ -125,8 +133,10 @@ const char *item_suggest(struct loader *loader, enum item_kind kind, struct str 
 /* Whether a rule's source is one that picket has. */
 bool rule_is_native(const struct item *rule);
 
+/* read_file.c: reads and compiles. */
+void read_rule_file(struct loader *loader, const char *name, struct str bytes);
 /* read_item.c */
-void read_documents(struct loader *loader, const struct node *documents);
+void read_document(struct loader *loader, const struct node *document);
 /* read_rule.c */
 bool read_rule(struct loader *loader, const struct node *node);
 /* version.c */

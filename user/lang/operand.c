@@ -104,16 +104,37 @@ static void doubt_field(struct parser *parser, size_t at, const struct field_inf
 			    field->name);
 }
 
+/* After the name of the field. Labels have keys such as app.kubernetes.io/part-of, which end in a letter or
+ * digit. */
+static struct str parse_dotted_key(struct parser *parser, struct str name)
+{
+	const size_t start = ++parser->at;
+
+	while (is_name_byte(parser_peek(parser)) || is_one_of(parser_peek(parser), "./-"))
+		parser->at++;
+	while (!is_name_byte(parser->text.data[parser->at - 1]))
+		parser->at--;
+
+	const struct str key = parser_since(parser, start);
+
+	parser_warn(parser, CODE_SPELLING, start - 1 - name.len,
+		    "Falco needs the key in brackets; write %.*s[%.*s]", SHOW(name), SHOW(key));
+	return key;
+}
+
 const struct operand *parse_field(struct parser *parser, size_t len, bool bracketed)
 {
 	const size_t start = parser->at;
-	const struct str name = str_slice(parser->text, start, start + len);
+	const size_t before_key = field_before_dotted_key(parser_name(parser));
+	const struct str name = str_slice(parser->text, start, start + (before_key ? before_key : len));
 	struct operand *operand = new_operand(parser, OPERAND_FIELD, TYPE_TEXT);
 	struct str argument;
 	const char *cause;
 
-	parser->at += len;
-	bracketed = bracketed && parser_take(parser, '[');
+	parser->at += name.len;
+	if (before_key)
+		argument = parse_dotted_key(parser, name);
+	bracketed = bracketed && !before_key && parser_take(parser, '[');
 	if (!operand || (bracketed && !parse_bracket(parser, &argument)))
 		return NULL;
 	operand->field.text = arena_str(parser->arena, parser_since(parser, start)).data;
@@ -123,7 +144,8 @@ const struct operand *parse_field(struct parser *parser, size_t len, bool bracke
 
 	struct field_ref ref;
 
-	switch (field_resolve(parser->arena, name, bracketed ? &argument : NULL, &ref, &cause)) {
+	switch (field_resolve(parser->arena, name, bracketed || before_key ? &argument : NULL, &ref,
+			      &cause)) {
 	case FIELD_MATCHED:
 		ref.text = operand->field.text;
 		operand->field = ref;

@@ -76,9 +76,11 @@ static bool parse_placeholder(struct parser *parser, struct builder *builder, st
 	if (parser->at > start && !read_decimal(parser_since(parser, start), LIMIT_OUTPUT_WIDTH, &width))
 		return parser_limit(parser, start, "a width is at most %d", LIMIT_OUTPUT_WIDTH);
 
+	struct finding *earlier = parser_set_fault_aside(parser);
 	const struct operand *operand =
 		parser_at_transformer(parser) ? parse_operand(parser) : parse_longest_field(parser);
 
+	parser_restore_fault(parser, earlier);
 	if (!operand)
 		return false;
 	if (!parser->unit->fault) {

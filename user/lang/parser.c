@@ -108,6 +108,26 @@ void parser_unknown(struct parser *parser, size_t at, const char *cause)
 	parser->unit->fault->unknown_filter = true;
 }
 
+struct finding *parser_set_fault_aside(struct parser *parser)
+{
+	struct finding *earlier = parser->unit->fault;
+
+	if (!earlier || parser->unit->terms > LIMIT_RULE_TERMS ||
+	    ++parser->loader->later_faults > LIMIT_LATER_FAULTS)
+		return NULL;
+	parser->unit->fault = NULL;
+	return earlier;
+}
+
+void parser_restore_fault(struct parser *parser, struct finding *earlier)
+{
+	if (!earlier)
+		return;
+	if (parser->unit->fault)
+		VEC_PUSH(parser->arena, &parser->unit->later_faults, parser->unit->fault);
+	parser->unit->fault = earlier;
+}
+
 void parser_warn(struct parser *parser, enum code code, size_t at, const char *format, ...)
 {
 	va_list args;

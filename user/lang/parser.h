@@ -52,6 +52,9 @@ bool parser_limit(struct parser *parser, size_t at, const char *format, ...) PRI
 void parser_fault(struct parser *parser, size_t at, const char *format, ...) PRINTF(3, 4);
 void parser_unknown(struct parser *parser, size_t at, const char *cause);
 void parser_oversize(struct parser *parser, size_t at, const char *format, ...) PRINTF(3, 4);
+/* Around one test or placeholder, so that it is checked although the unit already has a fault. */
+struct finding *parser_set_fault_aside(struct parser *parser);
+void parser_restore_fault(struct parser *parser, struct finding *earlier);
 /* CODE_WEAK_RULE is kept for enforced rules. */
 void parser_warn(struct parser *parser, enum code code, size_t at, const char *format, ...) PRINTF(4, 5);
 /* Counts terms that were just read, and those of a macro that was read before. */

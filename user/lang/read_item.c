@@ -137,18 +137,13 @@ static void read_item(struct loader *loader, const struct node *node)
 	pass_over_item(loader, node);
 }
 
-void read_documents(struct loader *loader, const struct node *documents)
+void read_document(struct loader *loader, const struct node *document)
 {
-	for (size_t i = 0; i < documents->children.count; i++) {
-		const struct node *document = documents->children.items[i];
-
-		if (document->kind == NODE_SCALAR || document->kind == NODE_MAPPING) {
-			report(&loader->reporter, CODE_ERR_YAML_VALIDATE, origin_of(document),
-			       "the top level has to be an array of items, each starting like '- rule: NAME'");
-			continue;
-		}
-		for (size_t k = 0; k < document->children.count; k++)
-			if (!report_is_full(&loader->reporter))
-				read_item(loader, document->children.items[k]);
+	if (document->kind == NODE_SCALAR || document->kind == NODE_MAPPING) {
+		report(&loader->reporter, CODE_ERR_YAML_VALIDATE, origin_of(document),
+		       "the top level has to be an array of items, each starting like '- rule: NAME'");
+		return;
 	}
+	for (size_t i = 0; i < document->children.count && !report_is_full(&loader->reporter); i++)
+		read_item(loader, document->children.items[i]);
 }

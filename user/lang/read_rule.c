@@ -43,6 +43,18 @@ const char *action_name(enum action action)
 	return action_names[action];
 }
 
+/* The words of other tools, which Falco refuses. */
+static const struct {
+	const char *word;
+	enum priority priority;
+} priority_synonyms[] = {
+	{ "emerg", PRIORITY_EMERGENCY }, { "crit", PRIORITY_CRITICAL },
+	{ "fatal", PRIORITY_CRITICAL },	 { "err", PRIORITY_ERROR },
+	{ "high", PRIORITY_ERROR },	 { "warn", PRIORITY_WARNING },
+	{ "medium", PRIORITY_WARNING },	 { "moderate", PRIORITY_WARNING },
+	{ "low", PRIORITY_NOTICE },	 { "information", PRIORITY_INFORMATIONAL },
+};
+
 static bool read_priority(struct loader *loader, const struct node *node, struct definition *rule)
 {
 	if (!expect_text(&loader->reporter, node, "the priority"))
@@ -53,6 +65,15 @@ static bool read_priority(struct loader *loader, const struct node *node, struct
 			rule->priority = priority;
 			return true;
 		}
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(priority_synonyms); i++) {
+		if (!str_is_folded(node->text, priority_synonyms[i].word))
+			continue;
+		rule->priority = priority_synonyms[i].priority;
+		report(&loader->reporter, CODE_SPELLING, origin_of(node),
+		       "Falco has no priority '%s', so it is read as 'priority: %s'; write that",
+		       node->text.data, priority_names[rule->priority]);
+		return true;
 	}
 	return report(
 		&loader->reporter, CODE_ERR_YAML_VALIDATE, origin_of(node),
@@ -201,9 +222,7 @@ static bool define(struct loader *loader, const struct keys *keys)
 	item->node = name;
 	*item->rule = (struct definition){ .source = source, .enabled = true, .warn_evttypes = true };
 	if (given && !rule_is_native(item))
-		report(&loader->reporter, CODE_UNKNOWN_SOURCE, origin_of(given),
-		       "skipped: unknown source '%.*s'%s", SHOW(source),
-		       suggest_among(loader->arena, source, (const char *const[]){ "syscall" }, 1));
+		VEC_PUSH(loader->arena, &loader->foreign, (struct foreign_rule){ name->text, given });
 	return apply(loader, item, keys, 0, REPLACEABLE);
 }
 
@@ -217,8 +236,7 @@ static bool change(struct loader *loader, const struct keys *keys, uint32_t appe
 	replaced |= KEY_BIT(KEY_ACTION);
 	appended |= KEY_BIT(KEY_EXAMPLES) & ~replaced;
 	if (!earlier && source && !str_is(source->text, "syscall") && !keys->value[KEY_ACTION]) {
-		report(&loader->reporter, CODE_UNKNOWN_SOURCE, origin_of(source),
-		       "skipped: unknown source '%.*s'", SHOW(source->text));
+		VEC_PUSH(loader->arena, &loader->foreign, (struct foreign_rule){ name->text, source });
 		return true;
 	}
 	if (!earlier)
@@ -259,13 +277,18 @@ static bool append(struct loader *loader, const struct keys *keys)
 /* An item with none of the keys that a definition needs. */
 static bool switch_rule(struct loader *loader, const struct keys *keys)
 {
+	if ((keys->present & REPLACEABLE & ~OURS) == KEY_BIT(KEY_EXCEPTIONS)) {
+		report(&loader->reporter, CODE_SPELLING, origin_of(keys->key[KEY_EXCEPTIONS]),
+		       "these exceptions are appended; for Falco, add 'override: {exceptions: append}'");
+		return change(loader, keys, KEY_BIT(KEY_EXCEPTIONS), 0);
+	}
 	if (keys->key[KEY_ENABLED])
 		report(&loader->reporter, CODE_DEPRECATED_ITEM, origin_of(keys->key[KEY_ENABLED]),
 		       "'enabled' on its own is deprecated; add 'override: {enabled: replace}'");
 	else if (keys->present & REPLACEABLE & ~OURS || !(keys->present & OURS))
 		return report(
 			&loader->reporter, CODE_ERR_YAML_VALIDATE, origin_of(keys->mapping),
-			"a rule without a condition can set only 'enabled', 'action' and 'examples'; list other keys under 'override'");
+			"a rule without a condition can set only 'enabled', 'action', 'examples' and 'exceptions'; list other keys under 'override'");
 	return change(loader, keys, 0, KEY_BIT(KEY_ENABLED));
 }
 

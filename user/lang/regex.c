@@ -250,11 +250,15 @@ static bool read_named_class(struct scanner *scanner, const char *end, struct by
 	return fail(scanner, scanner->at, "no character class has this name");
 }
 
+struct point_range {
+	uint32_t low, high;
+};
+
 struct class
 {
-	struct pattern *ascii; /* one byte */
-	struct pattern *wide;  /* a choice of the members beyond ASCII */
-	bool beyond;	       /* it holds every character beyond ASCII */
+	struct pattern *ascii;	      /* one byte */
+	VEC(struct point_range) wide; /* the members beyond ASCII */
+	bool beyond;		      /* it holds every character beyond ASCII */
 };
 
 static bool read_member(struct scanner *scanner, struct class *class, bool first)
@@ -279,16 +283,39 @@ static bool read_member(struct scanner *scanner, struct class *class, bool first
 	if (high < low)
 		return fail(scanner, start, "this range runs backwards");
 	add_range(&class->ascii->set, low, MIN(high, 0x7fU));
-	add_points(scanner, class->wide, MAX(low, 0x80U), high);
+	if (high >= 0x80)
+		VEC_PUSH(scanner->arena, &class->wide, (struct point_range){ MAX(low, 0x80U), high });
 	return true;
+}
+
+static int compare_ranges(const void *a, const void *b)
+{
+	return (int)((const struct point_range *)a)->low - (int)((const struct point_range *)b)->low;
+}
+
+/* Every well-formed character that a class with members beyond ASCII lacks. */
+static struct piece complement(struct scanner *scanner, struct class *class)
+{
+	struct pattern *choice = new_pattern(scanner, PATTERN_CHOICE);
+	uint32_t next = 0x80;
+
+	qsort(class->wide.items, class->wide.count, sizeof(*class->wide.items), compare_ranges);
+	VEC_EACH(range, &class->wide) {
+		add_points(scanner, choice, next, range->low - 1);
+		next = MAX(next, range->high + 1);
+	}
+	add_points(scanner, choice, next, LAST_CODE_POINT);
+	for (size_t i = 0; i < 2; i++)
+		class->ascii->set.words[i] = ~class->ascii->set.words[i];
+	add_part(scanner, choice, class->ascii);
+	return (struct piece){ only_part(choice), NULL, 1 };
 }
 
 static struct piece read_class(struct scanner *scanner)
 {
 	const size_t start = scanner->at - 1;
 	const bool negated = take(scanner, '^');
-	struct class class = { new_pattern(scanner, PATTERN_BYTE), new_pattern(scanner, PATTERN_CHOICE),
-			       false };
+	struct class class = { .ascii = new_pattern(scanner, PATTERN_BYTE) };
 
 	for (bool first = true; first || !take(scanner, ']'); first = false)
 		if (!(rest(scanner).len ? read_member(scanner, &class, first)
@@ -299,14 +326,15 @@ static struct piece read_class(struct scanner *scanner)
 			class.ascii->set.words[i] = ~class.ascii->set.words[i];
 		return negated ? (struct piece){ class.ascii, NULL, 1 } : all_but(scanner, &class.ascii->set);
 	}
-	if (negated && class.wide->parts.count) {
-		fail(scanner, start, "a negated class can exclude only ASCII characters");
-		return (struct piece){ 0 };
-	}
 	if (negated)
-		return all_but(scanner, &class.ascii->set);
-	add_part(scanner, class.wide, class.ascii);
-	return (struct piece){ only_part(class.wide), NULL, 1 };
+		return class.wide.count ? complement(scanner, &class) : all_but(scanner, &class.ascii->set);
+
+	struct pattern *choice = new_pattern(scanner, PATTERN_CHOICE);
+
+	VEC_EACH(range, &class.wide)
+		add_points(scanner, choice, range->low, range->high);
+	add_part(scanner, choice, class.ascii);
+	return (struct piece){ only_part(choice), NULL, 1 };
 }
 
 static bool read_count(struct scanner *scanner, uint32_t *count)

@@ -2,7 +2,6 @@
 
 #include "base/suggest.h"
 #include "lang/ascii.h"
-#include "lang/document.h"
 #include "lang/limits.h"
 #include "lang/loader.h"
 
@@ -45,15 +44,7 @@ int ruleset_add_text(struct ruleset *set, const char *name, struct str text, str
 
 	if (text.len > LIMIT_FILE_BYTES)
 		return fail_file(loader, name, -EFBIG);
-
-	const struct source *source = source_new(loader->arena, name, text);
-	const struct node *documents =
-		documents_read(loader->arena, source, &loader->yaml_bytes, &loader->reporter);
-
-	if (documents) {
-		read_documents(loader, documents);
-		compile_queue(loader);
-	}
+	read_rule_file(loader, name, text);
 	return verdict(loader);
 }
 

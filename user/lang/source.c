@@ -1,68 +1,62 @@
 #include "lang/source.h"
 
 #include "lang/ascii.h"
+#include "lang/encoding.h"
 #include "lang/utf8.h"
 
 enum {
 	SNIPPET_REACH = 120, /* bytes on each side of the column */
 };
 
-static uint32_t utf16_unit(struct str bytes, size_t at)
-{
-	const bool big_endian = bytes.data[0] == '\xfe';
-
-	return (uint32_t)(uint8_t)bytes.data[at + !big_endian] << 8 | (uint8_t)bytes.data[at + big_endian];
-}
-
-/* A lone surrogate or an odd last byte stays malformed, so that the YAML reader refuses it in place. */
-static void add_utf16(struct buf *out, struct str bytes)
-{
-	for (size_t at = 2; at + 1 < bytes.len; at += 2) {
-		uint32_t point = utf16_unit(bytes, at);
-		uint8_t encoded[UTF8_LONGEST];
-
-		if (point >> 10 == 0x36 && at + 3 < bytes.len && utf16_unit(bytes, at + 2) >> 10 == 0x37) {
-			at += 2;
-			point = 0x10000 + ((point & 0x3ff) << 10) + (utf16_unit(bytes, at) & 0x3ff);
-		}
-		buf_add(out, encoded, utf8_encode(point, encoded));
-	}
-	if (bytes.len % 2)
-		buf_add_char(out, '\xff');
-}
-
-/* Files that were joined have a mark at the start of each part, where YAML would take it for text. */
-static struct str without_marks(struct arena *arena, struct str text)
-{
-	static const char mark[] = "\xef\xbb\xbf";
-	char *copy = arena_alloc(arena, 1, text.len + 1);
-	size_t len = 0;
-
-	while (text.len) {
-		const char *end = memchr(text.data, '\n', text.len);
-		struct str line = { text.data, end ? (size_t)(end + 1 - text.data) : text.len };
-
-		text = str_slice(text, line.len, text.len);
-		while (str_starts(line, str_of(mark)))
-			line = str_slice(line, strlen(mark), line.len);
-		memcpy(copy + len, line.data, line.len);
-		len += line.len;
-	}
-	return (struct str){ copy, len };
-}
-
-const struct source *source_new(struct arena *arena, const char *name, struct str bytes)
+const struct source *source_new(struct arena *arena, const char *name, struct str bytes, size_t *guessed)
 {
 	AUTO(buf_free) struct buf decoded = { 0 };
 	struct source *source = NEW(arena, struct source);
 
-	if (str_starts(bytes, str_of("\xff\xfe")) || str_starts(bytes, str_of("\xfe\xff"))) {
-		add_utf16(&decoded, bytes);
-		bytes = buf_str(&decoded);
-	}
+	*guessed = decode_text(bytes, &decoded);
 	source->name = arena_str(arena, str_of(name)).data;
-	source->text = without_marks(arena, bytes);
+	source->text = arena_str(arena, buf_str(&decoded));
 	return source;
+}
+
+const struct source *source_within(struct arena *arena, const struct node *holder)
+{
+	struct source *source = NEW(arena, struct source);
+	const size_t first = strspn(holder->text.data, " \n");
+	size_t own_indent = 0;
+
+	*source = (struct source){ .name = holder->source->name, .text = holder->text, .holder = holder };
+	source->line_for_line =
+		holder->source->text.data[holder->start.offset] == '|' && first < holder->text.len;
+	if (!source->line_for_line)
+		return source;
+	while (own_indent < first && holder->text.data[first - own_indent - 1] == ' ')
+		own_indent++;
+	source->indent = origin_locate((struct origin){ holder, first }).column - 1 - (uint32_t)own_indent;
+	return source;
+}
+
+struct origin source_origin(struct arena *arena, const struct source *source, size_t offset)
+{
+	struct node *node = NEW(arena, struct node);
+
+	*node = (struct node){ .source = source, .text = str_of("") };
+	while (node->start.offset < offset && source_advance(source, &node->start))
+		;
+	return origin_of(node);
+}
+
+uint32_t source_line(const struct source *source, uint32_t line)
+{
+	if (!source->holder)
+		return line + 1;
+	return source->holder->start.line + 1 + (source->line_for_line ? line + 1 : 0);
+}
+
+static uint32_t source_column(const struct source *source, uint32_t column)
+{
+	return 1 + (source->holder && !source->line_for_line ? source->holder->start.column
+							     : source->indent + column);
 }
 
 bool source_advance(const struct source *source, struct place *place)
@@ -102,8 +96,8 @@ struct location source_locate(const struct source *source, struct place place)
 		to--;
 	return (struct location){
 		.file = source->name,
-		.line = place.line + 1,
-		.column = place.column + 1,
+		.line = source_line(source, place.line),
+		.column = source_column(source, place.column),
 		.snippet = str_slice(source->text, from, to),
 		.caret = (uint32_t)(place.offset - from),
 	};

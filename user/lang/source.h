@@ -6,6 +6,10 @@
 struct source {
 	const char *name;
 	struct str text; /* without a byte order mark, and followed by a NUL */
+	/* For a rule file within a Helm values file: */
+	const struct node *holder;
+	bool line_for_line; /* otherwise every place in it is given as the holder's start */
+	uint32_t indent;
 };
 
 /* All from 0. A column counts characters. */
@@ -50,8 +54,14 @@ static inline struct origin origin_of(const struct node *node)
 	return (struct origin){ node, 0 };
 }
 
-/* Copies a file's bytes. UTF-16 with a byte order mark becomes UTF-8. */
-const struct source *source_new(struct arena *arena, const char *name, struct str bytes);
+/* Copies a file's bytes as UTF-8. `guessed` is the result of decode_text. */
+const struct source *source_new(struct arena *arena, const char *name, struct str bytes, size_t *guessed);
+/* The text of a scalar, as a file whose places are those in the file around it. */
+const struct source *source_within(struct arena *arena, const struct node *holder);
+/* Takes time proportional to the offset. */
+struct origin source_origin(struct arena *arena, const struct source *source, size_t offset);
+/* From a place's line to the one that a message names. */
+uint32_t source_line(const struct source *source, uint32_t line);
 /* Steps over one character, counting lines as libyaml does. False at the end. */
 bool source_advance(const struct source *source, struct place *place);
 struct location source_locate(const struct source *source, struct place place);

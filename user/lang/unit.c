@@ -84,29 +84,44 @@ static const struct template *compile_output(struct loader *loader, struct item 
 	return pasted.failed ? NULL : parse_output(&parser);
 }
 
+static void report_fault(struct reporter *reporter, struct finding *fault)
+{
+	if (fault->reported)
+		return;
+	reporter->subject = fault->subject;
+	report(reporter, fault->code, fault->origin, "%s", fault->message);
+	fault->reported = true;
+}
+
+static void report_faults(struct reporter *reporter, struct unit *unit)
+{
+	if (!unit->fault || unit->faulted)
+		return;
+	unit->faulted = true;
+	report_fault(reporter, unit->fault);
+	VEC_EACH(macro, &unit->macros)
+		report_faults(reporter, (*macro)->unit);
+	VEC_EACH(fault, &unit->later_faults)
+		report_fault(reporter, *fault);
+}
+
 static void compile_rule(struct loader *loader, struct item *rule)
 {
 	struct reporter *reporter = &loader->reporter;
 	struct unit *unit = rule->unit;
 
-	if (unit->state != UNIT_STALE || !rule_is_native(rule))
+	/* Nothing uses a rule, so a broken one is compiled too, for its other errors. */
+	if (!rule->parts.count || !rule_is_native(rule))
 		return;
 	reporter->subject = item_subject(rule);
 	unit->condition = compile_condition(loader, rule, 0);
 	if (unit->condition)
 		unit->condition = add_exceptions(loader, rule, unit->condition);
-	if (unit->condition)
+	if (!loader->exhausted)
 		unit->output = compile_output(loader, rule);
-	unit->state = unit->output ? UNIT_READY : UNIT_FAILED;
-
-	struct finding *fault = unit->fault;
-
-	if (unit->output && fault && !fault->reported &&
-	    !(fault->unknown_filter && rule->rule->skip_if_unknown)) {
-		reporter->subject = fault->subject;
-		report(reporter, fault->code, fault->origin, "%s", fault->message);
-		fault->reported = true;
-	}
+	unit->state = unit->condition && unit->output ? UNIT_READY : UNIT_FAILED;
+	if (unit->fault && !(unit->fault->unknown_filter && rule->rule->skip_if_unknown))
+		report_faults(reporter, unit);
 	reporter->subject = (struct subject){ 0 };
 }
 
