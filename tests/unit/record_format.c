@@ -65,8 +65,9 @@ Test(record_format, random_events_come_back_whole)
 	struct dice dice = { 1 };
 
 	for (int i = 0; i < MANY_EVENTS; i++) {
-		events[i] = generate_event(&dice, (enum event_kind)roll(&dice, EVENT_KINDS / 2), &identity,
-					   test_arena());
+		const enum event_kind kind = roll(&dice, EVENT_KINDS / 2);
+
+		events[i] = generate_event(&dice, kind, &identity, test_arena());
 		events[i]->serial = i;
 		events[i]->time = (int64_t)roll(&dice, 1 << 30);
 		events[i]->facts.number[FACT_CALL] %= CALL_COUNT;

@@ -1,5 +1,7 @@
 #include "cli/survey.h"
 
+#include "event/calls.h"
+
 static void add_type(struct event_types *types, size_t type)
 {
 	types->words[type / 64] |= UINT64_C(1) << (type % 64);
@@ -56,6 +58,23 @@ static struct field_ref sample_of(enum field_id id)
 	return (struct field_ref){ .id = id, .argument = ARGUMENT_KEY, .key = "flags", .text = info->name };
 }
 
+/* An event has evt.arg if it has any argument. */
+static enum supply_kind best_supply(struct field_ref field, enum event_kind kind)
+{
+	if (field.id != FIELD_EVT_ARG)
+		return supply_of(&field, kind).kind;
+	for (const struct call_argument *argument = arguments_of(kind); argument && argument->name;
+	     argument++) {
+		field.key = argument->name;
+
+		const enum supply_kind supply = supply_of(&field, kind).kind;
+
+		if (supply != SUPPLY_GAP && supply != SUPPLY_MISSING)
+			return supply;
+	}
+	return SUPPLY_MISSING;
+}
+
 struct field_survey survey_field(enum field_id id, struct arena *arena)
 {
 	const struct field_ref field = sample_of(id);
@@ -65,7 +84,7 @@ struct field_survey survey_field(enum field_id id, struct arena *arena)
 	struct event_types supplied = { 0 };
 
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
-		const enum supply_kind supply = supply_of(&field, kind).kind;
+		const enum supply_kind supply = best_supply(field, kind);
 
 		add_names(&seen, kind);
 		if (supply == SUPPLY_GAP)
@@ -83,6 +102,8 @@ struct field_survey survey_field(enum field_id id, struct arena *arena)
 			VEC_PUSH(arena, &survey.other_events, event_type_name(type));
 		}
 	}
+	/* The kernel knows that an event has a number, but not which. */
+	survey.enforceable &= supply_of(&field, EVENT_EXEC).kind != SUPPLY_SERIAL;
 	survey.absence = survey.events.count ? NULL : absence;
 	return survey;
 }
