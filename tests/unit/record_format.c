@@ -65,6 +65,7 @@ Test(record_format, random_events_come_back_whole)
 	struct dice dice = { 1 };
 
 	for (int i = 0; i < MANY_EVENTS; i++) {
+		/* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): calls have no enumerators. */
 		const enum event_kind kind = roll(&dice, EVENT_KINDS / 2);
 
 		events[i] = generate_event(&dice, kind, &identity, test_arena());
