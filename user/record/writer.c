@@ -11,6 +11,7 @@
 
 enum {
 	BLOCK_BYTES_USUAL = 32 << 10, /* damage costs the whole block that it is in */
+	ENTRY_BYTES_USUAL = 8 << 10,
 };
 
 struct recording_writer {
@@ -43,21 +44,13 @@ int recording_create(const char *path)
 	return move_fd(&fd);
 }
 
-struct appender {
-	ProtobufCBuffer base;
-	struct buf *out;
-};
-
-static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *data)
+static void pack(const ProtobufCMessage *message, size_t size, struct buf *out)
 {
-	buf_add(((struct appender *)buffer)->out, data, size);
-}
+	AUTO(arena_free) struct arena arena = { 0 };
+	uint8_t usual[ENTRY_BYTES_USUAL];
+	uint8_t *bytes = size <= sizeof(usual) ? usual : NEW_ARRAY(&arena, uint8_t, size);
 
-static void pack(const ProtobufCMessage *message, struct buf *out)
-{
-	struct appender appender = { { append }, out };
-
-	protobuf_c_message_pack_to_buffer(message, &appender.base);
+	buf_add(out, bytes, protobuf_c_message_pack(message, bytes));
 }
 
 static int write_block(struct recording_writer *writer, bool last)
@@ -72,12 +65,13 @@ static int write_block(struct recording_writer *writer, bool last)
 
 static void add_entry(struct recording_writer *writer, const Recording__Entry *entry)
 {
-	size_t size = recording__entry__get_packed_size(entry);
+	const size_t size = recording__entry__get_packed_size(entry);
+	size_t rest = size;
 
-	for (; size >= 0x80; size >>= 7)
-		buf_add_char(&writer->pending, (char)(size | 0x80));
-	buf_add_char(&writer->pending, (char)size);
-	pack(&entry->base, &writer->pending);
+	for (; rest >= 0x80; rest >>= 7)
+		buf_add_char(&writer->pending, (char)(rest | 0x80));
+	buf_add_char(&writer->pending, (char)rest);
+	pack(&entry->base, size, &writer->pending);
 }
 
 struct recording_writer *recording_start(int fd, const struct recording_header *header)
@@ -129,7 +123,7 @@ static uint32_t program_slot(struct recording_writer *writer, const struct kin *
 	program.texts = list.items;
 	program.n_texts = list.count;
 	buf_cut(&writer->packed, 0);
-	pack(&program.base, &writer->packed);
+	pack(&program.base, recording__program__get_packed_size(&program), &writer->packed);
 	if (writer->packed.len > PROGRAM_BYTES_MOST)
 		writer->err = -EMSGSIZE;
 
