@@ -17,8 +17,9 @@ enum event_kind {
 	EVENT_EXIT,
 	EVENT_CALL, /* a system call that has returned. Its kind is this, plus the index of its name */
 	EVENT_COUNT,
-	EVENT_KINDS = EVENT_CALL + 576,
 };
+
+#define EVENT_KINDS (EVENT_CALL + 576)
 
 /* All calls share one bit. */
 #define EVENT_BIT(kind) (1U << ((kind) < EVENT_CALL ? (kind) : EVENT_CALL))
@@ -283,8 +284,9 @@ enum call_table {
 	TABLE_32,
 	TABLE_SOCKETCALL,
 	CALL_TABLES,
-	CALL_NUMBERS = 512,
 };
+
+#define CALL_NUMBERS 512
 
 enum mode {
 	MODE_ENFORCE,

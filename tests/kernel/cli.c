@@ -119,9 +119,9 @@ Test(cli, enforcing_what_cannot_be_enforced_is_an_error)
 	static const struct {
 		const char *condition, *cause;
 	} cases[] = {
-		{ "evt.type = ptrace", "ptrace: not supplied yet" },
+		{ "evt.type = switch", "switch: not supplied" },
 		{ "evt.type = procexit", "can only be reported" },
-		{ ON_OPEN "evt.arg.mode = 1", "evt.arg.mode is not supplied yet" },
+		{ ON_OPEN "proc.vmsize = 1", "proc.vmsize is not supplied yet" },
 		{ ON_OPEN "evt.hostname = here", "evt.hostname cannot be judged in the kernel" },
 	};
 
@@ -143,9 +143,9 @@ static const char *rules_of_each_strength(void)
 		    rule_text("Argument", ON_EXEC "proc.args contains banned", "deny"),
 		    rule_text("Port", ON_CONNECT "fd.sport = 1", "deny"),
 		    rule_text("Exit", "evt.type = procexit and proc.name = banned", "alert"),
-		    rule_text("Tracing", "evt.type = ptrace", "alert"),
+		    rule_text("Switching", "evt.type = switch", "alert"),
 		    rule_text("Domain", ON_CONNECT "fd.sip.name = example.invalid", "alert"),
-		    rule_text("Partial", "evt.type in (openat, unlink) and proc.name = banned", "deny"));
+		    rule_text("Partial", "evt.type in (openat, exit_group) and proc.name = banned", "deny"));
 }
 
 static void assert_strengths(const char *path, const char *backend, const char *const *strengths)
@@ -170,9 +170,9 @@ Test(cli, check_gives_each_rule_its_strength_without_privileges)
 
 	assert_status(check, 0);
 	assert_has(check->err, textf("'%s' is really '%s'", test_path("link"), test_path("target")));
-	assert_has(check->out, textf("Tracing\n%31s- ptrace: not supplied yet\n", ""));
+	assert_has(check->out, textf("Switching\n%31s- switch: not supplied\n", ""));
 	assert_has(check->out, textf("Domain\n%31s- fd.sip.name is not supplied yet", ""));
-	assert_has(check->out, "- unlink: not supplied yet\n");
+	assert_has(check->out, "- exit_group: not supplied\n");
 	assert_has(check->out, "lsm backend (assumed)");
 	assert_strengths(path, "lsm",
 			 ARGS("refused", "refused", "killed before start", "refused", "alert only",
@@ -191,9 +191,9 @@ Test(cli, every_weakness_is_named_at_the_start)
 	cr_assert_str_eq(picket->out, "ran\n");
 	assert_has(picket->err, textf("%s backend, 8 rules, 5 enforced", test_backend()));
 	assert_has(picket->err, textf("'%s' is really '%s'", test_path("link"), test_path("target")));
-	assert_has(picket->err, "ptrace: not supplied yet (\"Tracing\")");
+	assert_has(picket->err, "switch: not supplied (\"Switching\")");
 	assert_has(picket->err, "fd.sip.name is not supplied yet, so tests on it are false (\"Domain\")");
-	assert_has(picket->err, "enforced in part: unlink: not supplied yet (\"Partial\")");
+	assert_has(picket->err, "enforced in part: exit_group: not supplied (\"Partial\")");
 	assert_has(picket->err, "\"Argument\")");
 	(backend_is_lsm() ? assert_lacks : assert_has)(picket->err, "killed afterwards");
 	(backend_is_lsm() ? assert_lacks : assert_has)(picket->err, "(\"Port\")");

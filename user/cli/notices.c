@@ -1,6 +1,7 @@
 #include "cli/notices.h"
 
 #include "base/log.h"
+#include "cli/builtin.h"
 
 void tell_diagnostics(const struct diagnostics *diagnostics)
 {
@@ -45,7 +46,10 @@ static void note_plan(struct notices *notices, const struct plan *plan, enum bac
 	const char *why;
 	const enum strength strength = plan_strength(plan, backend, arena, &why);
 
-	if (strength != STRENGTH_NONE && !plan_reaches(plan, identity))
+	/* Some built-in rules wait for a label, and the user has not written them. */
+	const bool is_optional = !enforced && strcmp(plan->rule->where.file, BUILTIN_NAME) == 0;
+
+	if (strength != STRENGTH_NONE && !is_optional && !plan_reaches(plan, identity))
 		note(notices, "cannot match in this sandbox, by its container.* and k8s.* fields",
 		     plan->rule);
 	if (enforced && strength < STRENGTH_REFUSED)

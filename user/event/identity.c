@@ -74,6 +74,7 @@ static void read_users(struct identity *identity)
 	if (users)
 		fclose(users);
 	identity_add_account(identity, ACCOUNT_USER, 0, "root");
+	identity_add_account(identity, ACCOUNT_USER, UINT32_MAX, "<NONE>"); /* "leave it", to setresuid */
 }
 
 static void read_groups(struct identity *identity)
