@@ -69,7 +69,10 @@ enum {
 	MESSAGE_NAME,
 	MESSAGE_NAME_SIZE,
 	MESSAGE_PARTS,
-	PART_BASE = 0,
+};
+
+enum {
+	PART_BASE,
 	PART_SIZE,
 };
 
@@ -220,6 +223,13 @@ int BPF_PROG(trace_call, const struct pt_regs *regs, long result)
  */
 SEC("fexit/__x64_sys_close")
 int BPF_PROG(fexit_call, const struct pt_regs *regs, long result)
+{
+	observe(regs, result);
+	return 0;
+}
+
+SEC("fexit/__x64_sys_close")
+int BPF_PROG(fexit_other_call, const struct pt_regs *regs, long result)
 {
 	observe(regs, result);
 	return 0;

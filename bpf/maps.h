@@ -20,13 +20,17 @@ __u64 last_program = LINEAGE_ROOM;
 
 struct call_shape call_shapes[CALL_TABLES][CALL_NUMBERS] = { 0 };
 
-/* The one program that judges calls, for the stubs that sit on each of them. */
-struct {
+/*
+ * The program that judges calls, for the stubs that sit on each of them. A stub may only jump to a program
+ * for a function of the same prototype, and the kernel's entry points have two, which differ in a parameter's
+ * name.
+ */
+struct judge_table {
 	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
 	__type(value, __u32);
-} call_judge SEC(".maps");
+} call_judge SEC(".maps"), other_call_judge SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);

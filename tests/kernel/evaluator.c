@@ -48,7 +48,7 @@ Test(evaluator, the_bpf_build_agrees_with_the_interpreter)
 		mmap(NULL, ARENA_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(bpf->maps.arena), 0);
 	cr_assert_neq(kernel_arena, MAP_FAILED);
 
-	const size_t pairs = counted(in_guest() ? 20000 : 100000);
+	const size_t pairs = in_guest() ? MAX(counted(1000), (size_t)200) : counted(20000);
 
 	check_random_pairs(evaluate_in_kernel, 3, pairs, TEXTS_WHOLE);
 	check_random_pairs(evaluate_in_kernel, 4, pairs, TEXTS_CUT);

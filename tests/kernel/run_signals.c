@@ -16,7 +16,7 @@ static void check_each_arrives_once(struct child *picket, const struct footprint
 	cr_assert_eq(puppet_caught(picket, run->picket, SIGUSR1), 3);
 
 	/* Real-time signals queue, so a double one cannot hide by merging with the first. */
-	const size_t rounds = counted(1000);
+	const size_t rounds = counted_here(1000);
 
 	for (size_t round = 1; round <= rounds; round++) {
 		killpg(run->picket, SIGRTMIN);

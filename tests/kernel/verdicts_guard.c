@@ -156,19 +156,19 @@ Test(verdicts_guard, processes_that_come_and_go_leave_no_entry)
 			       "done\n"
 			       /* More generations than a lineage holds. */
 			       "$1 $(yes \"fork exec $1\" | head -n %d) say deep\n",
-			       counted(GENERATIONS), LINEAGE_ROOM + 8));
+			       counted_here(GENERATIONS), LINEAGE_ROOM + 8));
 	const struct child *churn =
 		RUN(.argv = ARGS(act, "join", box->cgroup.path, "exec", script, act), .folder = test_folder(),
-		    .seconds = (int)(120 + 5 * counted(GENERATIONS)));
+		    .seconds = (int)(120 + 5 * counted_here(GENERATIONS)));
 
 	assert_status(churn, 0);
-	cr_assert_eq(count_in(churn->out, "done\n"), counted(GENERATIONS), "%s", child_report(churn));
+	cr_assert_eq(count_in(churn->out, "done\n"), counted_here(GENERATIONS), "%s", child_report(churn));
 	assert_has(churn->out, "deep\n");
 
 	const struct counters counters = guard_counters(&shared.guard, box->cgroup.id);
 
 	/* Nothing reads the ring, so it may fill. */
-	cr_assert_eq(counters.reports + counters.lost, 2 * counted(GENERATIONS));
+	cr_assert_eq(counters.reports + counters.lost, 2 * counted_here(GENERATIONS));
 	EVENTUALLY(strcmp(census(), before) == 0, "%s, not %s", before, census());
 	cr_assert_eq(counters.untracked, 0);
 }

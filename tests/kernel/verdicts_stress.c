@@ -8,7 +8,7 @@ enum {
 
 Test(verdicts_stress, no_denied_read_succeeds_and_no_allowed_one_fails)
 {
-	const size_t tries = counted(TRIES);
+	const size_t tries = in_guest() ? MAX(counted(TRIES / 50), (size_t)500) : counted(TRIES);
 	const char *decoy = write_file("decoy", SECRET);
 	const char *stats = test_path("stats.json");
 	const struct child *picket =

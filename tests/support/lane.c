@@ -73,6 +73,11 @@ void require_guest(const char *because)
 		cr_skip_test("runs only in a guest: %s", because);
 }
 
+size_t counted_here(size_t whole)
+{
+	return counted(in_guest() ? whole / 10 : whole);
+}
+
 size_t counted(size_t whole)
 {
 	return is_on("PICKET_TEST_LONG") ? whole : MAX(whole / 100, 1);

@@ -20,6 +20,8 @@ bool in_guest(void);
 void require_guest(const char *because);
 /* `whole` in a long run, otherwise a hundredth of it, and at least 1. */
 size_t counted(size_t whole);
+/* The same, for work whose whole size in a guest, at a twentieth of the speed, is a tenth. */
+size_t counted_here(size_t whole);
 
 /* A time on monotonic_ms() by which any one step should long be done. */
 int64_t test_deadline(void);

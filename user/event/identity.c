@@ -168,8 +168,8 @@ static struct value image_part(struct value image, enum field_id field, struct a
 	const size_t digest = strcspn(image.text.data, "@");
 	size_t tag = digest;
 
-	for (size_t at = digest; at-- > 0 && image.text.data[at] != '/';)
-		tag = image.text.data[at] == ':' ? at : tag;
+	for (size_t at = digest; at > 0 && image.text.data[at - 1] != '/'; at--)
+		tag = image.text.data[at - 1] == ':' ? at - 1 : tag;
 	if (field == FIELD_CONTAINER_IMAGE_REPOSITORY)
 		return slice_value(image.text, 0, tag, arena);
 	if (field == FIELD_CONTAINER_IMAGE_TAG)

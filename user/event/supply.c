@@ -254,7 +254,7 @@ static struct supply raw_supply(const struct call_argument *arg, enum event_kind
 {
 	if (arg->form == FORM_RESULT || arg->form == FORM_NEW_FD)
 		return kind < EVENT_CALL ? (struct supply)ONLY(GAP) : (struct supply)NUMBER(RESULT);
-	if (arg->form == FORM_ABSENT || arg->form >= FORM_PATH)
+	if (arg->form >= FORM_PATH)
 		return (struct supply)ONLY(GAP);
 	return (struct supply){ .kind = SUPPLY_NUMBER, .source = arg->fact };
 }

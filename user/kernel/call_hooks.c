@@ -58,6 +58,11 @@ static void set_32_bit_shapes(struct guard *guard)
 	packed[SOCKETCALL_SEND].address = packed[SOCKETCALL_RECV].address = NO_ARG;
 }
 
+struct function {
+	const char *name;
+	uint32_t id, prototype;
+};
+
 struct functions {
 	struct arena arena;
 	struct table ids; /* of the kernel's entry points for system calls, by name */
@@ -71,31 +76,59 @@ static void find_functions(struct functions *functions)
 		const struct btf_type *type = btf__type_by_id(btf, id);
 		const char *name = btf_is_func(type) ? btf__name_by_offset(btf, type->name_off) : "";
 
-		if ((name[0] == '_' || name[0] == 'i') && strstr(name, "_sys_"))
-			*table_slot(&functions->arena, &functions->ids, str_of(name)) =
-				arena_copy(&functions->arena, &id, sizeof(id));
+		if ((name[0] != '_' && name[0] != 'i') || !strstr(name, "_sys_"))
+			continue;
+
+		const struct function function = { arena_str(&functions->arena, str_of(name)).data, id,
+						   type->type };
+
+		*table_slot(&functions->arena, &functions->ids, str_of(name)) =
+			arena_copy(&functions->arena, &function, sizeof(function));
 	}
 	btf__free(btf);
 }
 
-static const int *function_named(struct functions *functions, const char *prefix, const char *name,
-				 const char *ending)
+static const struct function *function_named(struct functions *functions, const char *prefix,
+					     const char *name, const char *ending)
 {
 	return table_get(&functions->ids,
 			 str_of(arena_printf(&functions->arena, "%s%s%s", prefix, name, ending)));
 }
 
 /* Old calls have handed their names to new functions, and one without arguments goes by another. */
-static const int *function_of(struct functions *functions, const char *call)
+static const struct function *function_of(struct functions *functions, const char *call)
 {
 	const char *name = strcmp(call, "umount2") == 0 ? "umount" : call;
-	const int *id = function_named(functions, "__x64_sys_new", name, "");
+	const struct function *id = function_named(functions, "__x64_sys_new", name, "");
 
 	if (!id && strcmp(call, "sendfile") == 0)
 		id = function_named(functions, "__x64_sys_", name, "64");
 	if (!id)
 		id = function_named(functions, "__x64_sys_", name, "");
 	return id ? id : function_named(functions, "__do_sys_", name, "");
+}
+
+static struct bpf_program *judge_of(const struct guard *guard, size_t group)
+{
+	return group ? guard->bpf->progs.fexit_other_call : guard->bpf->progs.fexit_call;
+}
+
+/* False if its prototype is a third one. */
+static bool add_function(struct guard *guard, const struct function *function)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(guard->calls); i++) {
+		struct call_group *group = &guard->calls[i];
+
+		if (group->functions.count && group->prototype != function->prototype)
+			continue;
+		if (!group->functions.count &&
+		    bpf_program__set_attach_target(judge_of(guard, i), 0, function->name) < 0)
+			return false;
+		group->prototype = function->prototype;
+		VEC_PUSH(&guard->arena, &group->functions, (int)function->id);
+		return true;
+	}
+	return false;
 }
 
 void call_hooks_choose(struct guard *guard)
@@ -113,12 +146,10 @@ void call_hooks_choose(struct guard *guard)
 		if (!set_shape(guard, name, &guard->bpf->bss->call_shapes[TABLE_64][number]))
 			continue;
 
-		const int *function = function_of(&functions, name);
+		const struct function *function = function_of(&functions, name);
 
 		/* A kernel that is older than a call has nothing to watch. */
-		if (function)
-			VEC_PUSH(&guard->arena, &guard->call_functions, *function);
-		else if (number < FIRST_COMMON_NUMBER)
+		if (function ? !add_function(guard, function) : number < FIRST_COMMON_NUMBER)
 			guard->calls_by_fexit = false;
 	}
 	set_32_bit_shapes(guard);
@@ -128,13 +159,13 @@ void call_hooks_choose(struct guard *guard)
 	arena_free(&functions.arena);
 }
 
-static int attach_stub(struct guard *guard, int function)
+static int attach_stub(struct guard *guard, int table, int function)
 {
 	const struct bpf_insn jump_to_judge[] = {
-		{ .code = BPF_LD | BPF_DW | BPF_IMM,
+		{ .code = BPF_DW /* with BPF_LD and BPF_IMM, which are 0 */,
 		  .dst_reg = BPF_REG_2,
 		  .src_reg = BPF_PSEUDO_MAP_FD,
-		  .imm = bpf_map__fd(guard->bpf->maps.call_judge) },
+		  .imm = table },
 		{ 0 },
 		{ .code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_3 },
 		{ .code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_tail_call },
@@ -157,23 +188,30 @@ static int attach_stub(struct guard *guard, int function)
 	return MIN(link, 0);
 }
 
-int call_hooks_attach(struct guard *guard)
+static int attach_group(struct guard *guard, size_t group)
 {
-	if (!guard->calls_by_fexit)
-		return 0;
-
-	const int judge = bpf_program__fd(guard->bpf->progs.fexit_call);
+	const int judge = bpf_program__fd(judge_of(guard, group));
+	const struct bpf_map *map = group ? guard->bpf->maps.other_call_judge : guard->bpf->maps.call_judge;
 	/* The kernel empties the table when its last descriptor closes, so it is held like a link. */
-	const int table = fcntl(bpf_map__fd(guard->bpf->maps.call_judge), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	const int table = fcntl(bpf_map__fd(map), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	const uint32_t only = 0;
 
 	if (table < 0)
-		return guard_fail(guard, -errno, "cannot watch system calls");
+		return -errno;
 	VEC_PUSH(&guard->arena, &guard->links, table);
 
 	int err = bpf_map_update_elem(table, &only, &judge, BPF_ANY);
 
-	for (size_t i = 0; !err && i < guard->call_functions.count; i++)
-		err = attach_stub(guard, guard->call_functions.items[i]);
+	for (size_t i = 0; !err && i < guard->calls[group].functions.count; i++)
+		err = attach_stub(guard, table, guard->calls[group].functions.items[i]);
+	return err;
+}
+
+int call_hooks_attach(struct guard *guard)
+{
+	int err = 0;
+
+	for (size_t group = 0; !err && guard->calls_by_fexit && group < ARRAY_SIZE(guard->calls); group++)
+		err = guard->calls[group].functions.count ? attach_group(guard, group) : 0;
 	return err < 0 ? guard_fail(guard, err, "cannot attach to a system call") : 0;
 }

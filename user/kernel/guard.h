@@ -23,7 +23,10 @@ struct guard {
 	struct picket_bpf *bpf;
 	VEC(int) links; /* and whatever else must stay open for the programs to run */
 	bool calls_by_fexit, has_32_bit_calls;
-	VEC(int) call_functions; /* the BTF ids of the watched calls */
+	struct call_group {
+		uint32_t prototype;
+		VEC(int) functions; /* BTF ids */
+	} calls[2];
 	VEC(int) stubs;
 	struct whereabouts self;
 	int64_t boot_time; /* nanoseconds since 1970 */

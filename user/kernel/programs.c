@@ -15,6 +15,7 @@ enum need {
 	IF_ENFORCED,
 	IF_KILLING,
 	IF_FEXIT,
+	IF_FEXIT_OTHER,
 	IF_FEXIT_32,
 	IF_NO_FEXIT,
 };
@@ -46,6 +47,7 @@ static const struct use {
 	{ "lsm_connect", LSM, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
 	{ "lsm_fast_open", LSM, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
 	{ "fexit_call", LSM, IF_FEXIT, EVENT_BIT(EVENT_CALL), ON_DEMAND },
+	{ "fexit_other_call", LSM, IF_FEXIT_OTHER, EVENT_BIT(EVENT_CALL), ON_DEMAND },
 	{ "fexit_call32", LSM, IF_FEXIT_32, EVENT_BIT(EVENT_CALL), ON_HOOK },
 	{ "trace_call", BOTH, IF_NO_FEXIT, EVENT_BIT(EVENT_CALL), ON_HOOK },
 	{ "trace_open", TRACEPOINT, IF_WATCHED, EVENTS_OPEN, ON_HOOK },
@@ -60,7 +62,10 @@ static bool is_needed(const struct use *use, const struct guard *guard)
 		[IF_WATCHED] = guard->needs.watched,
 		[IF_ENFORCED] = guard->needs.enforced,
 		[IF_KILLING] = guard->needs.killing,
-		[IF_FEXIT] = guard->calls_by_fexit ? guard->needs.watched : 0,
+		[IF_FEXIT] =
+			guard->calls_by_fexit && guard->calls[0].functions.count ? guard->needs.watched : 0,
+		[IF_FEXIT_OTHER] =
+			guard->calls_by_fexit && guard->calls[1].functions.count ? guard->needs.watched : 0,
 		[IF_FEXIT_32] = guard->calls_by_fexit && guard->has_32_bit_calls ? guard->needs.watched : 0,
 		[IF_NO_FEXIT] = guard->calls_by_fexit ? 0 : guard->needs.watched,
 	};

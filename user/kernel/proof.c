@@ -1,5 +1,7 @@
 #include "kernel/proof.h"
 
+#include "base/log.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -191,6 +193,8 @@ int guard_open_proved(struct guard *guard, enum backend backend, const struct gu
 	int err = guard_open(guard, backend, &with_proof);
 
 	if (err < 0 && guard->calls_by_fexit) {
+		if (getenv("PICKET_DEBUG"))
+			log_line("not using fexit: %s", guard->failure);
 		guard_close(guard);
 		with_proof.no_fexit = true;
 		err = guard_open(guard, backend, &with_proof);
