@@ -93,7 +93,7 @@ void tell_start(const struct policy *policy, const struct guard *guard, const st
 	if (guard->backend == BACKEND_LSM && policy->watched & EVENT_BIT(EVENT_CALL) &&
 	    !guard->calls_by_fexit)
 		log_line(
-			"a watched call has no function to attach to, so every system call of the host passes a tracepoint");
+			"cannot attach to each watched call, so every system call of the host passes a tracepoint");
 	VEC_EACH(notice, &notices.list) {
 		log_line("%s (%s)", (*notice)->cause, buf_str(&(*notice)->rules).data);
 		buf_free(&(*notice)->rules);

@@ -41,7 +41,9 @@ static struct outcomes derive_test(const struct test *test, bool fold)
 	if (fold && tests_field(test, FIELD_EVT_DIR) && test->op == OP_EQ && one &&
 	    !str_is(test->constants.items[0].value.text, "<"))
 		return outcomes_of(true, false);
-	if (!tests_field(test, FIELD_EVT_TYPE) || !(is_set || (test->op == OP_NE && one)))
+	if (!(tests_field(test, FIELD_EVT_TYPE) ||
+	      (tests_field(test, FIELD_SYSCALL_TYPE) && is_set && !test->right)) ||
+	    !(is_set || (test->op == OP_NE && one)))
 		return outcomes_of(true, true);
 
 	struct outcomes outcomes = outcomes_of(inside, !inside);
@@ -50,7 +52,8 @@ static struct outcomes derive_test(const struct test *test, bool fold)
 		const struct constant *constant = &test->constants.items[i];
 		size_t type = 0;
 
-		event_type_find(constant->value.text, &type);
+		if (!event_type_find(constant->value.text, &type))
+			continue;
 		outcomes.can_be[inside].words[type / 64] |= UINT64_C(1) << (type % 64);
 		outcomes.can_be[!inside].words[type / 64] &= ~(UINT64_C(1) << (type % 64));
 	}
