@@ -97,3 +97,14 @@ Test(plan, loads_only_what_the_rules_need)
 	cr_assert_eq(killing->killing, EVENT_BIT(EVENT_CREATE));
 	cr_assert(killing->needs_environment);
 }
+
+Test(plan, a_rule_on_any_event_sees_the_calls_that_it_names)
+{
+	const struct policy *policy =
+		&compile_rule("evt.type = kexec_load or proc.name = a", "alert")->policy;
+	enum event_kind kind;
+
+	cr_assert(call_kind("kexec_load", &kind) && policy->watches[kind]);
+	cr_assert(call_kind("unlink", &kind) && policy->watches[kind]);
+	cr_assert(call_kind("read", &kind) && !policy->watches[kind]);
+}

@@ -161,6 +161,17 @@ static void choose_kind(bool *kinds, const char *name)
 		kinds[kind] = true;
 }
 
+static void choose_named_kinds(const struct test *test, bool wanted, void *kinds)
+{
+	const enum field_id field = test->left->field.id;
+
+	if (wanted == (test->op == OP_NE) || test->left->kind != OPERAND_FIELD ||
+	    (field != FIELD_EVT_TYPE && field != FIELD_SYSCALL_TYPE))
+		return;
+	VEC_EACH(constant, &test->constants)
+		choose_kind(kinds, constant->value.text.data);
+}
+
 /* Marks the kinds of event that the rule's names stand for, and notes the names that stand for none. */
 static void choose_kinds(struct arena *arena, struct plan *plan, bool kinds[static EVENT_KINDS])
 {
@@ -173,6 +184,7 @@ static void choose_kinds(struct arena *arena, struct plan *plan, bool kinds[stat
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
 		kinds[kind] = kind < EVENT_CALL || (count > MANY_EVENTS && is_usual_kind(kind));
 	if (count > MANY_EVENTS) {
+		each_test(rule->condition, choose_named_kinds, kinds);
 		plan_add_gap(arena, plan, GAP_EVENT,
 			     "reads, writes and other calls that the rule does not name");
 		return;
