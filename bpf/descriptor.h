@@ -70,7 +70,22 @@ INLINE void name_unix_socket(struct scratch *s, __u32 size)
 		   bpf_probe_read_kernel_str(s->text + WORK_AT, most + 1, s->text + at));
 }
 
-/* By the address that the call gave, or else by the peer's, or else by its own. */
+/* Tells whether the socket is bound to a file whose real path is known, which then is its name. */
+ROUTINE int name_by_socket_file(struct scratch *s, __u64 sock_address)
+{
+	const struct unix_sock *sock = (const struct unix_sock *)sock_address;
+	const struct dentry *dentry = BPF_CORE_READ(sock, path.dentry);
+
+	if (!s || !dentry)
+		return false;
+	start_walk(s, BPF_CORE_READ(sock, path.mnt), dentry);
+	walk_to_root(s, SECOND_PATH_AT);
+	if (s->walk.reached)
+		s->texts[TEXT_FD_NAME] = walked_path(s);
+	return s->walk.reached;
+}
+
+/* By the peer's file, or else by the address that the call gave, or else by the peer's or its own. */
 ROUTINE int describe_unix(struct scratch *s, __u64 sock_address, __u64 given, __u32 given_size)
 {
 	const struct unix_sock *sock = (const struct unix_sock *)sock_address;
@@ -96,7 +111,9 @@ ROUTINE int describe_unix(struct scratch *s, __u64 sock_address, __u64 given, __
 	const struct unix_address *address = BPF_CORE_READ(peer, addr);
 
 	set_fact(s, FACT_CONNECTED, peer != NULL);
-	if (given && !(peer && address))
+	if (name_by_socket_file(s, (__u64)peer) || given)
+		return 0;
+	if (!address && name_by_socket_file(s, sock_address))
 		return 0;
 	if (!address)
 		address = BPF_CORE_READ(sock, addr);
@@ -190,7 +207,9 @@ ROUTINE int describe_ip(struct scratch *s, __u64 sock_address, __u32 family, __u
 	/* An accepted socket has its listener's backlog. */
 	const bool accepted = BPF_CORE_READ(sock, sk_max_ack_backlog) ||
 			      (s->shape.flags & CALL_SERVES && s->shape.fd == RESULT_ARG);
-	const bool serves = connected ? accepted : !named || s->shape.flags & CALL_SERVES;
+	/* One that only got its port by sending is a client, also when it reads the reply. */
+	const bool bound = BPF_CORE_READ_BITFIELD_PROBED(sock, sk_userlocks) & SOCK_BOUND_BY_HAND;
+	const bool serves = connected ? accepted : !named || (s->shape.flags & CALL_SERVES && bound);
 	const __u64 *shown = connected || named ? &number[FACT_REMOTE] : &number[FACT_LOCAL];
 
 	set_fact(s, FACT_FAMILY, FAMILY_IP);
@@ -202,8 +221,9 @@ ROUTINE int describe_ip(struct scratch *s, __u64 sock_address, __u32 family, __u
 		if (number[FACT_LOCAL_PORT]) {
 			copy_end(s, FACT_SERVER, FACT_LOCAL);
 			s->texts[TEXT_FD_NAME].held = HELD_UNREAD;
+		} else {
+			drop_end(s, FACT_LOCAL);
 		}
-		drop_end(s, FACT_LOCAL);
 		drop_end(s, FACT_REMOTE);
 		return 0;
 	}

@@ -60,7 +60,7 @@ enum {
 
 	AF_UNIX = 1,
 	AF_NETLINK = 16,
-	TCP_LISTEN = 10,
+	SOCK_BOUND_BY_HAND = 4 | 8, /* SOCK_BINDADDR_LOCK, SOCK_BINDPORT_LOCK */
 	AF_INET = 2,
 	AF_INET6 = 10,
 	SOCK_STREAM = 1,
@@ -353,6 +353,7 @@ struct sock {
 	struct sock_common __sk_common;
 	__u16 sk_type, sk_protocol;
 	__u32 sk_max_ack_backlog;
+	__u8 sk_userlocks : 4;
 };
 
 struct unix_address {
@@ -362,6 +363,7 @@ struct unix_address {
 
 struct unix_sock {
 	struct unix_address *addr;
+	struct path path;
 	struct sock *peer;
 };
 

@@ -30,6 +30,10 @@ Test(plan, names_what_a_rule_will_miss)
 				 cases[i].condition, gaps_of(compile_rule(cases[i].condition, "alert")));
 	assert_has(gaps_of(compile_rule("evt.type = connect and fd.cport = 1", "deny")),
 		   "fd.cport is unknown until");
+	assert_has(gaps_of(compile_rule("evt.type = unlinkat and fd.name = /a", "deny")),
+		   "the file is fs.path.name");
+	cr_assert_str_eq(gaps_of(compile_rule("evt.type in (unlink, rename) and fs.path.name = /a", "deny")),
+			 "rename never matches, since it lacks a field that the rule needs\n");
 	assert_has(gaps_of(compile_rule("evt.type in (execve, clone)", "deny")),
 		   "clone can only be reported");
 }

@@ -93,8 +93,8 @@ static const char *complaint(struct search *search, const struct test *test, str
 		const bool is_anchored =
 			(is_whole || test->op == OP_STARTSWITH) && test->left->kind == OPERAND_FIELD;
 
-		return is_anchored && path.len && !strchr(path.data, ':') ? "is not a whole path, from /"
-									  : NULL;
+		return is_anchored && path.len && !strpbrk(path.data, ":@") ? "is not a whole path, from /"
+									    : NULL;
 	}
 	if (str_starts(path, str_of("/proc/self")) || str_starts(path, str_of("/proc/thread-self")))
 		return "leads to a folder for each process; use glob with /proc/*/";

@@ -38,6 +38,9 @@ const char *gap_text(const struct gap *gap, struct arena *arena)
 		[GAP_LATE] = " cannot be judged in the kernel",
 		[GAP_UNBOUND] =
 			" is unknown until a socket is bound: an alert stays silent, and an enforced rule refuses",
+		[GAP_FOLDER] =
+			" is the folder's descriptor on calls such as unlinkat; the file is fs.path.name",
+		[GAP_IDLE_CALL] = " never matches, since it lacks a field that the rule needs",
 		[GAP_UNREFUSABLE] = " can only be reported",
 	};
 
@@ -96,6 +99,10 @@ static void note_field(const struct field_ref *field, void *context)
 
 	if (survey->kind == EVENT_EXEC && !survey->plan->after_commit && needs_commit(&supply))
 		survey->plan->after_commit = field->text;
+	if (survey->plan->rule->action != ACTION_ALERT && survey->kind >= EVENT_CALL &&
+	    supply.kind == SUPPLY_TEXT && supply.source <= TEXT_FILENAME && call_shape_of(survey->kind).fd &&
+	    call_shape_of(survey->kind).folders[0])
+		plan_add_gap(survey->arena, survey->plan, GAP_FOLDER, field->text);
 	if (supply.kind == SUPPLY_NO_RUNTIME) {
 		const size_t count = survey->plan->gaps.count;
 
@@ -184,7 +191,13 @@ static void choose_kinds(struct arena *arena, struct plan *plan, bool kinds[stat
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
 		kinds[kind] = kind < EVENT_CALL || (count > MANY_EVENTS && is_usual_kind(kind));
 	if (count > MANY_EVENTS) {
+		enum event_kind socket;
+
+		/* A new socket has no peer yet, so it would fail every list of allowed addresses. */
+		if (rule->action != ACTION_ALERT && call_kind("socket", &socket))
+			kinds[socket] = false;
 		each_test(rule->condition, choose_named_kinds, kinds);
+		plan->is_broad = true;
 		plan_add_gap(arena, plan, GAP_EVENT,
 			     "reads, writes and other calls that the rule does not name");
 		return;
@@ -268,6 +281,18 @@ static bool is_left_out(const struct plan *plan, enum event_kind kind)
 				     : is_failure_kind(kind) && plan->rule->action != ACTION_ALERT;
 }
 
+static void note_idle_call(struct arena *arena, struct plan *plan, enum event_kind kind)
+{
+	if (kind < EVENT_CALL || plan->rule->action == ACTION_ALERT || plan->is_broad ||
+	    is_failure_kind(kind))
+		return;
+
+	const char *name = event_names(kind).of[0];
+
+	if (may_match_unseen(plan->rule, name))
+		plan_add_gap(arena, plan, GAP_IDLE_CALL, name);
+}
+
 struct plan plan_rule(struct specialiser *specialiser, const struct rule *rule)
 {
 	struct arena *arena = specialiser->arena;
@@ -290,8 +315,10 @@ struct plan plan_rule(struct specialiser *specialiser, const struct rule *rule)
 			each_test(doubtful, note_doubt, &survey);
 		plan.conditions[kind] =
 			narrowed(arena, &plan, kind, specialise(specialiser, rule, kind, DOUBT_DROP));
-		if (!plan.conditions[kind])
+		if (!plan.conditions[kind]) {
+			note_idle_call(arena, &plan, kind);
 			continue;
+		}
 		each_test(plan.conditions[kind], note_test, &survey);
 		if (rule->action != ACTION_ALERT && !plan_enforces(&plan, kind))
 			plan_add_gap(arena, &plan, GAP_UNREFUSABLE,
@@ -352,8 +379,9 @@ enum strength plan_strength(const struct plan *plan, enum backend backend, struc
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
 		events |= plan->conditions[kind] ? EVENT_BIT(kind) : 0;
 		if (!call && kind >= EVENT_CALL && (can_deny(plan, kind) || plan_enforces(plan, kind)))
-			call = is_connect_call(kind) && plan->on_unix ? "connect on a Unix socket"
-								      : event_names(kind).of[0];
+			call = is_connect_call(kind) && plan->on_unix
+				       ? "connect on a Unix socket, which `fd.sockfamily = ip` would leave out,"
+				       : event_names(kind).of[0];
 	}
 	if (!events) {
 		*why = first_gap(plan, UINT32_MAX, arena);

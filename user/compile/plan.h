@@ -28,6 +28,8 @@ enum gap_kind {
 	GAP_LATE,	 /* a test that only user space can make */
 	GAP_UNBOUND,	 /* the local end of a socket, which is unknown before it is bound */
 	GAP_UNREFUSABLE, /* an event that can only be reported */
+	GAP_FOLDER,	 /* fd.name on a call that takes a folder and a path */
+	GAP_IDLE_CALL,	 /* a call that an enforced rule names, but cannot match */
 	GAP_KINDS,
 };
 
@@ -41,6 +43,7 @@ struct plan {
 	const struct rule *rule;
 	const struct expr *conditions[EVENT_KINDS]; /* NULL where it cannot match */
 	VEC(struct gap) gaps;
+	bool is_broad;		  /* it is not tied to events by name */
 	bool tests_failure;	  /* it asks for a call that failed */
 	bool on_unix;		  /* it may match the connection of a Unix socket */
 	const char *after_commit; /* a field that an exec has only once it can no longer be refused */

@@ -360,7 +360,8 @@ bool supplies_real_path(const struct supply *supply, enum event_kind kind)
 	if (supply->kind != SUPPLY_TEXT)
 		return false;
 	if (supply->source == TEXT_FD_NAME)
-		return EVENT_BIT(kind) & EVENTS_OPEN;
-	return supply->source == TEXT_DIRECTORY || supply->source == TEXT_EXEPATH ||
+		return kind != EVENT_CONNECT;
+	return supply->source == TEXT_PATH || supply->source == TEXT_SECOND_PATH ||
+	       supply->source == TEXT_DIRECTORY || supply->source == TEXT_EXEPATH ||
 	       supply->source == TEXT_CWD;
 }

@@ -52,5 +52,5 @@ struct supply supply_of(const struct field_ref *field, enum event_kind kind);
 struct supply argument_supply(const struct call_argument *arg, enum event_kind kind);
 /* The client's fact for one of the server's. */
 enum fact client_fact(enum fact server);
-/* Whether it holds a real path, with symbolic links resolved. */
+/* Whether symbolic links are resolved in it, or in the folder from which it was typed. */
 bool supplies_real_path(const struct supply *supply, enum event_kind kind);
