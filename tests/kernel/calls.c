@@ -272,8 +272,8 @@ static const struct row socket_rows[] = {
 	  "socket AF_UNIX SOCK_STREAM 0 , connect @4 unix:near",
 	  OK "fd.name=~/near" },
 	{ .type = "recvfrom",
-	  UDP_PAIR
-	  "sendto @4 data:hello 0 at:@1 , sendto @1 data:reply 0 at:@4 , recvfrom @4 space 64 0 space '&64'",
+	  "socket AF_INET SOCK_DGRAM 0 , bind @1 v4:0 , socket AF_INET SOCK_DGRAM 0 , sendto @3 data:hello 0 at:@1 , "
+	  "sendto @1 data:reply 0 at:@3 , recvfrom @3 space 64 0 space '&64'",
 	  "evt.buffer=reply;fd.is_server=false" },
 	{ .type = "connect",
 	  "socket AF_UNIX SOCK_STREAM 0 , bind @1 \"unix:$PWD/served\" , listen @1 1 , "
