@@ -82,7 +82,7 @@ ROUTINE int name_by_socket_file(struct scratch *s, __u64 sock_address)
 	walk_to_root(s, SECOND_PATH_AT);
 	if (s->walk.reached)
 		s->texts[TEXT_FD_NAME] = walked_path(s);
-	return s->walk.reached;
+	return s->walk.reached != 0;
 }
 
 /* By the peer's file, or else by the address that the call gave, or else by the peer's or its own. */
