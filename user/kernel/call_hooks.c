@@ -76,7 +76,9 @@ static void find_functions(struct functions *functions)
 		const struct btf_type *type = btf__type_by_id(btf, id);
 		const char *name = btf_is_func(type) ? btf__name_by_offset(btf, type->name_off) : "";
 
-		if ((name[0] != '_' && name[0] != 'i') || !strstr(name, "_sys_"))
+		/* Linux 6.1 lists some functions twice, and libbpf aims a program at the first. */
+		if ((name[0] != '_' && name[0] != 'i') || !strstr(name, "_sys_") ||
+		    table_get(&functions->ids, str_of(name)))
 			continue;
 
 		const struct function function = { arena_str(&functions->arena, str_of(name)).data, id,
