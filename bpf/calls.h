@@ -145,7 +145,7 @@ ROUTINE int describe_call(struct scratch *s, long result, __u32 packed)
 		describe_failed_open(s);
 	else if (shape->fd)
 		describe_transfer(s);
-	if (!s->inode)
+	if (!s->inode && s->facts.held[FACT_FD_TYPE] != HELD_UNKNOWN)
 		s->facts.held[FACT_FD_INO] = s->facts.held[FACT_FD_DEV] = s->facts.held[FACT_FD_UPPER] =
 			s->facts.held[FACT_FD_LOWER] = HELD_MISSING;
 	return 0;
@@ -171,7 +171,7 @@ ROUTINE int was_judged(struct scratch *s, long result, __u32 packed)
 
 	const struct sock *sock = sock_of(file_of(s, (__u32)s->facts.number[FACT_ARG0]));
 
-	return BPF_CORE_READ(sock, __sk_common.skc_family) != AF_UNIX;
+	return sock && BPF_CORE_READ(sock, __sk_common.skc_family) != AF_UNIX;
 }
 
 /* Until its first exec the command is still picket, whose calls to set it up are not the command's. */
@@ -201,8 +201,11 @@ INLINE void observe(const struct pt_regs *regs, long result)
 	struct sandbox *box = sandbox_watching(EVENT_BIT(EVENT_CALL));
 	struct scratch *s = box ? begin_event(box, shape->kind) : NULL;
 
-	if (!s)
+	if (!s) {
+		if (box && refuses_unjudged(box, EVENT_CALL))
+			kill_caller();
 		return;
+	}
 	s->shape = *shape;
 	if (!is_launcher(s) && !was_judged(s, result, packed)) {
 		describe_call(s, result, packed);

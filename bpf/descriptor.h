@@ -249,6 +249,15 @@ INLINE const struct sock *sock_of(const struct file *file)
 	return (BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT) == S_IFSOCK ? BPF_CORE_READ(socket, sk) : NULL;
 }
 
+/* The call used a descriptor that another thread has closed since. Missing facts would let it pass. */
+INLINE void lose_descriptor(struct scratch *s)
+{
+	for (__u32 fact = FACT_FD_TYPE; fact <= FACT_FD_NUMBER; fact++)
+		s->facts.held[fact] = HELD_UNKNOWN;
+	s->texts[TEXT_FD_NAME].held = s->texts[TEXT_DIRECTORY].held = s->texts[TEXT_FILENAME].held =
+		HELD_UNKNOWN;
+}
+
 /* All fd.* facts are missing until this finds them. `given` is an address in the caller's memory, or 0. */
 ROUTINE int describe_open_descriptor(struct scratch *s, __u32 fd, __u64 given, __u32 given_size)
 {
@@ -260,8 +269,12 @@ ROUTINE int describe_open_descriptor(struct scratch *s, __u32 fd, __u64 given, _
 	const struct sock *sock = sock_of(file);
 	const __u32 family = BPF_CORE_READ(sock, __sk_common.skc_family);
 
-	if (!file)
+	if (!file) {
+		/* A folder's descriptor need not be open: it may be AT_FDCWD, or go unused. */
+		if (!s->facts.number[FACT_FAILED] && !s->shape.folders[0])
+			lose_descriptor(s);
 		return 0;
+	}
 	s->inode = (__u64)inode;
 	set_fact(s, FACT_FD_NUMBER, fd);
 	set_fact(s, FACT_PROTOCOL, PROTOCOL_OTHER);
