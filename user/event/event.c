@@ -13,16 +13,6 @@ enum {
 static const struct value missing = { .presence = VALUE_MISSING };
 static const struct value unknown = { .presence = VALUE_UNKNOWN };
 
-static struct value of_str(struct str text)
-{
-	return (struct value){ .presence = VALUE_PRESENT, .text = text };
-}
-
-static struct value of_text(const char *text)
-{
-	return of_str(str_of(text));
-}
-
 static struct value of_number(int64_t number)
 {
 	return (struct value){ .presence = VALUE_PRESENT, .number = number };
@@ -75,7 +65,7 @@ struct value event_name_value(const struct field_ref *field, const char *name)
 {
 	if (field->id == FIELD_EVT_TYPE_IS)
 		return of_number(field->key && strcmp(field->key, name) == 0);
-	return of_text(name);
+	return value_of_text(name);
 }
 
 static const char *name_of(const struct event *event)
@@ -105,7 +95,7 @@ static const char *name_of(const struct event *event)
 static struct value result_value(const struct event *event, enum field_id field)
 {
 	if (field == FIELD_EVT_RES)
-		return of_text("SUCCESS");
+		return value_of_text("SUCCESS");
 	if (field == FIELD_EVT_FAILED || (field == FIELD_EVT_RAWRES && event->kind == EVENT_EXEC))
 		return of_number(0);
 	return fact_value(event, FACT_RESULT);
@@ -115,13 +105,13 @@ static struct value late_value(const struct event *event, enum field_id field, s
 {
 	switch (field) {
 	case FIELD_EVT_TIME_S:
-		return of_text(format_time(event->time, TIME_OF_DAY_S, arena));
+		return value_of_text(format_time(event->time, TIME_OF_DAY_S, arena));
 	case FIELD_EVT_TIME_ISO8601:
-		return of_text(format_time(event->time, TIME_ISO8601, arena));
+		return value_of_text(format_time(event->time, TIME_ISO8601, arena));
 	case FIELD_EVT_DATETIME:
-		return of_text(format_time(event->time, TIME_DATE, arena));
+		return value_of_text(format_time(event->time, TIME_DATE, arena));
 	case FIELD_EVT_DATETIME_S:
-		return of_text(format_time(event->time, TIME_DATE_S, arena));
+		return value_of_text(format_time(event->time, TIME_DATE_S, arena));
 	case FIELD_EVT_RAWTIME:
 		return of_number(event->time);
 	case FIELD_EVT_RAWTIME_S:
@@ -129,11 +119,11 @@ static struct value late_value(const struct event *event, enum field_id field, s
 	case FIELD_EVT_RAWTIME_NS:
 		return of_number(event->time % NANOSECONDS);
 	case FIELD_EVT_HOSTNAME:
-		return of_text(event->hostname);
+		return value_of_text(event->hostname);
 	case FIELD_CONTAINER_DURATION:
 		return of_number(event->time - event->identity->started);
 	default:
-		return of_text(format_time(event->time, TIME_OF_DAY, arena));
+		return value_of_text(format_time(event->time, TIME_OF_DAY, arena));
 	}
 }
 
@@ -177,7 +167,7 @@ static struct value spaced(struct str first, const char *between, struct str vec
 	for (size_t i = 0; i < text.len; i++)
 		if (!text.data[i])
 			text.data[i] = ' ';
-	return of_str(arena_str(arena, buf_str(&text)));
+	return value_of_str(arena_str(arena, buf_str(&text)));
 }
 
 static struct value squeezed(struct str path, struct arena *arena)
@@ -188,7 +178,7 @@ static struct value squeezed(struct str path, struct arena *arena)
 	for (size_t i = 0; i < path.len; i++)
 		if (path.data[i] != '/' || !len || text[len - 1] != '/')
 			text[len++] = path.data[i];
-	return of_str((struct str){ text, len });
+	return value_of_str((struct str){ text, len });
 }
 
 static struct value shaped(const struct value *texts, const struct supply *supply,
@@ -210,7 +200,7 @@ static struct value shaped(const struct value *texts, const struct supply *suppl
 	case SHAPE_ARGS:
 		return spaced(none, "", args, arena);
 	case SHAPE_ONE_ARG:
-		return of_str(one_argument(value.text, field->index));
+		return value_of_str(one_argument(value.text, field->index));
 	case SHAPE_CMDLINE:
 		if (texts[TEXT_NAME].presence != VALUE_PRESENT)
 			return texts[TEXT_NAME];
@@ -222,7 +212,7 @@ static struct value shaped(const struct value *texts, const struct supply *suppl
 	case SHAPE_ENV:
 		return spaced(none, "", value.text, arena);
 	case SHAPE_ONE_VARIABLE:
-		return of_str(one_variable(value.text, field->key, arena));
+		return value_of_str(one_variable(value.text, field->key, arena));
 	}
 	return value;
 }
@@ -282,10 +272,10 @@ static struct value word_value(const struct event *event, const struct supply *s
 	if (number.presence != VALUE_PRESENT)
 		return number;
 	if (supply->kind == SUPPLY_ACCOUNT)
-		return of_text(
+		return value_of_text(
 			identity_account(event->identity, (enum account_part)supply->number, number.number));
 	vocabulary_spell(supply->vocabulary, (uint64_t)number.number, &text);
-	return of_str(arena_str(arena, buf_str(&text)));
+	return value_of_str(arena_str(arena, buf_str(&text)));
 }
 
 static struct value supplied(const struct event *event, struct supply supply, const struct field_ref *field,
@@ -307,7 +297,7 @@ static struct value number_argument(const struct event *event, const struct call
 		return word_value(
 			event, &(struct supply){ .source = FACT_ERRNO, .vocabulary = &result_names }, arena);
 	if (arg->form == FORM_FD && value.number == AT_FDCWD)
-		return of_text("AT_FDCWD");
+		return value_of_text("AT_FDCWD");
 	if ((arg->form == FORM_FD || arg->form == FORM_NEW_FD) && fd.presence == VALUE_PRESENT &&
 	    fd.number == value.number && name.presence == VALUE_PRESENT) {
 		const struct value letter = word_value(
@@ -318,14 +308,14 @@ static struct value number_argument(const struct event *event, const struct call
 					: protocol.number == PROTOCOL_UDP ? "u"
 									  : "";
 
-		return of_text(arena_printf(arena, "<%s%s>%.*s",
-					    letter.presence == VALUE_PRESENT ? letter.text.data : "o",
-					    transport, (int)name.text.len, name.text.data));
+		return value_of_text(arena_printf(arena, "<%s%s>%.*s",
+						  letter.presence == VALUE_PRESENT ? letter.text.data : "o",
+						  transport, (int)name.text.len, name.text.data));
 	}
 	if (arg->form == FORM_HEX || arg->form == FORM_OCTAL)
-		return of_text(arena_printf(arena, arg->form == FORM_HEX ? "%" PRIX64 : "%#" PRIo64,
-					    (uint64_t)value.number));
-	return of_text(arena_printf(arena, "%" PRId64, value.number));
+		return value_of_text(arena_printf(arena, arg->form == FORM_HEX ? "%" PRIX64 : "%#" PRIo64,
+						  (uint64_t)value.number));
+	return value_of_text(arena_printf(arena, "%" PRId64, value.number));
 }
 
 /* As name=value, or as name=number(words). Those that picket does not have are left out. */
@@ -347,7 +337,7 @@ static struct value all_arguments(const struct event *event, struct arena *arena
 		buf_add_str(&text, value.text);
 		buf_add_text(&text, spelt ? ")" : "");
 	}
-	return of_str(arena_str(arena, buf_str(&text)));
+	return value_of_str(arena_str(arena, buf_str(&text)));
 }
 
 static struct value supplied(const struct event *event, struct supply supply, const struct field_ref *field,

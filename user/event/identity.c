@@ -132,16 +132,11 @@ void identity_free(struct identity *identity)
 	*identity = (struct identity){ 0 };
 }
 
-static struct value text_value(const char *text)
-{
-	return (struct value){ .presence = VALUE_PRESENT, .text = str_of(text) };
-}
-
 static struct value label_value(const struct identity *identity, const char *key)
 {
 	VEC_EACH(label, &identity->labels)
 		if (strcmp(label->key, key) == 0)
-			return text_value(label->value);
+			return value_of_text(label->value);
 	return (struct value){ .presence = VALUE_MISSING };
 }
 
@@ -151,12 +146,12 @@ static struct value all_labels(const struct identity *identity, struct arena *ar
 
 	VEC_EACH(label, &identity->labels)
 		buf_printf(&text, "%s%s:%s", text.len ? ", " : "", label->key, label->value);
-	return text_value(arena_str(arena, buf_str(&text)).data);
+	return value_of_text(arena_str(arena, buf_str(&text)).data);
 }
 
 static struct value slice_value(struct str text, size_t from, size_t to, struct arena *arena)
 {
-	return text_value(arena_str(arena, str_slice(text, MIN(from, to), to)).data);
+	return value_of_text(arena_str(arena, str_slice(text, MIN(from, to), to)).data);
 }
 
 /* REPOSITORY[:TAG][@DIGEST]. The repository may have a port. */
@@ -204,7 +199,7 @@ static struct value mount_part(struct value mounts, const struct field_ref *fiel
 			    : field->key && fnmatch(field->key,
 						    parts[part == MOUNT_SOURCE ? MOUNT_DEST : MOUNT_SOURCE],
 						    0) == 0)
-			return text_value(parts[part]);
+			return value_of_text(parts[part]);
 	}
 	return (struct value){ .presence = VALUE_MISSING };
 }
@@ -261,11 +256,11 @@ struct value identity_value(const struct identity *identity, const struct field_
 	switch (field->id) {
 	case FIELD_CONTAINER_ID:
 	case FIELD_CONTAINER_FULL_ID:
-		return text_value(identity->id);
+		return value_of_text(identity->id);
 	case FIELD_CONTAINER_NAME:
-		return text_value(identity->name);
+		return value_of_text(identity->name);
 	case FIELD_CONTAINER_TYPE:
-		return text_value("picket");
+		return value_of_text("picket");
 	case FIELD_CONTAINER_START_TS:
 		return (struct value){ .presence = VALUE_PRESENT, .number = identity->started };
 	case FIELD_CONTAINER_LABEL:

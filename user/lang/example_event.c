@@ -20,16 +20,6 @@ static bool has(struct value value)
 	return value.presence == VALUE_PRESENT;
 }
 
-static struct value of_str(struct str text)
-{
-	return (struct value){ .presence = VALUE_PRESENT, .text = text };
-}
-
-static struct value of_text(const char *text)
-{
-	return of_str(str_of(text));
-}
-
 static struct value of_number(int64_t number)
 {
 	return (struct value){ .presence = VALUE_PRESENT, .number = number };
@@ -129,9 +119,10 @@ static struct value result_name(const struct scene *scene)
 	const int64_t result = value_of(scene, FIELD_EVT_RAWRES).number;
 
 	if (result >= 0)
-		return of_text("SUCCESS");
-	return result >= -EHWPOISON && strerrorname_np((int)-result) ? of_text(strerrorname_np((int)-result))
-								     : missing;
+		return value_of_text("SUCCESS");
+	return result >= -EHWPOISON && strerrorname_np((int)-result)
+		       ? value_of_text(strerrorname_np((int)-result))
+		       : missing;
 }
 
 static bool is_ip(const struct scene *scene)
@@ -147,14 +138,14 @@ static struct value descriptor_type(const struct scene *scene)
 	const struct value address = has(server) ? server : stated(scene, FIELD_FD_CIP);
 
 	if (is_ip(scene))
-		return of_text(has(address) && !address_is_ipv4(&address.address) ? "ipv6" : "ipv4");
+		return value_of_text(has(address) && !address_is_ipv4(&address.address) ? "ipv6" : "ipv4");
 	if (!has(name))
 		return missing;
 	if (type_starts(scene, "connect") || type_starts(scene, "bind"))
-		return str_has(name.text, '/') ? of_text("unix") : missing;
+		return str_has(name.text, '/') ? value_of_text("unix") : missing;
 	if (!str_starts(name.text, str_of("/")))
 		return missing;
-	return of_text(has_flag(scene, "O_DIRECTORY") ? "directory" : "file");
+	return value_of_text(has_flag(scene, "O_DIRECTORY") ? "directory" : "file");
 }
 
 static bool descriptor_is(const struct scene *scene, const char *type)
@@ -171,7 +162,7 @@ static struct value descriptor_letter(const struct scene *scene)
 
 	for (size_t i = 0; i < ARRAY_SIZE(letters); i++)
 		if (descriptor_is(scene, letters[i][0]))
-			return of_text(letters[i][1]);
+			return value_of_text(letters[i][1]);
 	return missing;
 }
 
@@ -185,8 +176,8 @@ static struct value path_part(const struct scene *scene, bool directory)
 	if (!slash || !descriptor_is(scene, "file"))
 		return missing;
 	if (!directory)
-		return of_text(slash + 1);
-	return of_str(str_slice(name.text, 0, MAX((size_t)(slash - name.text.data), (size_t)1)));
+		return value_of_text(slash + 1);
+	return value_of_str(str_slice(name.text, 0, MAX((size_t)(slash - name.text.data), (size_t)1)));
 }
 
 static bool is_server(const struct scene *scene)
@@ -236,8 +227,9 @@ static struct value socket_field(const struct scene *scene, enum field_id id)
 		return is_ip(scene) ? of_number(server) : missing;
 	case FIELD_FD_SOCKFAMILY:
 		if (descriptor_is(scene, "unix"))
-			return of_text("unix");
-		return descriptor_is(scene, "ipv4") || descriptor_is(scene, "ipv6") ? of_text("ip") : missing;
+			return value_of_text("unix");
+		return descriptor_is(scene, "ipv4") || descriptor_is(scene, "ipv6") ? value_of_text("ip")
+										    : missing;
 	default:
 		return missing;
 	}
@@ -309,7 +301,7 @@ static struct value joined(const struct scene *scene, const struct value *first,
 		return missing;
 	if (!rest || !rest->text.len)
 		return *first;
-	return of_text(arena_printf(scene->arena, "%s %s", first->text.data, rest->text.data));
+	return value_of_text(arena_printf(scene->arena, "%s %s", first->text.data, rest->text.data));
 }
 
 static struct value value_at(const struct scene *scene, const struct lineage *lineage, uint32_t depth)
@@ -326,9 +318,9 @@ static struct value value_at(const struct scene *scene, const struct lineage *li
 
 	const size_t blank = strcspn(line->text.data, " ");
 
-	return of_str(lineage == names
-			      ? str_slice(line->text, 0, blank)
-			      : str_slice(line->text, MIN(blank + 1, line->text.len), line->text.len));
+	return value_of_str(lineage == names
+				    ? str_slice(line->text, 0, blank)
+				    : str_slice(line->text, MIN(blank + 1, line->text.len), line->text.len));
 }
 
 static struct value all_ancestors(const struct scene *scene, const struct lineage *lineage)
@@ -370,17 +362,17 @@ static struct value follow(const struct scene *scene, const struct field_ref *fi
 {
 	switch (field->id) {
 	case FIELD_SYSCALL_TYPE:
-		return of_text(scene->example->type);
+		return value_of_text(scene->example->type);
 	case FIELD_EVT_TYPE_IS:
 		return of_number(strcmp(field->key, scene->example->type) == 0);
 	case FIELD_EVT_NUM:
 		return of_number(1);
 	case FIELD_EVT_DIR:
-		return of_text("<");
+		return value_of_text("<");
 	case FIELD_EVT_SOURCE:
-		return of_text("syscall");
+		return value_of_text("syscall");
 	case FIELD_CONTAINER_ID:
-		return of_text("0123456789ab");
+		return value_of_text("0123456789ab");
 	case FIELD_EVT_RAWRES:
 		return raw_result(scene);
 	case FIELD_EVT_RES:
@@ -420,7 +412,7 @@ static struct value get(const void *event, const struct field_ref *field, struct
 	const struct given *given = example_given(event, field);
 
 	if (field->id == FIELD_EVT_TYPE)
-		return of_text(scene.example->type);
+		return value_of_text(scene.example->type);
 	/* A list of ancestors is merged with what the example says of single ones. */
 	if (given && (!has(given->value) || field_spread(field) != SPREAD_ANCESTORS))
 		return given->value;

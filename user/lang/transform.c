@@ -5,11 +5,6 @@
 
 static const struct value missing = { .presence = VALUE_MISSING };
 
-static struct value text_value(struct str text)
-{
-	return (struct value){ .presence = VALUE_PRESENT, .text = text };
-}
-
 static struct value list_value(const struct value *items, size_t count)
 {
 	return (struct value){ .presence = VALUE_PRESENT, .items = items, .count = count };
@@ -21,7 +16,7 @@ static struct value change_case(struct str text, char (*change)(char), struct ar
 
 	for (size_t i = 0; i < text.len; i++)
 		changed[i] = change(text.data[i]);
-	return text_value((struct str){ changed, text.len });
+	return value_of_str((struct str){ changed, text.len });
 }
 
 static struct value decode_base64(struct str text, struct arena *arena)
@@ -42,7 +37,7 @@ static struct value decode_base64(struct str text, struct arena *arena)
 		if (i % 4)
 			decoded[len++] = (char)(bits >> (6 - (2 * (i % 4))));
 	}
-	return text_value((struct str){ decoded, len });
+	return value_of_str((struct str){ decoded, len });
 }
 
 static struct value base_name(struct str text)
@@ -51,7 +46,7 @@ static struct value base_name(struct str text)
 
 	while (from && text.data[from - 1] != '/')
 		from--;
-	return text_value(from ? str_slice(text, from, text.len) : text);
+	return value_of_str(from ? str_slice(text, from, text.len) : text);
 }
 
 static struct value join(struct str separator, const struct value *items, size_t count, struct arena *arena)
@@ -63,7 +58,7 @@ static struct value join(struct str separator, const struct value *items, size_t
 			buf_add_str(&joined, separator);
 		buf_add_str(&joined, items[i].text);
 	}
-	return text_value(arena_str(arena, buf_str(&joined)));
+	return value_of_str(arena_str(arena, buf_str(&joined)));
 }
 
 struct options {
@@ -76,11 +71,11 @@ struct options {
 static void add_option(struct options *options, struct str letter, const struct str *value,
 		       struct arena *arena)
 {
-	VEC_PUSH(arena, &options->found, text_value(letter));
+	VEC_PUSH(arena, &options->found, value_of_str(letter));
 	if (value)
-		VEC_PUSH(arena, &options->found, text_value(*value));
+		VEC_PUSH(arena, &options->found, value_of_str(*value));
 	if (letter.data[0] == options->wanted)
-		options->last = text_value(value ? *value : letter);
+		options->last = value_of_str(value ? *value : letter);
 }
 
 /* Reads one word such as -ab or -bVALUE. True if it took `next`, which may be NULL, as a value. */
@@ -161,7 +156,7 @@ struct value interpret_operand(const struct operand *operand, const struct event
 	if (operand->kind == OPERAND_FIELD)
 		return view->get(view->event, &operand->field, arena);
 	if (operand->kind == OPERAND_TEXT)
-		return text_value(operand->text);
+		return value_of_str(operand->text);
 
 	struct value *args = NEW_ARRAY(arena, struct value, operand->args.count);
 	enum presence presence = VALUE_PRESENT;

@@ -56,3 +56,13 @@ struct value {
 	const struct value *items;
 	size_t count;
 };
+
+static inline struct value value_of_str(struct str text)
+{
+	return (struct value){ .presence = VALUE_PRESENT, .text = text };
+}
+
+static inline struct value value_of_text(const char *text)
+{
+	return value_of_str(str_of(text));
+}
