@@ -306,6 +306,32 @@ struct counters {
 	__u64 untracked; /* no room to remember a process or program, whose facts are then unknown */
 };
 
+/* What every profile but `none` refuses, unless it permits the item by name. */
+enum baseline_item {
+	BASELINE_MOUNTS,
+	BASELINE_USER_NAMESPACES,
+	BASELINE_JOIN_NAMESPACES,
+	BASELINE_MODULES,
+	BASELINE_BPF,
+	BASELINE_IO_URING,
+	BASELINE_RAW_SOCKETS,
+	BASELINE_PACKET_SOCKETS,
+	BASELINE_LEAVE_CGROUP,
+	BASELINE_OUTSIDE_SIGNALS,
+	BASELINE_OUTSIDE_PTRACE,
+	BASELINE_OUTSIDE_SOCKETS,
+	BASELINE_TERMINAL_INPUT,
+	BASELINE_KERNEL_SETTINGS,
+	BASELINE_DEVICES,
+	BASELINE_PICKET_FILES,
+	BASELINE_ITEMS,
+};
+
+#define BASELINE_BIT(item) (1U << (item))
+#define BASELINE_ALL ((1U << BASELINE_ITEMS) - 1)
+/* In a match: `rule` is an item of the baseline. */
+#define IMAGE_BASELINE SANDBOX_IMAGES
+
 /* Keyed by the id of its cgroup. */
 struct sandbox {
 	__u64 id;
@@ -314,6 +340,8 @@ struct sandbox {
 	__u32 enforced; /* ... that an enforced rule can match */
 	__u32 mode;
 	__u32 keeps_environment;
+	__u32 baseline; /* BASELINE_BIT of each item that is refused */
+	__u32 level;	/* the depth of its cgroup */
 	struct counters counters;
 };
 
@@ -357,6 +385,37 @@ struct piece {
 	struct extent extent;
 };
 
+/* A file, by whichever name. */
+struct file_key {
+	__u64 ino;
+	__u32 device, generation; /* the generation is 0 on file systems that have none */
+};
+
+/* The question and the answer of the program that tells what one of picket's descriptors leads to. */
+struct file_query {
+	__u64 fd;
+	struct file_key key;
+	__u64 mounts; /* stands for the chain of mounts from the file's to the top */
+};
+
+enum {
+	HOME_ROOM = 1024,
+	HOMES_A_FILE = 8,
+};
+
+struct home_key {
+	struct file_key file;
+	__u64 index; /* from 0, without gaps */
+};
+
+/* A name that a file or folder had when the sandbox started. What lies below a folder inherits it. */
+struct home {
+	__u64 mounts; /* as in file_query if it is the root of that mount, and otherwise 0 */
+	__u32 len;    /* 0 for the root folder */
+	__u32 unused;
+	char path[HOME_ROOM];
+};
+
 /* The answer of the program that tells picket where it stands. */
 struct whereabouts {
 	__u32 pid; /* in the first pid namespace */
@@ -365,5 +424,5 @@ struct whereabouts {
 
 _Static_assert(sizeof(struct program) == 5680, "hidden padding");
 _Static_assert(sizeof(struct process) == 1048, "hidden padding");
-_Static_assert(sizeof(struct sandbox) == 72, "hidden padding");
+_Static_assert(sizeof(struct sandbox) == 80, "hidden padding");
 _Static_assert(sizeof(struct report) == 1560, "hidden padding");
