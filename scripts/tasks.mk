@@ -1,7 +1,7 @@
 # Targets that run something. Each installs its missing packages, builds in a second make, which sees
 # those packages, and then does its job.
-GUEST_LANES := test-guest-6.1 test-guest-6.12
-TASKS := run bench lint test test-long test-unit test-kernel test-guest test-guest-nolsm $(GUEST_LANES)
+LANES := 6.1 6.12 nolsm preempt
+TASKS := run bench lint test test-long test-unit test-kernel test-guest $(LANES:%=test-guest-%)
 .PHONY: $(TASKS)
 
 # Two tasks at once would build the same files. The second make is still parallel.
@@ -9,7 +9,6 @@ ifneq ($(filter $(TASKS),$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
 
-BACKENDS ?= lsm tracepoint
 GUEST_SECONDS ?= $(if $(PICKET_TEST_LONG),14400,1320)
 export PICKET_BUILD := $(abspath $(BUILD))
 export FILTER VERBOSE
@@ -42,26 +41,18 @@ test-kernel:
 	+@$(BUILD_AS_USER) $(KERNEL_PROGRAMS)
 	@PICKET_BACKENDS=tracepoint tests/lane kernel $(KERNEL_SUITE)
 
-# Emulation is slow and mostly uses one CPU, so two guests run at a time.
+include scripts/lanes.mk
+
+# Emulation is slow and uses one CPU, so two guests run at a time.
 test-guest:
 	@$(INSTALL) test guest
 	+@$(BUILD_AS_USER) $(KERNEL_PROGRAMS)
-	@$(SUBMAKE) --jobs 2 --output-sync --keep-going boot-6.1 boot-6.12 \
-		$(if $(filter-out fallback/%,$(FILTER)),,boot-nolsm)
+	@$(SUBMAKE) --jobs 2 --output-sync --keep-going $(call boots_of,$(FILTERED_LANES))
 
-$(GUEST_LANES) test-guest-nolsm: test-guest-%:
+$(LANES:%=test-guest-%): test-guest-%:
 	@$(INSTALL) test guest
 	+@$(BUILD_AS_USER) $(KERNEL_PROGRAMS)
-	+@$(SUBMAKE) boot-$*
-
-.PHONY: boot-6.1 boot-6.12 boot-nolsm
-boot-6.1 boot-6.12: boot-%:
-	@$(GUEST) $* -- $(GUEST_ENV) FILTER="$$FILTER" PICKET_BACKENDS='$(BACKENDS)' \
-		tests/lane guest-$* $(KERNEL_SUITE)
-
-boot-nolsm:
-	@$(GUEST) --append lsm=landlock,yama,apparmor 6.1 -- $(GUEST_ENV) FILTER="$${FILTER:-fallback/*}" \
-		PICKET_TEST_NO_LSM=1 PICKET_BACKENDS=tracepoint tests/lane guest-nolsm $(KERNEL_SUITE)
+	+@$(SUBMAKE) --keep-going $(call boots_of,$*)
 
 lint:
 	@$(INSTALL) lint
@@ -76,6 +67,7 @@ run:
 # Falco's three files, in the order in which they load.
 RULES ?= $(wildcard $(patsubst %,../shared/rules/official/%_rules.yaml,falco falco-incubating falco-sandbox))
 
+bench: BACKENDS ?= lsm tracepoint
 bench:
 	@$(INSTALL) guest bench
 	+@$(BUILD_AS_USER) $(if $(BACKENDS),$(BUILD)/picket) $(BENCH_PROGRAMS)

@@ -99,7 +99,7 @@ Test(calls_verdicts, only_the_tracepoint_backend_watches_every_call)
 			     .argv = SHELL("echo pid=$$; read -r line; exit 0"));
 	const char *links = attachments(footprint_of(number_in(child_await_line(picket, "pid="))));
 
-	if (backend_is_lsm()) {
+	if (backend_has_hooks()) {
 		assert_lacks(links, "tracepoint sys_e");
 		assert_has(links, "fexit __x64_sys_getcpu\n");
 		assert_has(links, "fexit __x64_sys_kexec_load\n");

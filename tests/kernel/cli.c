@@ -195,15 +195,15 @@ Test(cli, every_weakness_is_named_at_the_start)
 	assert_has(picket->err, "fd.sip.name is not supplied yet, so tests on it are false (\"Domain\")");
 	assert_has(picket->err, "enforced in part: exit_group: not supplied (\"Partial\")");
 	assert_has(picket->err, "\"Argument\")");
-	(backend_is_lsm() ? assert_lacks : assert_has)(picket->err, "killed afterwards");
-	(backend_is_lsm() ? assert_lacks : assert_has)(picket->err, "(\"Port\")");
+	(backend_has_hooks() ? assert_lacks : assert_has)(picket->err, "killed afterwards");
+	(backend_has_hooks() ? assert_lacks : assert_has)(picket->err, "(\"Port\")");
 }
 
 Test(cli, doctor_proves_the_backend)
 {
 	const struct child *doctor = PICKET("doctor", "--json");
 	const json_t *report = json_from(doctor);
-	const json_t *backend = item_of(report, "backends", backend_is_lsm() ? 0 : 1);
+	const json_t *backend = item_of(report, "backends", backend_has_hooks() ? 0 : 1);
 	const json_t *proved = json_object_get(backend, "proved");
 	struct utsname host;
 
@@ -212,10 +212,10 @@ Test(cli, doctor_proves_the_backend)
 	cr_assert_str_eq(alert_key(report, "kernel"), host.release);
 	cr_assert_str_eq(alert_key(backend, "name"), test_backend());
 	cr_assert_str_eq(alert_key(backend, "works"), "true", "%s", doctor->out);
-	cr_assert_str_eq(alert_key(proved, "open"), backend_is_lsm() ? "refused" : "killed afterwards");
-	cr_assert_str_eq(alert_key(proved, "exec"), backend_is_lsm() ? "refused" : "killed before start");
+	cr_assert_str_eq(alert_key(proved, "open"), backend_has_hooks() ? "refused" : "killed afterwards");
+	cr_assert_str_eq(alert_key(proved, "exec"), backend_has_hooks() ? "refused" : "killed before start");
 	cr_assert_str_eq(alert_key(proved, "connect"), "refused");
-	if (backend_is_lsm())
+	if (backend_has_hooks())
 		cr_assert_str_eq(alert_key(report, "backend"), "lsm");
 }
 

@@ -241,7 +241,7 @@ Test(fields, a_process_cannot_shed_its_name_or_its_ancestors)
 	const char *orphaned = "orphan orphan exec /bin/sh -c './trusted open key; echo status $?' | cat";
 	struct shell_step step = shell_do(shell, "./agent %s", orphaned);
 
-	assert_has(step.out, backend_is_lsm() ? "status 1\n" : "status 137\n");
+	assert_has(step.out, backend_has_hooks() ? "status 1\n" : "status 137\n");
 	assert_lacks(step.out, PLAIN);
 	cr_assert_eq(json_array_size(step.alerts), 1);
 	cr_assert_str_eq(alert_key(json_array_get(step.alerts, 0), "rule"), "Ancestor");

@@ -36,8 +36,8 @@ Test(official, cat_of_shadow_is_stopped_with_one_alert)
 					     .argv = ARGS("cat", "/etc/shadow"));
 	const json_t *alert = only_alert(cat);
 
-	assert_status(cat, backend_is_lsm() ? 1 : 128 + SIGKILL);
-	if (backend_is_lsm())
+	assert_status(cat, backend_has_hooks() ? 1 : 128 + SIGKILL);
+	if (backend_has_hooks())
 		assert_has(cat->err, "cat: /etc/shadow: Operation not permitted");
 	cr_assert_str_empty(cat->out);
 	cr_assert_str_eq(alert_key(alert, "rule"), SENSITIVE);

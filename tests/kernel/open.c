@@ -85,7 +85,7 @@ static void assert_not_created(struct shell *shell, const char *verb)
 	assert_field(assert_denied(shell_do(shell, "act %s %s", verb, denied), "Write"), "fd.name",
 		     test_path(denied));
 	/* The tracepoint backend sees the open once the file is there. */
-	if (backend_is_lsm())
+	if (backend_has_hooks())
 		cr_assert(!file_exists(denied));
 	else
 		cr_assert_str_empty(read_file(denied));
@@ -99,7 +99,7 @@ static void assert_not_truncated(struct shell *shell, const char *verb)
 	write_file("plain/notes", PLAIN);
 	assert_allowed(shell_do(shell, "act open vault/notes"), PLAIN);
 	assert_denied(shell_do(shell, "act %s vault/notes", verb), "Write");
-	cr_assert_str_eq(read_file("vault/notes"), backend_is_lsm() ? PLAIN : "");
+	cr_assert_str_eq(read_file("vault/notes"), backend_has_hooks() ? PLAIN : "");
 	assert_allowed(shell_do(shell, "act %s plain/notes", verb), "");
 	cr_assert_str_eq(read_file("plain/notes"), "new");
 }
@@ -136,7 +136,7 @@ Test(open, an_unknown_path_is_refused_but_never_grounds_to_kill)
 	assert_has(shell->picket->err, "may match");
 	cr_assert(is_uncertain(assert_denied(shell_do(shell, "act descend create made"), "Vault")));
 	cr_assert_str_eq(shell_do(shell, "./trusted descend open made").out,
-			 backend_is_lsm() ? "open: No such file or directory\n" : "\n");
+			 backend_has_hooks() ? "open: No such file or directory\n" : "\n");
 	assert_allowed(shell_do(shell, "./trusted descend create fine"), "");
 	/* The rule is false for this program whatever the path is. */
 	assert_allowed(shell_do(shell, "./trusted descend open deep"), "new");
@@ -175,6 +175,6 @@ Test(open, a_file_that_exists_is_not_taken_for_a_creation)
 	assert_allowed(shell_do(shell, "(echo new >allowed) && cat allowed"), "new");
 	assert_field(assert_stopped(shell_do(shell, "act create new"), "Create", "killed"), "fd.name",
 		     test_path("new"));
-	cr_assert_eq(file_exists("new"), !backend_is_lsm());
+	cr_assert_eq(file_exists("new"), !backend_has_hooks());
 	shell_finish(shell);
 }

@@ -145,11 +145,11 @@ Test(verdicts, a_process_that_changes_its_cgroup_is_still_held)
 	}
 	/* The tracepoint backend's socket programs hang on the cgroup, so they hold below it only, as it
 	 * says. */
-	for (size_t i = 0; i < (backend_is_lsm() ? ARRAY_SIZE(places) : 1); i++)
+	for (size_t i = 0; i < (backend_has_hooks() ? ARRAY_SIZE(places) : 1); i++)
 		assert_stopped(shell_do(shell, "act join %s tcp 127.0.0.1 %u", places[i], listener->port),
 			       "Connect", "denied");
 	cr_assert_eq(listener_arrivals(listener), 0);
-	(backend_is_lsm() ? assert_lacks : assert_has)(shell->picket->err, "which root can leave");
+	(backend_has_hooks() ? assert_lacks : assert_has)(shell->picket->err, "which root can leave");
 	shell_finish(shell);
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
 		EVENTUALLY(!process_is_alive(waiting[i]), "the end of the process in %s", places[i]);

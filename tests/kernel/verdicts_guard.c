@@ -49,8 +49,9 @@ static void open_guard(const char *rules)
 		.arena_bytes = policy->image.len + BINDINGS_ROOM,
 	};
 
-	cr_assert_eq(guard_open(&shared.guard, backend_is_lsm() ? BACKEND_LSM : BACKEND_TRACEPOINT, &needs),
-		     0, "%s", shared.guard.failure);
+	cr_assert_eq(
+		guard_open(&shared.guard, backend_has_hooks() ? BACKEND_LSM : BACKEND_TRACEPOINT, &needs), 0,
+		"%s", shared.guard.failure);
 	cr_assert_eq(guard_upload(&shared.guard, buf_str(&policy->image), &shared.image), 0);
 }
 
@@ -91,7 +92,7 @@ static void assert_reads(const struct box *box, const char *name, bool allowed)
 	const uint64_t reports = guard_counters(&shared.guard, box->cgroup.id).reports;
 	const struct child *child = run_in(box, textf("open %s", name));
 
-	assert_status(child, allowed ? 0 : backend_is_lsm() ? 1 : 128 + SIGKILL);
+	assert_status(child, allowed ? 0 : backend_has_hooks() ? 1 : 128 + SIGKILL);
 	cr_assert_eq(strstr(child->out, SECRET) != NULL, allowed);
 	cr_assert_eq(guard_counters(&shared.guard, box->cgroup.id).reports, reports + !allowed);
 }

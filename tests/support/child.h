@@ -23,6 +23,7 @@ struct invocation {
 
 	/* Only for picket_start(): */
 	const char *rules;	    /* the text of a rule file */
+	const char *profile;	    /* a name or a file for --profile; by default "none" */
 	const char *const *options; /* more options of `picket run` */
 };
 

@@ -57,9 +57,14 @@ const char *test_backend(void)
 	return setting("PICKET_TEST_BACKEND", "tracepoint");
 }
 
-bool backend_is_lsm(void)
+bool backend_is(const char *name)
 {
-	return strcmp(test_backend(), "lsm") == 0;
+	return strcmp(test_backend(), name) == 0;
+}
+
+bool backend_has_hooks(void)
+{
+	return backend_is("lsm") || backend_is("fmod_ret");
 }
 
 bool in_guest(void)

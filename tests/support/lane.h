@@ -12,9 +12,11 @@ const char *helper_path(const char *name);
 /* A file of the reference material beside the repository. Skips the test when it is absent. */
 const char *shared_path(const char *name);
 
-/* "lsm" or "tracepoint". */
+/* "lsm", "fmod_ret" or "tracepoint". */
 const char *test_backend(void);
-bool backend_is_lsm(void);
+bool backend_is(const char *name);
+/* lsm and fmod_ret, which judge an act before it happens. */
+bool backend_has_hooks(void);
 bool in_guest(void);
 /* Skips the test outside a throw-away guest, saying what it would do to the machine. */
 void require_guest(const char *because);

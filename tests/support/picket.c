@@ -19,7 +19,8 @@ const char *const *picket_words(struct invocation how, const char *alerts)
 	VEC(const char *) words = { 0 };
 	const char *rules = how.rules ? write_file(fresh_path("rules", "yaml"), how.rules) : NULL;
 	const char *const *const parts[] = {
-		ARGS(picket_path(), "run", "--profile", "none", "--backend", test_backend()),
+		ARGS(picket_path(), "run", "--profile", how.profile ? how.profile : "none", "--backend",
+		     test_backend()),
 		rules ? ARGS("-r", rules) : NULL,
 		alerts ? ARGS("--alerts", alerts) : NULL,
 		how.options,
@@ -41,6 +42,7 @@ struct child *picket_start(struct invocation how)
 
 	how.argv = picket_words(how, alerts);
 	how.rules = NULL;
+	how.profile = NULL;
 	how.options = NULL;
 
 	struct child *child = child_start(how);

@@ -1,5 +1,4 @@
-/* Runs a command under `picket run --profile none`, on the lane's backend and with an alerts file of its own.
- */
+/* Runs a command under `picket run`, on the lane's backend and with an alerts file of its own. */
 #pragma once
 
 #include "support/child.h"

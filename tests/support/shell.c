@@ -81,7 +81,7 @@ void shell_finish(struct shell *shell)
 
 const char *denial_outcome(void)
 {
-	return backend_is_lsm() ? "denied" : "killed";
+	return backend_has_hooks() ? "denied" : "killed";
 }
 
 static const char *step_report(struct shell_step step)
