@@ -365,6 +365,23 @@ struct match {
 	__u16 certain; /* 0: it only may match, because something that it tests is unknown */
 };
 
+/* How a rule came to match an act that it does not name. */
+enum route {
+	ROUTE_DIRECT,
+	ROUTE_LINK,
+	ROUTE_RENAME,
+	ROUTE_SYMLINK,
+	ROUTE_MKNOD,
+	ROUTE_TRUNCATE,
+	ROUTE_ALIAS,
+	ROUTE_INTERPRETER,
+	ROUTE_SCRIPT,
+	ROUTE_MAPPING,
+	ROUTE_MEMFD,
+	ROUTE_DATAGRAM,
+	ROUTE_COUNT,
+};
+
 /* Starts each record in the ring. Pieces follow, each with its text. */
 struct report {
 	__u64 time; /* nanoseconds since boot */

@@ -128,17 +128,15 @@ INLINE bool refuses_connection(const struct socket *socket, const void *address,
 }
 
 SEC("lsm/socket_connect")
-int BPF_PROG(lsm_connect, const struct socket *socket, const struct sockaddr *address, int size, int earlier)
+int BPF_PROG(lsm_connect, const struct socket *socket, const struct sockaddr *address, int size)
 {
-	return lsm_verdict(earlier || refuses_connection(socket, address, size));
+	return lsm_verdict(refuses_connection(socket, address, size));
 }
 
 /* TCP Fast Open connects without passing socket_connect. */
 SEC("lsm/socket_sendmsg")
-int BPF_PROG(lsm_fast_open, const struct socket *socket, const struct msghdr *message, int size, int earlier)
+int BPF_PROG(lsm_fast_open, const struct socket *socket, const struct msghdr *message, int size)
 {
-	if (earlier)
-		return -EPERM;
 	if (!(message->msg_flags & MSG_FASTOPEN) || BPF_CORE_READ(socket, sk, sk_type) != SOCK_STREAM)
 		return 0;
 	return lsm_verdict(

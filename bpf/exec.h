@@ -144,9 +144,9 @@ INLINE bool refuses_exec(const struct linux_binprm *binprm)
 }
 
 SEC("lsm/bprm_check_security")
-int BPF_PROG(lsm_exec, const struct linux_binprm *binprm, int earlier)
+int BPF_PROG(lsm_exec, const struct linux_binprm *binprm)
 {
-	return lsm_verdict(earlier || refuses_exec(binprm));
+	return lsm_verdict(refuses_exec(binprm));
 }
 
 /* Keeps the start of a vector in the new program's memory, and notes where the rest is. */

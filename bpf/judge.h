@@ -193,7 +193,20 @@ INLINE bool judge(struct sandbox *box, struct scratch *s, enum means means)
 	return act(box, s, means);
 }
 
-/* The verifier has to see a constant on each path, where the compiler would compute one from the flag. */
+/* For an argument whose place differs between kernels or backends. The loader finds it: see hooks_argument().
+ */
+INLINE __u64 hook_argument(void *context, __u32 place)
+{
+	__u64 value = 0;
+
+	bpf_get_func_arg(context, place, &value);
+	return value;
+}
+
+/*
+ * The verifier has to see a constant on each path, where the compiler would compute one from the flag. An
+ * earlier program's refusal need not be passed on: the trampoline stops at the first.
+ */
 INLINE int lsm_verdict(bool refused)
 {
 	long verdict = 0;

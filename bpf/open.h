@@ -102,9 +102,9 @@ INLINE bool refuses_open(const struct file *file)
 }
 
 SEC("lsm/file_open")
-int BPF_PROG(lsm_open, const struct file *file, int earlier)
+int BPF_PROG(lsm_open, const struct file *file)
 {
-	return lsm_verdict(earlier || refuses_open(file));
+	return lsm_verdict(refuses_open(file));
 }
 
 /* Tells whether there was room. */
@@ -175,9 +175,9 @@ int BPF_PROG(lsm_unopened, const struct file *file)
 
 SEC("lsm/path_mknod")
 int BPF_PROG(lsm_create, const struct path *folder, const struct dentry *dentry, __u16 mode,
-	     unsigned int device, int earlier)
+	     unsigned int device)
 {
-	return lsm_verdict(earlier || refuses_creation(folder, dentry));
+	return lsm_verdict(refuses_creation(folder, dentry));
 }
 
 /* Describes the open that has just returned `fd`. Tells whether it is an event: O_PATH opens nothing. */

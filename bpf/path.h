@@ -15,6 +15,7 @@ enum {
 	WALK_TURNS = 1 << 16, /* names, mounts, and retries while a rename is under way */
 };
 
+#define SPREAD 0x9e3779b97f4a7c15ULL
 #define FIELD_END(type, field) (bpf_core_field_offset(type, field) + bpf_core_field_size(type, field))
 /* A helper call costs as much as a hundred loads, so the start of a struct is read in one, and picked apart.
  */
@@ -44,6 +45,7 @@ INLINE bool enter_mount(struct walk *walk, __u64 mount)
 	walk->mount_root = HEAD_FIELD(walk, __u64, mount, mnt.mnt_root);
 	walk->mount_parent = HEAD_FIELD(walk, __u64, mount, mnt_parent);
 	walk->mountpoint = HEAD_FIELD(walk, __u64, mount, mnt_mountpoint);
+	walk->mounts = ((walk->mounts ^ mount) * SPREAD ^ walk->mountpoint) * SPREAD + walk->mount_root;
 	return !failed;
 }
 
@@ -163,6 +165,7 @@ ROUTINE int walk_to_root(struct scratch *s, __u32 room_at)
 	walk->limit = room_at;
 	walk->leaf = 0;
 	walk->reached = false;
+	walk->mounts = 0;
 	if (enter_mount(walk, first_mount))
 		port_loop(WALK_TURNS, prepend_name, &frame);
 	walk->limit = end;

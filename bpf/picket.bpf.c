@@ -2,6 +2,7 @@
 #include "bpf/calls.h"
 #include "bpf/connect.h"
 #include "bpf/exec.h"
+#include "bpf/file_key.h"
 #include "bpf/lineage.h"
 #include "bpf/open.h"
 
@@ -38,4 +39,26 @@ int locate(struct whereabouts *answer)
 	answer->pid = (__u32)task->tgid;
 	answer->cgroup_level = (__u32)BPF_CORE_READ(task, cgroups, dfl_cgrp, level);
 	return 0;
+}
+
+/* Run by picket on a descriptor of its own. Returns 0 if it is open. */
+SEC("syscall")
+int identify(struct file_query *query)
+{
+	struct scratch *s = claim_scratch();
+
+	if (!s)
+		return 1;
+
+	const struct file *file = file_of(s, (__u32)query->fd);
+	const struct file_key key = file_key_of(BPF_CORE_READ(file, f_inode));
+
+	start_walk(s, BPF_CORE_READ(file, f_path.mnt), BPF_CORE_READ(file, f_path.dentry));
+	walk_to_root(s, FD_NAME_AT);
+	query->key.ino = key.ino;
+	query->key.device = key.device;
+	query->key.generation = key.generation;
+	query->mounts = s->walk.mounts;
+	release_scratch(s);
+	return !file;
 }

@@ -73,6 +73,7 @@ struct search {
 struct walk {
 	__u64 dentry;
 	__u64 mount, mount_root, mount_parent, mountpoint;
+	__u64 mounts; /* a digest of the mounts that were passed, and of where each is mounted */
 	__u32 at, limit;
 	__u32 leaf; /* where the slash before the last name is; 0 until there is one */
 	__u32 reached;

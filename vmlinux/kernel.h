@@ -151,6 +151,14 @@ struct pt_regs {
 	unsigned long bx, cx, dx, si, di, bp, r8, r9, r10, orig_ax;
 };
 
+struct hlist_node {
+	struct hlist_node *next;
+};
+
+struct hlist_head {
+	struct hlist_node *first;
+};
+
 struct seqcount_spinlock {
 	unsigned int sequence;
 };
@@ -181,6 +189,9 @@ struct inode {
 	kgid_t i_gid;
 	struct super_block *i_sb;
 	unsigned long i_ino;
+	unsigned int i_nlink;
+	__u32 i_generation;
+	struct hlist_head i_dentry;
 	__s64 i_mtime_sec, i_ctime_sec;
 	__u32 i_mtime_nsec, i_ctime_nsec;
 };
@@ -264,14 +275,6 @@ struct cred {
 
 struct mm_struct {
 	unsigned long arg_start, arg_end, env_start, env_end;
-};
-
-struct hlist_node {
-	struct hlist_node *next;
-};
-
-struct hlist_head {
-	struct hlist_node *first;
 };
 
 struct upid {

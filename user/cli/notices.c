@@ -90,7 +90,7 @@ void tell_start(const struct policy *policy, const struct guard *guard, const st
 	log_line("sandbox %s, %s backend, %zu rule%s, %zu %s", identity->name, backend_name(guard->backend),
 		 enabled, enabled == 1 ? "" : "s", enforced,
 		 mode == MODE_AUDIT ? "audited and none enforced" : "enforced");
-	if (guard->backend == BACKEND_LSM && policy->watched & EVENT_BIT(EVENT_CALL) &&
+	if (backend_uses_hooks(guard->backend) && policy->watched & EVENT_BIT(EVENT_CALL) &&
 	    !guard->calls_by_fexit)
 		log_line(
 			"cannot attach to each watched call, so every system call of the host passes a tracepoint");

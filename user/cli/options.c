@@ -35,7 +35,7 @@ int parse_backend(const char *text, enum backend *backend)
 			return 0;
 	if (strcmp(text, "auto") == 0)
 		return 0;
-	log_line("there is no backend '%s': choose lsm, tracepoint or auto", text);
+	log_line("there is no backend '%s': choose lsm, fmod_ret, tracepoint or auto", text);
 	return -EINVAL;
 }
 

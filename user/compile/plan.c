@@ -10,7 +10,9 @@ enum {
 const char *backend_name(enum backend backend)
 {
 	static const char *const names[BACKEND_COUNT] = {
-		[BACKEND_LSM] = "lsm", [BACKEND_TRACEPOINT] = "tracepoint"
+		[BACKEND_LSM] = "lsm",
+		[BACKEND_FMOD_RET] = "fmod_ret",
+		[BACKEND_TRACEPOINT] = "tracepoint",
 	};
 
 	return names[backend];

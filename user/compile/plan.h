@@ -7,9 +7,15 @@
 
 enum backend {
 	BACKEND_LSM,
+	BACKEND_FMOD_RET,
 	BACKEND_TRACEPOINT,
 	BACKEND_COUNT,
 };
+
+static inline bool backend_uses_hooks(enum backend backend)
+{
+	return backend != BACKEND_TRACEPOINT;
+}
 
 /* From weakest to strongest. */
 enum strength {

@@ -1,6 +1,7 @@
 #include "kernel/call_hooks.h"
 
 #include "base/table.h"
+#include "kernel/hooks.h"
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
@@ -68,9 +69,8 @@ struct functions {
 	struct table ids; /* of the kernel's entry points for system calls, by name */
 };
 
-static void find_functions(struct functions *functions)
+static void find_functions(struct functions *functions, const struct btf *btf)
 {
-	struct btf *btf = btf__load_vmlinux_btf();
 
 	for (uint32_t id = 1; btf && id < btf__type_cnt(btf); id++) {
 		const struct btf_type *type = btf__type_by_id(btf, id);
@@ -87,7 +87,6 @@ static void find_functions(struct functions *functions)
 		*table_slot(&functions->arena, &functions->ids, str_of(name)) =
 			arena_copy(&functions->arena, &function, sizeof(function));
 	}
-	btf__free(btf);
 }
 
 static const struct function *function_named(struct functions *functions, const char *prefix,
@@ -139,9 +138,9 @@ void call_hooks_choose(struct guard *guard)
 
 	if (!guard->needs.kinds || !(guard->needs.watched & EVENT_BIT(EVENT_CALL)))
 		return;
-	guard->calls_by_fexit = guard->backend == BACKEND_LSM && !guard->needs.no_fexit;
+	guard->calls_by_fexit = backend_uses_hooks(guard->backend) && !guard->needs.no_fexit;
 	if (guard->calls_by_fexit)
-		find_functions(&functions);
+		find_functions(&functions, hooks_types(guard));
 	for (int number = 0; number < CALL_NUMBERS; number++) {
 		AUTO(free_text) char *name = seccomp_syscall_resolve_num_arch(SCMP_ARCH_X86_64, number);
 

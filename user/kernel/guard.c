@@ -4,6 +4,7 @@
 #include "bpf/scratch.h"
 #include "kernel/ancestry.h"
 #include "kernel/call_hooks.h"
+#include "kernel/hooks.h"
 #include "kernel/programs.h"
 
 #include <bpf/bpf.h>
@@ -68,8 +69,12 @@ static int load(struct guard *guard)
 	call_hooks_choose(guard);
 	programs_choose(guard);
 
-	const int err = picket_bpf__load(bpf);
+	int err = hooks_aim(guard);
 
+	hooks_forget_types(guard);
+	if (err < 0)
+		return err;
+	err = picket_bpf__load(bpf);
 	if (err < 0)
 		return guard_fail(guard, err, "the kernel refuses its programs");
 
@@ -120,6 +125,8 @@ int guard_open(struct guard *guard, enum backend backend, const struct guard_nee
 	if (!err)
 		err = programs_attach(guard);
 	if (!err)
+		err = hooks_attach(guard);
+	if (!err)
 		err = call_hooks_attach(guard);
 	if (!err)
 		err = ancestry_record(guard);
@@ -138,6 +145,7 @@ void guard_close(struct guard *guard)
 	ring_buffer__free(guard->ring);
 	if (guard->images.base)
 		munmap(guard->images.base, guard->images.size);
+	hooks_forget_types(guard);
 	picket_bpf__destroy(guard->bpf);
 	arena_free(&guard->arena);
 	*guard = (struct guard){ 0 };
@@ -163,6 +171,7 @@ int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup, const st
 		.enforced = policy->enforced,
 		.mode = mode,
 		.keeps_environment = policy->needs_environment,
+		.level = guard->self.cgroup_level + 1,
 	};
 	const int err = bpf_map_update_elem(bpf_map__fd(guard->bpf->maps.sandboxes), &cgroup->id, &sandbox,
 					    BPF_NOEXIST);
@@ -170,6 +179,19 @@ int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup, const st
 	if (err < 0)
 		return guard_fail(guard, err, "cannot add a sandbox");
 	return programs_attach_cgroup(guard, cgroup);
+}
+
+int guard_identify(struct guard *guard, int fd, struct file_query *answer)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = answer, .ctx_size_in = sizeof(*answer));
+
+	*answer = (struct file_query){ .fd = (uint64_t)fd };
+
+	int err = bpf_prog_test_run_opts(bpf_program__fd(guard->bpf->progs.identify), &options);
+
+	if (!err && options.retval)
+		err = -EBADF;
+	return err < 0 ? guard_fail(guard, err, "cannot ask the kernel about a file") : 0;
 }
 
 void guard_remove_sandbox(struct guard *guard, uint64_t id)

@@ -7,6 +7,7 @@
 /* Only the programs that these events need are loaded. The masks hold EVENT_BITs. */
 struct guard_needs {
 	uint32_t watched, enforced, killing;
+	uint32_t baseline; /* BASELINE_BITs */
 	const bool *kinds; /* EVENT_KINDS of them: which calls are watched; NULL for none */
 	bool no_fexit;
 	bool environments;
@@ -21,7 +22,8 @@ struct guard {
 	enum backend backend;
 	struct guard_needs needs;
 	struct picket_bpf *bpf;
-	VEC(int) links; /* and whatever else must stay open for the programs to run */
+	struct btf *types; /* only while it opens */
+	VEC(int) links;	   /* and whatever else must stay open for the programs to run */
 	bool calls_by_fexit, has_32_bit_calls;
 	struct call_group {
 		uint32_t prototype;
@@ -51,6 +53,8 @@ int guard_upload(struct guard *guard, struct str bytes, uint32_t *offset);
 /* From here on the policy holds in the cgroup, which must be a child of picket's own. */
 int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup, const struct policy *policy,
 		      struct image_ref rules, enum mode mode);
+/* Asks the kernel what one of picket's own descriptors leads to. O_PATH will do. */
+int guard_identify(struct guard *guard, int fd, struct file_query *answer);
 void guard_remove_sandbox(struct guard *guard, uint64_t id);
 struct counters guard_counters(const struct guard *guard, uint64_t id);
 int guard_process_map(const struct guard *guard);

@@ -4,9 +4,9 @@
 #include <picket.skel.h>
 
 enum {
-	LSM = 1 << BACKEND_LSM,
+	HOOKS = 1 << BACKEND_LSM | 1 << BACKEND_FMOD_RET,
 	TRACEPOINT = 1 << BACKEND_TRACEPOINT,
-	BOTH = LSM | TRACEPOINT,
+	ALL = HOOKS | TRACEPOINT,
 };
 
 enum need {
@@ -21,7 +21,8 @@ enum need {
 };
 
 enum place {
-	ON_HOOK,
+	ON_HOOK, /* see hooks.h */
+	ON_TRACE,
 	ON_CGROUP,
 	ON_DEMAND,
 };
@@ -34,24 +35,25 @@ static const struct use {
 	uint32_t events;
 	enum place place;
 } uses[] = {
-	{ "locate", BOTH, ALWAYS, 0, ON_DEMAND },
-	{ "trace_exit", BOTH, IF_WATCHED, EVENT_BIT(EVENT_EXIT), ON_HOOK },
-	{ "track_exit", BOTH, ALWAYS, 0, ON_HOOK },
-	{ "track_fork", BOTH, ALWAYS, 0, ON_HOOK },
-	{ "trace_fork", BOTH, IF_WATCHED, EVENT_BIT(EVENT_FORK), ON_HOOK },
-	{ "trace_exec", BOTH, ALWAYS, 0, ON_HOOK },
-	{ "lsm_exec", LSM, IF_ENFORCED, EVENT_BIT(EVENT_EXEC), ON_HOOK },
-	{ "lsm_open", LSM, IF_WATCHED, EVENTS_OPEN, ON_HOOK },
-	{ "lsm_unopened", LSM, IF_ENFORCED, EVENT_BIT(EVENT_CREATE), ON_HOOK },
-	{ "lsm_create", LSM, IF_ENFORCED, EVENT_BIT(EVENT_CREATE), ON_HOOK },
-	{ "lsm_connect", LSM, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
-	{ "lsm_fast_open", LSM, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
-	{ "fexit_call", LSM, IF_FEXIT, EVENT_BIT(EVENT_CALL), ON_DEMAND },
-	{ "fexit_other_call", LSM, IF_FEXIT_OTHER, EVENT_BIT(EVENT_CALL), ON_DEMAND },
-	{ "fexit_call32", LSM, IF_FEXIT_32, EVENT_BIT(EVENT_CALL), ON_HOOK },
-	{ "trace_call", BOTH, IF_NO_FEXIT, EVENT_BIT(EVENT_CALL), ON_HOOK },
-	{ "trace_open", TRACEPOINT, IF_WATCHED, EVENTS_OPEN, ON_HOOK },
-	{ "trace_doomed", TRACEPOINT, IF_KILLING, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
+	{ "locate", ALL, ALWAYS, 0, ON_DEMAND },
+	{ "identify", ALL, ALWAYS, 0, ON_DEMAND },
+	{ "trace_exit", ALL, IF_WATCHED, EVENT_BIT(EVENT_EXIT), ON_TRACE },
+	{ "track_exit", ALL, ALWAYS, 0, ON_TRACE },
+	{ "track_fork", ALL, ALWAYS, 0, ON_TRACE },
+	{ "trace_fork", ALL, IF_WATCHED, EVENT_BIT(EVENT_FORK), ON_TRACE },
+	{ "trace_exec", ALL, ALWAYS, 0, ON_TRACE },
+	{ "lsm_exec", HOOKS, IF_ENFORCED, EVENT_BIT(EVENT_EXEC), ON_HOOK },
+	{ "lsm_open", HOOKS, IF_WATCHED, EVENTS_OPEN, ON_HOOK },
+	{ "lsm_unopened", HOOKS, IF_ENFORCED, EVENT_BIT(EVENT_CREATE), ON_HOOK },
+	{ "lsm_create", HOOKS, IF_ENFORCED, EVENT_BIT(EVENT_CREATE), ON_HOOK },
+	{ "lsm_connect", HOOKS, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
+	{ "lsm_fast_open", HOOKS, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
+	{ "fexit_call", HOOKS, IF_FEXIT, EVENT_BIT(EVENT_CALL), ON_DEMAND },
+	{ "fexit_other_call", HOOKS, IF_FEXIT_OTHER, EVENT_BIT(EVENT_CALL), ON_DEMAND },
+	{ "fexit_call32", HOOKS, IF_FEXIT_32, EVENT_BIT(EVENT_CALL), ON_TRACE },
+	{ "trace_call", ALL, IF_NO_FEXIT, EVENT_BIT(EVENT_CALL), ON_TRACE },
+	{ "trace_open", TRACEPOINT, IF_WATCHED, EVENTS_OPEN, ON_TRACE },
+	{ "trace_doomed", TRACEPOINT, IF_KILLING, EVENT_BIT(EVENT_CONNECT), ON_TRACE },
 	{ "cgroup_connect4", TRACEPOINT, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_CGROUP },
 	{ "cgroup_connect6", TRACEPOINT, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_CGROUP },
 };
@@ -81,6 +83,9 @@ static struct bpf_program *program_of(const struct use *use, const struct guard 
 
 void programs_choose(struct guard *guard)
 {
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, guard->bpf->obj) bpf_program__set_autoload(program, false);
 	for (size_t i = 0; i < ARRAY_SIZE(uses); i++)
 		bpf_program__set_autoload(program_of(&uses[i], guard), is_needed(&uses[i], guard));
 }
@@ -105,7 +110,7 @@ static int attach_all(struct guard *guard, enum place place, int target)
 
 int programs_attach(struct guard *guard)
 {
-	return attach_all(guard, ON_HOOK, 0);
+	return attach_all(guard, ON_TRACE, 0);
 }
 
 int programs_attach_cgroup(struct guard *guard, const struct cgroup *cgroup)

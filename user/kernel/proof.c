@@ -89,7 +89,7 @@ const char *trial_name(enum trial trial)
 
 enum strength trial_strength(enum trial trial, enum backend backend)
 {
-	return backend == BACKEND_LSM ? STRENGTH_REFUSED : trials[trial].by_tracepoint;
+	return backend_uses_hooks(backend) ? STRENGTH_REFUSED : trials[trial].by_tracepoint;
 }
 
 static _Noreturn void be_canary(enum trial trial, volatile enum progress *progress)
