@@ -14,6 +14,8 @@ static int add_source(struct rules *rules, const char *file)
 
 int rules_load(struct rules *rules, const struct rule_sources *sources)
 {
+	if (sources->profile && profile_load(&rules->profile, sources->profile, &rules->diagnostics) < 0)
+		return -EINVAL;
 	if (!sources->files.count && add_source(rules, BUILTIN_NAME) < 0)
 		return -EINVAL;
 	VEC_EACH(file, &sources->files)
@@ -32,6 +34,7 @@ int rules_load(struct rules *rules, const struct rule_sources *sources)
 
 void rules_free(struct rules *rules)
 {
+	profile_free(&rules->profile);
 	policy_free(&rules->policy);
 	ruleset_free(&rules->set);
 	diagnostics_free(&rules->diagnostics);

@@ -1,18 +1,21 @@
-/* From the files and --deny names on a command line to a policy. */
+/* From the files, --deny names and profile on a command line to a policy. */
 #pragma once
 
 #include "compile/policy.h"
+#include "lang/profile.h"
 
 struct rule_sources {
 	struct arena arena;
 	VEC(const char *) files; /* none stands for the built-in rules */
 	VEC(const char *) denied;
+	const char *profile; /* a name or a file; NULL stands for `none` */
 };
 
 struct rules {
 	struct diagnostics diagnostics;
 	struct ruleset set;
 	struct policy policy;
+	struct profile profile;
 };
 
 /* Returns -EINVAL when the diagnostics hold an error. */

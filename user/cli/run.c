@@ -194,8 +194,9 @@ static int run(const struct run_options *options)
 	if (err < 0)
 		return err;
 	tell_start(&session.rules.policy, &session.guard, &session.identity, options->mode);
-	if (!options->profile_given)
-		log_line("this version has no profiles, so only the rules apply, as with --profile none");
+	if (!options->sources.profile)
+		log_line(
+			"only the rules apply, as with --profile none; --profile baseline also shuts the ways out");
 	return supervise(&session, options->command);
 }
 

@@ -12,14 +12,16 @@ const char run_usage[] =
 	"  -r, --rules FILE     a Falco rule file or a folder of them; repeatable, loaded in order.\n"
 	"                       Without it the built-in rules apply; '-r builtin' names them\n"
 	"      --deny RULE      refuse what that rule matches; tag:TAG picks rules by tag; repeatable\n"
-	"      --profile none   rules only. This version has no other profile\n"
+	"      --profile NAME   baseline: also refuse the ways out of a sandbox; none (the default):\n"
+	"                       rules only; or a FILE with the keys 'extends' and 'permit'\n"
 	"      --mode MODE      enforce (the default), or audit: refuse nothing, report would_deny\n"
 	"      --name NAME      the sandbox's name, and container.name\n"
 	"      --label KEY=VAL  for container.label[KEY]; repeatable\n"
 	"      --alerts FILE    also append each alert to FILE, as a line of Falco's JSON\n"
 	"      --record FILE    write the sandbox's events to FILE, for 'picket replay'\n"
 	"      --stats FILE     at the end, write counts of reports, alerts and losses as JSON\n"
-	"      --backend NAME   lsm or tracepoint; without it, the strongest that passes a real refusal\n"
+	"      --backend NAME   lsm, fmod_ret or tracepoint; without it, the strongest that passes\n"
+	"                       a real refusal\n"
 	"  -h, --help\n"
 	"      --version\n"
 	"\n"
@@ -72,10 +74,8 @@ static int take_option(struct run_options *options, int id, const char *value)
 		VEC_PUSH(arena, &options->sources.denied, value);
 		return 0;
 	case OPTION_PROFILE:
-		options->profile_given = true;
-		return strcmp(value, "none") == 0
-			       ? 0
-			       : refuse("--profile", value, "this version has only 'none'");
+		options->sources.profile = value;
+		return *value ? 0 : refuse("--profile", value, "give baseline, none or a file");
 	case OPTION_MODE:
 		options->mode = strcmp(value, "audit") == 0 ? MODE_AUDIT : MODE_ENFORCE;
 		if (options->mode == MODE_ENFORCE && strcmp(value, "enforce") != 0)

@@ -9,7 +9,7 @@ struct run_options {
 	const char *name, *alerts, *record, *stats;
 	enum backend backend;
 	enum mode mode;
-	bool profile_given, help, version;
+	bool help, version;
 	char **command;
 };
 

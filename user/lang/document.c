@@ -89,7 +89,7 @@ static bool report_syntax(struct reader *reader, const yaml_parser_t *parser)
 			offset--;
 		return report(reader->reporter, CODE_ERR_YAML_PARSE,
 			      source_origin(reader->arena, reader->source, offset),
-			      "not YAML: %s; a rule file is UTF-8 text", problem);
+			      "not YAML: %s; the file has to be UTF-8 text", problem);
 	}
 	reader->cursor = (struct place){ 0 };
 

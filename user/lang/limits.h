@@ -11,6 +11,8 @@ enum {
 	LIMIT_YAML_BYTES = 16 << 20,
 	YAML_NODE_BYTES = 16,
 
+	LIMIT_PROFILE_FILES = 16, /* that extend each other */
+
 	LIMIT_LIST_DEPTH = 32,
 	/* Text after lists are pasted in, with each word counted as WORD_BYTES more. */
 	LIMIT_CONDITION_BYTES = 8 << 20,

@@ -55,6 +55,7 @@ static int add_one_file(struct ruleset *set, const char *path, struct diagnostic
 
 	if (err < 0)
 		return fail_file(begin(set, diagnostics), path, err);
+	VEC_PUSH(&set->arena, &set->paths, arena_str(&set->arena, str_of(path)).data);
 	return ruleset_add_text(set, path, buf_str(&text), diagnostics);
 }
 
@@ -77,6 +78,7 @@ static int add_directory(struct ruleset *set, const char *path, struct diagnosti
 
 	if (!directory)
 		return fail_file(loader, path, -errno);
+	VEC_PUSH(&set->arena, &set->paths, arena_str(&set->arena, str_of(path)).data);
 	for (const struct dirent *entry; errno = 0, (entry = readdir(directory));) {
 		const char *ending = strrchr(entry->d_name, '.');
 		const char *file = arena_printf(loader->arena, "%s/%s", path, entry->d_name);

@@ -49,7 +49,8 @@ struct rule {
 /* A zeroed struct is empty. */
 struct ruleset {
 	struct arena arena;
-	VEC(struct rule) rules; /* in order of first definition, disabled ones too; set by ruleset_finish */
+	VEC(struct rule) rules;	 /* in order of first definition, disabled ones too; set by ruleset_finish */
+	VEC(const char *) paths; /* of the files and folders that were read */
 	struct loader *loader;
 };
 

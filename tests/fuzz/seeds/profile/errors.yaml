@@ -1,0 +1,4 @@
+extends: none
+files: {deny: [a]}
+permit: &p [bpf, io_uring]
+---

@@ -1,0 +1,5 @@
+# For a browser.
+extends: baseline
+permit:
+  - user_namespaces
+  - mounts
