@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/monitor.h"
+#include "cli/named_files.h"
 #include "cli/notices.h"
 #include "cli/options.h"
 #include "cli/run_options.h"
@@ -18,6 +19,7 @@ struct session {
 	struct rules rules;
 	struct identity identity;
 	struct guard guard;
+	struct homes homes;
 	struct cgroup cgroup;
 	struct monitor monitor;
 	struct utsname host;
@@ -28,6 +30,7 @@ static void session_free(struct session *session)
 {
 	cgroup_destroy(&session->cgroup);
 	guard_close(&session->guard);
+	homes_close(&session->homes);
 	close_fd(&session->monitor.alerter.file.fd);
 	recorder_close(&session->monitor.recorder);
 	close_fd(&session->stats_fd);
@@ -193,6 +196,7 @@ static int run(const struct run_options *options)
 		err = guard_sandbox(&session, options);
 	if (err < 0)
 		return err;
+	follow_named_files(&session.homes, &session.guard, &session.rules.policy);
 	tell_start(&session.rules.policy, &session.guard, &session.identity, options->mode);
 	if (!options->sources.profile)
 		log_line(
