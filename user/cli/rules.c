@@ -1,6 +1,7 @@
 #include "cli/rules.h"
 
 #include "cli/builtin.h"
+#include "cli/exemptions.h"
 #include "cli/links.h"
 
 #include <errno.h>
@@ -29,6 +30,7 @@ int rules_load(struct rules *rules, const struct rule_sources *sources)
 	if (policy_compile(&rules->policy, &rules->set, &rules->diagnostics) < 0)
 		return -EINVAL;
 	warn_of_links(&rules->policy, &rules->diagnostics);
+	warn_of_exemptions(&rules->policy, &rules->diagnostics);
 	return 0;
 }
 

@@ -22,6 +22,7 @@ enum field_flag {
 	FLAG_PLAIN = 1 << 2,	  /* it takes no transformer, and no field on the other side */
 	FLAG_DEPRECATED = 1 << 3, /* a condition that uses it gets a warning */
 	FLAG_RETIRED = 1 << 4,	  /* always missing, in Falco too */
+	FLAG_CHOSEN = 1 << 5,	  /* a process can make it whatever it likes */
 };
 
 /* clang-format off */
@@ -110,29 +111,32 @@ enum field_flag {
 	X(EVT_INFRA_DOCKER_CONTAINER_IMAGE, "evt.infra.docker.container.image", TEXT, NOTHING, 0, \
 	  "Its container's image") \
 	X(SYSCALL_TYPE, "syscall.type", TEXT, NOTHING, 0, "Name of the system call") \
-	X(PROC_NAME, "proc.name", TEXT, NOTHING, 0, "The kernel's name: at most 15 bytes") \
-	X(PROC_PNAME, "proc.pname", TEXT, NOTHING, 0, "proc.name of the parent") \
-	X(PROC_ANAME, "proc.aname", TEXT, MAYBE_INDEX, FLAG_ANCESTORS | FLAG_PLAIN, \
+	X(PROC_NAME, "proc.name", TEXT, NOTHING, FLAG_CHOSEN, "The kernel's name: at most 15 bytes") \
+	X(PROC_PNAME, "proc.pname", TEXT, NOTHING, FLAG_CHOSEN, "proc.name of the parent") \
+	X(PROC_ANAME, "proc.aname", TEXT, MAYBE_INDEX, FLAG_ANCESTORS | FLAG_PLAIN | FLAG_CHOSEN, \
 	  "proc.name of ancestors") \
-	X(PROC_EXE, "proc.exe", TEXT, NOTHING, 0, "argv[0], as the caller chose it") \
-	X(PROC_PEXE, "proc.pexe", TEXT, NOTHING, 0, "proc.exe of the parent") \
-	X(PROC_AEXE, "proc.aexe", TEXT, MAYBE_INDEX, FLAG_ANCESTORS | FLAG_PLAIN, "proc.exe of ancestors") \
+	X(PROC_EXE, "proc.exe", TEXT, NOTHING, FLAG_CHOSEN, "argv[0], as the caller chose it") \
+	X(PROC_PEXE, "proc.pexe", TEXT, NOTHING, FLAG_CHOSEN, "proc.exe of the parent") \
+	X(PROC_AEXE, "proc.aexe", TEXT, MAYBE_INDEX, FLAG_ANCESTORS | FLAG_PLAIN | FLAG_CHOSEN, \
+	  "proc.exe of ancestors") \
 	X(PROC_EXEPATH, "proc.exepath", TEXT, NOTHING, 0, "Real path of the running file") \
 	X(PROC_PEXEPATH, "proc.pexepath", TEXT, NOTHING, 0, "proc.exepath of the parent") \
 	X(PROC_AEXEPATH, "proc.aexepath", TEXT, MAYBE_INDEX, FLAG_ANCESTORS | FLAG_PLAIN, \
 	  "Their proc.exepath") \
-	X(PROC_ARGS, "proc.args", TEXT, MAYBE_INDEX, 0, "argv[1] onwards, joined by spaces") \
-	X(PROC_AARGS, "proc.aargs", TEXT, MAYBE_INDEX, FLAG_ANCESTORS, "proc.args of ancestors") \
-	X(PROC_CMDLINE, "proc.cmdline", TEXT, NOTHING, 0, "proc.name, then proc.args") \
-	X(PROC_PCMDLINE, "proc.pcmdline", TEXT, NOTHING, 0, "proc.cmdline of the parent") \
-	X(PROC_ACMDLINE, "proc.acmdline", TEXT, MAYBE_INDEX, FLAG_ANCESTORS | FLAG_PLAIN, \
+	X(PROC_ARGS, "proc.args", TEXT, MAYBE_INDEX, FLAG_CHOSEN, "argv[1] onwards, joined by spaces") \
+	X(PROC_AARGS, "proc.aargs", TEXT, MAYBE_INDEX, FLAG_ANCESTORS | FLAG_CHOSEN, \
+	  "proc.args of ancestors") \
+	X(PROC_CMDLINE, "proc.cmdline", TEXT, NOTHING, FLAG_CHOSEN, "proc.name, then proc.args") \
+	X(PROC_PCMDLINE, "proc.pcmdline", TEXT, NOTHING, FLAG_CHOSEN, "proc.cmdline of the parent") \
+	X(PROC_ACMDLINE, "proc.acmdline", TEXT, MAYBE_INDEX, FLAG_ANCESTORS | FLAG_PLAIN | FLAG_CHOSEN, \
 	  "Their proc.cmdline") \
-	X(PROC_EXELINE, "proc.exeline", TEXT, NOTHING, 0, "proc.exe, then proc.args") \
-	X(PROC_CMDNARGS, "proc.cmdnargs", NUMBER, NOTHING, 0, "Number of arguments") \
-	X(PROC_CMDLENARGS, "proc.cmdlenargs", NUMBER, NOTHING, 0, "Bytes in the arguments") \
-	X(PROC_ENV, "proc.env", TEXT, MAYBE_KEY, 0, "Environment at exec, or one variable") \
-	X(PROC_AENV, "proc.aenv", TEXT, MAYBE_EITHER, FLAG_ANCESTORS | FLAG_PLAIN, "proc.env of ancestors") \
-	X(PROC_CWD, "proc.cwd", TEXT, NOTHING, 0, "Working directory, ending in /") \
+	X(PROC_EXELINE, "proc.exeline", TEXT, NOTHING, FLAG_CHOSEN, "proc.exe, then proc.args") \
+	X(PROC_CMDNARGS, "proc.cmdnargs", NUMBER, NOTHING, FLAG_CHOSEN, "Number of arguments") \
+	X(PROC_CMDLENARGS, "proc.cmdlenargs", NUMBER, NOTHING, FLAG_CHOSEN, "Bytes in the arguments") \
+	X(PROC_ENV, "proc.env", TEXT, MAYBE_KEY, FLAG_CHOSEN, "Environment at exec, or one variable") \
+	X(PROC_AENV, "proc.aenv", TEXT, MAYBE_EITHER, FLAG_ANCESTORS | FLAG_PLAIN | FLAG_CHOSEN, \
+	  "proc.env of ancestors") \
+	X(PROC_CWD, "proc.cwd", TEXT, NOTHING, FLAG_CHOSEN, "Working directory, ending in /") \
 	X(PROC_TTY, "proc.tty", NUMBER, NOTHING, 0, "Controlling terminal; 0 for none") \
 	X(PROC_LOGINSHELLID, "proc.loginshellid", NUMBER, NOTHING, 0, "Id of the oldest ancestor shell") \
 	X(PROC_PID, "proc.pid", NUMBER, NOTHING, 0, "Process id on the host") \
@@ -142,18 +146,19 @@ enum field_flag {
 	X(PROC_VPID, "proc.vpid", NUMBER, NOTHING, 0, "Process id in its own namespace") \
 	X(PROC_PVPID, "proc.pvpid", NUMBER, NOTHING, 0, "proc.vpid of the parent") \
 	X(PROC_SID, "proc.sid", NUMBER, NOTHING, 0, "Session id") \
-	X(PROC_SNAME, "proc.sname", TEXT, NOTHING, 0, "proc.name of the session leader") \
-	X(PROC_SID_EXE, "proc.sid.exe", TEXT, NOTHING, 0, "proc.exe of the session leader") \
+	X(PROC_SNAME, "proc.sname", TEXT, NOTHING, FLAG_CHOSEN, "proc.name of the session leader") \
+	X(PROC_SID_EXE, "proc.sid.exe", TEXT, NOTHING, FLAG_CHOSEN, "proc.exe of the session leader") \
 	X(PROC_SID_EXEPATH, "proc.sid.exepath", TEXT, NOTHING, 0, "proc.exepath of the session leader") \
 	X(PROC_IS_SID_LEADER, "proc.is_sid_leader", BOOL, NOTHING, 0, "It leads its session") \
 	X(PROC_VPGID, "proc.vpgid", NUMBER, NOTHING, 0, "Process group in its own namespace") \
-	X(PROC_VPGID_NAME, "proc.vpgid.name", TEXT, NOTHING, 0, "proc.name of that group's leader") \
-	X(PROC_VPGID_EXE, "proc.vpgid.exe", TEXT, NOTHING, 0, "proc.exe of that group's leader") \
+	X(PROC_VPGID_NAME, "proc.vpgid.name", TEXT, NOTHING, FLAG_CHOSEN, \
+	  "proc.name of that group's leader") \
+	X(PROC_VPGID_EXE, "proc.vpgid.exe", TEXT, NOTHING, FLAG_CHOSEN, "proc.exe of that group's leader") \
 	X(PROC_VPGID_EXEPATH, "proc.vpgid.exepath", TEXT, NOTHING, 0, "proc.exepath of that leader") \
 	X(PROC_IS_VPGID_LEADER, "proc.is_vpgid_leader", BOOL, NOTHING, 0, "It leads that group") \
 	X(PROC_PGID, "proc.pgid", NUMBER, NOTHING, 0, "Process group on the host") \
-	X(PROC_PGID_NAME, "proc.pgid.name", TEXT, NOTHING, 0, "proc.name of that group's leader") \
-	X(PROC_PGID_EXE, "proc.pgid.exe", TEXT, NOTHING, 0, "proc.exe of that group's leader") \
+	X(PROC_PGID_NAME, "proc.pgid.name", TEXT, NOTHING, FLAG_CHOSEN, "proc.name of that group's leader") \
+	X(PROC_PGID_EXE, "proc.pgid.exe", TEXT, NOTHING, FLAG_CHOSEN, "proc.exe of that group's leader") \
 	X(PROC_PGID_EXEPATH, "proc.pgid.exepath", TEXT, NOTHING, 0, "proc.exepath of that leader") \
 	X(PROC_IS_PGID_LEADER, "proc.is_pgid_leader", BOOL, NOTHING, 0, "It leads that group") \
 	X(PROC_DURATION, "proc.duration", NUMBER, NOTHING, 0, "Nanoseconds since it was cloned") \
@@ -199,7 +204,7 @@ enum field_flag {
 	X(THREAD_TID, "thread.tid", NUMBER, NOTHING, 0, "Thread id on the host") \
 	X(THREAD_VTID, "thread.vtid", NUMBER, NOTHING, 0, "Thread id in its own namespace") \
 	X(THREAD_ISMAIN, "thread.ismain", BOOL, NOTHING, 0, "It is the main thread") \
-	X(THREAD_NAMETID, "thread.nametid", TEXT, NOTHING, 0, "proc.name, then thread.tid") \
+	X(THREAD_NAMETID, "thread.nametid", TEXT, NOTHING, FLAG_CHOSEN, "proc.name, then thread.tid") \
 	X(THREAD_CAP_PERMITTED, "thread.cap_permitted", TEXT, NOTHING, 0, \
 	  "Names of permitted capabilities") \
 	X(THREAD_CAP_INHERITABLE, "thread.cap_inheritable", TEXT, NOTHING, 0, "Names of inheritable ones") \
@@ -230,7 +235,7 @@ enum field_flag {
 	X(FD_TYPECHAR, "fd.typechar", TEXT, NOTHING, 0, "Its kind as one letter") \
 	X(FD_TYPES, "fd.types", LIST, MAYBE_INDEX, 0, "Kinds of all open descriptors") \
 	X(FD_NAME, "fd.name", TEXT, NOTHING, 0, "Path of a file, or ends of a socket") \
-	X(FD_NAMERAW, "fd.nameraw", TEXT, NOTHING, 0, "The path as typed") \
+	X(FD_NAMERAW, "fd.nameraw", TEXT, NOTHING, FLAG_CHOSEN, "The path as typed") \
 	X(FD_DIRECTORY, "fd.directory", TEXT, NOTHING, 0, "fd.name before its last /") \
 	X(FD_FILENAME, "fd.filename", TEXT, NOTHING, 0, "fd.name after its last /") \
 	X(FD_CONTAINERNAME, "fd.containername", TEXT, NOTHING, 0, "container.id, then fd.name") \
@@ -273,11 +278,11 @@ enum field_flag {
 	X(FD_LIP_NAME, "fd.lip.name", TEXT, NOTHING, FLAG_PLAIN, "Host name of the local end") \
 	X(FD_RIP_NAME, "fd.rip.name", TEXT, NOTHING, FLAG_PLAIN, "Host name of the remote end") \
 	X(FS_PATH_NAME, "fs.path.name", TEXT, NOTHING, 0, "Absolute path that a call acts on") \
-	X(FS_PATH_NAMERAW, "fs.path.nameraw", TEXT, NOTHING, 0, "That path as typed") \
+	X(FS_PATH_NAMERAW, "fs.path.nameraw", TEXT, NOTHING, FLAG_CHOSEN, "That path as typed") \
 	X(FS_PATH_SOURCE, "fs.path.source", TEXT, NOTHING, 0, "Absolute source of a two-path call") \
-	X(FS_PATH_SOURCERAW, "fs.path.sourceraw", TEXT, NOTHING, 0, "That source as typed") \
+	X(FS_PATH_SOURCERAW, "fs.path.sourceraw", TEXT, NOTHING, FLAG_CHOSEN, "That source as typed") \
 	X(FS_PATH_TARGET, "fs.path.target", TEXT, NOTHING, 0, "Absolute target of a two-path call") \
-	X(FS_PATH_TARGETRAW, "fs.path.targetraw", TEXT, NOTHING, 0, "That target as typed") \
+	X(FS_PATH_TARGETRAW, "fs.path.targetraw", TEXT, NOTHING, FLAG_CHOSEN, "That target as typed") \
 	X(FDLIST_NUMS, "fdlist.nums", TEXT, NOTHING, 0, "Descriptors given to poll") \
 	X(FDLIST_NAMES, "fdlist.names", TEXT, NOTHING, 0, "Their names") \
 	X(FDLIST_CIPS, "fdlist.cips", TEXT, NOTHING, 0, "Their client addresses") \
