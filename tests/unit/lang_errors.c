@@ -196,3 +196,10 @@ Test(errors, files_saved_on_windows_mean_the_same)
 		cr_assert_eq(first_rule(loaded)->action, ACTION_DENY);
 	}
 }
+
+Test(errors, a_profile_is_told_from_a_rule_file)
+{
+	assert_error(LOAD("permit: [mounts]\n"),
+		     "this is a profile, not a rule file; give it with --profile");
+	assert_error(LOAD("extends: baseline\n"), "give it with --profile");
+}

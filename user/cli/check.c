@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/notices.h"
 #include "cli/options.h"
 #include "cli/rules.h"
 #include "kernel/proof.h"
@@ -13,8 +14,8 @@ static const char usage[] =
 	"A FILE may be a folder, or 'builtin'. Needs no privileges.\n"
 	"\n"
 	"      --deny RULE      as for 'picket run'\n"
-	"      --backend NAME   give the strengths for lsm or tracepoint. Without it: for the backend\n"
-	"                       that 'run' would use here, or for lsm where that cannot be tried\n"
+	"      --backend NAME   give the strengths for lsm, fmod_ret or tracepoint. Without it: for the\n"
+	"                       backend that 'run' would use here, or for lsm where that cannot be tried\n"
 	"      --json           print one JSON object\n"
 	"  -h, --help\n"
 	"      --version\n"
@@ -104,6 +105,8 @@ static void print_rules(const struct policy *policy, struct assumption assumptio
 	buf_printf(out, "Loaded %zu rule%s, %zu enabled. Strengths are for the %s backend (%s).\n",
 		   policy->plans.count, policy->plans.count == 1 ? "" : "s", enabled,
 		   backend_name(assumption.backend), assumption.basis);
+	if (backend_caveat(assumption.backend))
+		buf_printf(out, "That backend is %s.\n", backend_caveat(assumption.backend));
 }
 
 static json_t *json_of_plan(const struct plan *plan, enum backend backend)
@@ -130,10 +133,11 @@ static void print_json(const struct rules *rules, bool loaded, struct assumption
 		json_array_append_new(diagnostics, json_of_diagnostic(diagnostic));
 	for (size_t i = 0; loaded && i < rules->policy.plans.count; i++)
 		json_array_append_new(plans, json_of_plan(&rules->policy.plans.items[i], assumption.backend));
-	buf_add_json_line(out, json_pack("{sb so so so so}", "ok", loaded, "backend",
+	buf_add_json_line(out, json_pack("{sb so so ss? so so}", "ok", loaded, "backend",
 					 json_of_text(loaded ? backend_name(assumption.backend) : NULL),
-					 "backend_basis", json_of_text(assumption.basis), "diagnostics",
-					 diagnostics, "rules", plans));
+					 "backend_basis", json_of_text(assumption.basis), "backend_caveat",
+					 backend_caveat(assumption.backend), "diagnostics", diagnostics,
+					 "rules", plans));
 }
 
 static int check(const struct rule_sources *sources, enum backend backend, bool json)

@@ -1,7 +1,9 @@
 #include "base/escape.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "cli/boot_line.h"
 #include "cli/commands.h"
+#include "cli/notices.h"
 #include "cli/options.h"
 #include "kernel/proof.h"
 #include "kernel/requirements.h"
@@ -27,19 +29,24 @@ struct examination {
 	bool met[REQUIREMENT_COUNT];
 	const char *failures[BACKEND_COUNT]; /* NULL for a backend that works */
 	enum backend strongest;		     /* BACKEND_COUNT if none does */
+	struct boot_line boot;
 };
 
-static const char *lsm_advice(struct arena *arena)
+static const char *lsm_advice(struct boot_line boot, struct arena *arena)
 {
-	AUTO(buf_free) struct buf active = { 0 };
+	static const char *const needs[] = {
+		[BPF_LSM_UNKNOWN] =
+			"it needs CONFIG_BPF_LSM=y, 'bpf' among the active LSMs, and a kernel that allows trampolines",
+		[BPF_LSM_NOT_BUILT] = "it needs a kernel built with CONFIG_BPF_LSM=y, which this one is not",
+		[BPF_LSM_ACTIVE] = "'bpf' is an active LSM, but the kernel must also allow trampolines",
+	};
 
-	if (buf_add_file(&active, "/sys/kernel/security/lsm", 4096) < 0 ||
-	    strstr(buf_str(&active).data, "bpf"))
-		return "it needs CONFIG_BPF_LSM=y, 'bpf' among the active LSMs, and a kernel that allows trampolines";
-	return arena_printf(arena, "to switch it on, boot with lsm=%s,bpf", buf_str(&active).data);
+	return boot.state == BPF_LSM_INACTIVE
+		       ? arena_printf(arena, "to switch it on, boot with %s", boot.parameter)
+		       : needs[boot.state];
 }
 
-static const char *try_backend(enum backend backend, struct arena *arena)
+static const char *try_backend(enum backend backend, struct boot_line boot, struct arena *arena)
 {
 	const struct guard_needs everything = { .watched = EVENTS_ALL,
 						.enforced = EVENTS_ALL,
@@ -49,14 +56,16 @@ static const char *try_backend(enum backend backend, struct arena *arena)
 	if (guard_open_proved(&guard, backend, &everything) == 0)
 		return NULL;
 	if (backend == BACKEND_LSM)
-		return arena_printf(arena, "%s; %s", guard.failure, lsm_advice(arena));
+		return arena_printf(arena, "%s; %s", guard.failure, lsm_advice(boot, arena));
 	return arena_str(arena, str_of(guard.failure)).data;
 }
 
 static void examine(struct examination *found)
 {
+	const struct lsm_evidence evidence = lsm_evidence_gather(&found->arena);
 	bool ready = true;
 
+	found->boot = boot_line_of(&evidence, &found->arena);
 	uname(&found->host);
 	for (enum requirement requirement = 0; requirement < REQUIREMENT_COUNT; requirement++) {
 		found->met[requirement] = requirement_met(requirement);
@@ -64,10 +73,25 @@ static void examine(struct examination *found)
 	}
 	found->strongest = BACKEND_COUNT;
 	for (enum backend backend = 0; backend < BACKEND_COUNT; backend++) {
-		found->failures[backend] = ready ? try_backend(backend, &found->arena) : "not tried";
+		found->failures[backend] =
+			ready ? try_backend(backend, found->boot, &found->arena) : "not tried";
 		if (!found->failures[backend])
 			found->strongest = MIN(found->strongest, backend);
 	}
+	/* A refusal outweighs what a config says. */
+	if (found->strongest == BACKEND_LSM)
+		found->boot = (struct boot_line){ .state = BPF_LSM_ACTIVE };
+}
+
+static void print_boot_line(const char *parameter, struct buf *out)
+{
+	buf_add_text(
+		out,
+		"To switch the BPF LSM on, add this to GRUB_CMDLINE_LINUX in /etc/default/grub, in place of any\n"
+		"other lsm=, then run update-grub (or grub2-mkconfig) and reboot:\n"
+		"    ");
+	buf_add_printable(out, str_of(parameter));
+	buf_add_char(out, '\n');
 }
 
 static void print_text(const struct examination *found, struct buf *out)
@@ -85,8 +109,12 @@ static void print_text(const struct examination *found, struct buf *out)
 		for (enum trial trial = 0; !found->failures[backend] && trial < TRIAL_COUNT; trial++)
 			buf_printf(out, "%s %s %s", trial ? "," : "", trial_name(trial),
 				   strength_name(trial_strength(trial, backend)));
+		if (!found->failures[backend] && backend_caveat(backend))
+			buf_printf(out, "; %s", backend_caveat(backend));
 		buf_add_char(out, '\n');
 	}
+	if (found->boot.parameter)
+		print_boot_line(found->boot.parameter, out);
 	if (found->strongest == BACKEND_COUNT)
 		buf_add_text(out, "picket can enforce nothing here.\n");
 	else
@@ -110,15 +138,16 @@ static void print_json(const struct examination *found, struct buf *out)
 		for (enum trial trial = 0; !found->failures[backend] && trial < TRIAL_COUNT; trial++)
 			json_object_set_new(proved, trial_name(trial),
 					    json_string(strength_name(trial_strength(trial, backend))));
-		json_array_append_new(backends,
-				      json_pack("{ss sb so so}", "name", backend_name(backend), "works",
-						!found->failures[backend], "reason",
-						json_of_text(found->failures[backend]), "proved", proved));
+		json_array_append_new(backends, json_pack("{ss sb so so ss?}", "name", backend_name(backend),
+							  "works", !found->failures[backend], "reason",
+							  json_of_text(found->failures[backend]), "proved",
+							  proved, "caveat", backend_caveat(backend)));
 	}
-	buf_add_json_line(
-		out, json_pack("{so so so ss?}", "kernel", json_of_text(found->host.release), "requirements",
-			       requirements, "backends", backends, "backend",
-			       found->strongest == BACKEND_COUNT ? NULL : backend_name(found->strongest)));
+	buf_add_json_line(out,
+			  json_pack("{so so so ss? so}", "kernel", json_of_text(found->host.release),
+				    "requirements", requirements, "backends", backends, "backend",
+				    found->strongest == BACKEND_COUNT ? NULL : backend_name(found->strongest),
+				    "boot_parameter", json_of_text(found->boot.parameter)));
 }
 
 int command_doctor(int argc, char **argv)

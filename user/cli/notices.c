@@ -3,6 +3,14 @@
 #include "base/log.h"
 #include "cli/builtin.h"
 
+const char *backend_caveat(enum backend backend)
+{
+	if (backend != BACKEND_FMOD_RET)
+		return NULL;
+	return "best effort: while one check is preempted, the kernel skips the next on that CPU and allows the "
+	       "act; picket then raises an alarm";
+}
+
 void tell_diagnostics(const struct diagnostics *diagnostics)
 {
 	AUTO(buf_free) struct buf text = { 0 };
@@ -90,6 +98,8 @@ void tell_start(const struct policy *policy, const struct guard *guard, const st
 	log_line("sandbox %s, %s backend, %zu rule%s, %zu %s", identity->name, backend_name(guard->backend),
 		 enabled, enabled == 1 ? "" : "s", enforced,
 		 mode == MODE_AUDIT ? "audited and none enforced" : "enforced");
+	if (backend_caveat(guard->backend))
+		log_line("%s is %s", backend_name(guard->backend), backend_caveat(guard->backend));
 	if (backend_uses_hooks(guard->backend) && policy->watched & EVENT_BIT(EVENT_CALL) &&
 	    !guard->calls_by_fexit)
 		log_line(

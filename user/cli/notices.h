@@ -5,6 +5,8 @@
 #include "cli/rules.h"
 #include "kernel/guard.h"
 
+/* What weakens every refusal on this backend, or NULL. */
+const char *backend_caveat(enum backend backend);
 /* Leaves out the warnings that say nothing about what holds. */
 void tell_diagnostics(const struct diagnostics *diagnostics);
 void tell_start(const struct policy *policy, const struct guard *guard, const struct identity *identity,

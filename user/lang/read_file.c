@@ -25,6 +25,12 @@ static const struct node *custom_rules(const struct node *document)
 	return !rules && falco && falco->kind == NODE_MAPPING ? mapping_get(falco, "customRules") : rules;
 }
 
+static bool is_profile(const struct node *document)
+{
+	return document->kind == NODE_MAPPING && !mapping_get(document, "rule") &&
+	       (mapping_get(document, "extends") || mapping_get(document, "permit"));
+}
+
 static int compare_files(const void *a, const void *b)
 {
 	const struct node *left = ((const struct custom_file *)a)->name;
@@ -109,6 +115,9 @@ static void read_source(struct loader *loader, const struct source *source)
 
 		if (rules)
 			read_custom_rules(loader, document, rules);
+		else if (is_profile(document))
+			report(&loader->reporter, CODE_ERR_YAML_VALIDATE, origin_of(document),
+			       "this is a profile, not a rule file; give it with --profile");
 		else
 			read_document(loader, document);
 	}
