@@ -106,6 +106,9 @@ struct {
 	__type(value, struct home);
 } homes SEC(".maps");
 
+/* Set if a home is not that of a mount's root, so that a file on a plain mount can have one. */
+bool has_linked_homes = false;
+
 /* By file_query.mounts: those whose files had no other name at start. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
