@@ -4,12 +4,20 @@
 #include "event/event.h"
 #include "lang/ruleset.h"
 
+/* A key of output_fields that the rule's output does not supply. */
+struct alert_extra {
+	const char *key;
+	const char *text; /* NULL for a number */
+	int64_t number;
+};
+
 struct alert {
 	const struct rule *rule;
 	const struct event *event;
 	enum outcome outcome;
 	bool certain; /* false: an enforced rule may match, because something that it tests is unknown */
 	const char *id;
+	VEC(struct alert_extra) extras;
 };
 
 /* Appends the alert as one line. Whatever the workload chose stays text. */

@@ -30,6 +30,9 @@ static json_t *output_fields(const struct alert *alert, struct arena *arena)
 		buf_add_utf8(&key, str_of((*field)->text));
 		json_object_set_new(fields, buf_str(&key).data, json_of_field(*field, &view, arena));
 	}
+	VEC_EACH(extra, &alert->extras)
+		json_object_set_new(fields, extra->key,
+				    extra->text ? json_of_text(extra->text) : json_integer(extra->number));
 	json_object_set_new(fields, "evt.time", json_integer(alert->event->time));
 	json_object_set_new(fields, "picket.id", json_of_text(alert->id));
 	json_object_set_new(fields, "picket.level", json_string("normal"));

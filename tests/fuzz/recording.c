@@ -75,6 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	const struct reading reading = replay_recording(fd, &alerter);
 
+	own_alerts_free(&alerter.own);
 	if (reading.offset > (uint64_t)written || (reading.err && !*reading_problem(&reading, &arena)))
 		abort();
 	return 0;

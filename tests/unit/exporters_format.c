@@ -17,7 +17,11 @@ static const char *formatted(alert_format *format, const char *path, bool certai
 	tzset();
 	event->time = 1767323045000456789;
 	set_number(event, FACT_UID, 1000);
-	format(&(struct alert){ compiled->loaded->set.rules.items, event, OUTCOME_DENIED, certain, "id-1" },
+	format(&(struct alert){ .rule = compiled->loaded->set.rules.items,
+				.event = event,
+				.outcome = OUTCOME_DENIED,
+				.certain = certain,
+				.id = "id-1" },
 	       &line);
 	return textf("%s", line.data);
 }

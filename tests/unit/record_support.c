@@ -75,6 +75,7 @@ struct replayed replay_bytes(struct str bytes, const struct policy *policy)
 
 	const struct reading reading = replay_recording(fd, &alerter);
 
+	alerter_close(&alerter);
 	dup2(real_stderr, STDERR_FILENO);
 	return (struct replayed){ reading, contents_of(alerts).data, contents_of(notices).data };
 }

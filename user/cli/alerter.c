@@ -55,3 +55,24 @@ void alerter_raise(struct alerter *alerter, const struct event *event, const str
 	if (!stopped)
 		try_alert_rules(alerter, event);
 }
+
+void alerter_raise_baseline(struct alerter *alerter, const struct event *event, enum baseline_item item,
+			    enum outcome outcome)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+
+	send_alert(alerter, baseline_alert(&alerter->own, event, item, outcome, &arena));
+}
+
+void alerter_raise_skipped(struct alerter *alerter, const struct event *event, uint64_t count)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+
+	send_alert(alerter, skipped_alert(&alerter->own, event, count, &arena));
+}
+
+void alerter_close(struct alerter *alerter)
+{
+	close_fd(&alerter->file.fd);
+	own_alerts_free(&alerter->own);
+}

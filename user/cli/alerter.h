@@ -1,12 +1,14 @@
 /* From a judged event to its alerts. A live run and a replay share it, so that they cannot differ. */
 #pragma once
 
+#include "cli/own_alerts.h"
 #include "compile/policy.h"
 #include "exporters/sink_file.h"
 
 struct alerter {
 	const struct policy *policy;
 	struct file_sink terminal, file;
+	struct own_alerts own;
 
 	uint64_t alerts;
 	uint64_t undecided; /* events on which an alert rule was unknown, and none matched */
@@ -23,3 +25,10 @@ struct rule_match {
 /* Alerts for each match, and then tries the other rules, unless a match stopped the operation. */
 void alerter_raise(struct alerter *alerter, const struct event *event, const struct rule_match *matches,
 		   size_t count);
+/* No rule is tried on such an event: the act, or its failure, is reported to the rules on its own. */
+void alerter_raise_baseline(struct alerter *alerter, const struct event *event, enum baseline_item item,
+			    enum outcome outcome);
+/* The event needs only its time, host and identity. */
+void alerter_raise_skipped(struct alerter *alerter, const struct event *event, uint64_t count);
+/* Closes the file too. */
+void alerter_close(struct alerter *alerter);

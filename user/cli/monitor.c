@@ -39,12 +39,16 @@ static void on_report(struct str record, void *context)
 	event.serial = (int64_t)++monitor->reports;
 	if (report.kill_failed)
 		finish_kill(monitor, &event);
+	recorder_add_event(&monitor->recorder, &event, &report, record);
+	if (is_of_baseline(&report)) {
+		alerter_raise_baseline(&monitor->alerter, &event, report.matches[0].rule, report.outcome);
+		return;
+	}
 	for (size_t i = 0; i < report.match_count; i++)
 		if (report.matches[i].rule < policy->plans.count)
 			matches[count++] =
 				(struct rule_match){ policy->plans.items[report.matches[i].rule].rule,
 						     report.outcome, report.matches[i].certain };
-	recorder_add_event(&monitor->recorder, &event, &report, record);
 	alerter_raise(&monitor->alerter, &event, matches, count);
 }
 
@@ -68,9 +72,8 @@ static void tell_loss(uint64_t now, uint64_t before, const char *what, const cha
 		log_line("%" PRIu64 " %s%s", now - before, what, detail);
 }
 
-static void tell_losses(struct monitor *monitor)
+static void tell_losses(struct monitor *monitor, struct losses now)
 {
-	const struct losses now = losses_of(monitor);
 	const struct losses *told = &monitor->told;
 
 	tell_loss(now.reports, told->reports, "reports were lost to a full buffer; no verdict was changed",
@@ -89,12 +92,27 @@ static void tell_losses(struct monitor *monitor)
 	monitor->told = now;
 }
 
-static void record_losses(struct monitor *monitor)
+/* Raises the alarm where a recording marks the skipped runs, so that a replay raises it at the same place. */
+static struct losses note_losses(struct monitor *monitor)
 {
 	const struct losses now = losses_of(monitor);
+	struct timespec clock = { 0 };
+
+	clock_gettime(CLOCK_REALTIME, &clock);
+
+	const int64_t time = clock.tv_sec * INT64_C(1000000000) + clock.tv_nsec;
 
 	recorder_add_losses(&monitor->recorder, (struct recorded_losses){ now.reports, now.unjudged,
-									  now.untracked, now.skipped });
+									  now.untracked, now.skipped, time });
+	if (now.skipped > monitor->alarmed) {
+		alerter_raise_skipped(&monitor->alerter,
+				      &(struct event){ .time = time,
+						       .hostname = monitor->hostname,
+						       .identity = monitor->identity },
+				      now.skipped - monitor->alarmed);
+		monitor->alarmed = now.skipped;
+	}
+	return now;
 }
 
 void monitor_poll(void *context)
@@ -105,13 +123,13 @@ void monitor_poll(void *context)
 	const size_t batch = guard_read_reports(monitor->guard, on_report, monitor);
 	const bool look = now != monitor->last_look;
 
-	if (monitor->recorder.writer && (look || batch >= CROWDED_BATCH))
-		record_losses(monitor);
+	if (look)
+		tell_losses(monitor, note_losses(monitor));
+	else if (monitor->recorder.writer && batch >= CROWDED_BATCH)
+		note_losses(monitor);
 	/* What led up to an alert is the part that must outlive a killed picket. */
 	if (look || monitor->alerter.alerts != alerts)
 		recorder_flush(&monitor->recorder);
-	if (look)
-		tell_losses(monitor);
 	monitor->last_look = now;
 }
 
@@ -119,9 +137,8 @@ void monitor_finish(struct monitor *monitor)
 {
 	while (guard_read_reports(monitor->guard, on_report, monitor))
 		continue;
-	record_losses(monitor);
+	tell_losses(monitor, note_losses(monitor));
 	recorder_finish(&monitor->recorder);
-	tell_losses(monitor);
 }
 
 void monitor_stats(const struct monitor *monitor, struct buf *out)

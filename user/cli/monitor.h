@@ -23,6 +23,7 @@ struct monitor {
 	struct recorder recorder;
 
 	uint64_t reports, malformed;
+	uint64_t alarmed; /* skipped runs that an alert has told of */
 	struct losses told;
 	time_t last_look;
 };

@@ -1,6 +1,7 @@
 #include "cli/recorder.h"
 
 #include "base/log.h"
+#include "kernel/report.h"
 #include "record/digest.h"
 
 #include <inttypes.h>
@@ -87,12 +88,14 @@ void recorder_add_event(struct recorder *recorder, const struct event *event, co
 		.event = *event,
 		.utc_offset = utc_offset_at(event->time),
 		.outcome = report->outcome,
+		.of_baseline = is_of_baseline(report),
+		.item = is_of_baseline(report) ? report->matches[0].rule : 0,
 	};
 
 	note_cuts(record, &recorded);
 	for (const struct match *match = report->matches; match < report->matches + report->match_count;
 	     match++)
-		if (match->rule < recorder->rule_count)
+		if (!recorded.of_baseline && match->rule < recorder->rule_count)
 			recorded.matches[recorded.match_count++] =
 				(struct live_match){ recorder->rule_places[match->rule], match->certain };
 	recorder->events++;
@@ -114,6 +117,7 @@ void recorder_add_losses(struct recorder *recorder, struct recorded_losses total
 		.unjudged = take_growth(&recorder->losses.unjudged, totals.unjudged),
 		.untracked = take_growth(&recorder->losses.untracked, totals.untracked),
 		.skipped = take_growth(&recorder->losses.skipped, totals.skipped),
+		.time = totals.time,
 	};
 
 	if (recorder->writer && (news.lost || news.unjudged || news.untracked || news.skipped))

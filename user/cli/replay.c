@@ -71,7 +71,7 @@ static int judge_file(int fd, const struct policy *policy, const struct request 
 	const bool printed = took_all(&alerter.terminal, "stdout");
 	const bool written = took_all(&alerter.file, request->alerts);
 
-	close_fd(&alerter.file.fd);
+	alerter_close(&alerter);
 	if (reading.events || !reading.err)
 		log_line("%" PRIu64 " event%s, %" PRIu64 " alert%s", reading.events,
 			 reading.events == 1 ? "" : "s", alerter.alerts, alerter.alerts == 1 ? "" : "s");

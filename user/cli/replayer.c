@@ -24,7 +24,7 @@ struct replayer {
 	const struct recording_header *header;
 	VEC(struct enforced_plan) enforced;
 	struct rule_match *matches;
-	int64_t serial; /* of the last event */
+	int64_t serial, time; /* of the last event */
 	int32_t utc_offset;
 	bool has_zone;
 };
@@ -94,6 +94,7 @@ static void on_header(const struct recording_header *header, void *context)
 	struct replayer *replayer = context;
 
 	replayer->header = header;
+	replayer->time = header->identity->started;
 	log_line("sandbox %s on %s, %s backend, started %s", header->identity->name, header->hostname,
 		 header->backend, format_time(header->identity->started, TIME_RFC3339, &replayer->arena));
 	VEC_EACH(plan, &replayer->alerter->policy->plans) {
@@ -163,6 +164,12 @@ static void on_event(const struct recorded_event *recorded, void *context)
 
 	set_zone(replayer, recorded->utc_offset);
 	replayer->serial = recorded->event.serial;
+	replayer->time = recorded->event.time;
+	if (recorded->of_baseline) {
+		alerter_raise_baseline(replayer->alerter, &recorded->event, recorded->item,
+				       recorded->outcome);
+		return;
+	}
 	VEC_EACH(enforced, &replayer->enforced) {
 		const struct plan *plan = enforced->plan;
 
@@ -191,6 +198,14 @@ static void tell_loss(const struct replayer *replayer, uint64_t count, const cha
 
 static void on_losses(const struct recorded_losses *losses, void *context)
 {
+	const struct replayer *replayer = context;
+
+	if (losses->skipped)
+		alerter_raise_skipped(replayer->alerter,
+				      &(struct event){ .time = losses->time ? losses->time : replayer->time,
+						       .hostname = replayer->header->hostname,
+						       .identity = replayer->header->identity },
+				      losses->skipped);
 	tell_loss(context, losses->lost, "events were lost to a full buffer");
 	tell_loss(context, losses->unjudged, "events were lost for lack of kernel memory");
 	tell_loss(context, losses->untracked, "processes could not be tracked; their facts are unknown");

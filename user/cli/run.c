@@ -23,6 +23,7 @@ struct session {
 	struct cgroup cgroup;
 	struct monitor monitor;
 	struct utsname host;
+	VEC(const char *) own_paths; /* picket's files, which the baseline protects */
 	int stats_fd;
 };
 
@@ -31,7 +32,7 @@ static void session_free(struct session *session)
 	cgroup_destroy(&session->cgroup);
 	guard_close(&session->guard);
 	homes_close(&session->homes);
-	close_fd(&session->monitor.alerter.file.fd);
+	alerter_close(&session->monitor.alerter);
 	recorder_close(&session->monitor.recorder);
 	close_fd(&session->stats_fd);
 	identity_free(&session->identity);
@@ -66,6 +67,20 @@ static int open_outputs(struct session *session, const struct run_options *optio
 	return session->stats_fd < 0 ? log_errno(-errno, "cannot open %s for the counts", options->stats) : 0;
 }
 
+static void list_own_paths(struct session *session, const struct run_options *options)
+{
+	const char *const named[] = { "/proc/self/exe", options->alerts, options->record, options->stats };
+	struct arena *arena = &session->rules.profile.arena;
+
+	for (size_t i = 0; i < ARRAY_SIZE(named); i++)
+		if (named[i])
+			VEC_PUSH(arena, &session->own_paths, named[i]);
+	VEC_EACH(path, &session->rules.set.paths)
+		VEC_PUSH(arena, &session->own_paths, *path);
+	VEC_EACH(path, &session->rules.profile.files)
+		VEC_PUSH(arena, &session->own_paths, *path);
+}
+
 static int make_identity(struct identity *identity, const struct run_options *options)
 {
 	const int err = identity_init(identity, options->name);
@@ -95,6 +110,7 @@ static int guard_sandbox(struct session *session, const struct run_options *opti
 		.watched = policy->watched,
 		.enforced = policy->enforced,
 		.killing = policy->killing,
+		.baseline = session->rules.profile.refused,
 		.kinds = policy->watches,
 		.environments = policy->needs_environment,
 		.arena_bytes = policy->image.len + binding.len,
@@ -190,6 +206,7 @@ static int run(const struct run_options *options)
 	if (!err)
 		err = open_outputs(&session, options);
 	launch_interruptible(false);
+	list_own_paths(&session, options);
 	if (!err)
 		err = make_identity(&session.identity, options);
 	if (!err)

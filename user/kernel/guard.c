@@ -171,6 +171,7 @@ int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup, const st
 		.enforced = policy->enforced,
 		.mode = mode,
 		.keeps_environment = policy->needs_environment,
+		.baseline = guard->needs.baseline,
 		.level = guard->self.cgroup_level + 1,
 	};
 	const int err = bpf_map_update_elem(bpf_map__fd(guard->bpf->maps.sandboxes), &cgroup->id, &sandbox,

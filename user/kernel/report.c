@@ -27,6 +27,11 @@ static void start_event(const struct report *report, struct event *event)
 	}
 }
 
+bool is_of_baseline(const struct report *report)
+{
+	return report->match_count && report->matches[0].image == IMAGE_BASELINE;
+}
+
 int report_decode(struct str record, int64_t boot_time, struct report *report, struct event *event)
 {
 	struct piece piece;
@@ -36,7 +41,8 @@ int report_decode(struct str record, int64_t boot_time, struct report *report, s
 	memcpy(report, record.data, sizeof(*report));
 	if (report->kind >= EVENT_KINDS || report->outcome >= OUTCOME_COUNT ||
 	    report->match_count > MATCH_ROOM || !report->lineage_count ||
-	    report->lineage_count > LINEAGE_ROOM)
+	    report->lineage_count > LINEAGE_ROOM ||
+	    (is_of_baseline(report) && report->matches[0].rule >= BASELINE_ITEMS))
 		return -EBADMSG;
 	start_event(report, event);
 	event->time = boot_time + (int64_t)report->time;

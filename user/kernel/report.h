@@ -5,3 +5,5 @@
 
 /* Fills what the kernel knows of the event. Its texts point into the record. -EBADMSG for a malformed one. */
 int report_decode(struct str record, int64_t boot_time, struct report *report, struct event *event);
+/* If so, the first match names the item, and there is no other. */
+bool is_of_baseline(const struct report *report);

@@ -90,3 +90,11 @@ const struct baseline_words *baseline_words(enum baseline_item item)
 {
 	return &words[item];
 }
+
+bool baseline_find(struct str name, enum baseline_item *item)
+{
+	for (*item = 0; *item < BASELINE_ITEMS; ++*item)
+		if (str_is(name, words[*item].name))
+			return true;
+	return false;
+}

@@ -1,6 +1,7 @@
 /* The items of the baseline, as a profile names them and as picket describes them. */
 #pragma once
 
+#include "base/str.h"
 #include "bpf/abi.h"
 
 struct baseline_words {
@@ -10,3 +11,4 @@ struct baseline_words {
 };
 
 const struct baseline_words *baseline_words(enum baseline_item item);
+bool baseline_find(struct str name, enum baseline_item *item);

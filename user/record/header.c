@@ -123,7 +123,7 @@ Recording__Header *header_encode(const struct recording_header *header,
 	message->backend = (char *)header->backend;
 	message->writer = (char *)PICKET_VERSION;
 	message->environments = header->environments;
-	message->kinds = NEW_ARRAY(arena, char *, EVENT_KINDS);
+	message->kinds = NEW_ARRAY(arena, char *, EVENT_KINDS + 1);
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
 		kind_places[kind] = UNNAMED;
 		if (!header->kinds[kind])
@@ -131,6 +131,7 @@ Recording__Header *header_encode(const struct recording_header *header,
 		kind_places[kind] = (uint32_t)message->n_kinds;
 		message->kinds[message->n_kinds++] = (char *)event_kind_name(kind, arena);
 	}
+	message->kinds[message->n_kinds++] = (char *)BASELINE_KIND;
 	message->facts = NEW_ARRAY(arena, Recording__Fact *, FACT_COUNT);
 	for (enum fact fact = 0; fact < FACT_COUNT; fact++)
 		message->facts[message->n_facts++] = encode_fact(fact, arena);

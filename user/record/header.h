@@ -12,6 +12,9 @@ enum {
 	PROGRAM_BYTES_MOST = 128 << 10,
 };
 
+/* The last of the kinds that this build writes. See the message Baseline. */
+#define BASELINE_KIND "baseline"
+
 /* In a legend: a name that this build does not know. */
 #define UNNAMED UINT32_MAX
 

@@ -1,5 +1,7 @@
 #include "record/reader.h"
 
+#include "event/names.h"
+#include "lang/baseline.h"
 #include "record/blocks.h"
 #include "record/header.h"
 
@@ -164,6 +166,22 @@ static bool decode_verdict(const struct reader *reader, const Recording__Event *
 	return true;
 }
 
+/* False if only a newer picket knows what happened. */
+static bool decode_kind(const struct reader *reader, const Recording__Event *message,
+			struct recorded_event *recorded)
+{
+	const Recording__Baseline *baseline = message->baseline;
+	const uint32_t kind = reader->legend.kinds.numbers[message->kind];
+
+	recorded->of_baseline = baseline;
+	if (baseline)
+		return baseline_find(str_of(baseline->item), &recorded->item) &&
+		       event_kind_find(str_of(baseline->kind), &recorded->event.kind);
+	if (kind != UNNAMED)
+		recorded->event.kind = kind;
+	return kind != UNNAMED;
+}
+
 static bool take_event(struct reader *reader, const Recording__Event *message)
 {
 	struct recorded_event *recorded = &reader->recorded;
@@ -180,11 +198,10 @@ static bool take_event(struct reader *reader, const Recording__Event *message)
 	    !decode_verdict(reader, message, recorded))
 		return false;
 	reader->events++;
-	if (reader->legend.kinds.numbers[message->kind] == UNNAMED) {
+	if (!decode_kind(reader, message, recorded)) {
 		reader->reading.foreign++;
 		return true;
 	}
-	event->kind = reader->legend.kinds.numbers[message->kind];
 	event->time = (int64_t)reader->time;
 	event->serial = (int64_t)reader->serial;
 	event->hostname = reader->header.hostname;
@@ -213,9 +230,12 @@ static bool take_entry(struct reader *reader, const Recording__Entry *entry)
 	case RECORDING__ENTRY__BODY_EVENT:
 		return take_event(reader, entry->event);
 	case RECORDING__ENTRY__BODY_LOSSES:
+		if (entry->losses->time > INT64_MAX)
+			return false;
 		visitor->on_losses(&(struct recorded_losses){ entry->losses->lost, entry->losses->unjudged,
 							      entry->losses->untracked,
-							      entry->losses->skipped },
+							      entry->losses->skipped,
+							      (int64_t)entry->losses->time },
 				   visitor->context);
 		return true;
 	case RECORDING__ENTRY__BODY_END:

@@ -35,9 +35,12 @@ struct recorded_event {
 	enum outcome outcome;
 	struct live_match matches[MATCH_ROOM];
 	size_t match_count;
+	bool of_baseline; /* the baseline reported it for `item`, and it is not for rules */
+	enum baseline_item item;
 };
 
 /* See struct counters. */
 struct recorded_losses {
 	uint64_t lost, unjudged, untracked, skipped;
+	int64_t time; /* when they were noticed, in nanoseconds since 1970; 0 if the file does not say */
 };

@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "event/names.h"
+#include "lang/baseline.h"
 #include "record/blocks.h"
 #include "record/header.h"
 
@@ -18,7 +19,7 @@ struct recording_writer {
 	struct block_writer blocks;
 	struct buf pending, packed;
 	int err;
-	uint32_t kind_places[EVENT_KINDS];
+	uint32_t kind_places[EVENT_KINDS], baseline_place;
 	bool low_half[FACT_COUNT]; /* of an address: it is present whenever the fact before it is */
 	uint64_t time, serial, numbers[FACT_COUNT];
 	uint64_t events, written;
@@ -86,6 +87,7 @@ struct recording_writer *recording_start(int fd, const struct recording_header *
 			strcmp(fact_name(fact), arena_printf(&arena, "%s_low", fact_name(fact - 1))) == 0;
 	entry.body_case = RECORDING__ENTRY__BODY_HEADER;
 	entry.header = header_encode(header, writer->kind_places, &arena);
+	writer->baseline_place = (uint32_t)entry.header->n_kinds - 1;
 	if (!header_within_limits(entry.header))
 		writer->err = -EMSGSIZE;
 	add_entry(writer, &entry);
@@ -191,7 +193,9 @@ int recording_add_event(struct recording_writer *writer, const struct recorded_e
 		[OUTCOME_KILLED] = RECORDING__OUTCOME__KILLED,
 		[OUTCOME_WOULD_DENY] = RECORDING__OUTCOME__WOULD_DENY,
 	};
+	AUTO(arena_free) struct arena arena = { 0 };
 	const struct event *event = &recorded->event;
+	Recording__Baseline baseline = RECORDING__BASELINE__INIT;
 	Recording__Entry entry = RECORDING__ENTRY__INIT;
 	Recording__Event message = RECORDING__EVENT__INIT;
 	Recording__Match matches[MATCH_ROOM];
@@ -202,10 +206,15 @@ int recording_add_event(struct recording_writer *writer, const struct recorded_e
 	uint32_t programs[LINEAGE_ROOM];
 	struct text_list texts;
 
+	message.kind = recorded->of_baseline ? writer->baseline_place : writer->kind_places[event->kind];
 	/* Loaded programs may report a kind that nothing watches, and no rule can match it. */
-	if (writer->err || writer->kind_places[event->kind] == UNNAMED)
+	if (writer->err || message.kind == UNNAMED)
 		return writer->err;
-	message.kind = writer->kind_places[event->kind];
+	if (recorded->of_baseline) {
+		baseline.item = (char *)baseline_words(recorded->item)->name;
+		baseline.kind = (char *)event_kind_name(event->kind, &arena);
+		message.baseline = &baseline;
+	}
 	message.time_step = step_to(&writer->time, (uint64_t)event->time);
 	message.serial_step = step_to(&writer->serial, (uint64_t)event->serial);
 	message.utc_offset = recorded->utc_offset;
@@ -243,6 +252,8 @@ int recording_add_losses(struct recording_writer *writer, const struct recorded_
 	message.unjudged = losses->unjudged;
 	message.untracked = losses->untracked;
 	message.skipped = losses->skipped;
+	message.has_time = losses->time > 0;
+	message.time = (uint64_t)losses->time;
 	entry.body_case = RECORDING__ENTRY__BODY_LOSSES;
 	entry.losses = &message;
 	add_entry(writer, &entry);

@@ -1,0 +1,116 @@
+#include "cli/own_alerts.h"
+
+#include "event/calls.h"
+#include "lang/baseline.h"
+
+#include <inttypes.h>
+
+enum model {
+	MODEL_BASELINE,
+	MODEL_SKIPPED,
+};
+
+/* Each alert puts its own words before the output. The conditions are never judged. */
+static const char models[] = "- rule: Baseline\n"
+			     "  desc: An act that the profile's baseline refuses\n"
+			     "  condition: evt.type = execve\n"
+			     "  output: user=%user.name user_uid=%user.uid process=%proc.name pid=%proc.pid\n"
+			     "    proc_exepath=%proc.exepath parent=%proc.pname command=%proc.cmdline\n"
+			     "  priority: WARNING\n"
+			     "  tags: [baseline]\n"
+			     "- rule: Enforcement skipped\n"
+			     "  desc: The kernel left out runs of picket's programs\n"
+			     "  condition: evt.type = execve\n"
+			     "  output: a denied act may have gone through\n"
+			     "  priority: CRITICAL\n"
+			     "  tags: [picket]\n";
+
+static struct rule *rule_like(struct own_alerts *own, enum model model, const char *start,
+			      struct arena *arena)
+{
+	AUTO(diagnostics_free) struct diagnostics diagnostics = { 0 };
+
+	if (!own->set.rules.count &&
+	    (ruleset_add_text(&own->set, "picket", str_of(models), &diagnostics) < 0 ||
+	     ruleset_finish(&own->set, &diagnostics) < 0))
+		abort();
+
+	struct rule *rule = arena_copy(arena, &own->set.rules.items[model], sizeof(*rule));
+	struct template *output = NEW(arena, struct template);
+
+	output->fields = rule->output->fields;
+	VEC_PUSH(arena, &output->parts, (struct template_part){ .literal = str_of(start) });
+	VEC_EACH(part, &rule->output->parts)
+		VEC_PUSH(arena, &output->parts, *part);
+	rule->output = output;
+	return rule;
+}
+
+/* NULL if the report names none. */
+static const char *target_of(const struct event *event, struct arena *arena)
+{
+	static const enum text_source sources[] = { TEXT_PATH, TEXT_FD_NAME };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+		const struct value *text = &event->texts[sources[i]];
+
+		if (text->presence == VALUE_PRESENT && text->text.len)
+			return arena_str(arena, text->text).data;
+	}
+	return NULL;
+}
+
+static const char *call_of(const struct event *event)
+{
+	const size_t type = (size_t)event->kind - EVENT_CALL;
+
+	if (event->kind < EVENT_CALL)
+		return event_names(event->kind).of[0];
+	return type < event_type_count() ? event_type_name(type) : "syscall";
+}
+
+struct alert baseline_alert(struct own_alerts *own, const struct event *event, enum baseline_item item,
+			    enum outcome outcome, struct arena *arena)
+{
+	const struct baseline_words *words = baseline_words(item);
+	const char *target = target_of(event, arena);
+	const char *verb = outcome == OUTCOME_KILLED   ? "kills for"
+			   : outcome == OUTCOME_DENIED ? "refuses"
+						       : "would refuse";
+	struct rule *rule = rule_like(
+		own, MODEL_BASELINE,
+		arena_printf(arena,
+			     "The baseline %s %s; 'permit: [%s]' in a profile allows it | evt_type=%s %s",
+			     verb, words->refuses, words->name, call_of(event),
+			     target ? arena_printf(arena, "target=%s ", target) : ""),
+		arena);
+	struct alert alert = { .rule = rule, .event = event, .outcome = outcome, .certain = true };
+
+	rule->name = arena_printf(arena, "Baseline: %s", words->name);
+	VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "evt.type", call_of(event), 0 });
+	VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "picket.permit", words->name, 0 });
+	if (target)
+		VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "picket.target", target, 0 });
+	if (target && (*target == '/' || *target == '@'))
+		VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "fd.name", target, 0 });
+	return alert;
+}
+
+struct alert skipped_alert(struct own_alerts *own, const struct event *event, uint64_t count,
+			   struct arena *arena)
+{
+	const char *start =
+		arena_printf(arena, "The kernel skipped %" PRIu64 " run%s of picket's programs: ", count,
+			     count == 1 ? "" : "s");
+	struct alert alert = { .rule = rule_like(own, MODEL_SKIPPED, start, arena),
+			       .event = event,
+			       .certain = true };
+
+	VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "picket.skipped", NULL, (int64_t)count });
+	return alert;
+}
+
+void own_alerts_free(struct own_alerts *own)
+{
+	ruleset_free(&own->set);
+}
