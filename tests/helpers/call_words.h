@@ -62,7 +62,7 @@ static const struct named calls[] = {
 	CALL(mount_setattr), CALL(move_mount), CALL(mprotect), CALL(open), CALL(open_tree), CALL(openat),
 	CALL(openat2), CALL(pidfd_getfd), CALL(pidfd_open), CALL(pidfd_send_signal), CALL(pivot_root),
 	CALL(poll), CALL(prctl), CALL(pread64), CALL(ptrace), CALL(read), CALL(recvfrom), CALL(recvmsg),
-	CALL(rename), CALL(renameat), CALL(renameat2), CALL(rmdir), CALL(sendmsg), CALL(sendto),
+	CALL(rename), CALL(renameat), CALL(renameat2), CALL(rmdir), CALL(sendfile), CALL(sendmsg), CALL(sendto),
 	CALL(setfsgid), CALL(setfsuid), CALL(setgid), CALL(setns), CALL(setregid), CALL(setresgid),
 	CALL(setresuid), CALL(setreuid), CALL(setuid), CALL(socket), CALL(symlink), CALL(symlinkat),
 	CALL(sync_file_range), CALL(tgkill), CALL(tkill), CALL(truncate), CALL(umount2), CALL(unlink),

@@ -156,6 +156,8 @@ static void assert_strengths(const char *path, const char *backend, const char *
 	assert_status(check, 0);
 	cr_assert_str_eq(alert_key(report, "ok"), "true");
 	cr_assert_str_eq(alert_key(report, "backend"), backend);
+	(strcmp(backend, "fmod_ret") == 0 ? assert_has : assert_lacks)(alert_key(report, "backend_caveat"),
+								       "best effort");
 	cr_assert_str_eq(alert_key(item_of(report, "diagnostics", 0), "severity"), "warning");
 	for (size_t i = 0; strengths[i]; i++)
 		cr_assert_str_eq(alert_key(item_of(report, "rules", i), "strength"), strengths[i], "%s",
@@ -174,9 +176,10 @@ Test(cli, check_gives_each_rule_its_strength_without_privileges)
 	assert_has(check->out, textf("Domain\n%31s- fd.sip.name is not supplied yet", ""));
 	assert_has(check->out, "- exit_group: not supplied\n");
 	assert_has(check->out, "lsm backend (assumed)");
-	assert_strengths(path, "lsm",
-			 ARGS("refused", "refused", "killed before start", "refused", "alert only",
-			      "never matches", "never matches"));
+	for (const char *const *backend = ARGS("lsm", "fmod_ret"); *backend; backend++)
+		assert_strengths(path, *backend,
+				 ARGS("refused", "refused", "killed before start", "refused", "alert only",
+				      "never matches", "never matches"));
 	assert_strengths(path, "tracepoint",
 			 ARGS("killed afterwards", "killed before start", "killed before start", "refused",
 			      "alert only", "never matches", "never matches"));
@@ -203,7 +206,10 @@ Test(cli, doctor_proves_the_backend)
 {
 	const struct child *doctor = PICKET("doctor", "--json");
 	const json_t *report = json_from(doctor);
-	const json_t *backend = item_of(report, "backends", backend_has_hooks() ? 0 : 1);
+	const json_t *backend = item_of(report, "backends",
+					backend_is("lsm")	 ? 0
+					: backend_is("fmod_ret") ? 1
+								 : 2);
 	const json_t *proved = json_object_get(backend, "proved");
 	struct utsname host;
 
@@ -215,7 +221,8 @@ Test(cli, doctor_proves_the_backend)
 	cr_assert_str_eq(alert_key(proved, "open"), backend_has_hooks() ? "refused" : "killed afterwards");
 	cr_assert_str_eq(alert_key(proved, "exec"), backend_has_hooks() ? "refused" : "killed before start");
 	cr_assert_str_eq(alert_key(proved, "connect"), "refused");
-	if (backend_has_hooks())
+	(backend_is("fmod_ret") ? assert_has : assert_lacks)(alert_key(backend, "caveat"), "best effort");
+	if (backend_is("lsm"))
 		cr_assert_str_eq(alert_key(report, "backend"), "lsm");
 }
 

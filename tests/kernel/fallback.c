@@ -20,11 +20,12 @@ Test(fallback, run_notices_says_so_and_still_enforces)
 	struct shell *shell = SHELL_START(.rules = deny_open_rule("Key", write_file("key", SECRET)),
 					  .options = ARGS("--backend", "auto"));
 
-	assert_stopped(shell_do(shell, "cat key"), "Key", "killed");
+	assert_stopped(shell_do(shell, "cat key"), "Key", "denied");
 	assert_allowed(shell_do(shell, "cat notes"), PLAIN);
 	assert_has(shell->picket->err, "not using lsm: " INERT);
-	assert_has(shell->picket->err, "tracepoint backend");
-	assert_has(shell->picket->err, "killed afterwards");
+	assert_has(shell->picket->err, "fmod_ret backend");
+	assert_has(shell->picket->err, "best effort");
+	assert_lacks(shell->picket->err, "killed afterwards");
 	shell_finish(shell);
 }
 
@@ -51,6 +52,25 @@ Test(fallback, asking_for_lsm_is_an_error)
 	}
 }
 
+/* These load programs on other hooks only, or on none that a rule names. */
+Test(fallback, a_rule_on_a_call_and_the_baseline_are_proved_too)
+{
+	const struct invocation runs[] = {
+		{ .rules = rule_text("Rule", "evt.type = unlink and fs.path.name endswith /key", "deny") },
+		{ .rules = rule_text("Rule", ON_EXEC "proc.name = banned", "alert"), .profile = "baseline" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(runs); i++) {
+		const struct child *picket =
+			PICKET_RUN(.rules = runs[i].rules, .profile = runs[i].profile,
+				   .options = ARGS("--backend", "lsm"), .argv = ARGS("echo", "started"));
+
+		assert_status(picket, 125);
+		cr_assert_str_empty(picket->out);
+		assert_has(picket->err, "no lsm backend works here");
+	}
+}
+
 Test(fallback, doctor_and_check_tell_the_weaker_promise)
 {
 	const char *rules = write_file("rules.yaml", deny_open_rule("Key", test_path("key")));
@@ -60,8 +80,10 @@ Test(fallback, doctor_and_check_tell_the_weaker_promise)
 	assert_status(doctor, 0);
 	assert_has(doctor->out, INERT);
 	assert_has(doctor->out, textf("boot with lsm=%s,bpf", read_file("/sys/kernel/security/lsm")));
-	assert_has(doctor->out, "picket uses the tracepoint backend here");
+	assert_has(doctor->out, "GRUB_CMDLINE_LINUX");
+	assert_has(doctor->out, "picket uses the fmod_ret backend here");
 	assert_status(check, 0);
-	assert_has(check->out, "killed afterwards");
-	assert_has(check->out, "tracepoint backend (proved here)");
+	assert_has(check->out, "refused");
+	assert_has(check->out, "fmod_ret backend (proved here)");
+	assert_has(check->out, "best effort");
 }

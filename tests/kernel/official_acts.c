@@ -3,8 +3,6 @@
 
 #include "support/shell.h"
 
-#include <errno.h>
-#include <netinet/in.h>
 #include <stdio.h>
 
 enum {
@@ -65,7 +63,7 @@ static const char *const decoys[] = {
 	"/var/lib/rpm/picket-decoy",
 };
 
-/* One guest serves both backends, and these would be in the way of the second. */
+/* These would be in the way of the next test. */
 static void remove_litter(void *unused)
 {
 	static const char *const litter[] = {
@@ -78,33 +76,15 @@ static void remove_litter(void *unused)
 		remove(litter[i]);
 }
 
-static void release_fd(void *fd)
+void official_place_programs(const char *program)
 {
-	close_fd(fd);
+	at_test_end(remove_litter, NULL);
+	make_symlink("/dev/shm/picket-program", program);
+	/* The guest's root is an overlay, so this lands in an upper layer. */
+	copy_program("/opt/picket-program", program);
 }
 
-static void listen_on(int family, int type, uint16_t port)
-{
-	const struct sockaddr_in ipv4 = { .sin_family = AF_INET,
-					  .sin_port = htons(port),
-					  .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	const struct sockaddr_in6 ipv6 = { .sin6_family = AF_INET6,
-					   .sin6_port = htons(port),
-					   .sin6_addr = IN6ADDR_LOOPBACK_INIT };
-	int *fd = NEW(test_arena(), int);
-
-	*fd = socket(family, type | SOCK_CLOEXEC, 0);
-	at_test_end(release_fd, fd);
-	cr_assert(*fd >= 0 && setsockopt(*fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) == 0 &&
-			  (family == AF_INET
-				   ? bind(*fd, (const struct sockaddr *)&ipv4, sizeof(ipv4))
-				   : bind(*fd, (const struct sockaddr *)&ipv6, sizeof(ipv6))) == 0 &&
-			  (type == SOCK_DGRAM || listen(*fd, SOMAXCONN) == 0),
-		  "cannot listen on port %u: %s", port, strerror(errno));
-}
-
-/* Makes each FOLDER/NAME of the line a link to the program, which then runs under that name. */
-static void cast(const char *line, const char *folder, const char *program)
+void official_cast(const char *line, const char *folder, const char *program)
 {
 	const char *words = textf(" %s", line);
 	const char *start = textf(" %s/", folder);
@@ -126,22 +106,19 @@ static void set_stage(const struct official_sandbox *sandbox)
 	for (size_t i = 0; i < sandbox->count; i++) {
 		const char *lines = textf("%s %s", sandbox->acts[i].act, sandbox->acts[i].twin);
 
-		cast(lines, "idle", idle);
-		cast(lines, "as", call);
+		official_cast(lines, "idle", idle);
+		official_cast(lines, "as", call);
 	}
-	at_test_end(remove_litter, NULL);
+	official_place_programs(idle);
 	for (size_t i = 0; i < ARRAY_SIZE(decoys); i++)
 		write_file(decoys[i], "");
-	make_symlink("/dev/shm/picket-program", idle);
-	/* The guest's root is an overlay, so this lands in an upper layer. */
-	copy_program("/opt/picket-program", idle);
 
-	listen_on(AF_INET, SOCK_STREAM, PLAIN_PORT);
-	listen_on(AF_INET6, SOCK_STREAM, PLAIN_PORT);
-	listen_on(AF_INET6, SOCK_STREAM, ODD_SSH_PORT);
-	listen_on(AF_INET6, SOCK_STREAM, NODE_PORT);
-	listen_on(AF_INET6, SOCK_DGRAM, PLAIN_PORT);
-	listen_on(AF_INET6, SOCK_DGRAM, NTP_PORT);
+	listener_open_at(AF_INET, SOCK_STREAM, PLAIN_PORT);
+	listener_open_at(AF_INET6, SOCK_STREAM, PLAIN_PORT);
+	listener_open_at(AF_INET6, SOCK_STREAM, ODD_SSH_PORT);
+	listener_open_at(AF_INET6, SOCK_STREAM, NODE_PORT);
+	listener_open_at(AF_INET6, SOCK_DGRAM, PLAIN_PORT);
+	listener_open_at(AF_INET6, SOCK_DGRAM, NTP_PORT);
 }
 
 static const char *rule_file(size_t index)

@@ -33,6 +33,15 @@ static void release_shared(void *unused)
 	diagnostics_free(&shared.diagnostics);
 }
 
+static enum backend lane_backend(void)
+{
+	enum backend backend = 0;
+
+	while (!backend_is(backend_name(backend)))
+		cr_assert_lt(++backend, BACKEND_COUNT, "no backend is called %s", test_backend());
+	return backend;
+}
+
 static void open_guard(const char *rules)
 {
 	const struct policy *policy = &shared.policy;
@@ -49,9 +58,7 @@ static void open_guard(const char *rules)
 		.arena_bytes = policy->image.len + BINDINGS_ROOM,
 	};
 
-	cr_assert_eq(
-		guard_open(&shared.guard, backend_has_hooks() ? BACKEND_LSM : BACKEND_TRACEPOINT, &needs), 0,
-		"%s", shared.guard.failure);
+	cr_assert_eq(guard_open(&shared.guard, lane_backend(), &needs), 0, "%s", shared.guard.failure);
 	cr_assert_eq(guard_upload(&shared.guard, buf_str(&policy->image), &shared.image), 0);
 }
 

@@ -35,16 +35,27 @@ static void release(void *fd)
 
 struct listener *listener_open(int family, int type)
 {
+	return listener_open_at(family, type, 0);
+}
+
+struct listener *listener_open_at(int family, int type, uint16_t port)
+{
 	struct listener *listener = NEW(test_arena(), struct listener);
-	union address address = { .v6 = { .sin6_family = AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT } };
+	union address address = { .v6 = { .sin6_family = AF_INET6,
+					  .sin6_port = htons(port),
+					  .sin6_addr = IN6ADDR_LOOPBACK_INIT } };
 
 	if (family == AF_INET)
 		address.v4 = (struct sockaddr_in){ .sin_family = AF_INET,
+						   .sin_port = htons(port),
 						   .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 	listener->host = family == AF_INET ? "127.0.0.1" : "::1";
 	listener->type = type;
 	listener->fd = socket(family, type | SOCK_CLOEXEC, 0);
 	at_test_end(release, &listener->fd);
+	/* An earlier test's connections may still hold the port. */
+	if (port)
+		setsockopt(listener->fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
 	if (listener->fd < 0 || bind(listener->fd, &address.any, sizeof(address)) < 0) {
 		if (family == AF_INET6 && (errno == EAFNOSUPPORT || errno == EADDRNOTAVAIL))
 			cr_skip_test("this machine has no IPv6 loopback address");

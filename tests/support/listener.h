@@ -14,6 +14,8 @@ struct listener {
 
 /* AF_INET or AF_INET6; SOCK_STREAM or SOCK_DGRAM. Skips the test on a machine without IPv6. */
 struct listener *listener_open(int family, int type);
+/* The same on a port of the caller's choice, which only a guest is sure to have free. */
+struct listener *listener_open_at(int family, int type, uint16_t port);
 /*
  * How many connections or datagrams came since the last call. Call it once the sender is done: it sends a
  * marker of its own and counts what precedes that, so a count of 0 needs no waiting.
