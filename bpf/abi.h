@@ -413,6 +413,7 @@ struct file_query {
 	__u64 fd;
 	struct file_key key;
 	__u64 mounts; /* stands for the chain of mounts from the file's to the top */
+	__u64 mount;  /* the address of the file's own */
 };
 
 enum {

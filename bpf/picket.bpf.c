@@ -6,6 +6,8 @@
 #include "bpf/lineage.h"
 #include "bpf/open.h"
 
+#include "bpf/baseline.h"
+
 char licence[] SEC("license") = "Dual MIT/GPL";
 
 enum {
@@ -58,6 +60,7 @@ int identify(struct file_query *query)
 	query->key.ino = key.ino;
 	query->key.device = key.device;
 	query->key.generation = key.generation;
+	query->mount = (__u64)BPF_CORE_READ(file, f_path.mnt);
 	query->mounts = s->walk.mounts;
 	release_scratch(s);
 	return !file;

@@ -22,16 +22,28 @@ enum {
 	BPF_MAP_TYPE_HASH = 1,
 	BPF_MAP_TYPE_ARRAY = 2,
 	BPF_MAP_TYPE_PROG_ARRAY = 3,
+	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
+	BPF_MAP_TYPE_LRU_HASH = 9,
+	BPF_MAP_TYPE_LPM_TRIE = 11,
 	BPF_MAP_TYPE_RINGBUF = 27,
 
 	BPF_ANY = 0,
 	BPF_F_NO_PREALLOC = 1 << 0,
 	BPF_F_MMAPABLE = 1 << 10,
+
+	BPF_DEVCG_DEV_BLOCK = 1 << 0,
+	BPF_DEVCG_ACC_READ = 1 << 1,
+	BPF_DEVCG_ACC_WRITE = 1 << 2,
 };
 
 enum {
 	EPERM = 1,
+	ENOENT = 2,
+	EACCES = 13,
+	EBUSY = 16,
+	EXDEV = 18,
 	EINVAL = 22,
+	EROFS = 30,
 	SIGKILL = 9,
 
 	O_ACCMODE = 03,
@@ -52,6 +64,8 @@ enum {
 
 	S_IFMT = 0170000,
 	S_IFSOCK = 0140000,
+	S_IFBLK = 0060000,
+	S_IFCHR = 0020000,
 	S_IFDIR = 0040000,
 	S_IFIFO = 0010000,
 	AT_FDCWD = -100,
@@ -64,6 +78,7 @@ enum {
 	AF_INET = 2,
 	AF_INET6 = 10,
 	SOCK_STREAM = 1,
+	SOCK_DGRAM = 2,
 	SOCK_RAW = 3,
 	IPPROTO_ICMP = 1,
 	IPPROTO_TCP = 6,
@@ -78,11 +93,71 @@ enum {
 	PIDTYPE_PGID = 2,
 	PIDTYPE_SID = 3,
 
+	CLONE_NEWUSER = 0x10000000,
+	PTRACE_ATTACH = 16,
+	PTRACE_SEIZE = 0x4206,
+
+	MINOR_BITS = 20,
+	MEM_MAJOR = 1,
+	MEM_MINOR = 1,
+	KMEM_MINOR = 2,
+	PORT_MINOR = 4,
+
+	ANON_INODE_FS_MAGIC = 0x09041934,
+	PID_FS_MAGIC = 0x50494446,
+	PROC_SUPER_MAGIC = 0x9fa0,
 	OVERLAYFS_SUPER_MAGIC = 0x794c7630,
 	TS_COMPAT = 1 << 1,
 	X32_SYSCALL_BIT = 1 << 30,
 };
 
+enum {
+	CAP_SYS_MODULE = 16,
+	CAP_SYS_RAWIO = 17,
+	CAP_SYS_ADMIN = 21,
+	CAP_SYS_BOOT = 22,
+
+	AF_PACKET = 17,
+	AF_VSOCK = 40,
+	AF_XDP = 44,
+	SOCK_SEQPACKET = 5,
+	IPPROTO_SCTP = 132,
+
+	FMODE_WRITE = 1 << 1,
+	PF_IO_WORKER = 1 << 4,
+	PTRACE_MODE_NOAUDIT = 1 << 2,
+	SCSI_GENERIC_MAJOR = 21,
+
+	F_SETOWN = 8,
+	F_SETOWN_EX = 15,
+	TIOCSTI = 0x5412,
+	TIOCLINUX = 0x541c,
+	FIOSETOWN = 0x8901,
+	SIOCSPGRP = 0x8902,
+	FS_IOC_SETFLAGS = 0x40086602,
+	FS_IOC32_SETFLAGS = 0x40046602,
+	FS_IOC_FSSETXATTR = 0x401c5820,
+};
+
+enum {
+	BINFMTFS_MAGIC = 0x42494e4d,
+	BPF_FS_MAGIC = 0xcafe4a11,
+	CGROUP_SUPER_MAGIC = 0x27e0eb,
+	CGROUP2_SUPER_MAGIC = 0x63677270,
+	CONFIGFS_MAGIC = 0x62656570,
+	DEBUGFS_MAGIC = 0x64626720,
+	EFIVARFS_MAGIC = 0xde5e81e4,
+	FUSE_CTL_SUPER_MAGIC = 0x65735543,
+	PSTOREFS_MAGIC = 0x6165676c,
+	RDTGROUP_SUPER_MAGIC = 0x7655821,
+	SECURITYFS_MAGIC = 0x73636673,
+	SELINUX_MAGIC = 0xf97cff8c,
+	SMACK_MAGIC = 0x43415d53,
+	SYSFS_MAGIC = 0x62656572,
+	TRACEFS_MAGIC = 0x74726163,
+};
+
+#define CLONE_INTO_CGROUP (1ULL << 33)
 #define MNT_NS_INTERNAL ((__u64) - EINVAL)
 
 /* Layouts that are part of the kernel's interface. */
@@ -122,6 +197,10 @@ struct bpf_sock_addr {
 	__u32 family, type, protocol;
 	__be32 msg_src_ip4, msg_src_ip6[4];
 	struct bpf_sock *sk;
+};
+
+struct bpf_cgroup_dev_ctx {
+	__u32 access_type, major, minor;
 };
 
 struct open_how {
@@ -191,6 +270,8 @@ struct inode {
 	unsigned long i_ino;
 	unsigned int i_nlink;
 	__u32 i_generation;
+	__u32 i_rdev;
+	void *i_private;
 	struct hlist_head i_dentry;
 	__s64 i_mtime_sec, i_ctime_sec;
 	__u32 i_mtime_nsec, i_ctime_nsec;
@@ -204,6 +285,11 @@ struct inode___timespec {
 /* Linux 6.6 hid i_ctime, 6.7 i_mtime, and 6.11 split them. */
 struct inode___hidden {
 	struct timespec64 __i_mtime, __i_ctime;
+};
+
+struct proc_inode {
+	struct pid *pid;
+	struct inode vfs_inode;
 };
 
 struct dentry {
@@ -277,8 +363,26 @@ struct mm_struct {
 	unsigned long arg_start, arg_end, env_start, env_end;
 };
 
+struct xa_node {
+	unsigned char shift;
+	void *slots[1];
+};
+
+struct xarray {
+	void *xa_head;
+};
+
+struct idr {
+	struct xarray idr_rt;
+};
+
+struct pid_namespace {
+	struct idr idr;
+};
+
 struct upid {
 	int nr;
+	struct pid_namespace *ns;
 };
 
 struct pid {
@@ -302,8 +406,14 @@ struct signal_struct {
 	struct tty_struct *tty;
 };
 
+struct kernfs_node {
+	__u64 id;
+};
+
 struct cgroup {
 	int level;
+	struct kernfs_node *kn;
+	struct cgroup *ancestors[1];
 };
 
 struct css_set {
@@ -317,6 +427,7 @@ struct thread_info {
 struct task_struct {
 	struct thread_info thread_info;
 	struct mm_struct *mm;
+	unsigned int flags;
 	int pid, tgid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
@@ -352,10 +463,16 @@ struct sock_common {
 	struct in6_addr skc_v6_rcv_saddr, skc_v6_daddr;
 };
 
+struct sock_cgroup_data {
+	struct cgroup *cgroup;
+};
+
 struct sock {
 	struct sock_common __sk_common;
 	__u16 sk_type, sk_protocol;
 	__u32 sk_max_ack_backlog;
+	struct pid *sk_peer_pid;
+	struct sock_cgroup_data sk_cgrp_data;
 	__u8 sk_userlocks : 4;
 };
 

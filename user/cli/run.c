@@ -5,6 +5,7 @@
 #include "cli/notices.h"
 #include "cli/options.h"
 #include "cli/run_options.h"
+#include "kernel/baseline.h"
 #include "kernel/proof.h"
 #include "kernel/requirements.h"
 #include "sandbox/launch.h"
@@ -131,6 +132,8 @@ static int guard_sandbox(struct session *session, const struct run_options *opti
 	err = guard_upload(guard, buf_str(&policy->image), &image.image);
 	if (!err)
 		err = guard_upload(guard, buf_str(&binding), &image.binding);
+	if (!err)
+		err = baseline_protect(guard, session->own_paths.items, session->own_paths.count);
 	if (!err)
 		err = guard_add_sandbox(guard, &session->cgroup, policy, image, options->mode);
 	if (err < 0)

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "bpf/scratch.h"
 #include "kernel/ancestry.h"
+#include "kernel/baseline.h"
 #include "kernel/call_hooks.h"
 #include "kernel/hooks.h"
 #include "kernel/programs.h"
@@ -69,8 +70,10 @@ static int load(struct guard *guard)
 	call_hooks_choose(guard);
 	programs_choose(guard);
 
-	int err = hooks_aim(guard);
+	int err = baseline_choose(guard);
 
+	if (!err)
+		err = hooks_aim(guard);
 	hooks_forget_types(guard);
 	if (err < 0)
 		return err;
@@ -142,6 +145,8 @@ void guard_close(struct guard *guard)
 		close_fd(link);
 	VEC_EACH(stub, &guard->stubs)
 		close_fd(stub);
+	VEC_EACH(file, &guard->held)
+		close_fd(file);
 	ring_buffer__free(guard->ring);
 	if (guard->images.base)
 		munmap(guard->images.base, guard->images.size);

@@ -30,6 +30,7 @@ struct guard {
 		VEC(int) functions; /* BTF ids */
 	} calls[2];
 	VEC(int) stubs;
+	VEC(int) held; /* files whose keys would change if they left the cache */
 	struct whereabouts self;
 	int64_t boot_time; /* nanoseconds since 1970 */
 	struct {

@@ -1,0 +1,16 @@
+/* What user space tells the programs that hold the baseline on hooks. */
+#pragma once
+
+#include "bpf/abi.h"
+
+enum own_role {
+	OWN_DEVICE, /* under a key without an inode: this file system holds an OWN_WHOLE folder */
+	OWN_WAY,    /* a folder or link on the way to one of picket's files: it must keep its name */
+	OWN_WHOLE,  /* one of picket's files, or a folder with all that is below it */
+};
+
+struct own_file {
+	__u64 mount; /* to name the file by, where a hook is not given one */
+	__u32 role;
+	__u32 unused;
+};

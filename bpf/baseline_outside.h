@@ -1,0 +1,163 @@
+/* The items of the baseline that keep a sandbox from acting on processes outside it. */
+#pragma once
+
+#include "bpf/baseline_report.h"
+
+#include <bpf/bpf_tracing.h>
+
+enum {
+	PROCESS_TEXT_ROOM = 48,
+};
+
+INLINE bool is_within(const struct cgroup *cgroup, const struct sandbox *box)
+{
+	const __u64 offset = bpf_core_field_offset(struct cgroup, ancestors) + box->level * sizeof(__u64);
+	const struct cgroup *ancestor = NULL;
+
+	if ((__u32)BPF_CORE_READ(cgroup, level) < box->level)
+		return false;
+	bpf_probe_read_kernel(&ancestor, sizeof(__u64), (const char *)cgroup + offset);
+	return BPF_CORE_READ(ancestor, kn, id) == box->id;
+}
+
+INLINE bool is_member(const struct task_struct *task, const struct sandbox *box)
+{
+	const __u32 pid = (__u32)BPF_CORE_READ(task, tgid);
+	const struct process *process = bpf_map_lookup_elem(&processes, &pid);
+
+	return (process && process->sandbox == box->id) ||
+	       is_within(BPF_CORE_READ(task, cgroups, dfl_cgrp), box);
+}
+
+/* The number comes first, so that no name can pass for a path. */
+INLINE void name_process(struct scratch *s, const struct task_struct *task)
+{
+	static const char format[] = "pid:%u(%s)";
+	const __u64 parts[] = { (__u64)BPF_CORE_READ(task, tgid), (__u64)task->comm };
+
+	set_string(
+		&s->texts[TEXT_FD_NAME], FD_NAME_AT,
+		bpf_snprintf(s->text + FD_NAME_AT, PROCESS_TEXT_ROOM, format, (__u64 *)parts, sizeof(parts)));
+}
+
+INLINE bool refuses_outsider(enum baseline_item item, __u64 task_address, bool quiet)
+{
+	const struct task_struct *task = (const struct task_struct *)task_address;
+	struct sandbox *box = sandbox_refusing(BASELINE_BIT(item));
+
+	if (!box || is_member(task, box))
+		return false;
+
+	struct scratch *s = quiet ? NULL : begin_breach(box, item, task_address);
+
+	if (s)
+		name_process(s, task);
+	return end_breach(box, s, item);
+}
+
+/* With `cred`, a USB device signals from an interrupt, and the current task has nothing to do with it. */
+SEC("lsm/task_kill")
+int BPF_PROG(baseline_signal, const struct task_struct *task, const void *info, int signal, const void *cred)
+{
+	return lsm_verdict(!cred && refuses_outsider(BASELINE_OUTSIDE_SIGNALS, hook_argument(ctx, 0), false));
+}
+
+/* A limit on CPU time kills too. */
+SEC("lsm/task_setrlimit")
+int BPF_PROG(baseline_limit)
+{
+	return lsm_verdict(refuses_outsider(BASELINE_OUTSIDE_SIGNALS, hook_argument(ctx, 0), false));
+}
+
+INLINE bool is_own_number(__u32 number)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	const __u32 level = task->thread_pid->level;
+
+	return number ==
+		       (__u32)number_of_pid((__u64)BPF_CORE_READ(task, signal, pids[PIDTYPE_TGID]), level) ||
+	       number == (__u32)number_of_pid((__u64)BPF_CORE_READ(task, thread_pid), level);
+}
+
+/*
+ * A descriptor's owner is signalled later, by whoever wakes it, so it is judged when it is named.
+ * F_SETOWN_EX names it in memory that another thread can rewrite.
+ */
+SEC("lsm/file_fcntl")
+int BPF_PROG(baseline_owner, const struct file *file, __u32 command, __u64 owner)
+{
+	const bool may_be_another = command == F_SETOWN_EX ||
+				    (command == F_SETOWN && (__u32)owner && !is_own_number((__u32)owner));
+
+	return lsm_verdict(may_be_another && refuses_item(BASELINE_OUTSIDE_SIGNALS));
+}
+
+/* Without auditing, the kernel only decides whether to blank a field, as of /proc/PID/stat for ps. */
+SEC("lsm/ptrace_access_check")
+int BPF_PROG(baseline_ptrace, const struct task_struct *task, __u32 mode)
+{
+	return lsm_verdict(
+		refuses_outsider(BASELINE_OUTSIDE_PTRACE, hook_argument(ctx, 0), mode & PTRACE_MODE_NOAUDIT));
+}
+
+/* By the real path of its file, or else by its abstract name, with an @ for the NUL. */
+ROUTINE int name_peer(struct scratch *s, __u64 sock_address)
+{
+	const struct unix_sock *sock = (const struct unix_sock *)sock_address;
+
+	if (!s || !bpf_core_type_exists(struct unix_sock))
+		return 0;
+
+	const struct dentry *dentry = BPF_CORE_READ(sock, path.dentry);
+	const struct unix_address *address = BPF_CORE_READ(sock, addr);
+	const __u32 before = sizeof(__u16) + 1; /* the family and the NUL */
+	const __u32 size = (__u32)BPF_CORE_READ(address, len);
+	const char *name = (const char *)address + bpf_core_field_offset(struct unix_address, name);
+
+	if (dentry) {
+		start_walk(s, BPF_CORE_READ(sock, path.mnt), dentry);
+		walk_to_root(s, FD_NAME_AT);
+		s->texts[TEXT_FD_NAME] = walked_path(s);
+	} else if (size >= before) {
+		const __u64 len = at_most(size - before, sizeof(struct sockaddr_un));
+
+		s->text[FD_NAME_AT] = '@';
+		port_copy(s->text + FD_NAME_AT + 1, len, name + before);
+		s->texts[TEXT_FD_NAME] = text_between(FD_NAME_AT, FD_NAME_AT + 1 + (__u32)len);
+	}
+	return 0;
+}
+
+/* A socket belongs to the cgroup in which it was made. */
+INLINE bool refuses_peer(const struct sock *peer)
+{
+	struct sandbox *box = sandbox_refusing(BASELINE_BIT(BASELINE_OUTSIDE_SOCKETS));
+
+	if (!box || is_within(BPF_CORE_READ(peer, sk_cgrp_data.cgroup), box))
+		return false;
+
+	struct scratch *s = begin_breach(box, BASELINE_OUTSIDE_SOCKETS, (__u64)peer);
+
+	if (s)
+		name_peer(s, (__u64)peer);
+	return end_breach(box, s, BASELINE_OUTSIDE_SOCKETS);
+}
+
+SEC("lsm/unix_stream_connect")
+int BPF_PROG(baseline_stream)
+{
+	return lsm_verdict(refuses_peer((const struct sock *)hook_argument(ctx, 1)));
+}
+
+/* Asked before a connection is made, and for each datagram: a peer that is already set was inherited or
+ * judged. */
+SEC("lsm/unix_may_send")
+int BPF_PROG(baseline_datagram, const struct socket *socket, const struct socket *other)
+{
+	const struct unix_sock *own = (const struct unix_sock *)BPF_CORE_READ(socket, sk);
+	const struct sock *peer = BPF_CORE_READ(other, sk);
+	const bool connected =
+		bpf_core_type_exists(struct unix_sock) && peer && BPF_CORE_READ(own, peer) == peer;
+
+	return lsm_verdict(!connected && refuses_peer(peer));
+}

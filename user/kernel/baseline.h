@@ -1,0 +1,12 @@
+/* Holds the baseline on the hook backends. On the others these do nothing. */
+#pragma once
+
+#include "kernel/guard.h"
+
+/* Before loading: turns on the programs that the refused items need. */
+int baseline_choose(struct guard *guard);
+/*
+ * Makes these files and folders picket's, with /run/picket. Each folder and link on the way to one must then
+ * keep its name. What is neither a file nor a folder, such as /dev/null or a pipe, is left out.
+ */
+int baseline_protect(struct guard *guard, const char *const *paths, size_t count);
