@@ -17,6 +17,7 @@ static const struct oddity {
 	{ .hook = "file_free_security", .function = "security_file_free", .is_void = true },
 	{ .hook = "file_ioctl_compat", .is_optional = true },
 	{ .hook = "file_truncate", .is_optional = true },
+	{ .hook = "inode_set_acl", .is_optional = true },
 	{ .hook = "userns_create", .function = "security_create_user_ns" },
 };
 
