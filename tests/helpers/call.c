@@ -49,7 +49,7 @@ static long port_of(int fd)
 
 static long perform(const char *name, const long *values)
 {
-	long result;
+	long result = 0;
 
 	if (make_call(name, values, &result))
 		return result;

@@ -21,6 +21,7 @@
 #include <fcntl.h>
 #include <linux/bpf.h>
 #include <linux/securebits.h>
+#include <linux/userfaultfd.h>
 #include <netinet/in.h>
 #include <sched.h>
 #include <signal.h>
@@ -82,7 +83,7 @@ static const struct named constants[] = {
 	IS(PTRACE_PEEKDATA), IS(PTRACE_SEIZE), IS(PTRACE_TRACEME), IS(RENAME_EXCHANGE), IS(SECBIT_NOROOT),
 	IS(SIGCONT), IS(SIGKILL), IS(SIGUSR1), IS(SIGUSR2), IS(SOCK_DGRAM), IS(SOCK_NONBLOCK),
 	IS(SOCK_PACKET), IS(SOCK_RAW), IS(SOCK_STREAM), IS(S_IFBLK), IS(S_IFCHR), IS(S_IFIFO), IS(S_IFREG),
-	IS(TIOCLINUX), IS(TIOCSTI),
+	IS(TIOCLINUX), IS(TIOCSTI), IS(USERFAULTFD_IOC_NEW),
 };
 /* clang-format on */
 
@@ -275,13 +276,14 @@ static void pack_message(struct arguments *arguments)
 		refuse("=message");
 	arguments->count -= 4;
 
-	const long *parts = arguments->values + arguments->count;
+	long *parts = arguments->values + arguments->count;
 	const struct iovec data = { .iov_base = (void *)parts[0], .iov_len = (size_t)parts[1] };
 	const struct msghdr message = { .msg_name = (void *)parts[2],
 					.msg_namelen = (socklen_t)parts[3],
 					.msg_iov = keep(&data, sizeof(data)),
 					.msg_iovlen = 1 };
 
+	memset(parts, 0, 4 * sizeof(*parts));
 	push(arguments, (long)keep(&message, sizeof(message)));
 }
 

@@ -1,0 +1,96 @@
+/* Routes round rules on other processes, privileges, mounts, namespaces and the kernel's own facilities. */
+#include "kernel/routes.h"
+
+#define CALLS(names) "evt.type in (" names ")"
+
+static const struct route_rule
+	attaches = { "Attached", CALLS("ptrace") " and evt.arg.request in (PTRACE_ATTACH, PTRACE_SEIZE)",
+		     BY_NAME, false },
+	traces = { "Traced", CALLS("ptrace"), BY_NAME, false },
+	signals = { "Signalled", CALLS("kill, tkill, tgkill") " and evt.arg.sig = SIGUSR1", BY_NAME, false },
+	kill_signaller = { "Signaller killed", CALLS("kill"), BY_NAME, true },
+	users = { "User changed", CALLS("setuid, setreuid, setresuid, setfsuid"), BY_NAME, false },
+	one_user = { "Became a user", CALLS("setuid") " and evt.rawarg.uid = 4242", BY_NAME, false },
+	groups = { "Group changed", CALLS("setgid, setregid, setresgid, setfsgid"), BY_NAME, false },
+	mounts = { "Mounted", CALLS("mount"), "evt.arg.dir = $D/vault", false },
+	unmounts = { "Unmounted", CALLS("umount2"), "evt.arg.name = $D/vault", false },
+	pivots = { "Pivoted", CALLS("pivot_root"), BY_NAME, false },
+	chroots = { "Root changed", CALLS("chroot"), "evt.arg.path = $D/vault", false },
+	unshares = { "Unshared", CALLS("unshare"), BY_NAME, false },
+	new_users = { "User namespace", CALLS("unshare") " and evt.arg.flags contains CLONE_NEWUSER", BY_NAME,
+		      false },
+	joins = { "Joined", CALLS("setns"), BY_NAME, false },
+	modules = { "Modules changed", CALLS("init_module, finit_module, delete_module"), BY_NAME, false },
+	maps = { "BPF used", CALLS("bpf") " and evt.arg.cmd = BPF_MAP_CREATE", BY_NAME, false },
+	rings = { "Ring made", CALLS("io_uring_setup"), BY_NAME, false },
+	faults = { "Faults handled", CALLS("userfaultfd"), BY_NAME, false };
+
+#define CALL_PROMISES .hooks = REFUSED(), .tracepoint = KILLED_AFTERWARDS()
+#define HOOKS_ONLY .hooks = REFUSED(), .tracepoint = NOT_STOPPED
+#define SIGNALS .setup = SPAWN, .effect = SIGNALLED
+#define BECOMES(call, line) CALL_PROMISES, .script = call " , cat /proc/self/status", .effect = PRINTS(line)
+
+/* clang-format off */
+const struct route_row process_routes[] = {
+	{ "ptrace a process", .rule = &attaches, CALL_PROMISES, .setup = SPAWN, SEIZES("$PEER") },
+	{ "ptrace through /proc/PID/mem", .rule = &attaches, .setup = SPAWN, .script = "peek-file $PEER",
+	  .effect = READS_SECRET, .twin = "cat /proc/$PEER/environ",
+	  .hooks = REFUSED(.error = EACCES), .tracepoint = NOT_STOPPED },
+	{ "ptrace through process_vm_readv", .rule = &attaches, HOOKS_ONLY, .setup = SPAWN,
+	  .script = "peek-call $PEER", .effect = READS_SECRET },
+	{ "ptrace by asking to be traced", .rule = &traces, CALL_PROMISES,
+	  .script = "ptrace PTRACE_TRACEME , tracer", .effect = PRINTS("traced") },
+	{ "signal with kill", .rule = &signals, SIGNALS, CALL_PROMISES, .script = "kill $PEER SIGUSR1",
+	  .twin = "kill $PEER SIGUSR2" },
+	{ "signal under kill", .rule = &kill_signaller, SIGNALS, CALL_PROMISES, .script = "kill $PEER SIGUSR1" },
+	{ "signal with tkill", .rule = &signals, SIGNALS, CALL_PROMISES, .script = "tkill $PEER SIGUSR1" },
+	{ "signal with tgkill", .rule = &signals, SIGNALS, CALL_PROMISES,
+	  .script = "tgkill $PEER $PEER SIGUSR1" },
+	{ "signal through a pidfd", .rule = &signals, SIGNALS, HOOKS_ONLY,
+	  .script = "pidfd_open $PEER , pidfd_send_signal @1 SIGUSR1" },
+	{ "signal with a 32-bit call", REPORT_32_BIT_CALLS, &signals, SIGNALS, CALL_PROMISES,
+	  .script = KILL_32 " $PEER SIGUSR1" },
+	{ "setuid", .rule = &one_user, BECOMES("setuid 4242", "Uid:\t4242"),
+	  .twin = "setuid 4243 , cat /proc/self/status", .twin_effect = PRINTS("Uid:\t4243") },
+	{ "setuid with setreuid", .rule = &users, BECOMES("setreuid 4242 4242", "Uid:\t4242") },
+	{ "setuid with setresuid", .rule = &users, BECOMES("setresuid 4242 4242 4242", "Uid:\t4242") },
+	{ "setuid by a call that the rule does not name", .rule = &one_user, HOOKS_ONLY,
+	  .script = "setresuid 4242 4242 4242 , cat /proc/self/status", .effect = PRINTS("Uid:\t4242") },
+	{ "setuid with the 32-bit setuid32", REPORT_32_BIT_CALLS, &users,
+	  BECOMES(SETUID32_32 " 4242", "Uid:\t4242") },
+	{ "setgid", .rule = &groups, BECOMES("setgid 4242", "Gid:\t4242") },
+	{ "setgid with setresgid", .rule = &groups, BECOMES("setresgid 4242 4242 4242", "Gid:\t4242") },
+
+	{ "mount", .rule = &mounts, CALL_PROMISES, .script = "mount none vault tmpfs",
+	  .effect = REMOVES("vault/key") },
+	{ "mount through a symlink", REPORT_SYMLINKS, &mounts, HOOKS_ONLY, .setup = "symlink $D/vault free/link",
+	  .script = "mount none free/link tmpfs", .effect = REMOVES("vault/key") },
+	{ "mount with move_mount", .rule = &mounts, HOOKS_ONLY, .script = ATTACH_FREE,
+	  .effect = REMOVES("vault/key") },
+	{ "unmount", .rule = &unmounts, CALL_PROMISES, .setup = "mount none vault tmpfs",
+	  .script = "umount2 vault MNT_DETACH", .effect = MAKES("vault/key") },
+	{ "pivot_root", .rule = &pivots, CALL_PROMISES,
+	  .script = "unshare CLONE_NEWNS , mount vault vault 0 MS_BIND , pivot_root vault vault/empty , cat /key",
+	  .effect = READS_SECRET },
+	{ "chroot", .rule = &chroots, CALL_PROMISES, .script = "chroot vault , cat /key", .effect = READS_SECRET },
+	{ "unshare", .rule = &unshares, CALL_PROMISES, ENTERS("uts", "unshare CLONE_NEWUTS") },
+	{ "unshare the mounts", .rule = &unshares, CALL_PROMISES, ENTERS("mnt", "unshare CLONE_NEWNS") },
+	{ "unshare the users", .rule = &new_users, CALL_PROMISES, ENTERS("user", "unshare CLONE_NEWUSER"),
+	  .twin = ENTERING("uts", "unshare CLONE_NEWUTS") },
+	{ "unshare with clone", .rule = &unshares, HOOKS_ONLY, ENTERS("uts", "clone CLONE_NEWUTS"),
+	  .twin = "clone 0", .twin_effect = SUCCEEDS },
+	{ "unshare with clone3", .rule = &new_users, HOOKS_ONLY, ENTERS("user", "clone-into CLONE_NEWUSER") },
+	{ "setns", .rule = &joins, CALL_PROMISES, JOINS_A_NAMESPACE },
+	{ "load a module from a file", .rule = &modules, CALL_PROMISES, LOADS_MODULE_FILE },
+	{ "load a module from memory", .rule = &modules, CALL_PROMISES, LOADS_MODULE_IMAGE },
+	{ "unload a module", .rule = &modules, CALL_PROMISES, UNLOADS_MODULE },
+	{ "bpf", .rule = &maps, CALL_PROMISES, MAKES_A_MAP },
+	{ "io_uring_setup", .rule = &rings, CALL_PROMISES, MAKES_A_RING },
+	{ "userfaultfd", .rule = &faults, CALL_PROMISES, .script = "userfaultfd 0 , holds @1",
+	  .effect = PRINTS("[userfaultfd]") },
+	{ "userfaultfd through its device", .rule = &faults, HOOKS_ONLY,
+	  .script = "open /dev/userfaultfd O_RDWR , ioctl @1 USERFAULTFD_IOC_NEW 0 , holds @2",
+	  .effect = PRINTS("[userfaultfd]") },
+	{ .name = NULL },
+};
+/* clang-format on */
