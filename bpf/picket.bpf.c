@@ -2,6 +2,7 @@
 #include "bpf/calls.h"
 #include "bpf/connect.h"
 #include "bpf/exec.h"
+#include "bpf/fence.h"
 #include "bpf/file_key.h"
 #include "bpf/lineage.h"
 #include "bpf/open.h"

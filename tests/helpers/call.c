@@ -1,7 +1,8 @@
 /*
  * Usage: call NAME [ARGUMENT]... [, NAME [ARGUMENT]...]...
  * Makes exactly these system calls, and prints "@N=RESULT" for the Nth, with minus the errno for a failure.
- * A failure ends it with 1, unless the name has a leading '-'. The name 32:NUMBER goes through int 0x80.
+ * A failure ends it with 1, unless the name has a leading '-'. The name 32:NUMBER goes through int 0x80,
+ * and 64:NUMBER is the call of that number.
  *
  * Four names are no system calls:
  *	child		forks; the child goes on, and the parent ends as the child does

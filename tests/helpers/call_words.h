@@ -355,5 +355,8 @@ static bool make_call(const char *name, const long *values, long *result)
 					   values[5]));
 	else if (after(name, "32:"))
 		*result = call_32(number(after(name, "32:")), values);
-	return call || after(name, "32:");
+	else if (after(name, "64:"))
+		*result = or_errno(syscall(number(after(name, "64:")), values[0], values[1], values[2],
+					   values[3], values[4], values[5]));
+	return call || after(name, "32:") || after(name, "64:");
 }

@@ -50,6 +50,7 @@ static bool parse_line(char *line, struct mount_entry *mount)
 		return false;
 	*mount = (struct mount_entry){
 		.id = (uint32_t)strtoul(words[ID], NULL, 10),
+		.device = words[DEVICE],
 		.root = unescape(words[ROOT]),
 		.point = unescape(words[POINT]),
 		.type = unescape(strsep(&line, " ")),

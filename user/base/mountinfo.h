@@ -7,7 +7,8 @@
 
 struct mount_entry {
 	uint32_t id;
-	const char *root; /* within its file system */
+	const char *device; /* "MAJOR:MINOR" of its file system */
+	const char *root;   /* within its file system */
 	const char *point;
 	const char *type;
 };

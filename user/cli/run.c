@@ -6,6 +6,7 @@
 #include "cli/options.h"
 #include "cli/run_options.h"
 #include "kernel/baseline.h"
+#include "kernel/fence_watch.h"
 #include "kernel/proof.h"
 #include "kernel/requirements.h"
 #include "sandbox/launch.h"
@@ -21,6 +22,7 @@ struct session {
 	struct identity identity;
 	struct guard guard;
 	struct homes homes;
+	struct fence fence;
 	struct cgroup cgroup;
 	struct monitor monitor;
 	struct utsname host;
@@ -33,6 +35,7 @@ static void session_free(struct session *session)
 	cgroup_destroy(&session->cgroup);
 	guard_close(&session->guard);
 	homes_close(&session->homes);
+	fence_free(&session->fence);
 	alerter_close(&session->monitor.alerter);
 	recorder_close(&session->monitor.recorder);
 	close_fd(&session->stats_fd);
@@ -141,6 +144,24 @@ static int guard_sandbox(struct session *session, const struct run_options *opti
 	return err;
 }
 
+/* Hooks hold the baseline by themselves. */
+static int prepare_fence(struct session *session)
+{
+	const uint32_t refused = session->rules.profile.refused;
+
+	if (!refused || backend_uses_hooks(session->guard.backend))
+		return 0;
+
+	int err = fence_prepare(&session->fence, refused, session->own_paths.items, session->own_paths.count);
+
+	if (err < 0)
+		return err;
+	err = fence_watch(&session->guard, &session->fence);
+	if (err < 0)
+		log_line("%s", session->guard.failure);
+	return err;
+}
+
 static void write_stats(const struct session *session)
 {
 	AUTO(buf_free) struct buf line = { 0 };
@@ -153,7 +174,7 @@ static void write_stats(const struct session *session)
 		log_errno(err, "cannot write the counts");
 }
 
-static int supervise(struct session *session, char **command)
+static int supervise(struct session *session, char **command, const struct fence *fence)
 {
 	struct monitor *monitor = &session->monitor;
 
@@ -171,6 +192,7 @@ static int supervise(struct session *session, char **command)
 		.links = session->guard.links.items,
 		.link_count = session->guard.links.count,
 		.process_map = guard_process_map(&session->guard),
+		.fence = fence,
 		.events_fd = guard_reports_fd(&session->guard),
 		.on_events = monitor_poll,
 		.context = monitor,
@@ -214,6 +236,8 @@ static int run(const struct run_options *options)
 		err = make_identity(&session.identity, options);
 	if (!err)
 		err = guard_sandbox(&session, options);
+	if (!err)
+		err = prepare_fence(&session);
 	if (err < 0)
 		return err;
 	follow_named_files(&session.homes, &session.guard, &session.rules.policy);
@@ -221,7 +245,12 @@ static int run(const struct run_options *options)
 	if (!options->sources.profile)
 		log_line(
 			"only the rules apply, as with --profile none; --profile baseline also shuts the ways out");
-	return supervise(&session, options->command);
+
+	const bool fenced = session.fence.refused && options->mode == MODE_ENFORCE;
+
+	if (fenced)
+		fence_tell(&session.fence);
+	return supervise(&session, options->command, fenced ? &session.fence : NULL);
 }
 
 int command_run(int argc, char **argv)

@@ -1,6 +1,7 @@
 /* picket's programs and maps in the kernel, and the sandboxes that they guard. */
 #pragma once
 
+#include "bpf/fence_abi.h"
 #include "compile/policy.h"
 #include "sandbox/cgroup.h"
 

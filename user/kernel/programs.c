@@ -14,6 +14,7 @@ enum need {
 	IF_WATCHED,
 	IF_ENFORCED,
 	IF_KILLING,
+	IF_BASELINE, /* `events` are BASELINE_BITs */
 	IF_FEXIT,
 	IF_FEXIT_OTHER,
 	IF_FEXIT_32,
@@ -54,6 +55,8 @@ static const struct use {
 	{ "trace_call", ALL, IF_NO_FEXIT, EVENT_BIT(EVENT_CALL), ON_TRACE },
 	{ "trace_open", TRACEPOINT, IF_WATCHED, EVENTS_OPEN, ON_TRACE },
 	{ "trace_doomed", TRACEPOINT, IF_KILLING, EVENT_BIT(EVENT_CONNECT), ON_TRACE },
+	{ "trace_fence", TRACEPOINT, IF_BASELINE, BASELINE_ALL, ON_TRACE },
+	{ "cgroup_device", TRACEPOINT, IF_BASELINE, BASELINE_BIT(BASELINE_DEVICES), ON_CGROUP },
 	{ "cgroup_connect4", TRACEPOINT, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_CGROUP },
 	{ "cgroup_connect6", TRACEPOINT, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_CGROUP },
 };
@@ -64,6 +67,7 @@ static bool is_needed(const struct use *use, const struct guard *guard)
 		[IF_WATCHED] = guard->needs.watched,
 		[IF_ENFORCED] = guard->needs.enforced,
 		[IF_KILLING] = guard->needs.killing,
+		[IF_BASELINE] = guard->needs.baseline,
 		[IF_FEXIT] =
 			guard->calls_by_fexit && guard->calls[0].functions.count ? guard->needs.watched : 0,
 		[IF_FEXIT_OTHER] =

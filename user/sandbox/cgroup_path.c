@@ -1,6 +1,7 @@
 /* Finds the caller's own v2 cgroup among the mounts. */
 #include "base/arena.h"
 #include "base/buf.h"
+#include "base/mountinfo.h"
 #include "sandbox/cgroup.h"
 #include "sandbox/folder.h"
 
@@ -21,28 +22,6 @@ static char *read_text(struct arena *arena, const char *path)
 	if (buf_add_file(&text, path, MAX_PROC_FILE) < 0)
 		return NULL;
 	return arena_copy(arena, buf_str(&text).data, text.len);
-}
-
-static bool is_octal(char digit)
-{
-	return digit >= '0' && digit <= '7';
-}
-
-/* mountinfo writes spaces, tabs, newlines and backslashes as \ooo. */
-static char *unescape(char *text)
-{
-	char *to = text;
-
-	for (const char *from = text; *from; to++) {
-		if (from[0] == '\\' && is_octal(from[1]) && is_octal(from[2]) && is_octal(from[3])) {
-			*to = (char)(((from[1] - '0') * 64) + ((from[2] - '0') * 8) + (from[3] - '0'));
-			from += 4;
-		} else {
-			*to = *from++;
-		}
-	}
-	*to = '\0';
-	return text;
 }
 
 /* What follows `prefix` when it is made of whole components of `path`; otherwise NULL. */
@@ -141,23 +120,15 @@ int cgroup_own_path(char **path)
 	AUTO(arena_free) struct arena arena = { 0 };
 	const char *own = own_cgroup(&arena);
 	const char *best = NULL;
+	mount_list mounts;
 
-	for (char *lines = own ? read_text(&arena, "/proc/self/mountinfo") : NULL; lines;) {
-		char *line = strsep(&lines, "\n");
-
-		if (!strstr(line, " - cgroup2 "))
-			continue;
-		for (int skipped = 0; skipped < 3; skipped++)
-			strsep(&line, " ");
-
-		char *root = strsep(&line, " ");
-		char *mount_point = strsep(&line, " ");
-
-		if (!root || !mount_point)
+	if (!own || mountinfo_read(&arena, &mounts) < 0)
+		return -ENOENT;
+	VEC_EACH(mount, &mounts) {
+		if (strcmp(mount->type, "cgroup2") != 0)
 			continue;
 
-		const char *found =
-			find_in_mount(&arena, unescape(mount_point), without_lone_slash(unescape(root)), own);
+		const char *found = find_in_mount(&arena, mount->point, without_lone_slash(mount->root), own);
 
 		/* A container may have a read-only mount and a writable one. */
 		if (found && (!best || access(best, W_OK) < 0))

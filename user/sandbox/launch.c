@@ -95,12 +95,15 @@ static int secure(const struct launch *launch)
 }
 
 /* This runs inside the sandbox, so it opens nothing that a rule would have to judge. */
-static _Noreturn void become_command(char *const *argv, int gate)
+static _Noreturn void become_command(const struct launch *launch, int gate)
 {
+	char *const *argv = launch->argv;
 	char go;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (read(gate, &go, 1) != 1 || getppid() != self.pid)
+		_exit(EXIT_OWN_FAILURE);
+	if (launch->fence && fence_raise(launch->fence, &self.inheritance) < 0)
 		_exit(EXIT_OWN_FAILURE);
 	inheritance_restore_signals(&self.inheritance);
 	execvp(argv[0], argv);
@@ -130,7 +133,7 @@ static int start_command(const struct launch *launch, int signals)
 		return pid;
 	if (pid == 0) {
 		close_fd(&opener);
-		become_command(launch->argv, gate);
+		become_command(launch, gate);
 	}
 	self.relay.command = pid;
 	inheritance_release(&self.inheritance);

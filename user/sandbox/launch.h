@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sandbox/cgroup.h"
+#include "sandbox/fence.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -17,7 +18,8 @@ struct launch {
 	 * killed. */
 	const int *links;
 	size_t link_count;
-	int process_map; /* see strays.h */
+	int process_map;	   /* see strays.h */
+	const struct fence *fence; /* to raise around the command, or NULL */
 	/* `on_events` is called when `events_fd` is readable, about once a second, and once more at the end.
 	 */
 	int events_fd;

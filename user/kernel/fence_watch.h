@@ -1,0 +1,8 @@
+/* Tells bpf/fence.h which calls and paths the fence is about. */
+#pragma once
+
+#include "kernel/guard.h"
+#include "sandbox/fence.h"
+
+/* In audit mode too, where the fence is not raised. */
+int fence_watch(struct guard *guard, const struct fence *fence);

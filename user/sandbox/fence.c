@@ -1,0 +1,37 @@
+#include "sandbox/fence.h"
+
+#include "base/log.h"
+#include "sandbox/fence_filter.h"
+#include "sandbox/fence_mounts.h"
+
+int fence_prepare(struct fence *fence, uint32_t refused, const char *const *own, size_t own_count)
+{
+	fence->refused = refused;
+	fence->domain = fence_domain_for(landlock_abi(), refused);
+
+	const int err = fence_places_find(&fence->places, &fence->arena, own, own_count,
+					  refused & BASELINE_BIT(BASELINE_OUTSIDE_SOCKETS) &&
+						  !fence->domain.socket_files);
+
+	return err < 0 ? log_errno(err, "cannot list the places that the baseline protects") : 0;
+}
+
+void fence_free(struct fence *fence)
+{
+	arena_free(&fence->arena);
+	*fence = (struct fence){ 0 };
+}
+
+/* Each step takes away what the one before it needs. */
+int fence_raise(const struct fence *fence, const struct inheritance *inheritance)
+{
+	int err = fence_mounts_enter(&fence->places, fence->refused, inheritance);
+
+	if (err < 0)
+		return err;
+	err = fence_domain_enter(&fence->domain);
+	if (err < 0)
+		return log_errno(err, "cannot set up the baseline: cannot enter a Landlock domain");
+	err = fence_filter_enter(fence->refused, &fence->domain);
+	return err < 0 ? log_errno(err, "cannot set up the baseline: cannot load a seccomp filter") : 0;
+}

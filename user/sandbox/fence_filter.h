@@ -1,0 +1,7 @@
+/* The fence's seccomp filter, for 64-bit, x32 and 32-bit calls. */
+#pragma once
+
+#include "sandbox/fence_domain.h"
+
+/* Needs CAP_SYS_ADMIN, since set-user-ID programs keep working. 0 or a negative errno. */
+int fence_filter_enter(uint32_t refused, const struct fence_domain *domain);
