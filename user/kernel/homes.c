@@ -73,10 +73,12 @@ static void add_home(struct homes *homes, const struct guard *guard, struct file
 	const int err = bpf_map_update_elem(bpf_map__fd(guard->bpf->maps.homes),
 					    &(struct home_key){ file, *count }, &home, BPF_NOEXIST);
 
-	if (err < 0)
+	if (err < 0) {
 		note_failure(homes, err, path);
-	else
-		++*count;
+		return;
+	}
+	++*count;
+	guard->bpf->bss->has_linked_homes |= !mounts;
 }
 
 void homes_add_file(struct homes *homes, struct guard *guard, int fd, const char *path)
