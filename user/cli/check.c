@@ -1,6 +1,7 @@
 #include "base/escape.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "cli/check_profile.h"
 #include "cli/commands.h"
 #include "cli/notices.h"
 #include "cli/options.h"
@@ -10,10 +11,13 @@
 
 static const char usage[] =
 	"Usage: picket check [OPTION]... FILE...\n"
+	"  or:  picket check [OPTION]... --profile NAME|FILE [FILE]...\n"
 	"Load rule files in order, and say for each rule how strongly it holds, and why.\n"
 	"A FILE may be a folder, or 'builtin'. Needs no privileges.\n"
 	"\n"
 	"      --deny RULE      as for 'picket run'\n"
+	"      --profile NAME|FILE\n"
+	"                       load this profile too, and say how strongly each item of its baseline holds\n"
 	"      --backend NAME   give the strengths for lsm, fmod_ret or tracepoint. Without it: for the\n"
 	"                       backend that 'run' would use here, or for lsm where that cannot be tried\n"
 	"      --json           print one JSON object\n"
@@ -24,6 +28,7 @@ static const char usage[] =
 
 enum option_id {
 	OPTION_DENY = 256,
+	OPTION_PROFILE,
 	OPTION_BACKEND,
 	OPTION_JSON,
 };
@@ -31,6 +36,7 @@ enum option_id {
 static const struct option known[] = {
 	{ "rules", required_argument, NULL, 'r' },
 	{ "deny", required_argument, NULL, OPTION_DENY },
+	{ "profile", required_argument, NULL, OPTION_PROFILE },
 	{ "backend", required_argument, NULL, OPTION_BACKEND },
 	{ "json", no_argument, NULL, OPTION_JSON },
 	{ "help", no_argument, NULL, 'h' },
@@ -81,14 +87,20 @@ static struct finding finding_of(const struct plan *plan, enum backend backend, 
 	return finding;
 }
 
-static void print_rules(const struct policy *policy, struct assumption assumption, struct buf *out)
+/* --deny without a file names a built-in rule, as for `run`. */
+static bool names_rules(const struct rule_sources *sources)
+{
+	return sources->files.count || sources->denied.count;
+}
+
+static void print_rules(const struct policy *policy, enum backend backend, struct buf *out)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	size_t enabled = 0;
 
 	buf_printf(out, "%-6s  %-19s  %s\n", "ACTION", "IF ENFORCED", "RULE");
 	VEC_EACH(plan, &policy->plans) {
-		const struct finding finding = finding_of(plan, assumption.backend, &arena);
+		const struct finding finding = finding_of(plan, backend, &arena);
 
 		enabled += plan->rule->enabled;
 		buf_printf(out, "%-6s  %-19s  ",
@@ -102,9 +114,21 @@ static void print_rules(const struct policy *policy, struct assumption assumptio
 			buf_add_char(out, '\n');
 		}
 	}
-	buf_printf(out, "Loaded %zu rule%s, %zu enabled. Strengths are for the %s backend (%s).\n",
-		   policy->plans.count, policy->plans.count == 1 ? "" : "s", enabled,
-		   backend_name(assumption.backend), assumption.basis);
+	buf_printf(out, "Loaded %zu rule%s, %zu enabled. ", policy->plans.count,
+		   policy->plans.count == 1 ? "" : "s", enabled);
+}
+
+static void print_text(const struct rules *rules, const struct rule_sources *sources,
+		       struct assumption assumption, struct buf *out)
+{
+	if (sources->profile)
+		print_profile(&rules->profile, assumption.backend, out);
+	if (sources->profile && names_rules(sources))
+		buf_add_char(out, '\n');
+	if (names_rules(sources))
+		print_rules(&rules->policy, assumption.backend, out);
+	buf_printf(out, "Strengths are for the %s backend (%s).\n", backend_name(assumption.backend),
+		   assumption.basis);
 	if (backend_caveat(assumption.backend))
 		buf_printf(out, "That backend is %s.\n", backend_caveat(assumption.backend));
 }
@@ -124,7 +148,8 @@ static json_t *json_of_plan(const struct plan *plan, enum backend backend)
 			 strength_name(finding.strength), "reasons", reasons);
 }
 
-static void print_json(const struct rules *rules, bool loaded, struct assumption assumption, struct buf *out)
+static void print_json(const struct rules *rules, const char *profile, bool loaded,
+		       struct assumption assumption, struct buf *out)
 {
 	json_t *diagnostics = json_array();
 	json_t *plans = json_array();
@@ -133,29 +158,34 @@ static void print_json(const struct rules *rules, bool loaded, struct assumption
 		json_array_append_new(diagnostics, json_of_diagnostic(diagnostic));
 	for (size_t i = 0; loaded && i < rules->policy.plans.count; i++)
 		json_array_append_new(plans, json_of_plan(&rules->policy.plans.items[i], assumption.backend));
-	buf_add_json_line(out, json_pack("{sb so so ss? so so}", "ok", loaded, "backend",
+	buf_add_json_line(out, json_pack("{sb so so ss? so so so}", "ok", loaded, "backend",
 					 json_of_text(loaded ? backend_name(assumption.backend) : NULL),
 					 "backend_basis", json_of_text(assumption.basis), "backend_caveat",
 					 backend_caveat(assumption.backend), "diagnostics", diagnostics,
-					 "rules", plans));
+					 "rules", plans, "profile",
+					 loaded && profile ? json_of_profile(profile, &rules->profile,
+									     assumption.backend)
+							   : json_null()));
 }
 
 static int check(const struct rule_sources *sources, enum backend backend, bool json)
 {
 	AUTO(rules_free) struct rules rules = { 0 };
 	AUTO(buf_free) struct buf out = { 0 };
-	const bool loaded = rules_load(&rules, sources) == 0;
+	const bool loaded = (names_rules(sources) ? rules_load(&rules, sources)
+						  : profile_load(&rules.profile, sources->profile,
+								 &rules.diagnostics)) == 0;
 	const struct assumption assumption = loaded ? find_backend(backend) : (struct assumption){ 0 };
 
 	if (json) {
-		print_json(&rules, loaded, assumption, &out);
+		print_json(&rules, sources->profile, loaded, assumption, &out);
 	} else {
 		VEC_EACH(diagnostic, &rules.diagnostics.list)
 			diagnostic_format(diagnostic, &out);
 		write_all(STDERR_FILENO, buf_str(&out));
 		buf_cut(&out, 0);
 		if (loaded)
-			print_rules(&rules.policy, assumption, &out);
+			print_text(&rules, sources, assumption, &out);
 	}
 	return finish_with(buf_str(&out), loaded ? EXIT_SUCCESS : EXIT_FAILURE);
 }
@@ -176,6 +206,8 @@ int command_check(int argc, char **argv)
 			VEC_PUSH(&sources.arena, &sources.files, optarg);
 		else if (id == OPTION_DENY)
 			VEC_PUSH(&sources.arena, &sources.denied, optarg);
+		else if (id == OPTION_PROFILE)
+			sources.profile = optarg;
 		else if (id == OPTION_JSON)
 			json = true;
 		else if ((id == OPTION_BACKEND ? parse_backend(optarg, &backend)
@@ -184,7 +216,7 @@ int command_check(int argc, char **argv)
 	}
 	while (optind < argc)
 		VEC_PUSH(&sources.arena, &sources.files, argv[optind++]);
-	if (sources.files.count)
+	if (sources.files.count || sources.profile)
 		return check(&sources, backend, json);
 	log_line("no file to check; see 'picket check --help'");
 	return EXIT_USAGE;
