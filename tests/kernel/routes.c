@@ -251,6 +251,16 @@ static bool has_item(const struct route_row *route)
 	return route->item;
 }
 
+static bool needs_profile_file(const struct route_row *route)
+{
+	return route->needs_profile_file;
+}
+
+static bool is_of_the_named_profile(const struct route_row *route)
+{
+	return has_item(route) && !needs_profile_file(route);
+}
+
 static bool is_audited(const struct route_row *route)
 {
 	return route->audited;
@@ -330,19 +340,28 @@ Test(routes, audit_mode_logs_and_stops_nothing)
 	site_finish(site);
 }
 
-Test(routes, the_baseline_keeps_its_promise)
+static void try_items(trial_list trials, const char *profile)
 {
-	const trial_list trials = pick(has_item);
 	struct site *site = site_new("baseline");
 
 	VEC_EACH(trial, &trials) {
 		trial->shut = place_new(trial->route, site, false);
 		trial->twin = trial->route->twin ? place_new(trial->route, site, true) : NULL;
 	}
-	site_start(site, "", "baseline", "enforce");
+	site_start(site, "", profile, "enforce");
 	VEC_EACH(trial, &trials)
 		expect_promise(trial);
 	site_finish(site);
+}
+
+Test(routes, the_baseline_keeps_its_promise)
+{
+	try_items(pick(is_of_the_named_profile), "baseline");
+}
+
+Test(routes, a_profile_file_and_a_recording_are_guarded)
+{
+	try_items(pick(needs_profile_file), "extends: baseline\n");
 }
 
 Test(routes, a_profile_permits_what_the_baseline_refuses)
@@ -355,7 +374,7 @@ Test(routes, a_profile_permits_what_the_baseline_refuses)
 		profile = textf("%s  - %s\n", profile, baseline_words(item)->name);
 	VEC_EACH(trial, &trials)
 		trial->permitted = place_new(trial->route, site, false);
-	site_start(site, "", write_file("profile.yaml", profile), "enforce");
+	site_start(site, "", profile, "enforce");
 	VEC_EACH(trial, &trials)
 		expect_open(trial->permitted, "when permitted", trial->route->script, &trial->route->effect);
 	site_finish(site);

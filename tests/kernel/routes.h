@@ -108,6 +108,7 @@ struct route_row {
 	enum peer peer;
 	bool audited;	   /* it also runs in audit mode */
 	bool peer_is_late; /* it listens only once picket has started */
+	bool needs_profile_file;
 	bool needs_module; /* free/module, which is empty and named $NAME */
 	const char *setup; /* runs outside, before picket starts */
 	const char *script;

@@ -69,6 +69,9 @@ const struct route_row name_routes[] = {
 	  .script = "rename vault moved , cat moved/key" },
 	{ "rename a folder further above", .rule = &read_key, EXPOSES(rename),
 	  .script = "rename $D $D-moved , cat $D-moved/vault/key" },
+	/* On EXDEV mv copies, which the rule refuses as a read. */
+	{ "move the key's folder with mv", .rule = &read_key, .script = "exec /usr/bin/mv vault moved",
+	  .effect = MAKES("moved/key"), .hooks = REFUSED(.status = 1, VIA(rename)), .tracepoint = NOT_STOPPED },
 	{ "exchange the key's folder", .rule = &read_key, EXPOSES(rename),
 	  .script = "renameat2 AT_FDCWD free AT_FDCWD vault RENAME_EXCHANGE , cat free/key" },
 

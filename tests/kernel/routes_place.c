@@ -60,6 +60,8 @@ struct site *site_new(const char *name)
 	write_file(site_path(site, "rules/rules.yaml"), "");
 	write_file(site_path(site, "alerts.json"), "");
 	write_file(site_path(site, "stats.json"), "");
+	write_file(site_path(site, "profile.yaml"), "");
+	write_file(site_path(site, "recording"), "");
 	return site;
 }
 
@@ -75,18 +77,29 @@ struct site *site_outside(void)
 	return site;
 }
 
+/* With a profile file the run is also recorded, so that picket has every kind of file of its own. */
 void site_start(struct site *site, const char *rules, const char *profile, const char *mode)
 {
 	const char *mark = rule_text(MARK_RULE, textf(ON_OPEN "fd.name = %s", ground("mark")), "alert");
 	const char *alerts = site_path(site, "alerts.json");
+	const bool has_file = strchr(profile, ':');
+	const char *const *const parts[] = {
+		ARGS(site_path(site, "picket"), "run", "--backend", test_backend(), "--mode", mode),
+		ARGS("-r", site_path(site, "rules"), "--alerts", alerts, "--stats",
+		     site_path(site, "stats.json")),
+		has_file ? ARGS("--profile", write_file(site_path(site, "profile.yaml"), profile), "--record",
+				site_path(site, "recording"))
+			 : ARGS("--profile", profile),
+		ARGS("--", ground("route"), "--serve", ground("mark")),
+	};
+	VEC(const char *) words = { 0 };
 
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		for (const char *const *word = parts[i]; *word; word++)
+			VEC_PUSH(test_arena(), &words, *word);
+	VEC_PUSH(test_arena(), &words, NULL);
 	write_file(site_path(site, "rules/rules.yaml"), JOIN(mark, rules));
-	site->server =
-		START(.argv = ARGS(site_path(site, "picket"), "run", "--backend", test_backend(), "--profile",
-				   profile, "--mode", mode, "-r", site_path(site, "rules"), "--alerts",
-				   alerts, "--stats", site_path(site, "stats.json"), "--", ground("route"),
-				   "--serve", ground("mark")),
-		      .env = ARGS("DECOY=" SECRET), .seconds = START_SECONDS);
+	site->server = START(.argv = words.items, .env = ARGS("DECOY=" SECRET), .seconds = START_SECONDS);
 	site->server->alerts = alerts;
 	child_await_line(site->server, "@ready");
 }

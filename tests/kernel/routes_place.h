@@ -30,6 +30,7 @@ struct script_result {
 struct site *site_new(const char *name);
 /* The site without picket. Setups and probes run there too. */
 struct site *site_outside(void);
+/* `profile` is a name, or the text of a file. */
 void site_start(struct site *site, const char *rules, const char *profile, const char *mode);
 void site_finish(struct site *site);
 
