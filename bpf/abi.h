@@ -6,6 +6,7 @@
 #else
 #include <linux/types.h>
 #include <stdbool.h>
+#include <stddef.h>
 #endif
 
 enum event_kind {
@@ -188,6 +189,11 @@ enum text_source {
 	TEXT_ARGS, /* a NUL before each argument but argv[0], which is left out */
 	TEXT_ENV,  /* a NUL between variables */
 	TEXT_COUNT,
+
+	/* While a link or rename is judged, the new name's parts borrow these places. */
+	TEXT_NEW_NAME = TEXT_SECOND_PATH,
+	TEXT_NEW_DIRECTORY = TEXT_SECOND_TYPED,
+	TEXT_NEW_FILENAME = TEXT_BUFFER,
 };
 
 enum {
@@ -247,10 +253,12 @@ struct process {
 	__u32 pid;     /* 0 once its exit is being handled */
 	__u8 first;    /* line[] is a ring: the process is at `first`, its parent next */
 	__u8 count;
-	__u8 cut;      /* there are more ancestors than `count` tells */
-	__u8 doomed;   /* a program that may not signal wants it killed */
-	__u32 refused; /* the thread whose call a hook has just refused, and reported */
-	__u32 unused;
+	__u8 cut;	    /* there are more ancestors than `count` tells */
+	__u8 doomed;	    /* a program that may not signal wants it killed */
+	__u32 refused;	    /* the thread whose call a hook has just refused, or would have, and reported */
+	__u16 refused_call; /* the number of that call */
+	__u8 is_loader;	    /* it runs a dynamic loader, which has yet to map its program */
+	__u8 unused;
 	struct relative line[LINEAGE_ROOM];
 };
 
@@ -267,6 +275,7 @@ enum call_flag {
 	CALL_MESSAGE = 1 << 4,	   /* `buffer` is a struct msghdr, which has the address too */
 	CALL_RECEIVES = 1 << 5,	   /* the result counts the bytes of `buffer` */
 	CALL_MULTIPLEXES = 1 << 6, /* socketcall */
+	CALL_BINDS = 1 << 7,	   /* in a hook: the address is the local one, and port 0 counts */
 };
 
 /* What to read when one system call returns. */
@@ -287,6 +296,64 @@ enum call_table {
 };
 
 #define CALL_NUMBERS 512
+
+/* What judges calls before they have any effect. user/event/hook_table.c has the calls of each. */
+enum hook {
+	HOOK_UNLINK,
+	HOOK_RMDIR,
+	HOOK_MKDIR,
+	HOOK_MKNOD,
+	HOOK_SYMLINK,
+	HOOK_LINK,
+	HOOK_RENAME,
+	HOOK_CHMOD,
+	HOOK_CHOWN,
+	HOOK_TRUNCATE,
+	HOOK_CHROOT,
+	HOOK_MOUNT,
+	HOOK_MOVE_MOUNT,
+	HOOK_UNMOUNT,
+	HOOK_PIVOT_ROOT,
+	HOOK_SOCKET,
+	HOOK_BIND,
+	HOOK_LISTEN,
+	HOOK_UNIX_CONNECT,
+	HOOK_SEND,
+	HOOK_ATTACH,
+	HOOK_TRACE_ME,
+	HOOK_SIGNAL,
+	HOOK_SET_USER,
+	HOOK_SET_GROUP,
+	HOOK_CLONE,
+	HOOK_PRIVILEGE,
+	HOOK_MODULE,
+	HOOK_BPF,
+	HOOK_IO_URING,
+	HOOK_USERFAULTFD,
+	HOOK_MMAP,
+	HOOK_MPROTECT,
+	HOOK_COUNT,
+
+	/* These have no calls of their own. They guard the other routes to what an enforced rule matches: */
+	HOOK_WRITES = HOOK_COUNT, /* an open that writes */
+	HOOK_MOVES,		  /* a file, by its path */
+	HOOK_PROGRAMS,		  /* an exec */
+	HOOK_DATAGRAMS,		  /* a connection */
+};
+
+#define HOOK_BIT(hook) (1ULL << (hook))
+#define FORMS_A_HOOK 8
+
+/* How a hook's act looks as one system call. */
+struct call_form {
+	__u16 kind;	/* 0 if no enforced rule needs it */
+	__u8 only_made; /* it does not stand for its kin */
+	__u8 unused;
+	/* For each argument, the hook's value, from 1. With 0: the caller's own, or for its kin the constant.
+	 */
+	__u8 values[6];
+	__s16 constants[6];
+};
 
 enum mode {
 	MODE_ENFORCE,
@@ -336,6 +403,7 @@ enum baseline_item {
 struct sandbox {
 	__u64 id;
 	struct image_ref images[SANDBOX_IMAGES];
+	__u64 hooked;	/* HOOK_BIT of each hook that an enforced rule needs */
 	__u32 watched;	/* EVENT_BIT of each kind that a rule can match */
 	__u32 enforced; /* ... that an enforced rule can match */
 	__u32 mode;
@@ -391,7 +459,9 @@ struct report {
 	__u8 kill_failed;
 	__u8 lineage_count, lineage_cut;
 	__u8 match_count;
-	__u8 unused;
+	__u8 route;
+	__u8 only_enforced; /* alert rules get the act, if it happens, in a report of its own */
+	__u8 unused[7];
 	struct match matches[MATCH_ROOM];
 	__u32 pids[LINEAGE_ROOM];
 	struct facts facts;
@@ -442,5 +512,5 @@ struct whereabouts {
 
 _Static_assert(sizeof(struct program) == 5680, "hidden padding");
 _Static_assert(sizeof(struct process) == 1048, "hidden padding");
-_Static_assert(sizeof(struct sandbox) == 80, "hidden padding");
-_Static_assert(sizeof(struct report) == 1560, "hidden padding");
+_Static_assert(sizeof(struct sandbox) == 88, "hidden padding");
+_Static_assert(sizeof(struct report) == 1568, "hidden padding");

@@ -100,9 +100,15 @@ ROUTINE int describe_transfer(struct scratch *s)
 	}
 	if (receives && !(shape->flags & CALL_MESSAGE))
 		given_size = (__u32)word_at(s, argument(s, shape->address + 1U), 0);
-	if (receives && s->facts.number[FACT_FAILED])
-		given = 0;
-	return describe_open_descriptor(s, (__u32)argument(s, shape->fd), given, given_size);
+	s->given.size = (__u32)at_most(given_size, sizeof(struct sockaddr_un));
+	if (!given || (receives && s->facts.number[FACT_FAILED]))
+		s->given.held = HELD_MISSING;
+	else if (bpf_probe_read_user(s->given.bytes, at_most(s->given.size, sizeof(s->given.bytes)),
+				     (const void *)given))
+		s->given.held = HELD_UNKNOWN;
+	else
+		s->given.held = HELD_PRESENT;
+	return describe_open_descriptor(s, (__u32)argument(s, shape->fd));
 }
 
 ROUTINE int describe_failed_open(struct scratch *s)
@@ -117,13 +123,9 @@ ROUTINE int describe_failed_open(struct scratch *s)
 	return 0;
 }
 
-/* `packed`: the arguments lie in memory, as for socketcall. */
-ROUTINE int describe_call(struct scratch *s, long result, __u32 packed)
+/* Leaves only the result. */
+INLINE void clear_call(struct scratch *s, long result)
 {
-	if (!s)
-		return 0;
-
-	const struct call_shape *shape = &s->shape;
 	const bool failed = result < 0 && result >= -4095;
 
 	__builtin_memset(s->facts.held, HELD_MISSING, FACT_ERRNO);
@@ -134,6 +136,17 @@ ROUTINE int describe_call(struct scratch *s, long result, __u32 packed)
 	set_fact(s, FACT_RESULT, result);
 	set_fact(s, FACT_FAILED, failed);
 	set_fact(s, FACT_ERRNO, failed ? -result : 0);
+}
+
+/* `packed`: the arguments lie in memory, as for socketcall. */
+ROUTINE int describe_call(struct scratch *s, long result, __u32 packed)
+{
+	if (!s)
+		return 0;
+
+	const struct call_shape *shape = &s->shape;
+
+	clear_call(s, result);
 	read_call(s);
 	for (__u32 i = 0; i < ARGUMENTS; i++)
 		set_argument(s, i, packed);
@@ -151,20 +164,24 @@ ROUTINE int describe_call(struct scratch *s, long result, __u32 packed)
 	return 0;
 }
 
-/* Whether a hook has dealt with this call: by refusing it, or by judging the IP connection that it made. */
-ROUTINE int was_judged(struct scratch *s, long result, __u32 packed)
+/* Whether a hook has reported this call, which it refused or, in audit mode, would have. */
+INLINE bool was_reported(const struct sandbox *box, const struct pt_regs *regs, long result)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
 	const __u32 pid = (__u32)task->tgid;
-	struct process *process = result == -EPERM ? bpf_map_lookup_elem(&processes, &pid) : NULL;
+	const bool may_be = result == -EPERM || result == -EXDEV || box->mode == MODE_AUDIT;
+	struct process *process = may_be ? bpf_map_lookup_elem(&processes, &pid) : NULL;
 
-	if (!s || !(s->shape.flags & (CALL_FAILURES | CALL_CONNECTS)))
+	if (!process || process->refused != (__u32)task->pid || process->refused_call != (__u16)regs->orig_ax)
 		return false;
-	if (process && process->refused == (__u32)task->pid) {
-		process->refused = 0;
-		return true;
-	}
-	if (result < 0)
+	process->refused = 0;
+	return true;
+}
+
+/* A hook has judged such a connection already. */
+ROUTINE int made_ip_connection(struct scratch *s, long result, __u32 packed)
+{
+	if (!s || !(s->shape.flags & CALL_CONNECTS) || result < 0)
 		return false;
 	read_call(s);
 	set_argument(s, 0, packed);
@@ -183,19 +200,26 @@ ROUTINE int is_launcher(struct scratch *s)
 	return self && self->program && self->program <= LINEAGE_ROOM;
 }
 
+/* Its kind is 0 if nothing watches it. `packed` tells whether its arguments lie in memory. */
+INLINE const struct call_shape *shape_of_call(const struct pt_regs *regs, bool *packed)
+{
+	const __u64 number = at_most((__u32)regs->orig_ax & ~X32_SYSCALL_BIT, CALL_NUMBERS - 1);
+	const struct call_shape *shape = &call_shapes[is_32_bit_call() ? TABLE_32 : TABLE_64][number];
+
+	*packed = shape->flags & CALL_MULTIPLEXES;
+	return *packed ? &call_shapes[TABLE_SOCKETCALL][at_most((__u32)regs->bx, CALL_NUMBERS - 1)] : shape;
+}
+
 INLINE void observe(const struct pt_regs *regs, long result)
 {
-	const bool narrow = is_32_bit_call();
-	const __u32 number = (__u32)regs->orig_ax & ~X32_SYSCALL_BIT;
-	const struct call_shape *shape =
-		&call_shapes[narrow ? TABLE_32 : TABLE_64][masked(number, CALL_NUMBERS - 1)];
-	const bool packed = shape->flags & CALL_MULTIPLEXES;
+	bool packed;
+	const struct call_shape *shape = shape_of_call(regs, &packed);
 
-	if (narrow && (__u32)result >= (__u32)-4095)
+	if (!shape->kind)
+		return;
+	if (is_32_bit_call() && (__u32)result >= (__u32)-4095)
 		result = (__s32)result;
-	if (packed && (__u32)regs->bx < CALL_NUMBERS)
-		shape = &call_shapes[TABLE_SOCKETCALL][masked(regs->bx, CALL_NUMBERS - 1)];
-	if (!shape->kind || number >= CALL_NUMBERS || (shape->flags & CALL_FAILURES && result >= 0))
+	if (shape->flags & CALL_FAILURES && result >= 0)
 		return;
 
 	struct sandbox *box = sandbox_watching(EVENT_BIT(EVENT_CALL));
@@ -207,7 +231,15 @@ INLINE void observe(const struct pt_regs *regs, long result)
 		return;
 	}
 	s->shape = *shape;
-	if (!is_launcher(s) && !was_judged(s, result, packed)) {
+
+	const bool reported = was_reported(box, regs, result);
+
+	if (reported)
+		s->stage = STAGE_ALERTS;
+	else if (has_hooks && (result >= 0 || result < -4095))
+		s->stage = STAGE_AFTER;
+	if ((!reported || box->mode == MODE_AUDIT) && !is_launcher(s) &&
+	    !made_ip_connection(s, result, packed)) {
 		describe_call(s, result, packed);
 		judge(box, s, MEANS_SIGNAL);
 	}

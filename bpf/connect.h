@@ -8,6 +8,7 @@
 
 enum {
 	LOOPBACK_IPV4 = 0x7f000001,
+	SOCKADDR_IN_LEAST = 16,
 	SOCKADDR_IN6_LEAST = 24, /* without the scope id */
 };
 
@@ -25,6 +26,11 @@ INLINE void set_ipv4(struct scratch *s, enum fact fact, __be32 address)
 INLINE __u64 half_of(__be32 first, __be32 second)
 {
 	return (__u64)bpf_ntohl(first) << 32 | bpf_ntohl(second);
+}
+
+INLINE void set_ipv6(struct scratch *s, enum fact fact, const __be32 *words)
+{
+	set_address(s, fact, half_of(words[0], words[1]), half_of(words[2], words[3]));
 }
 
 INLINE bool is_unspecified(const __u64 *address)
@@ -73,35 +79,63 @@ ROUTINE int describe_connection(struct scratch *s, __u32 server_port, __u32 clie
 	return 0;
 }
 
-/* The address has been copied to walk.head. Tells whether it is one that an IP socket would connect to. */
-ROUTINE int describe_socket(struct scratch *s, __u64 sock_address, int size)
+INLINE void keep_given(struct scratch *s, const void *address, int size)
+{
+	s->given.size = (__u32)at_most(size > 0 ? (__u32)size : 0, sizeof(struct sockaddr_un));
+	s->given.held = address && size > 0 ? HELD_PRESENT : HELD_MISSING;
+	bpf_probe_read_kernel(s->given.bytes, at_most(s->given.size, sizeof(s->given.bytes)), address);
+}
+
+/*
+ * Sets an address from s->given, and tells whether that holds one. To a datagram or a bind, AF_UNSPEC is the
+ * socket's own family, except that UDP over IPv6 takes it for no address.
+ */
+ROUTINE int take_given(struct scratch *s, __u32 fact, __u64 sock_address, __u32 takes_unspecified)
 {
 	const struct sock *sock = (const struct sock *)sock_address;
 
-	if (!s)
+	if (!s || s->given.held != HELD_PRESENT)
 		return false;
 
-	union {
-		struct sockaddr_in ipv4;
-		struct sockaddr_in6 ipv6;
-	} *peer = (void *)s->walk.head;
-	__be32 *own = (__be32 *)(peer + 1);
+	const struct sockaddr_in *ipv4 = (const void *)s->given.bytes;
+	const struct sockaddr_in6 *ipv6 = (const void *)s->given.bytes;
+	const enum fact address = at_most(fact, FACT_REMOTE);
+	__u32 family = ipv4->sin_family;
 
-	if (peer->ipv4.sin_family == AF_INET && size >= (int)sizeof(peer->ipv4))
-		set_ipv4(s, FACT_SERVER, peer->ipv4.sin_addr);
-	else if (peer->ipv6.sin6_family == AF_INET6 && size >= SOCKADDR_IN6_LEAST)
-		set_address(s, FACT_SERVER, half_of(peer->ipv6.sin6_addr[0], peer->ipv6.sin6_addr[1]),
-			    half_of(peer->ipv6.sin6_addr[2], peer->ipv6.sin6_addr[3]));
+	if (family == AF_UNSPEC && takes_unspecified)
+		family = BPF_CORE_READ(sock, __sk_common.skc_family);
+	if (family == AF_INET && s->given.size >= SOCKADDR_IN_LEAST)
+		set_ipv4(s, address, ipv4->sin_addr);
+	else if (family == AF_INET6 && s->given.size >= SOCKADDR_IN6_LEAST &&
+		 (ipv6->sin6_family || BPF_CORE_READ(sock, sk_type) == SOCK_RAW))
+		set_ipv6(s, address, ipv6->sin6_addr);
 	else
 		return false;
+	return true;
+}
+
+INLINE __u16 given_port(const struct scratch *s)
+{
+	return bpf_ntohs(((const struct sockaddr_in *)s->given.bytes)->sin_port);
+}
+
+/* Tells whether s->given is an address that the socket would connect or send to. */
+ROUTINE int describe_socket(struct scratch *s, __u64 sock_address, __u32 is_datagram)
+{
+	const struct sock *sock = (const struct sock *)sock_address;
+
+	if (!s || !take_given(s, FACT_SERVER, sock_address, is_datagram))
+		return false;
+
+	__be32 *own = (__be32 *)s->walk.head;
 
 	set_ipv4(s, FACT_CLIENT, BPF_CORE_READ(sock, __sk_common.skc_rcv_saddr));
 	if (bpf_core_field_exists(sock->__sk_common.skc_v6_rcv_saddr) &&
 	    BPF_CORE_READ(sock, __sk_common.skc_family) == AF_INET6) {
 		bpf_core_read(own, sizeof(struct in6_addr), &sock->__sk_common.skc_v6_rcv_saddr);
-		set_address(s, FACT_CLIENT, half_of(own[0], own[1]), half_of(own[2], own[3]));
+		set_ipv6(s, FACT_CLIENT, own);
 	}
-	describe_connection(s, bpf_ntohs(peer->ipv4.sin_port), BPF_CORE_READ(sock, __sk_common.skc_num),
+	describe_connection(s, given_port(s), BPF_CORE_READ(sock, __sk_common.skc_num),
 			    protocol_of(BPF_CORE_READ(sock, sk_type), BPF_CORE_READ(sock, sk_protocol)));
 	return true;
 }
@@ -118,10 +152,10 @@ INLINE bool refuses_connection(const struct socket *socket, const void *address,
 	if (!s)
 		return refuses_unjudged(box, EVENT_CONNECT);
 
-	bpf_probe_read_kernel(s->walk.head, sizeof(struct sockaddr_in6), address);
+	keep_given(s, address, size);
 
 	const bool refused =
-		describe_socket(s, (__u64)BPF_CORE_READ(socket, sk), size) && judge(box, s, MEANS_REFUSAL);
+		describe_socket(s, (__u64)BPF_CORE_READ(socket, sk), false) && judge(box, s, MEANS_REFUSAL);
 
 	release_scratch(s);
 	return refused;
@@ -133,16 +167,6 @@ int BPF_PROG(lsm_connect, const struct socket *socket, const struct sockaddr *ad
 	return lsm_verdict(refuses_connection(socket, address, size));
 }
 
-/* TCP Fast Open connects without passing socket_connect. */
-SEC("lsm/socket_sendmsg")
-int BPF_PROG(lsm_fast_open, const struct socket *socket, const struct msghdr *message, int size)
-{
-	if (!(message->msg_flags & MSG_FASTOPEN) || BPF_CORE_READ(socket, sk, sk_type) != SOCK_STREAM)
-		return 0;
-	return lsm_verdict(
-		refuses_connection(socket, BPF_CORE_READ(message, msg_name), message->msg_namelen));
-}
-
 enum {
 	CGROUP_REFUSE,
 	CGROUP_ALLOW,
@@ -150,6 +174,29 @@ enum {
 
 /* The context must be read a word at a time, at fixed offsets. */
 #define WORD(field) (*(const volatile __u32 *)&(field))
+
+/* Keeps the peer in s->given, and gives the address of the socket. */
+INLINE __u64 keep_cgroup_peer(struct scratch *s, const struct bpf_sock_addr *call, bool ipv6)
+{
+	struct sockaddr_in *peer4 = (void *)s->given.bytes;
+	struct sockaddr_in6 *peer6 = (void *)s->given.bytes;
+
+	s->given.held = HELD_PRESENT;
+	s->given.size = sizeof(*peer6);
+	peer4->sin_family = ipv6 ? AF_INET6 : AF_INET;
+	peer4->sin_port = (__be16)WORD(call->user_port);
+	if (ipv6) {
+		peer6->sin6_addr[0] = WORD(call->user_ip6[0]);
+		peer6->sin6_addr[1] = WORD(call->user_ip6[1]);
+		peer6->sin6_addr[2] = WORD(call->user_ip6[2]);
+		peer6->sin6_addr[3] = WORD(call->user_ip6[3]);
+	} else {
+		peer4->sin_addr = WORD(call->user_ip4);
+	}
+	/* Read back as a plain number. */
+	s->walk.head[0] = (__u64)call->sk;
+	return *(volatile __u64 *)s->walk.head;
+}
 
 INLINE int guard_connection(const struct bpf_sock_addr *call, bool ipv6)
 {
@@ -159,21 +206,10 @@ INLINE int guard_connection(const struct bpf_sock_addr *call, bool ipv6)
 		return CGROUP_ALLOW;
 
 	struct scratch *s = begin_event(box, EVENT_CONNECT);
-	const struct bpf_sock *sock = call->sk;
 
 	if (!s)
 		return refuses_unjudged(box, EVENT_CONNECT) ? CGROUP_REFUSE : CGROUP_ALLOW;
-	if (ipv6) {
-		set_address(s, FACT_SERVER, half_of(WORD(call->user_ip6[0]), WORD(call->user_ip6[1])),
-			    half_of(WORD(call->user_ip6[2]), WORD(call->user_ip6[3])));
-		set_address(s, FACT_CLIENT, half_of(WORD(sock->src_ip6[0]), WORD(sock->src_ip6[1])),
-			    half_of(WORD(sock->src_ip6[2]), WORD(sock->src_ip6[3])));
-	} else {
-		set_ipv4(s, FACT_SERVER, WORD(call->user_ip4));
-		set_ipv4(s, FACT_CLIENT, WORD(sock->src_ip4));
-	}
-	describe_connection(s, bpf_ntohs((__be16)WORD(call->user_port)), WORD(sock->src_port),
-			    protocol_of(WORD(call->type), WORD(call->protocol)));
+	describe_socket(s, keep_cgroup_peer(s, call, ipv6), false);
 	return end_event(box, s, MEANS_REFUSAL_ONLY) ? CGROUP_REFUSE : CGROUP_ALLOW;
 }
 

@@ -85,24 +85,36 @@ ROUTINE int name_by_socket_file(struct scratch *s, __u64 sock_address)
 	return s->walk.reached != 0;
 }
 
+ROUTINE int name_by_address(struct scratch *s, __u64 address)
+{
+	if (!s || !bpf_core_type_exists(struct unix_address))
+		return 0;
+
+	const __u32 size = (__u32)BPF_CORE_READ((const struct unix_address *)address, len);
+
+	bpf_probe_read_kernel(s->text + FD_NAME_AT, at_most(size, sizeof(struct sockaddr_un)),
+			      (const char *)address + bpf_core_field_offset(struct unix_address, name));
+	name_unix_socket(s, size);
+	return 0;
+}
+
 /* By the peer's file, or else by the address that the call gave, or else by the peer's or its own. */
-ROUTINE int describe_unix(struct scratch *s, __u64 sock_address, __u64 given, __u32 given_size)
+ROUTINE int describe_unix(struct scratch *s, __u64 sock_address)
 {
 	const struct unix_sock *sock = (const struct unix_sock *)sock_address;
-	const __u64 most = sizeof(struct sockaddr_un);
 
 	if (!s)
 		return 0;
+
+	const bool given = s->given.held != HELD_MISSING && s->given.size > sizeof(__u16);
+
 	set_fact(s, FACT_FD_TYPE, FD_UNIX);
 	set_fact(s, FACT_FAMILY, FAMILY_UNIX);
-	if (given && given_size > sizeof(__u16)) {
-		if (bpf_probe_read_user(s->text + FD_NAME_AT, at_most(given_size, most), (const void *)given))
-			s->texts[TEXT_FD_NAME].held = HELD_UNKNOWN;
-		else
-			name_unix_socket(s, given_size);
-		given = true;
-	} else {
-		given = false;
+	if (given && s->given.held == HELD_PRESENT) {
+		port_copy(s->text + FD_NAME_AT, sizeof(struct sockaddr_un), s->given.bytes);
+		name_unix_socket(s, s->given.size);
+	} else if (given) {
+		s->texts[TEXT_FD_NAME].held = HELD_UNKNOWN;
 	}
 	if (!bpf_core_type_exists(struct unix_sock))
 		return 0;
@@ -115,20 +127,7 @@ ROUTINE int describe_unix(struct scratch *s, __u64 sock_address, __u64 given, __
 		return 0;
 	if (!address && name_by_socket_file(s, sock_address))
 		return 0;
-	if (!address)
-		address = BPF_CORE_READ(sock, addr);
-
-	const __u32 size = (__u32)BPF_CORE_READ(address, len);
-
-	bpf_probe_read_kernel(s->text + FD_NAME_AT, at_most(size, most),
-			      (const char *)address + bpf_core_field_offset(struct unix_address, name));
-	name_unix_socket(s, size);
-	return 0;
-}
-
-INLINE void set_ipv6(struct scratch *s, enum fact fact, const __be32 *words)
-{
-	set_address(s, fact, half_of(words[0], words[1]), half_of(words[2], words[3]));
+	return name_by_address(s, (__u64)(address ?: BPF_CORE_READ(sock, addr)));
 }
 
 /* An end is three facts in a row: the two halves of its address, and its port. */
@@ -144,28 +143,6 @@ INLINE void drop_end(struct scratch *s, enum fact end)
 {
 	for (__u32 i = 0; i < 3; i++)
 		s->facts.held[end + i] = HELD_MISSING;
-}
-
-/* Tells whether the caller's memory holds an IP address, which then is the remote end. */
-ROUTINE int read_given_peer(struct scratch *s, __u64 given)
-{
-	if (!s || !given)
-		return false;
-
-	const struct sockaddr_in *ipv4 = (const void *)s->walk.head;
-	const struct sockaddr_in6 *ipv6 = (const void *)s->walk.head;
-
-	if (bpf_probe_read_user(s->walk.head, sizeof(*ipv4), (const void *)given))
-		return false;
-	if (ipv4->sin_family == AF_INET)
-		set_ipv4(s, FACT_REMOTE, ipv4->sin_addr);
-	else if (ipv4->sin_family == AF_INET6 &&
-		 !bpf_probe_read_user(s->walk.head, sizeof(*ipv6), (const void *)given))
-		set_ipv6(s, FACT_REMOTE, ipv6->sin6_addr);
-	else
-		return false;
-	set_fact(s, FACT_REMOTE_PORT, bpf_ntohs(ipv4->sin_port));
-	return true;
 }
 
 ROUTINE int read_ends(struct scratch *s, __u64 sock_address, __u32 family)
@@ -192,7 +169,7 @@ ROUTINE int read_ends(struct scratch *s, __u64 sock_address, __u32 family)
 	return 0;
 }
 
-ROUTINE int describe_ip(struct scratch *s, __u64 sock_address, __u32 family, __u64 given)
+ROUTINE int describe_ip(struct scratch *s, __u64 sock_address, __u32 family)
 {
 	const struct sock *sock = (const struct sock *)sock_address;
 
@@ -200,10 +177,16 @@ ROUTINE int describe_ip(struct scratch *s, __u64 sock_address, __u32 family, __u
 		return 0;
 	read_ends(s, sock_address, family);
 
+	const bool binds = s->shape.flags & CALL_BINDS;
+
+	if (binds && take_given(s, FACT_LOCAL, sock_address, true))
+		set_fact(s, FACT_LOCAL_PORT, given_port(s));
+
 	const __u64 *number = s->facts.number;
 	const bool connects = s->shape.flags & CALL_CONNECTS;
 	const bool connected = number[FACT_REMOTE_PORT] && !(connects && number[FACT_FAILED]);
-	const bool named = (connects || number[FACT_PROTOCOL] != PROTOCOL_TCP) && read_given_peer(s, given);
+	const bool named = !binds && (connects || number[FACT_PROTOCOL] != PROTOCOL_TCP) &&
+			   take_given(s, FACT_REMOTE, sock_address, !connects);
 	/* An accepted socket has its listener's backlog. */
 	const bool accepted = BPF_CORE_READ(sock, sk_max_ack_backlog) ||
 			      (s->shape.flags & CALL_SERVES && s->shape.fd == RESULT_ARG);
@@ -212,13 +195,15 @@ ROUTINE int describe_ip(struct scratch *s, __u64 sock_address, __u32 family, __u
 	const bool serves = connected ? accepted : !named || (s->shape.flags & CALL_SERVES && bound);
 	const __u64 *shown = connected || named ? &number[FACT_REMOTE] : &number[FACT_LOCAL];
 
+	if (named)
+		set_fact(s, FACT_REMOTE_PORT, given_port(s));
 	set_fact(s, FACT_FAMILY, FAMILY_IP);
 	set_fact(s, FACT_FD_TYPE, is_ipv4(shown[0], shown[1]) ? FD_IPV4 : FD_IPV6);
 	set_fact(s, FACT_CONNECTED, connected);
 	set_fact(s, FACT_NEW_PEER, named && !connected);
-	set_fact(s, FACT_IS_SERVER, serves && number[FACT_LOCAL_PORT]);
+	set_fact(s, FACT_IS_SERVER, serves && (binds || number[FACT_LOCAL_PORT]));
 	if (!connected && !named) {
-		if (number[FACT_LOCAL_PORT]) {
+		if (binds || number[FACT_LOCAL_PORT]) {
 			copy_end(s, FACT_SERVER, FACT_LOCAL);
 			s->texts[TEXT_FD_NAME].held = HELD_UNREAD;
 		} else {
@@ -258,8 +243,30 @@ INLINE void lose_descriptor(struct scratch *s)
 		HELD_UNKNOWN;
 }
 
-/* All fd.* facts are missing until this finds them. `given` is an address in the caller's memory, or 0. */
-ROUTINE int describe_open_descriptor(struct scratch *s, __u32 fd, __u64 given, __u32 given_size)
+INLINE void describe_plain_descriptor(struct scratch *s, __u32 fd)
+{
+	set_fact(s, FACT_FD_NUMBER, fd);
+	set_fact(s, FACT_PROTOCOL, PROTOCOL_OTHER);
+	set_fact(s, FACT_IS_SERVER, false);
+	set_fact(s, FACT_CONNECTED, false);
+	set_fact(s, FACT_NEW_PEER, false);
+}
+
+INLINE int describe_sock(struct scratch *s, __u64 sock_address)
+{
+	const __u32 family = BPF_CORE_READ((const struct sock *)sock_address, __sk_common.skc_family);
+
+	s->texts[TEXT_FD_NAME] = text_between(FD_NAME_AT, FD_NAME_AT);
+	if (family == AF_INET || family == AF_INET6)
+		return describe_ip(s, sock_address, family);
+	if (family == AF_UNIX)
+		return describe_unix(s, sock_address);
+	set_fact(s, FACT_FD_TYPE, family == AF_NETLINK ? FD_NETLINK : FD_OTHER);
+	return 0;
+}
+
+/* All fd.* facts are missing until this finds them. */
+ROUTINE int describe_open_descriptor(struct scratch *s, __u32 fd)
 {
 	if (!s)
 		return 0;
@@ -267,27 +274,16 @@ ROUTINE int describe_open_descriptor(struct scratch *s, __u32 fd, __u64 given, _
 	const struct file *file = file_of(s, fd);
 	const struct inode *inode = BPF_CORE_READ(file, f_inode);
 	const struct sock *sock = sock_of(file);
-	const __u32 family = BPF_CORE_READ(sock, __sk_common.skc_family);
 
 	if (!file) {
-		/* A folder's descriptor need not be open: it may be AT_FDCWD, or go unused. */
-		if (!s->facts.number[FACT_FAILED] && !s->shape.folders[0])
+		/* A folder's descriptor need not be open, since it may go unused; and -1 stands for none. */
+		if (!s->facts.number[FACT_FAILED] && !s->shape.folders[0] && (int)fd >= 0)
 			lose_descriptor(s);
 		return 0;
 	}
 	s->inode = (__u64)inode;
-	set_fact(s, FACT_FD_NUMBER, fd);
-	set_fact(s, FACT_PROTOCOL, PROTOCOL_OTHER);
-	set_fact(s, FACT_IS_SERVER, false);
-	set_fact(s, FACT_CONNECTED, false);
-	set_fact(s, FACT_NEW_PEER, false);
+	describe_plain_descriptor(s, fd);
 	if (!sock)
 		return describe_file(s, (__u64)file, BPF_CORE_READ(inode, i_mode) & S_IFMT);
-	s->texts[TEXT_FD_NAME] = text_between(FD_NAME_AT, FD_NAME_AT);
-	if (family == AF_INET || family == AF_INET6)
-		return describe_ip(s, (__u64)sock, family, given);
-	if (family == AF_UNIX)
-		return describe_unix(s, (__u64)sock, given, given_size);
-	set_fact(s, FACT_FD_TYPE, family == AF_NETLINK ? FD_NETLINK : FD_OTHER);
-	return 0;
+	return describe_sock(s, (__u64)sock);
 }

@@ -91,6 +91,9 @@ static long take_step(__u32 turn __attribute__((unused)), void *context)
 	case STEP_SCAN:
 		scan_text(s, step->arg);
 		return step->depth == DEPTH_EACH ? next_ancestor(s) : TURN_STOP;
+	case STEP_ALIKE:
+		scan_both(s, step->arg);
+		return TURN_STOP;
 	case STEP_IN_RANGES: {
 		const struct item *item = peek(s, 0);
 
@@ -104,18 +107,16 @@ static long take_step(__u32 turn __attribute__((unused)), void *context)
 	}
 }
 
-ROUTINE int run_recipe(struct scratch *s, __u32 recipe)
+/* Inline, and called in one place: the verifier allows eight frames, and those below need six. */
+INLINE void run_recipe(const struct frame *frame, __u32 recipe)
 {
-	struct frame frame;
+	struct scratch *s = frame->s;
 
-	if (!enter(&frame, s))
-		return 0;
 	s->recipe = recipe;
 	s->ancestor = 1;
 	s->answer = ANSWER_UNKNOWN;
 	begin_recipe(s);
-	port_loop(TURNS_MOST, take_step, &frame);
-	return 0;
+	port_loop(TURNS_MOST, take_step, (void *)frame);
 }
 
 INLINE bool overlap(const struct test_set *a, const struct test_set *b)
@@ -127,30 +128,39 @@ INLINE bool overlap(const struct test_set *a, const struct test_set *b)
 	return common;
 }
 
-INLINE enum answer ask_scan(const struct frame *frame, const struct node *node)
+INLINE struct scan *scan_of(struct scratch *s, const struct node *node)
+{
+	return &s->scans[masked(node->source, SCAN_SLOTS - 1)];
+}
+
+/* Tells whether the node's recipe has yet to run. */
+INLINE bool prepare_scan(const struct frame *frame, const struct node *node)
 {
 	struct scratch *s = frame->s;
 	const __u64 slot = masked(node->source, SCAN_SLOTS - 1);
-	struct scan *scan = &s->scans[slot];
+	struct scan *scan = scan_of(s, node);
 
-	if (!(s->scanned >> slot & 1) || scan->recipe != node->arg) {
-		*scan = (struct scan){ .recipe = node->arg, .missing = true };
-		s->slot = (__u8)slot;
-		s->scanned |= 1U << slot;
+	if (s->scanned >> slot & 1 && scan->recipe == node->arg)
+		return false;
+	*scan = (struct scan){ .recipe = node->arg, .missing = true };
+	s->slot = (__u8)slot;
+	s->scanned |= 1U << slot;
 
-		const struct step *steps = image_at(frame, node->arg);
+	const struct step *steps = image_at(frame, node->arg);
 
-		/* Most recipes only fetch a text and scan it, which needs no loop over steps. */
-		if (steps[0].op == STEP_TEXT && steps[1].op == STEP_SCAN && steps[1].depth != DEPTH_EACH) {
-			s->height = 0;
-			s->top = WORK_AT;
-			fetch_text(s, steps[0].source, steps[0].depth);
-			scan_text(s, steps[1].arg);
-		} else {
-			run_recipe(s, node->arg);
-		}
-	}
+	/* Most recipes only fetch a text and scan it, which needs no loop over steps. */
+	if (steps[0].op != STEP_TEXT || steps[1].op != STEP_SCAN || steps[1].depth == DEPTH_EACH)
+		return true;
+	s->height = 0;
+	s->top = WORK_AT;
+	fetch_text(s, steps[0].source, steps[0].depth);
+	scan_text(s, steps[1].arg);
+	return false;
+}
 
+INLINE enum answer ask_scan(const struct frame *frame, const struct node *node)
+{
+	const struct scan *scan = scan_of(frame->s, node);
 	const struct test_set *tests = image_at(frame, node->tests);
 
 	if (overlap(&scan->passed, tests))
@@ -174,13 +184,23 @@ INLINE enum answer ask_fact(struct scratch *s, const struct node *node)
 	return in_ranges(s, node->arg, number, fact_number(s, node->source + 1U));
 }
 
+ROUTINE int is_excused(struct scratch *s, __u32 rule, __u32 certain)
+{
+	for (__u32 i = 0; s && i < MATCH_ROOM && i < s->excused_count; i++)
+		if (s->excused[i].rule == rule && s->excused[i].image == s->image_index)
+			return s->excused[i].certain >= certain;
+	return false;
+}
+
 /* A rule that only may match refuses, but never kills. */
 INLINE void note_match(struct scratch *s, const struct node *node)
 {
 	const enum verdict verdict = node->certain ? node->source : VERDICT_DENY;
 
-	if (s->early && !node->certain)
+	if ((s->early && !node->certain) || (s->excused_count && is_excused(s, node->arg, node->certain)))
 		return;
+	if (!s->match_count)
+		s->moved_kind = (__u16)node->tests;
 	if (verdict > s->verdict)
 		s->verdict = verdict;
 	if (s->match_count < MATCH_ROOM)
@@ -196,6 +216,8 @@ static long visit_node(__u32 turn __attribute__((unused)), void *context)
 	const struct node *node = image_at(frame, s->node);
 	enum answer answer = ANSWER_YES;
 
+	if (node->op == NODE_SCAN ? prepare_scan(frame, node) : node->op == NODE_RECIPE)
+		run_recipe(frame, node->arg);
 	if (node->op == NODE_SCAN) {
 		answer = ask_scan(frame, node);
 	} else if (node->op <= NODE_ADDRESS) {
@@ -204,7 +226,6 @@ static long visit_node(__u32 turn __attribute__((unused)), void *context)
 		answer = *(const __u8 *)arena_at(frame,
 						 s->current.binding + binding_of(frame)->answers + node->arg);
 	} else if (node->op == NODE_RECIPE) {
-		run_recipe(s, node->arg);
 		answer = s->answer;
 	} else if (node->op == NODE_MATCH) {
 		note_match(s, node);
@@ -240,12 +261,14 @@ ROUTINE int evaluate(struct scratch *s)
 		s->current = s->images[i];
 		s->scanned = 0;
 
-		const struct entry *entry = &((const struct image *)image_at(&frame, 0))
-						     ->entries[at_most(s->kind, EVENT_KINDS - 1)];
+		const struct image *image = image_at(&frame, 0);
+		const struct entry *entry =
+			image_at(&frame, (__u32)(offsetof(struct image, entries) + s->kind * sizeof(*entry)));
 
-		run_program(&frame, entry->enforced);
+		run_program(&frame, s->stage < STAGE_MOVE ? entry->enforced[masked(s->stage, 7)]
+							  : image->moves[masked(s->stage - STAGE_MOVE, 7)]);
 		s->forward |= s->verdict != VERDICT_ALLOW;
-		if (!s->forward && !s->early)
+		if (!s->forward && !s->early && s->stage < STAGE_BEFORE)
 			run_program(&frame, entry->alerts);
 	}
 	return 0;

@@ -129,3 +129,29 @@ ROUTINE int scan_text(struct scratch *s, __u32 automaton_at)
 	}
 	return 0;
 }
+
+/* Passes the tests that the two texts on top of the stack answer alike, whatever follows both. */
+ROUTINE int scan_both(struct scratch *s, __u32 automaton_at)
+{
+	if (!s)
+		return 0;
+
+	struct scan *scan = current_scan(s);
+	const bool known = peek(s, 0)->held == HELD_PRESENT && peek(s, 1)->held == HELD_PRESENT;
+
+	scan_text(s, automaton_at);
+
+	const __u32 first_state = s->cursor.state;
+
+	s->first_passed = scan->passed;
+	scan->passed = (struct test_set){ 0 };
+	s->height--;
+	scan_text(s, automaton_at);
+
+	const __u64 alike = known && s->cursor.state == first_state ? ~0ULL : 0;
+
+	for (__u32 i = 0; i < AUTOMATON_TESTS / 64; i++)
+		scan->passed.words[i] = ~(scan->passed.words[i] ^ s->first_passed.words[i]) & alike;
+	scan->in_doubt = false;
+	return 0;
+}

@@ -6,10 +6,12 @@
 #pragma once
 
 #include "bpf/lineage.h"
-#include "bpf/typed_path.h"
+#include "bpf/open.h"
 
 enum {
 	CAP_DAC_OVERRIDE = 1,
+	ELF_TYPE_AT = 16,
+	ELF_SHARED = 3,
 	ARGUMENT_MOST = 32 * 4096, /* the kernel's limit for one argument */
 };
 
@@ -48,11 +50,6 @@ INLINE bool is_writable(const struct inode *inode)
 	       (mode & 0020 && BPF_CORE_READ(inode, i_gid.val) == cred->egid.val);
 }
 
-INLINE struct extent whole(__u32 len)
-{
-	return (struct extent){ .len = (__u16)len, .held = HELD_PRESENT };
-}
-
 /* Starts the description of a new program with its file. All else about it is unknown. */
 ROUTINE int describe_program(struct scratch *s, __u64 file_address)
 {
@@ -76,18 +73,10 @@ ROUTINE int describe_program(struct scratch *s, __u64 file_address)
 			 (layer == LAYER_UPPER ? EXE_UPPER_LAYER : 0) |
 			 (layer == LAYER_LOWER ? EXE_LOWER_LAYER : 0);
 
-	start_walk(s, BPF_CORE_READ(file, f_path.mnt), BPF_CORE_READ(file, f_path.dentry));
-	walk_to_root(s, FD_NAME_AT);
-	program->exepath_extent = (struct extent){ .held = HELD_UNKNOWN };
-	if (!s->walk.reached)
-		return 0;
-
-	const __u32 len = s->walk.limit - s->walk.at;
-
-	port_copy(program->exepath, at_most(len, EXEPATH_ROOM), text_at(s, s->walk.at));
-	program->exepath_extent = whole(len < EXEPATH_ROOM ? len : EXEPATH_ROOM);
-	program->exepath_extent.cut = len > EXEPATH_ROOM;
-	if (!bpf_strncmp(program->exepath, 6, "memfd:"))
+	find_place(s, 0, BPF_CORE_READ(file, f_path.mnt), BPF_CORE_READ(file, f_path.dentry));
+	s->tried[0] = s->places[0].name;
+	name_program(s, 0);
+	if (is_pathless(s, 0) && !bpf_strncmp(program->exepath, 6, "memfd:"))
 		program->flags |= EXE_FROM_MEMFD;
 	return 0;
 }
@@ -116,22 +105,121 @@ ROUTINE int foresee_name(struct scratch *s)
 	const __u64 len = at_most(s->stack[0].len, NAME_ROOM - 1);
 
 	port_copy(s->self.name, len, text_at(s, s->stack[0].at));
-	s->self.name_extent = whole((__u32)len);
+	s->self.name_extent = whole_text((__u32)len);
 	return 0;
 }
 
+/* Makes the second place the path by which a script names its interpreter. */
+ROUTINE int place_interpreter(struct scratch *s, __u64 interpreter)
+{
+	if (!s)
+		return 0;
+
+	struct item *path = &s->places[1].name.path;
+
+	set_string(path, SECOND_PATH_AT,
+		   bpf_probe_read_kernel_str(s->text + SECOND_PATH_AT, PATH_ROOM, (const void *)interpreter));
+	s->walk.at = path->at;
+	s->walk.limit = path->at + path->len;
+	find_leaf(s);
+	s->places[1].name.leaf = s->walk.leaf;
+	s->places[1].dentry = 0;
+	return 0;
+}
+
+INLINE bool try_program_as(struct scratch *s, enum route route, struct naming naming)
+{
+	naming.only_by_name = true;
+	s->naming = naming;
+	s->route = (__u8)route;
+	return try_used(s);
+}
+
+/* Whether the process is called something else than its file. */
+ROUTINE int goes_by_other_name(struct scratch *s)
+{
+	if (!s)
+		return false;
+
+	const struct name *name = &s->places[0].name;
+	const __u64 len = at_most(name->path.at + name->path.len - name->leaf, NAME_ROOM - 1);
+	const char *leaf = text_at(s, name->leaf);
+	__u8 differences = s->self.name_extent.held != HELD_PRESENT || s->self.name_extent.len != len;
+
+	for (__u32 i = 0; i < NAME_ROOM - 1 && i < len; i++)
+		differences |= leaf[i] ^ s->self.name[i];
+	return name->path.held == HELD_PRESENT && differences;
+}
+
+/* A memfd may hold a copy of any program, so its path is as good as unknown. */
+INLINE bool try_memfd(struct scratch *s)
+{
+	const bool early = s->early;
+
+	s->early = false;
+	s->places[1].name.path = (struct item){ .held = HELD_UNKNOWN };
+
+	const bool matched = try_program_as(s, ROUTE_MEMFD, (struct naming){ .program = 2, .subject = 1 });
+
+	s->early = early;
+	s->tried[0] = s->places[0].name;
+	name_program(s, 0);
+	return matched;
+}
+
+INLINE bool try_disguises(struct scratch *s, const struct linux_binprm *binprm)
+{
+	const char *interpreter = BPF_CORE_READ(binprm, interp);
+	const bool is_script = interpreter != BPF_CORE_READ(binprm, filename);
+
+	if (is_script) {
+		place_interpreter(s, (__u64)interpreter);
+		if (try_program_as(s, ROUTE_INTERPRETER, (struct naming){ .process = 2, .subject = 1 }))
+			return true;
+	}
+	if (goes_by_other_name(s) &&
+	    try_program_as(s, is_script ? ROUTE_INTERPRETER : ROUTE_ALIAS, (struct naming){ .process = 1 }))
+		return true;
+	s->self = s->true_self;
+	return s->program.flags & EXE_FROM_MEMFD && try_memfd(s);
+}
+
+/* A process is named after a script or a link, but a rule that names the program means that too. */
+INLINE void evaluate_exec(const struct sandbox *box, struct scratch *s, const struct linux_binprm *binprm)
+{
+	evaluate(s);
+	if (!(box->enforced & EVENT_BIT(EVENT_EXEC)))
+		return;
+	try_other_names(s, (struct naming){ .program = 1 });
+	if (s->verdict != VERDICT_ALLOW)
+		return;
+
+	const bool forward = s->forward;
+
+	s->true_self = s->self;
+	s->stage = STAGE_BEFORE;
+	if (!try_disguises(s, binprm)) {
+		s->route = ROUTE_DIRECT;
+		s->verdict = VERDICT_ALLOW;
+		s->match_count = 0;
+		s->forward = forward;
+	}
+	s->stage = STAGE_WHOLE;
+}
+
+/* The hook runs for a script, and again for its interpreter, which is then the program. */
 INLINE bool refuses_exec(const struct linux_binprm *binprm)
 {
 	struct sandbox *box = sandbox_watching(EVENT_BIT(EVENT_EXEC));
+	const bool is_script = binprm->buf[0] != 0x7f;
 
-	/* The hook runs again for the interpreter of a script, which is then the program. */
-	if (!box || !refuses_unjudged(box, EVENT_EXEC) || binprm->buf[0] != 0x7f)
+	if (!box || !(box->enforced & EVENT_BIT(EVENT_EXEC)) || (box->mode == MODE_AUDIT && !is_script))
 		return false;
 
 	struct scratch *s = begin_event(box, EVENT_EXEC);
 
 	if (!s)
-		return true;
+		return refuses_unjudged(box, EVENT_EXEC);
 	s->early = true;
 	describe_program(s, (__u64)BPF_CORE_READ(binprm, file));
 	read_filename(s, (__u64)BPF_CORE_READ(binprm, filename));
@@ -140,7 +228,18 @@ INLINE bool refuses_exec(const struct linux_binprm *binprm)
 		foresee_name(s);
 	if (binprm->file->f_inode->i_mode & (S_ISUID | S_ISGID))
 		s->facts.held[FACT_UID] = s->facts.held[FACT_GID] = HELD_UNKNOWN;
-	return end_event(box, s, MEANS_REFUSAL);
+	if (is_script) {
+		s->stage = STAGE_BEFORE;
+		s->route = ROUTE_SCRIPT;
+		s->forward = try_names(s, (struct naming){ .program = 1, .only_by_name = true });
+	} else {
+		evaluate_exec(box, s, binprm);
+	}
+
+	const bool refused = act(box, s, MEANS_REFUSAL);
+
+	release_scratch(s);
+	return refused;
 }
 
 SEC("lsm/bprm_check_security")
@@ -188,7 +287,7 @@ ROUTINE int read_arguments(struct scratch *s, __u32 with_environment)
 	const long name_size = bpf_core_read_str(s->self.name, NAME_ROOM, &task->comm);
 
 	if (name_size > 0)
-		s->self.name_extent = whole((__u32)name_size - 1);
+		s->self.name_extent = whole_text((__u32)name_size - 1);
 	if (with_environment)
 		s->environment.extent =
 			read_vector(s->environment.text, mm->env_start, mm->env_end, &s->tails[TAIL_ENV]);
@@ -223,7 +322,16 @@ INLINE bool remember_program(struct scratch *s)
 	       !bpf_map_update_elem(&environments, &id, &s->environment, BPF_ANY);
 }
 
-/* Both backends use this one. */
+/* A shared object that starts at its own code has no loader, so it is one, or else is linked statically. */
+INLINE bool is_bare_loader(const struct task_struct *task, const struct linux_binprm *binprm)
+{
+	const __u64 entry = user_registers()->ip;
+
+	return binprm->buf[ELF_TYPE_AT] == ELF_SHARED && entry >= task->mm->start_code &&
+	       entry < task->mm->end_code;
+}
+
+/* All backends use this one. */
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(trace_exec, const struct task_struct *task, int old_pid, const struct linux_binprm *binprm)
 {
@@ -237,6 +345,7 @@ int BPF_PROG(trace_exec, const struct task_struct *task, int old_pid, const stru
 	if (process) {
 		drop_program(relative_of(process, 0)->program);
 		*relative_of(process, 0) = (struct relative){ .pid = process->pid };
+		process->is_loader = is_bare_loader(task, binprm);
 	}
 
 	struct scratch *s = begin_event(box, EVENT_EXEC);
@@ -254,6 +363,8 @@ int BPF_PROG(trace_exec, const struct task_struct *task, int old_pid, const stru
 			count(&box->counters.untracked);
 		*relative_of(process, 0) = s->self;
 	}
-	end_event(box, s, MEANS_SIGNAL);
+	evaluate_exec(box, s, binprm);
+	act(box, s, MEANS_SIGNAL);
+	release_scratch(s);
 	return 0;
 }

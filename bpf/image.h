@@ -1,7 +1,7 @@
 /*
  * A compiled policy. Images and bindings lie in one arena, and every offset inside one counts from its start.
  *
- * Each event has two forward-only branch programs of nodes. A node asks one question and takes the edge for
+ * Each event has forward-only branch programs of nodes. A node asks one question and takes the edge for
  * the answer. A question about text runs a recipe: steps on a small stack that fetch and convert values, and
  * end in a test. One pass of an automaton over a text answers up to 256 questions, and is remembered for the
  * event.
@@ -20,15 +20,38 @@ enum {
 	DEPTH_EACH = 0xff, /* in place of an ancestor's index: run the recipe for each ancestor */
 };
 
+/* Which of the enforced rules on an event are asked. */
+enum stage {
+	STAGE_WHOLE,  /* all, and then the alert rules */
+	STAGE_AFTER,  /* what a call's hook could not decide, and then the alert rules */
+	STAGE_ALERTS, /* none, but the alert rules */
+	STAGE_BEFORE, /* what a hook can decide */
+	STAGE_KIN,    /* the same, for a call that stands for another of its family */
+	STAGE_MOVE,   /* plus an enum move: not the event's rules, but those that the move would get round */
+};
+
+/* What a new name would make easier. */
+enum move {
+	MOVE_LINK,    /* for anyone to use or change the file */
+	MOVE_CHANGE,  /* for the caller to change or remove it */
+	MOVE_USE,     /* for anyone to read or run it */
+	MOVE_SPECIAL, /* if it is no regular file: for the caller to have made it, or anyone to connect to it
+		       */
+	MOVE_BELOW,   /* any of these, to what lies in a folder */
+	MOVE_COUNT,
+};
+
+/* The first node of each program, or 0. */
 struct entry {
-	__u32 enforced; /* first node, or 0 */
+	__u32 enforced[STAGE_MOVE];
 	__u32 alerts;
 };
 
 struct image {
-	struct entry entries[EVENT_KINDS]; /* by enum event_kind */
+	__u32 moves[MOVE_COUNT];
 	__u32 report_programs; /* how many relatives' programs a report needs, the process included */
 	__u32 report_environments;
+	struct entry entries[EVENT_KINDS]; /* by enum event_kind; last, as they outgrow ARENA_SLACK */
 };
 
 enum answer {
@@ -54,7 +77,7 @@ struct node {
 	__u8 op, source;
 	__u16 certain;
 	__u32 arg;
-	__u32 tests;		  /* the offset of a test set */
+	__u32 tests;		  /* the offset of a test set; in the match of a move, the kind of event */
 	__u32 next[ANSWER_COUNT]; /* 0 ends the program */
 };
 
@@ -70,7 +93,8 @@ enum step_op {
 	STEP_LENGTH,
 	STEP_CONVERT, /* enum conversion `source` */
 
-	STEP_SCAN, /* from here on a step ends its recipe: run the automaton at `arg` */
+	STEP_SCAN,  /* from here on a step ends its recipe: run the automaton at `arg` */
+	STEP_ALIKE, /* the same over two texts: a test passes if no ending could tell them apart */
 	STEP_IN_RANGES,
 	STEP_ORDER_NUMBERS, /* is the order of two values one of the enum order bits in `source`? */
 	STEP_ORDER_TEXTS,

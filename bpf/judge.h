@@ -102,6 +102,20 @@ ROUTINE int release_scratch(struct scratch *s)
 	return 0;
 }
 
+/* Forgets what was known of the event, so that the same act can be judged as another. */
+INLINE void restart_event(struct scratch *s, enum event_kind kind)
+{
+	s->kind = (__u16)kind;
+	s->executing = false;
+	s->early = false;
+	s->stage = STAGE_WHOLE;
+	s->route = ROUTE_DIRECT;
+	s->excused_count = 0;
+	__builtin_memset(__builtin_assume_aligned(s->facts.held, 8), HELD_UNREAD, sizeof(s->facts.held));
+	for (__u32 i = 0; i < EVENT_TEXTS; i++)
+		s->texts[i] = (struct item){ .held = HELD_UNREAD };
+}
+
 INLINE struct scratch *begin_event(struct sandbox *box, enum event_kind kind)
 {
 	struct scratch *s = claim_scratch();
@@ -113,12 +127,7 @@ INLINE struct scratch *begin_event(struct sandbox *box, enum event_kind kind)
 	s->sandbox = box->id;
 	__builtin_memcpy(s->images, box->images, sizeof(s->images));
 	s->pid = current_pid();
-	s->kind = (__u16)kind;
-	s->executing = false;
-	s->early = false;
-	__builtin_memset(__builtin_assume_aligned(s->facts.held, 8), HELD_UNREAD, sizeof(s->facts.held));
-	for (__u32 i = 0; i < EVENT_TEXTS; i++)
-		s->texts[i] = (struct item){ .held = HELD_UNREAD };
+	restart_event(s, kind);
 	return s;
 }
 
@@ -154,13 +163,15 @@ INLINE bool doom_caller(const struct scratch *s)
 	return process;
 }
 
-/* The call will fail, and its failure is then not news. */
+/* The call has been reported, so its return is not news. */
 INLINE void note_refusal(const struct scratch *s)
 {
 	struct process *process = bpf_map_lookup_elem(&processes, &s->pid);
 
-	if (process)
-		process->refused = (__u32)bpf_get_current_task_btf()->pid;
+	if (!process)
+		return;
+	process->refused = (__u32)bpf_get_current_task_btf()->pid;
+	process->refused_call = (__u16)user_registers()->orig_ax;
 }
 
 /* Acts on the verdict, and reports. Tells whether the hook must refuse. A lost report changes no verdict. */
@@ -181,7 +192,8 @@ INLINE bool act(struct sandbox *box, struct scratch *s, enum means means)
 	} else {
 		outcome = OUTCOME_DENIED;
 	}
-	if (outcome == OUTCOME_DENIED || (outcome == OUTCOME_KILLED && means != MEANS_SIGNAL))
+	if (means != MEANS_SIGNAL && outcome != OUTCOME_ALLOWED &&
+	    (outcome != OUTCOME_WOULD_DENY || s->stage >= STAGE_BEFORE))
 		note_refusal(s);
 	count(send_report(s, outcome, kill_failed) ? &box->counters.reports : &box->counters.lost);
 	return outcome == OUTCOME_DENIED || outcome == OUTCOME_KILLED;

@@ -9,6 +9,14 @@
 const volatile __u32 arena_mask = 0;
 const volatile __u64 boot_time = 0; /* nanoseconds since 1970 */
 
+const volatile bool has_hooks = false;
+/* Whether hooks that every process passes often have to look for its sandbox. */
+const volatile bool judges_sends = false;
+const volatile bool judges_mappings = false;
+const volatile struct {
+	__u32 protection, flags;
+} mmap_places = { 0 };
+
 /* A bit for each depth of the cgroup tree at which there is a sandbox. */
 __u64 sandbox_levels = 0;
 /* The topmost mount of picket's own namespace. */
@@ -19,6 +27,7 @@ __u64 chroot_dentry = 0;
 __u64 last_program = LINEAGE_ROOM;
 
 struct call_shape call_shapes[CALL_TABLES][CALL_NUMBERS] = { 0 };
+struct call_form call_forms[HOOK_COUNT][FORMS_A_HOOK] = { 0 };
 
 /*
  * The program that judges calls, for the stubs that sit on each of them. A stub may only jump to a program

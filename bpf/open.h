@@ -1,7 +1,7 @@
 /* Opening and creating files. */
 #pragma once
 
-#include "bpf/judge.h"
+#include "bpf/names.h"
 #include "bpf/typed_path.h"
 
 #include <bpf/bpf_tracing.h>
@@ -14,17 +14,10 @@ INLINE enum event_kind open_kind(__u64 flags)
 /* Sets fd.name and its parts. Its last name starts at walk.leaf. */
 INLINE void name_file(struct scratch *s, struct item path, bool directory)
 {
-	struct item *texts = s->texts;
+	const struct name name = { .path = path, .leaf = s->walk.leaf };
 
-	texts[TEXT_FD_NAME] = texts[TEXT_DIRECTORY] = path;
-	texts[TEXT_FILENAME].held = directory ? HELD_MISSING : HELD_UNKNOWN;
-	if (directory || path.held != HELD_PRESENT)
-		return;
-
-	const __u32 before_leaf = s->walk.leaf - path.at;
-
-	texts[TEXT_DIRECTORY].len = before_leaf > 1 ? before_leaf - 1 : before_leaf;
-	texts[TEXT_FILENAME] = text_between(s->walk.leaf, path.at + path.len);
+	split_name(&name, directory, &s->texts[TEXT_FD_NAME], &s->texts[TEXT_DIRECTORY],
+		   &s->texts[TEXT_FILENAME]);
 }
 
 /* Emptying or making a file is writing, in any mode. Tells whether a folder was asked for. */
@@ -50,8 +43,36 @@ ROUTINE int describe_open(struct scratch *s, __u64 flags)
 	const bool directory = describe_open_flags(s, flags);
 
 	walk_to_root(s, FD_NAME_AT);
+	keep_place(s, 0);
 	name_file(s, walked_path(s), directory);
 	return 0;
+}
+
+/* Tries the other names of a file whose own is allowed. If none matches, the event is as it was judged. */
+INLINE void try_other_names(struct scratch *s, struct naming naming)
+{
+	const bool forward = s->forward;
+
+	if (s->verdict != VERDICT_ALLOW)
+		return;
+	s->naming = naming;
+	s->stage = STAGE_BEFORE;
+	if (!try_homes(s, 0)) {
+		s->verdict = VERDICT_ALLOW;
+		s->match_count = 0;
+		s->forward = forward;
+	}
+	s->stage = STAGE_WHOLE;
+}
+
+INLINE void evaluate_open(const struct sandbox *box, struct scratch *s)
+{
+	evaluate(s);
+	if (box->enforced & EVENTS_OPEN)
+		try_other_names(s, (struct naming){ .file = 1,
+						    .reach = s->facts.number[FACT_FD_TYPE] == FD_DIRECTORY
+								     ? REACH_FOLDER
+								     : REACH_FILE });
 }
 
 /*
@@ -74,6 +95,45 @@ INLINE bool is_kernels_own(const struct file *file)
 	return borrowed ? file->f_inode != file->f_path.dentry->d_inode : !namespace;
 }
 
+/* Before Linux 6.5 the file has the overlay's path, and only its inode is the layer's. */
+INLINE __u64 dentry_in_layer(const struct file *file)
+{
+	const struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
+	const struct inode *inode = BPF_CORE_READ(file, f_inode);
+
+	if (BPF_CORE_READ(dentry, d_inode) == inode || !bpf_core_field_exists(dentry->d_u))
+		return (__u64)dentry;
+	return (__u64)BPF_CORE_READ(inode, i_dentry.first) - bpf_core_field_offset(struct dentry, d_u);
+}
+
+/* A layer's file has no name here, but it may have had one that a rule means. */
+INLINE bool refuses_layer(struct sandbox *box, const struct file *file)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!(box->enforced & EVENTS_OPEN) || task->cred == task->real_cred)
+		return false;
+
+	struct scratch *s = begin_event(box, EVENT_OPEN);
+
+	if (!s)
+		return refuses_unjudged(box, EVENT_OPEN);
+
+	const bool is_folder = describe_open_flags(s, file->f_flags);
+
+	s->stage = STAGE_BEFORE;
+	s->inode = (__u64)file->f_inode;
+	s->places[0] = (struct place){ .dentry = dentry_in_layer(file), .name.path.held = HELD_UNKNOWN };
+	s->naming = (struct naming){ .file = 1,
+				     .reach = is_folder ? REACH_FOLDER : REACH_FILE,
+				     .only_by_name = true };
+
+	const bool refused = try_homes(s, 0) && act(box, s, MEANS_REFUSAL);
+
+	release_scratch(s);
+	return refused;
+}
+
 INLINE void drop_held_creation(void)
 {
 	const __u32 thread = (__u32)bpf_get_current_task_btf()->pid;
@@ -86,8 +146,10 @@ INLINE bool refuses_open(const struct file *file)
 {
 	struct sandbox *box = sandbox_watching(EVENTS_OPEN);
 
-	if (!box || file->f_flags & O_FOR_EXEC || is_kernels_own(file))
+	if (!box || file->f_flags & O_FOR_EXEC)
 		return false;
+	if (is_kernels_own(file))
+		return refuses_layer(box, file);
 	drop_held_creation();
 
 	const __u64 flags = file->f_flags | (file->f_mode & FMODE_CREATED ? OPEN_CREATED : 0);
@@ -98,7 +160,12 @@ INLINE bool refuses_open(const struct file *file)
 	s->inode = (__u64)file->f_inode;
 	start_walk(s, file->f_path.mnt, file->f_path.dentry);
 	describe_open(s, flags);
-	return end_event(box, s, MEANS_REFUSAL);
+	evaluate_open(box, s);
+
+	const bool refused = act(box, s, MEANS_REFUSAL);
+
+	release_scratch(s);
+	return refused;
 }
 
 SEC("lsm/file_open")
@@ -131,7 +198,7 @@ INLINE bool refuses_creation(const struct path *folder, const struct dentry *den
 {
 	struct sandbox *box = sandbox_watching(EVENT_BIT(EVENT_CREATE));
 
-	if (!box || !refuses_unjudged(box, EVENT_CREATE) || !bpf_get_current_task_btf()->nameidata)
+	if (!box || !refuses_unjudged(box, EVENT_CREATE))
 		return false;
 
 	struct scratch *s = begin_event(box, EVENT_CREATE);
@@ -146,7 +213,7 @@ INLINE bool refuses_creation(const struct path *folder, const struct dentry *den
 	describe_open(s, (is_open_call(s->call.name) ? (__u32)s->call.flags : O_WRONLY) | O_CREAT |
 				 OPEN_CREATED);
 	s->early = s->walk.reached; /* A path that is unknown now stays so. */
-	evaluate(s);
+	evaluate_open(box, s);
 
 	const bool refused = s->verdict != VERDICT_ALLOW;
 
@@ -173,13 +240,6 @@ int BPF_PROG(lsm_unopened, const struct file *file)
 	return 0;
 }
 
-SEC("lsm/path_mknod")
-int BPF_PROG(lsm_create, const struct path *folder, const struct dentry *dentry, __u16 mode,
-	     unsigned int device)
-{
-	return lsm_verdict(refuses_creation(folder, dentry));
-}
-
 /* Describes the open that has just returned `fd`. Tells whether it is an event: O_PATH opens nothing. */
 ROUTINE int describe_descriptor(struct scratch *s, __u32 fd)
 {
@@ -192,6 +252,7 @@ ROUTINE int describe_descriptor(struct scratch *s, __u32 fd)
 	set_fact(s, FACT_RESULT, fd);
 	s->kind = open_kind(s->call.flags);
 	s->open_flags = UNKNOWN_FLAGS;
+	s->places[0].dentry = 0;
 
 	const struct walk *walk = &s->walk;
 	const __u64 size = larger(larger(FIELD_END(struct file, f_flags), FIELD_END(struct file, f_mode)),
@@ -233,8 +294,10 @@ int BPF_PROG(trace_open, const struct pt_regs *regs, long result)
 			kill_caller();
 		return 0;
 	}
-	if (describe_descriptor(s, (__u32)result))
-		judge(box, s, MEANS_SIGNAL);
+	if (describe_descriptor(s, (__u32)result)) {
+		evaluate_open(box, s);
+		act(box, s, MEANS_SIGNAL);
+	}
 	release_scratch(s);
 	return 0;
 }

@@ -95,7 +95,7 @@ static long prepend_name(__u32 turn, void *context)
 		       larger(FIELD_END(struct dentry, d_name), DENTRY_HEAD));
 	__u32 sequence;
 
-	if (walk->dentry == chroot_dentry && walk->dentry) {
+	if (walk->dentry == walk->stop) {
 		walk->reached = true;
 		return TURN_STOP;
 	}
@@ -145,9 +145,9 @@ INLINE void name_pathless(struct scratch *s, const struct dentry *dentry, __u32 
 }
 
 /*
- * Walks from where start_walk() said, and writes the path within the PATH_ROOM bytes at `room_at`, leaving
- * the last one free. If walk.reached, it runs from walk.at to walk.limit, and its last name starts at
- * walk.leaf.
+ * Walks from where start_walk() said, or with no mount only as far as walk.stop, and writes the path within
+ * the PATH_ROOM bytes at `room_at`, leaving the last one free. If walk.reached, it runs from walk.at to
+ * walk.limit, and its last name starts at walk.leaf.
  */
 ROUTINE int walk_to_root(struct scratch *s, __u32 room_at)
 {
@@ -157,7 +157,7 @@ ROUTINE int walk_to_root(struct scratch *s, __u32 room_at)
 		return 0;
 
 	struct walk *walk = &s->walk;
-	const struct dentry *dentry = (const struct dentry *)walk->dentry;
+	const struct dentry *dentry = (const struct dentry *)walk->first;
 	const __u64 first_mount = walk->mount;
 	const __u32 end = room_at + PATH_ROOM - 1;
 
@@ -165,8 +165,9 @@ ROUTINE int walk_to_root(struct scratch *s, __u32 room_at)
 	walk->limit = room_at;
 	walk->leaf = 0;
 	walk->reached = false;
-	walk->mounts = 0;
-	if (enter_mount(walk, first_mount))
+	walk->dentry = walk->first;
+	walk->mounts = walk->mount_root = 0;
+	if (dentry && (!first_mount || enter_mount(walk, first_mount)))
 		port_loop(WALK_TURNS, prepend_name, &frame);
 	walk->limit = end;
 	if (walk->reached && !walk->leaf) {
@@ -182,7 +183,8 @@ ROUTINE int walk_to_root(struct scratch *s, __u32 room_at)
 INLINE void start_walk(struct scratch *s, const struct vfsmount *vfsmount, const struct dentry *dentry)
 {
 	s->walk.mount = (__u64)vfsmount;
-	s->walk.dentry = (__u64)dentry;
+	s->walk.first = (__u64)dentry;
+	s->walk.stop = chroot_dentry;
 	/* Read back as a plain number: the verifier allows no arithmetic on a typed pointer. */
 	s->walk.mount = (__u64)mount_of((const struct vfsmount *)*(volatile __u64 *)&s->walk.mount);
 }

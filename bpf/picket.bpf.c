@@ -5,7 +5,12 @@
 #include "bpf/fence.h"
 #include "bpf/file_key.h"
 #include "bpf/lineage.h"
+#include "bpf/mapping.h"
+#include "bpf/moves.h"
 #include "bpf/open.h"
+#include "bpf/sockets.h"
+#include "bpf/system.h"
+#include "bpf/tasks.h"
 
 #include "bpf/baseline.h"
 

@@ -86,6 +86,8 @@ ROUTINE int send_report(struct scratch *s, __u32 outcome, __u32 kill_failed)
 	report->lineage_count = process ? process->count : 1;
 	report->lineage_cut = process ? process->cut : true;
 	report->match_count = s->match_count;
+	report->route = s->route;
+	report->only_enforced = s->stage >= STAGE_BEFORE;
 	port_copy(report->matches, sizeof(report->matches), s->matches);
 	port_copy(&report->facts, sizeof(report->facts), &s->facts);
 

@@ -22,7 +22,9 @@ enum {
 	PATH_AT = BUFFER_AT + BUFFER_ROOM,
 	SECOND_TYPED_AT = PATH_AT + PATH_ROOM,
 	SECOND_PATH_AT = SECOND_TYPED_AT + PATH_ROOM,
-	WORK_AT = SECOND_PATH_AT + PATH_ROOM,
+	OTHER_NAME_AT = SECOND_PATH_AT + PATH_ROOM,
+	NEUTRAL_AT = OTHER_NAME_AT + PATH_ROOM,
+	WORK_AT = NEUTRAL_AT + 8,
 };
 
 /* Vectors that an exec can still read past the part that was kept. */
@@ -71,6 +73,7 @@ struct search {
 };
 
 struct walk {
+	__u64 first, stop; /* dentries; `stop`, unless it is 0, counts as the root */
 	__u64 dentry;
 	__u64 mount, mount_root, mount_parent, mountpoint;
 	__u64 mounts; /* a digest of the mounts that were passed, and of where each is mounted */
@@ -89,6 +92,72 @@ struct caller {
 	__u32 unused;
 };
 
+/* A path in scratch.text, and where its last name starts. */
+struct name {
+	struct item path;
+	__u32 leaf;
+	__u32 unused;
+};
+
+/* A file as the caller reached it. */
+struct place {
+	__u64 dentry; /* 0 for none */
+	__u64 mounts;
+	struct name name;
+};
+
+/* What a name stands for. */
+enum reach {
+	REACH_FILE,
+	REACH_FOLDER,
+	REACH_CHILDREN,	   /* any file in the folder */
+	REACH_DESCENDANTS, /* any file further down */
+};
+
+/* Which place, from 1, gives each of an event's texts. 0 leaves the text alone. */
+struct naming {
+	__u8 file, moved; /* fd.name and its parts, and those of a new name */
+	__u8 path, second;
+	__u8 program, process; /* proc.exepath and proc.name */
+	__u8 subject;	       /* the place, from 0, whose other names are tried */
+	__u8 places;	       /* with 2, the other's are too */
+	__u8 reach;
+	__u8 only_by_name; /* a rule only counts if it matches because of the name */
+	__u8 unused[6];
+};
+
+enum climb_result {
+	CLIMB_LOST,
+	CLIMB_FOUND,
+	CLIMB_ENDED,
+};
+
+/* The search for the homes of one place. */
+struct homing {
+	__u64 dentry, index;
+	struct home_key found;
+	struct name parked;
+	__u8 place, result;
+	__u8 is_other;	 /* a home has been tried */
+	__u8 is_allowed; /* no rule matches under one of them */
+	__u8 unused[4];
+};
+
+/* The socket address that a call names. */
+struct given_address {
+	__u8 bytes[120];
+	__u32 size;
+	__u32 held;
+};
+
+/* The numbers that a hook is told. */
+struct hook_values {
+	__u64 of[4];
+};
+
+#define VALUES(...) ((struct hook_values){ { __VA_ARGS__ } })
+#define NO_VALUES VALUES(0)
+
 struct scratch {
 	__u32 busy;
 	__u32 borrowed; /* from the overflow map, to be given back */
@@ -98,6 +167,11 @@ struct scratch {
 	__u16 kind;
 	__u8 executing; /* the process is described by `name`, `program` and `environment` below */
 	__u8 early;	/* the event will be judged again: only certain matches of enforced rules count */
+	__u8 stage, route;
+	__u8 excused_count;
+	__u8 only_made;	  /* no form but that of the call which was made is judged */
+	__u16 moved_kind; /* of the rule that a move would get round */
+	__u16 unused;
 
 	__u8 verdict;
 	__u8 forward;
@@ -118,16 +192,25 @@ struct scratch {
 	struct item texts[16]; /* by enum text_source, below EVENT_TEXTS */
 	struct facts facts;
 	struct match matches[MATCH_ROOM];
+	struct match excused[MATCH_ROOM]; /* these do not count */
 	struct scan scans[SCAN_SLOTS];
+	struct test_set first_passed;
 
 	/* For gathering on demand. */
 	__u64 inode, open_flags;
 	struct caller call;
 	struct call_shape shape;
 	struct walk walk;
+	struct given_address given;
+	struct hook_values values;
 
-	struct user_span tails[4]; /* by enum tail */
-	struct relative self;
+	struct place places[2];
+	struct name tried[2];
+	struct naming naming;
+	struct homing homing;
+
+	struct user_span tails[4];	 /* by enum tail */
+	struct relative self, true_self; /* the latter while the former has another name */
 	struct program program;
 	struct environment environment;
 

@@ -66,12 +66,16 @@ enum {
 	S_IFSOCK = 0140000,
 	S_IFBLK = 0060000,
 	S_IFCHR = 0020000,
+	S_IFREG = 0100000,
 	S_IFDIR = 0040000,
 	S_IFIFO = 0010000,
 	AT_FDCWD = -100,
+	AT_REMOVEDIR = 0x200,
+	RENAME_EXCHANGE = 1 << 1,
 	S_ISUID = 04000,
 	S_ISGID = 02000,
 
+	AF_UNSPEC = 0,
 	AF_UNIX = 1,
 	AF_NETLINK = 16,
 	SOCK_BOUND_BY_HAND = 4 | 8, /* SOCK_BINDADDR_LOCK, SOCK_BINDPORT_LOCK */
@@ -227,7 +231,7 @@ typedef struct {
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pt_regs {
-	unsigned long bx, cx, dx, si, di, bp, r8, r9, r10, orig_ax;
+	unsigned long bx, cx, dx, si, di, bp, r8, r9, r10, orig_ax, ip;
 };
 
 struct hlist_node {
@@ -268,7 +272,6 @@ struct inode {
 	kgid_t i_gid;
 	struct super_block *i_sb;
 	unsigned long i_ino;
-	unsigned int i_nlink;
 	__u32 i_generation;
 	__u32 i_rdev;
 	void *i_private;
@@ -298,6 +301,9 @@ struct dentry {
 	struct qstr d_name;
 	struct inode *d_inode;
 	struct super_block *d_sb;
+	union {
+		struct hlist_node d_alias;
+	} d_u;
 };
 
 struct vfsmount {
@@ -354,13 +360,18 @@ struct nsproxy {
 };
 
 struct cred {
-	kuid_t euid;
-	kgid_t egid;
+	kuid_t uid, euid, suid;
+	kgid_t gid, egid, sgid;
 	kernel_cap_t cap_inheritable, cap_permitted, cap_effective;
 };
 
 struct mm_struct {
-	unsigned long arg_start, arg_end, env_start, env_end;
+	unsigned long start_code, end_code, arg_start, arg_end, env_start, env_end;
+	struct file *exe_file;
+};
+
+struct vm_area_struct {
+	struct file *vm_file;
 };
 
 struct xa_node {
@@ -428,6 +439,8 @@ struct task_struct {
 	struct thread_info thread_info;
 	struct mm_struct *mm;
 	unsigned int flags;
+	unsigned int personality;
+	unsigned int in_execve : 1;
 	int pid, tgid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
@@ -446,7 +459,7 @@ struct task_struct {
 
 struct linux_binprm {
 	struct file *file;
-	const char *filename, *fdpath;
+	const char *filename, *interp, *fdpath;
 	char buf[256];
 };
 

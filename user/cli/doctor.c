@@ -48,9 +48,9 @@ static const char *lsm_advice(struct boot_line boot, struct arena *arena)
 
 static const char *try_backend(enum backend backend, struct boot_line boot, struct arena *arena)
 {
-	const struct guard_needs everything = { .watched = EVENTS_ALL,
-						.enforced = EVENTS_ALL,
-						.killing = EVENTS_ALL };
+	const struct guard_needs everything = {
+		.watched = EVENTS_ALL, .enforced = EVENTS_ALL, .killing = EVENTS_ALL, .hooked = UINT64_MAX
+	};
 	AUTO(guard_close) struct guard guard = { 0 };
 
 	if (guard_open_proved(&guard, backend, &everything) == 0)

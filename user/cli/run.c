@@ -110,15 +110,11 @@ static int guard_sandbox(struct session *session, const struct run_options *opti
 
 	binding_build(&policy->needs, &session->identity, &binding);
 
-	const struct guard_needs needs = {
-		.watched = policy->watched,
-		.enforced = policy->enforced,
-		.killing = policy->killing,
-		.baseline = session->rules.profile.refused,
-		.kinds = policy->watches,
-		.environments = policy->needs_environment,
-		.arena_bytes = policy->image.len + binding.len,
-	};
+	struct guard_needs needs = guard_needs_of(policy);
+
+	needs.baseline = session->rules.profile.refused;
+	needs.arena_bytes += binding.len;
+
 	const bool chosen = options->backend != BACKEND_STRONGEST;
 	int err = chosen ? guard_open_proved(guard, options->backend, &needs)
 			 : guard_open_strongest(guard, &needs);

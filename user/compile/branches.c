@@ -82,3 +82,13 @@ uint32_t branches_for_enforced(struct branch_writer *writer, const struct formul
 	}
 	return write_formula(writer, any, next, 0, TRUTH_TRUE);
 }
+
+uint32_t branches_for_objection(struct branch_writer *writer, const struct formula *unsafe, uint32_t rule,
+				enum event_kind kind, uint32_t next)
+{
+	const struct node match = {
+		.op = NODE_MATCH, .source = VERDICT_DENY, .certain = true, .arg = rule, .tests = kind
+	};
+
+	return write_formula(writer, unsafe, blob_add(writer->blob, &match, sizeof(match)), next, TRUTH_TRUE);
+}

@@ -21,3 +21,6 @@ uint32_t branches_for_alerts(struct branch_writer *writer, const struct formula 
 /* `any` may hold whenever one of the rules may, and is asked first. Then every rule is. */
 uint32_t branches_for_enforced(struct branch_writer *writer, const struct formula *any,
 			       const struct enforced_rule *rules, size_t count);
+/* Denies by the rule if a move is unsafe for it, and otherwise goes on to `next`. */
+uint32_t branches_for_objection(struct branch_writer *writer, const struct formula *unsafe, uint32_t rule,
+				enum event_kind kind, uint32_t next);

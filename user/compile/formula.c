@@ -21,6 +21,11 @@ static const struct formula *intern(struct formulas *formulas, const struct form
 		struct formula *copy = arena_copy(formulas->arena, formula, sizeof(*formula));
 
 		copy->number = formulas->known.count;
+		copy->may_be_unknown = formula->kind == FORMULA_UNKNOWN ||
+				       (formula->kind == FORMULA_LITERAL &&
+					memchr(formula->meaning.of, TRUTH_UNKNOWN, ANSWER_COUNT));
+		VEC_EACH(part, &formula->parts)
+			copy->may_be_unknown |= (*part)->may_be_unknown;
 		*slot = copy;
 	}
 	return *slot;
@@ -126,4 +131,25 @@ const struct formula *formula_not(struct formulas *formulas, const struct formul
 	}
 	*table_slot(formulas->arena, &formulas->negations, KEY_OF(formula)) = (void *)negation;
 	return negation;
+}
+
+const struct formula *formula_decided(struct formulas *formulas, const struct formula *formula,
+				      enum truth unknown_is)
+{
+	struct meaning meaning = formula->meaning;
+	formula_list parts = { 0 };
+
+	if (!formula->may_be_unknown)
+		return formula;
+	if (formula->kind == FORMULA_UNKNOWN)
+		return formula_constant(formulas, unknown_is);
+	if (formula->kind == FORMULA_LITERAL) {
+		for (size_t answer = 0; answer < ANSWER_COUNT; answer++)
+			meaning.of[answer] =
+				meaning.of[answer] == TRUTH_UNKNOWN ? unknown_is : meaning.of[answer];
+		return formula_literal(formulas, &formula->question, meaning);
+	}
+	VEC_EACH(part, &formula->parts)
+		VEC_PUSH(formulas->arena, &parts, formula_decided(formulas, *part, unknown_is));
+	return formula_group(formulas, formula->kind, parts.items, parts.count);
 }

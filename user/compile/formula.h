@@ -31,6 +31,7 @@ struct formula {
 	enum formula_kind kind;
 	size_t number;
 	double cost, chance;
+	bool may_be_unknown;
 	VEC(const struct formula *) parts;
 	struct question question;
 	struct meaning meaning;
@@ -51,3 +52,6 @@ const struct formula *formula_group(struct formulas *formulas, enum formula_kind
 const struct formula *formula_pair(struct formulas *formulas, enum formula_kind kind, const struct formula *a,
 				   const struct formula *b);
 const struct formula *formula_not(struct formulas *formulas, const struct formula *formula);
+/* The formula that is `unknown_is` wherever this one is unknown. */
+const struct formula *formula_decided(struct formulas *formulas, const struct formula *formula,
+				      enum truth unknown_is);

@@ -35,6 +35,7 @@ struct subject {
 	enum event_kind kind;
 	struct supply supply; /* of the left side, if that is a plain field */
 	uint8_t each;
+	struct side side;
 };
 
 struct constants {
@@ -54,6 +55,7 @@ static struct recipe_writer writer_for(const struct subject *subject)
 		.needs_arena = lowering->needs_arena,
 		.kind = subject->kind,
 		.each = subject->each,
+		.side = subject->side,
 	};
 }
 
@@ -384,10 +386,10 @@ static const struct formula *lower_bound(const struct subject *subject)
 	return *slot;
 }
 
-static const struct formula *lower_test(struct lowering *lowering, const struct test *test,
-					enum event_kind kind)
+const struct formula *lower_test(struct lowering *lowering, const struct test *test, enum event_kind kind,
+				 struct side side)
 {
-	struct subject subject = { .lowering = lowering, .test = test, .kind = kind };
+	struct subject subject = { .lowering = lowering, .test = test, .kind = kind, .side = side };
 	enum spread spread = SPREAD_NONE;
 
 	if (recipe_obstacle(test, kind))
@@ -416,7 +418,8 @@ const struct formula *lower(struct lowering *lowering, const struct expr *condit
 		void **slot = table_slot(formulas->arena, &lowering->tests[kind], KEY_OF(condition));
 
 		if (!*slot)
-			*slot = (void *)lower_test(lowering, &condition->test, kind);
+			*slot = (void *)lower_test(lowering, &condition->test, kind,
+						   (struct side){ .name = SIDE_NONE });
 		return *slot;
 	}
 	if (condition->kind == EXPR_NOT)

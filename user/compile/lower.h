@@ -14,3 +14,6 @@ struct lowering {
 };
 
 const struct formula *lower(struct lowering *lowering, const struct expr *condition, enum event_kind kind);
+/* With a side, the test is made on the old or the new name of a file that is linked or renamed. */
+const struct formula *lower_test(struct lowering *lowering, const struct test *test, enum event_kind kind,
+				 struct side side);

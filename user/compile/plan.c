@@ -2,6 +2,7 @@
 
 #include "compile/recipe.h"
 #include "compile/walk.h"
+#include "event/hook_table.h"
 
 enum {
 	MANY_EVENTS = 100, /* a rule that allows more does not name them */
@@ -254,6 +255,14 @@ static void note_result(const struct field_ref *field, void *mentioned)
 		field->id == FIELD_EVT_RES || field->id == FIELD_EVT_RAWRES || field->id == FIELD_EVT_FAILED;
 }
 
+static bool mentions_result(const struct expr *condition)
+{
+	bool mentioned = false;
+
+	each_field(condition, note_result, &mentioned);
+	return mentioned;
+}
+
 /*
  * A hook has judged every IP connection already, and a call that failed leaves nothing to deny. A rule only
  * gets those events if it asks for a failure.
@@ -261,15 +270,13 @@ static void note_result(const struct field_ref *field, void *mentioned)
 static const struct expr *narrowed(struct arena *arena, const struct plan *plan, enum event_kind kind,
 				   const struct expr *condition)
 {
-	bool mentions_result = false;
 
 	if (!condition || kind < EVENT_CALL || plan->tests_failure)
 		return condition;
 	if (is_connect_call(kind))
 		condition = and_also(arena, condition, FIELD_FD_SOCKFAMILY,
 				     (struct value){ .text = str_of("unix") });
-	each_field(condition, note_result, &mentions_result);
-	if (plan->rule->action == ACTION_DENY && !mentions_result)
+	if (plan->rule->action == ACTION_DENY && !mentions_result(condition))
 		condition = and_also(arena, condition, FIELD_EVT_FAILED,
 				     (struct value){ .text = str_of("false") });
 	return condition;
@@ -322,6 +329,9 @@ struct plan plan_rule(struct specialiser *specialiser, const struct rule *rule)
 			continue;
 		}
 		each_test(plan.conditions[kind], note_test, &survey);
+		if (hooks_of(kind))
+			VEC_PUSH(arena, &plan.foresights,
+				 foresight_of(specialiser, rule, kind, plan.conditions[kind]));
 		if (rule->action != ACTION_ALERT && !plan_enforces(&plan, kind))
 			plan_add_gap(arena, &plan, GAP_UNREFUSABLE,
 				     kind < EVENT_CALL ? event_names(kind).of[0] : "a failed call");
@@ -342,6 +352,27 @@ bool plan_enforces(const struct plan *plan, enum event_kind kind)
 	if (!plan->conditions[kind] || plan->rule->action == ACTION_ALERT)
 		return false;
 	return can_deny(plan, kind) || (plan->rule->action == ACTION_KILL && kind >= EVENT_CALL);
+}
+
+const struct foresight *plan_foresight(const struct plan *plan, enum event_kind kind)
+{
+	VEC_EACH(foresight, &plan->foresights)
+		if (foresight->kind == kind)
+			return foresight;
+	return NULL;
+}
+
+bool plan_rechecks(const struct plan *plan, enum event_kind kind)
+{
+	const struct foresight *foresight = plan_foresight(plan, kind);
+
+	return !foresight || foresight->blind_spot || hook_is_rechecked(kind);
+}
+
+bool plan_observes(const struct plan *plan, enum event_kind kind)
+{
+	return plan->rule->action != ACTION_DENY || plan_rechecks(plan, kind) || plan->tests_failure ||
+	       mentions_result(plan->rule->condition);
 }
 
 static struct value sandbox_value(const void *identity, const struct field_ref *field, struct arena *arena)
@@ -372,18 +403,35 @@ static const char *first_gap(const struct plan *plan, uint32_t kinds, struct are
 	return NULL;
 }
 
+/* Why such a call is only judged once it has had its effect, or NULL. */
+static const char *lateness_of(const struct plan *plan, enum event_kind kind, enum backend backend,
+			       struct arena *arena)
+{
+	const struct foresight *foresight = plan_foresight(plan, kind);
+	const char *call = event_names(kind).of[0];
+
+	if (foresight && backend_uses_hooks(backend))
+		return foresight->blind_spot;
+	if (is_connect_call(kind) && plan->on_unix)
+		call = "connect on a Unix socket, which `fd.sockfamily = ip` would leave out,";
+	return arena_printf(arena, "%s %s seen once it has returned, by the caller's own arguments", call,
+			    foresight ? "is" : "has no hook, and is");
+}
+
 enum strength plan_strength(const struct plan *plan, enum backend backend, struct arena *arena,
 			    const char **why)
 {
-	const char *call = NULL;
+	const char *lateness = NULL;
+	bool has_calls = false;
 	uint32_t events = 0;
 
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
 		events |= plan->conditions[kind] ? EVENT_BIT(kind) : 0;
-		if (!call && kind >= EVENT_CALL && (can_deny(plan, kind) || plan_enforces(plan, kind)))
-			call = is_connect_call(kind) && plan->on_unix
-				       ? "connect on a Unix socket, which `fd.sockfamily = ip` would leave out,"
-				       : event_names(kind).of[0];
+		if (kind < EVENT_CALL || !(can_deny(plan, kind) || plan_enforces(plan, kind)))
+			continue;
+		has_calls = true;
+		if (!lateness)
+			lateness = lateness_of(plan, kind, backend, arena);
 	}
 	if (!events) {
 		*why = first_gap(plan, UINT32_MAX, arena);
@@ -392,13 +440,12 @@ enum strength plan_strength(const struct plan *plan, enum backend backend, struc
 		return STRENGTH_NONE;
 	}
 	*why = first_gap(plan, 1U << GAP_FIELD | 1U << GAP_LATE, arena);
-	if (!*why && !call && !(events & EVENTS_REFUSABLE))
+	if (!*why && !has_calls && !(events & EVENTS_REFUSABLE))
 		*why = "a fork, an exit or a failed call can only be reported";
 	if (*why)
 		return STRENGTH_ALERT_ONLY;
-	if (call) {
-		*why = arena_printf(arena, "%s is seen once it has returned, by the caller's own arguments",
-				    call);
+	if (lateness) {
+		*why = lateness;
 		return STRENGTH_KILLED_AFTERWARDS;
 	}
 	if (backend == BACKEND_TRACEPOINT && events & EVENTS_OPEN) {

@@ -2,7 +2,7 @@
  * holds. */
 #pragma once
 
-#include "compile/specialise.h"
+#include "compile/foresight.h"
 #include "event/identity.h"
 
 enum backend {
@@ -49,10 +49,11 @@ struct plan {
 	const struct rule *rule;
 	const struct expr *conditions[EVENT_KINDS]; /* NULL where it cannot match */
 	VEC(struct gap) gaps;
-	bool is_broad;		  /* it is not tied to events by name */
-	bool tests_failure;	  /* it asks for a call that failed */
-	bool on_unix;		  /* it may match the connection of a Unix socket */
-	const char *after_commit; /* a field that an exec has only once it can no longer be refused */
+	VEC(struct foresight) foresights; /* for the calls that have a hook */
+	bool is_broad;			  /* it is not tied to events by name */
+	bool tests_failure;		  /* it asks for a call that failed */
+	bool on_unix;			  /* it may match the connection of a Unix socket */
+	const char *after_commit;	  /* a field that an exec has only once it can no longer be refused */
 };
 
 #define EVENTS_REFUSABLE (EVENTS_OPEN | EVENT_BIT(EVENT_EXEC) | EVENT_BIT(EVENT_CONNECT))
@@ -61,6 +62,12 @@ struct plan plan_rule(struct specialiser *specialiser, const struct rule *rule);
 void plan_add_gap(struct arena *arena, struct plan *plan, enum gap_kind kind, const char *what);
 /* Whether the kernel gives the verdict of this rule on such events. */
 bool plan_enforces(const struct plan *plan, enum event_kind kind);
+/* NULL unless the rule may match such calls, and they have a hook. */
+const struct foresight *plan_foresight(const struct plan *plan, enum event_kind kind);
+/* Whether a backend with hooks has to ask this enforced rule again about a call that has succeeded. */
+bool plan_rechecks(const struct plan *plan, enum event_kind kind);
+/* Whether it has to see such calls return at all. */
+bool plan_observes(const struct plan *plan, enum event_kind kind);
 /* False if what is known of the sandbox alone rules out every match, as for `container.id = host`. */
 bool plan_reaches(const struct plan *plan, const struct identity *identity);
 /* What `deny` does or would do. For anything less than a refusal, `why` gets the reason. */

@@ -3,7 +3,9 @@
 #include "compile/branches.h"
 #include "compile/filter.h"
 #include "compile/lower.h"
+#include "compile/moves.h"
 #include "compile/walk.h"
+#include "event/hook_table.h"
 
 #include <errno.h>
 
@@ -13,14 +15,20 @@ enum {
 	LEAST_REPORTED_PROGRAMS = 2,
 };
 
+struct enforced_rules {
+	VEC(struct enforced_rule) rules;
+	formula_list formulas;
+};
+
 struct event_rules {
-	VEC(struct enforced_rule) enforced;
-	formula_list enforced_formulas, alerts;
+	struct enforced_rules enforced[STAGE_MOVE];
+	formula_list alerts;
 };
 
 struct compilation {
 	struct policy *policy;
 	struct lowering lowering;
+	struct moves moves;
 	struct event_rules events[EVENT_KINDS];
 	const struct formula *(*formulas)[EVENT_KINDS]; /* by rule */
 	struct image header;
@@ -41,6 +49,42 @@ static void note_report_need(const struct field_ref *field, void *context)
 		header->report_environments = MAX(header->report_environments, relatives);
 }
 
+static void add_enforced(struct compilation *compilation, size_t number, enum event_kind kind,
+			 enum stage stage, const struct expr *condition)
+{
+	struct arena *arena = compilation->lowering.blob->arena;
+	struct enforced_rules *enforced = &compilation->events[kind].enforced[stage];
+	const bool kills = compilation->policy->plans.items[number].rule->action == ACTION_KILL;
+
+	if (!condition)
+		return;
+
+	const struct formula *formula = lower(&compilation->lowering, condition, kind);
+
+	VEC_PUSH(arena, &enforced->formulas, formula);
+	VEC_PUSH(arena, &enforced->rules,
+		 (struct enforced_rule){ formula, (uint32_t)number, kills ? VERDICT_KILL : VERDICT_DENY });
+}
+
+static void add_stages(struct compilation *compilation, size_t number, enum event_kind kind)
+{
+	struct policy *policy = compilation->policy;
+	const struct plan *plan = &policy->plans.items[number];
+	const struct foresight *foresight = plan_foresight(plan, kind);
+
+	add_enforced(compilation, number, kind, STAGE_WHOLE, plan->conditions[kind]);
+	if (kind < EVENT_CALL)
+		add_enforced(compilation, number, kind, STAGE_BEFORE, plan->conditions[kind]);
+	else if (plan_rechecks(plan, kind))
+		add_enforced(compilation, number, kind, STAGE_AFTER, plan->conditions[kind]);
+	if (!foresight || !foresight->made)
+		return;
+	add_enforced(compilation, number, kind, STAGE_BEFORE, foresight->made);
+	add_enforced(compilation, number, kind, STAGE_KIN, foresight->kin);
+	policy->hooked |= hooks_of(kind);
+	policy->foresees[kind] = true;
+}
+
 static void add_rule(struct compilation *compilation, size_t number, enum event_kind kind)
 {
 	struct policy *policy = compilation->policy;
@@ -57,21 +101,20 @@ static void add_rule(struct compilation *compilation, size_t number, enum event_
 		note_report_need(*field, compilation);
 	policy->watched |= EVENT_BIT(kind);
 	policy->watches[kind] = true;
+	policy->observes[kind] |= plan_observes(plan, kind);
 	if (!plan_enforces(plan, kind)) {
 		VEC_PUSH(arena, &rules->alerts, formula);
 		return;
 	}
 	policy->enforced |= EVENT_BIT(kind);
 	policy->killing |= kills ? EVENT_BIT(kind) : 0;
-	VEC_PUSH(arena, &rules->enforced_formulas, formula);
-	VEC_PUSH(arena, &rules->enforced,
-		 (struct enforced_rule){ formula, (uint32_t)number, kills ? VERDICT_KILL : VERDICT_DENY });
+	add_stages(compilation, number, kind);
 }
 
 /* Tests get their places in automata as they are met, so enforced rules are added first. */
 static int add_rules(struct compilation *compilation, bool enforced)
 {
-	const struct policy *policy = compilation->policy;
+	struct policy *policy = compilation->policy;
 
 	for (size_t number = 0; number < policy->plans.count; number++) {
 		const struct plan *plan = &policy->plans.items[number];
@@ -82,6 +125,10 @@ static int add_rules(struct compilation *compilation, bool enforced)
 			if (plan->rule->enabled && plan->conditions[kind] &&
 			    plan_enforces(plan, kind) == enforced)
 				add_rule(compilation, number, kind);
+		if (!enforced || !plan->rule->enabled || plan->rule->action == ACTION_ALERT)
+			continue;
+		moves_add(&compilation->moves, plan, (uint32_t)number);
+		policy->hooked |= plan_guards_writes(plan) ? HOOK_BIT(HOOK_WRITES) : 0;
 	}
 	return 0;
 }
@@ -96,7 +143,7 @@ static void add_recording(struct compilation *compilation)
 		if (!policy->watches[kind] && !(is_usual_kind(kind) && event_names(kind).of[0]))
 			continue;
 		policy->watched |= EVENT_BIT(kind);
-		policy->watches[kind] = true;
+		policy->watches[kind] = policy->observes[kind] = true;
 		VEC_PUSH(formulas->arena, &compilation->events[kind].alerts,
 			 formula_constant(formulas, TRUTH_TRUE));
 	}
@@ -143,16 +190,22 @@ static int write_programs(struct compilation *compilation)
 			continue;
 
 		const struct event_rules *rules = &compilation->events[kind];
-		const struct formula *any_enforced =
-			filter_of(&lowering->formulas, &rules->enforced_formulas);
+		struct entry *entry = &compilation->header.entries[kind];
 
-		compilation->header.entries[kind] = (struct entry){
-			.enforced = branches_for_enforced(&writer, any_enforced, rules->enforced.items,
-							  rules->enforced.count),
-			.alerts =
-				branches_for_alerts(&writer, filter_of(&lowering->formulas, &rules->alerts)),
-		};
+		for (enum stage stage = 0; stage < STAGE_MOVE; stage++) {
+			const struct enforced_rules *enforced = &rules->enforced[stage];
+
+			if (enforced->rules.count)
+				entry->enforced[stage] = branches_for_enforced(
+					&writer, filter_of(&lowering->formulas, &enforced->formulas),
+					enforced->rules.items, enforced->rules.count);
+		}
+		entry->alerts = branches_for_alerts(&writer, filter_of(&lowering->formulas, &rules->alerts));
 	}
+	writer.scans = &compilation->moves.lowering.scans;
+	moves_write(&compilation->moves, &writer, compilation->header.moves);
+	for (enum move move = 0; move < MOVE_COUNT; move++)
+		compilation->policy->hooked |= compilation->header.moves[move] ? HOOK_BIT(HOOK_MOVES) : 0;
 	return writer.nodes_left && lowering->blob->bytes.len <= IMAGE_BYTES_MOST ? 0 : -E2BIG;
 }
 
@@ -173,14 +226,19 @@ static int build_image(struct policy *policy)
 		.header = { .report_programs = LEAST_REPORTED_PROGRAMS },
 	};
 
+	compilation.moves.lowering = compilation.lowering;
+	compilation.moves.lowering.scans.is_of_moves = true;
 	if (add_rules(&compilation, true) < 0 || add_rules(&compilation, false) < 0)
 		return -E2BIG;
 	if (policy->records)
 		add_recording(&compilation);
 	if (scans_build(&compilation.lowering.scans, IMAGE_BYTES_MOST) < 0 ||
+	    scans_build(&compilation.moves.lowering.scans, IMAGE_BYTES_MOST) < 0 ||
 	    note_oversized_patterns(&compilation) < 0 || write_programs(&compilation) < 0)
 		return -E2BIG;
 	memcpy(blob.bytes.data, &compilation.header, sizeof(compilation.header));
+	policy->hooked |= policy->enforced & EVENT_BIT(EVENT_EXEC) ? HOOK_BIT(HOOK_PROGRAMS) : 0;
+	policy->hooked |= policy->enforced & EVENT_BIT(EVENT_CONNECT) ? HOOK_BIT(HOOK_DATAGRAMS) : 0;
 	policy->needs_environment = compilation.header.report_environments > 0;
 	policy->image = blob.bytes;
 	blob.bytes = (struct buf){ 0 };

@@ -105,8 +105,19 @@ static void write_concat(struct recipe_writer *writer)
 	recipe_step(writer, (struct step){ .op = STEP_CONCAT });
 }
 
+enum text_source new_name_source(enum text_source old)
+{
+	if (old == TEXT_FD_NAME)
+		return TEXT_NEW_NAME;
+	return old == TEXT_DIRECTORY ? TEXT_NEW_DIRECTORY : TEXT_NEW_FILENAME;
+}
+
 static void write_source(struct recipe_writer *writer, enum text_source source, uint8_t depth)
 {
+	if (writer->side.name != SIDE_NONE && source == writer->side.path && !depth)
+		source = TEXT_FD_NAME;
+	if (writer->side.name == SIDE_NEW && source <= TEXT_FILENAME)
+		source = new_name_source(source);
 	recipe_step(writer, (struct step){ .op = STEP_TEXT, .source = source, .depth = depth });
 }
 

@@ -6,7 +6,21 @@
 
 struct recipe {
 	VEC(struct step) steps;
+	bool has_two_texts; /* it ends in STEP_ALIKE */
 };
+
+/* Of a link or rename, the name that stands in for a file's path. */
+struct side {
+	enum {
+		SIDE_NONE,
+		SIDE_OLD,
+		SIDE_NEW
+	} name;
+	enum text_source path; /* besides fd.name and its parts */
+};
+
+/* For fd.name or one of its parts. */
+enum text_source new_name_source(enum text_source old);
 
 struct recipe_writer {
 	struct blob *blob;
@@ -14,6 +28,7 @@ struct recipe_writer {
 	struct arena *needs_arena;
 	enum event_kind kind;
 	uint8_t each; /* the depth at which a field that stands for all ancestors is taken, or DEPTH_EACH */
+	struct side side;
 	struct recipe recipe;
 };
 

@@ -38,6 +38,8 @@ static struct text_group *group_of(struct scans *scans, struct recipe *recipe)
 		struct step anyones = *step;
 
 		anyones.depth = step->op == STEP_TEXT ? 0 : step->depth;
+		if (scans->is_of_moves && step->op == STEP_TEXT && step->source <= TEXT_FILENAME)
+			anyones.source = new_name_source(step->source);
 		buf_add(&key, &anyones, sizeof(anyones));
 	}
 	while (is_bytewise(&recipe->steps.items[recipe->steps.count - 1]))
@@ -134,7 +136,7 @@ int scans_build(struct scans *scans, size_t most)
 struct node scans_node(struct scans *scans, const struct recipe *recipe, const struct text_test *test)
 {
 	AUTO(buf_free) struct buf steps = { 0 };
-	struct step scan = { .op = STEP_SCAN, .arg = test->automaton };
+	struct step scan = { .op = recipe->has_two_texts ? STEP_ALIKE : STEP_SCAN, .arg = test->automaton };
 
 	VEC_EACH(step, &recipe->steps)
 		if (step->op == STEP_TEXT && step->depth == DEPTH_EACH)

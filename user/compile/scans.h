@@ -16,6 +16,7 @@ struct scans {
 	struct languages languages;
 	VEC(struct text_group *) groups;
 	struct table group_of_text, tests, slots;
+	bool is_of_moves; /* an old and a new name share their automata */
 };
 
 /* Takes over the last steps of the recipe where they only change single bytes. */

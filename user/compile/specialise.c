@@ -2,6 +2,7 @@
 
 #include "compile/walk.h"
 #include "event/event.h"
+#include "event/hook_table.h"
 
 static const struct expr always = { .kind = EXPR_AND };
 static const struct expr never = { .kind = EXPR_OR };
@@ -90,6 +91,69 @@ bool tests_for_failure(const struct test *test, enum event_kind kind)
 {
 	return supplies_of(test, kind) == SUPPLY_BIT(SUPPLY_RESULT) &&
 	       truth_from(test, (struct world){ .kind = kind }, 0) != TRUTH_UNKNOWN;
+}
+
+struct hindsight {
+	enum event_kind kind;
+	const char *result; /* a field that the call's result decides */
+	bool is_numbered;   /* one that is a descriptor's number */
+	const char *unknown;
+	bool has_others;
+};
+
+static void note_hindsight(const struct field_ref *field, void *context)
+{
+	struct hindsight *hindsight = context;
+	const struct supply supply = supply_of(field, hindsight->kind);
+	const bool is_fact = supply.kind == SUPPLY_NUMBER || supply.kind == SUPPLY_WORD;
+
+	if (!hook_supplies(&supply, hindsight->kind))
+		hindsight->unknown = field->text;
+	else if (is_fact && (supply.source == FACT_RESULT ||
+			     (supply.source >= FACT_FD_NUMBER && supply.source <= FACT_FAILED)))
+		hindsight->result = field->text;
+	else
+		hindsight->has_others = true;
+	hindsight->is_numbered |=
+		is_fact && (supply.source == FACT_FD_NUMBER ||
+			    (supply.source == FACT_RESULT && !hook_foresees_result(hindsight->kind)));
+}
+
+/* What a hook can say of a test on the result of a call that it takes to succeed. */
+static enum truth truth_of_success(const struct test *test, const struct hindsight *hindsight)
+{
+	const struct world world = { .kind = hindsight->kind };
+
+	if (hindsight->has_others)
+		return TRUTH_UNKNOWN;
+	return hindsight->is_numbered ? truth_from(test, world, 0) : truth_in(test, world, 0);
+}
+
+const char *hook_obstacle(const struct test *test, enum event_kind kind)
+{
+	struct hindsight hindsight = { .kind = kind };
+
+	each_field_of_test(test, note_hindsight, &hindsight);
+	if (hindsight.unknown || !hindsight.result)
+		return hindsight.unknown;
+	return truth_of_success(test, &hindsight) == TRUTH_UNKNOWN ? hindsight.result : NULL;
+}
+
+/* NULL for a test that the hook makes like any other. */
+static const struct expr *fold_for_hook(const struct folding *folding, const struct test *test,
+					uint32_t supplies, bool wanted)
+{
+	const struct expr *no_match = wanted ? &never : &always;
+	struct hindsight hindsight = { .kind = folding->world.kind };
+
+	if (supplies & SUPPLY_BIT(SUPPLY_MISSING))
+		return folding->doubt == DOUBT_KIN ? no_match : &never;
+	if (hook_obstacle(test, hindsight.kind))
+		return no_match;
+	each_field_of_test(test, note_hindsight, &hindsight);
+	if (!hindsight.result)
+		return NULL;
+	return truth_of_success(test, &hindsight) == TRUTH_TRUE ? &always : &never;
 }
 
 /* Falco sees paths as typed and hooks see them resolved. On most systems these folders are links. */
@@ -181,7 +245,11 @@ static const struct expr *fold_test(const struct folding *folding, const struct 
 	const struct test *test = &expr->test;
 	const uint32_t supplies = supplies_of(test, folding->world.kind);
 	const struct expr *doubtful = folding->doubt == DOUBT_KEEP ? expr : &never;
+	const struct expr *foreseen =
+		folding->doubt >= DOUBT_BEFORE ? fold_for_hook(folding, test, supplies, wanted) : NULL;
 
+	if (foreseen)
+		return foreseen;
 	if (supplies & SUPPLY_BIT(SUPPLY_MISSING) ||
 	    (test->op != OP_EXISTS && !test->right && !test->constants.count))
 		return &never;

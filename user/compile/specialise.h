@@ -11,8 +11,11 @@ struct specialiser {
 };
 
 enum doubt {
-	DOUBT_DROP, /* a test that picket cannot make is false, as on a missing field */
-	DOUBT_KEEP, /* ... stays in, as does one that only a failed call could pass, to be named */
+	DOUBT_DROP,   /* a test that picket cannot make is false, as on a missing field */
+	DOUBT_KEEP,   /* ... stays in, as does one that only a failed call could pass, to be named */
+	DOUBT_BEFORE, /* in a call's hook: it will succeed, and what is not known yet does not make a match */
+	DOUBT_KIN, /* ... nor does a field that the call lacks, since it only stands for the one that was made
+		    */
 };
 
 /* NULL if the rule cannot match such an event. */
@@ -25,3 +28,5 @@ const struct expr *specialise(struct specialiser *specialiser, const struct rule
 uint32_t supplies_of(const struct test *test, enum event_kind kind);
 /* For a test that DOUBT_KEEP left in: is it about a failure, rather than the exact number of a success? */
 bool tests_for_failure(const struct test *test, enum event_kind kind);
+/* A field of the test that a call's hook does not know well enough to decide it, or NULL. */
+const char *hook_obstacle(const struct test *test, enum event_kind kind);

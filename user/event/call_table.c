@@ -14,6 +14,10 @@
 #define RES PLAIN(res, RESULT)
 #define OPEN_FLAGS SPELT(flags, OPEN_FLAGS, open_flags)
 #define OPEN_MODE FACT(mode, OPEN_MODE, OCTAL)
+#define OF_MPROTECT ARGUMENTS(RES, ARG(addr, 1, HEX), ARG(length, 2, LONG), WORD(prot, 3, protections))
+#define OF_MMAP \
+	ARGUMENTS(RES, ARG(addr, 1, HEX), ARG(length, 2, LONG), WORD(prot, 3, protections), \
+		  WORD(flags, 4, map_flags), ARG(fd, 5, FD), ARG(offset, 6, LONG))
 
 const struct call_info call_table[] = {
 	{ "accept", { .flags = CALL_SERVES, .fd = RESULT_ARG }, false,
@@ -72,6 +76,10 @@ const struct call_info call_table[] = {
 	  ARGUMENTS(RES, ARG(fd, 1, FD), PLAIN(uargs, TYPED), ARG(flags, 3, ID)) },
 	{ "fork", { .flags = CALL_FAILURES }, false,
 	  ARGUMENTS(RES) },
+	{ "ftruncate", { .fd = 1 }, true,
+	  ARGUMENTS(RES, ARG(fd, 1, FD), ARG(length, 2, LONG)) },
+	{ "ftruncate64", { .fd = 1 }, true,
+	  ARGUMENTS(RES, ARG(fd, 1, FD)) },
 	{ "init_module", { .paths = { 3 } }, false,
 	  ARGUMENTS(RES, ARG(img, 1, HEX), ARG(length, 2, LONG), PLAIN(uargs, TYPED)) },
 	{ "kill", { 0 }, false,
@@ -95,11 +103,12 @@ const struct call_info call_table[] = {
 	  ARGUMENTS(RES, PLAIN(path, PATH), ARG(mode, 2, OCTAL), ARG(dev, 3, ID)) },
 	{ "mknodat", { .paths = { 2 }, .folders = { 1 }, .fd = 1 }, false,
 	  ARGUMENTS(RES, ARG(dirfd, 1, FD), PLAIN(path, PATH), ARG(mode, 3, OCTAL), ARG(dev, 4, ID)) },
+	{ "mmap", { .fd = 5 }, true, OF_MMAP },
+	{ "mmap2", { .fd = 5 }, true, OF_MMAP },
 	{ "mount", { .paths = { 1, 2 } }, false,
 	  ARGUMENTS(RES, PLAIN(dev, TYPED), PLAIN(dir, SECOND_PATH), PLAIN(type, ABSENT),
 		    WORD(flags, 4, mount_flags)) },
-	{ "mprotect", { 0 }, true,
-	  ARGUMENTS(RES, ARG(addr, 1, HEX), ARG(length, 2, LONG), WORD(prot, 3, protections)) },
+	{ "mprotect", { 0 }, true, OF_MPROTECT },
 	{ "open", { .flags = CALL_FAILURES | CALL_OPENS, .paths = { 1 } }, false,
 	  ARGUMENTS(PLAIN(fd, NEW_FD), PLAIN(name, PATH), OPEN_FLAGS, OPEN_MODE) },
 	{ "open_by_handle_at", { .flags = CALL_FAILURES | CALL_OPENS }, false,
@@ -109,6 +118,7 @@ const struct call_info call_table[] = {
 	{ "openat2", { .flags = CALL_FAILURES | CALL_OPENS, .paths = { 2 }, .folders = { 1 } }, false,
 	  ARGUMENTS(PLAIN(fd, NEW_FD), ARG(dirfd, 1, FD), PLAIN(name, PATH), OPEN_FLAGS, OPEN_MODE,
 		    PLAIN(resolve, ABSENT)) },
+	{ "pkey_mprotect", { 0 }, true, OF_MPROTECT },
 	{ "prctl", { 0 }, false,
 	  ARGUMENTS(RES, WORD(option, 1, prctl_options), PLAIN(arg2_str, ABSENT), ARG(arg2_int, 2, LONG)) },
 	{ "pread", { .flags = CALL_RECEIVES, .fd = 1, .buffer = 2, .size = 3 }, true,
@@ -135,6 +145,8 @@ const struct call_info call_table[] = {
 		    PLAIN(newpath, SECOND_PATH), WORD(flags, 5, rename_flags)) },
 	{ "rmdir", { .paths = { 1 } }, false,
 	  ARGUMENTS(RES, PLAIN(path, PATH)) },
+	{ "sendmmsg", { .flags = CALL_MESSAGE, .fd = 1, .buffer = 2 }, true,
+	  ARGUMENTS(RES, ARG(fd, 1, FD), PLAIN(size, ABSENT), PLAIN(data, DATA), PLAIN(tuple, TUPLE)) },
 	{ "sendmsg", { .flags = CALL_MESSAGE, .fd = 1, .buffer = 2 }, false,
 	  ARGUMENTS(RES, PLAIN(data, DATA), ARG(fd, 1, FD), PLAIN(size, ABSENT), PLAIN(tuple, TUPLE)) },
 	{ "sendto", { .fd = 1, .buffer = 2, .size = 3, .address = 5 }, false,
@@ -143,6 +155,8 @@ const struct call_info call_table[] = {
 	  ARGUMENTS(RES, ARG(gid, 1, ID)) },
 	{ "setns", { .fd = 1 }, false,
 	  ARGUMENTS(RES, ARG(fd, 1, FD), WORD(nstype, 2, clone_flags)) },
+	{ "setregid", { 0 }, true,
+	  ARGUMENTS(RES, ARG(rgid, 1, ID), ARG(egid, 2, ID)) },
 	{ "setresgid", { 0 }, false,
 	  ARGUMENTS(RES, ARG(rgid, 1, ID), ARG(egid, 2, ID), ARG(sgid, 3, ID)) },
 	{ "setresuid", { 0 }, false,
@@ -162,6 +176,12 @@ const struct call_info call_table[] = {
 	  ARGUMENTS(RES, ARG(pid, 1, INT), ARG(tid, 2, INT), WORD(sig, 3, signal_names)) },
 	{ "tkill", { 0 }, false,
 	  ARGUMENTS(RES, ARG(tid, 1, INT), WORD(sig, 2, signal_names)) },
+	{ "truncate", { .paths = { 1 } }, true,
+	  ARGUMENTS(RES, PLAIN(path, PATH), ARG(length, 2, LONG)) },
+	{ "truncate64", { .paths = { 1 } }, true,
+	  ARGUMENTS(RES, PLAIN(path, PATH)) },
+	{ "umount", { .paths = { 1 } }, true,
+	  ARGUMENTS(RES, PLAIN(name, PATH)) },
 	{ "umount2", { .paths = { 1 } }, false,
 	  ARGUMENTS(RES, PLAIN(name, PATH), ARG(flags, 2, ID)) },
 	{ "unlink", { .paths = { 1 } }, false,

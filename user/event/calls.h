@@ -41,7 +41,7 @@ enum {
 struct call_info {
 	const char *name;
 	struct call_shape shape; /* but for its kind, and the widths that the arguments tell */
-	bool bulk;		 /* so frequent that it is only watched for rules that name it */
+	bool bulk; /* only watched for rules that name it: it is frequent, or another call stands for it */
 	const struct call_argument *arguments; /* in Falco's order, ended by one without a name */
 };
 

@@ -244,7 +244,10 @@ static uint32_t traits_of(enum event_kind kind)
 	traits |= shape->flags & CALL_OPENS ? FAILED_OPEN : 0;
 	traits |= shape->buffer ? BUFFER : 0;
 	traits |= shape->flags & CALL_RECEIVES ? RECEIVING : 0;
-	traits |= strcmp(info->name, "fchmod") == 0 || strcmp(info->name, "fchown") == 0 ? CHANGES_FILE : 0;
+	traits |= strcmp(info->name, "fchmod") == 0 || strcmp(info->name, "fchown") == 0 ||
+				  str_starts(str_of(info->name), str_of("ftruncate"))
+			  ? CHANGES_FILE
+			  : 0;
 	for (const struct call_argument *arg = info->arguments; arg->name; arg++)
 		traits |= arg->form == FORM_PATH && !shape->paths[1] ? ONE_PATH : 0;
 	return traits | (shape->paths[1] ? TWO_PATHS : 0);

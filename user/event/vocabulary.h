@@ -23,6 +23,6 @@ extern const struct vocabulary fd_types, fd_type_letters, families, protocols, o
 extern const struct vocabulary result_names, signal_names, domains, bpf_commands, ptrace_requests,
 	prctl_options;
 extern const struct vocabulary file_modes, clone_flags, mount_flags, at_flags, rename_flags, dup_flags,
-	memfd_flags, protections;
+	memfd_flags, protections, map_flags;
 
 void vocabulary_spell(const struct vocabulary *vocabulary, uint64_t value, struct buf *out);

@@ -158,4 +158,11 @@ static const struct term protections_terms[] = {
 };
 VOCABULARY(protections, "PROT_NONE", '|');
 
+static const struct term map_flags_terms[] = {
+	HAS(MAP_SHARED), HAS(MAP_PRIVATE), HAS(MAP_FIXED), HAS(MAP_ANONYMOUS), HAS(MAP_32BIT),
+	HAS(MAP_NORESERVE), HAS(MAP_POPULATE), HAS(MAP_NONBLOCK), HAS(MAP_GROWSDOWN), HAS(MAP_DENYWRITE),
+	HAS(MAP_EXECUTABLE), HAS(MAP_LOCKED),
+};
+VOCABULARY(map_flags, "0", '|');
+
 /* clang-format on */

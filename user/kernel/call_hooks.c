@@ -1,6 +1,7 @@
 #include "kernel/call_hooks.h"
 
 #include "base/table.h"
+#include "event/hook_table.h"
 #include "kernel/hooks.h"
 
 #include <bpf/bpf.h>
@@ -34,7 +35,7 @@ static bool set_shape(const struct guard *guard, const char *name, struct call_s
 {
 	enum event_kind kind;
 
-	if (!name || !call_kind(name, &kind) || !guard->needs.kinds[kind])
+	if (!name || !call_kind(name, &kind) || !guard->needs.watches[kind])
 		return false;
 	*shape = call_shape_of(kind);
 	return true;
@@ -136,15 +137,18 @@ void call_hooks_choose(struct guard *guard)
 {
 	struct functions functions = { 0 };
 
-	if (!guard->needs.kinds || !(guard->needs.watched & EVENT_BIT(EVENT_CALL)))
+	if (!guard->needs.watches || !(guard->needs.watched & EVENT_BIT(EVENT_CALL)))
 		return;
+	hook_forms(guard->needs.foresees, guard->bpf->bss->call_forms);
 	guard->calls_by_fexit = backend_uses_hooks(guard->backend) && !guard->needs.no_fexit;
 	if (guard->calls_by_fexit)
 		find_functions(&functions, hooks_types(guard));
 	for (int number = 0; number < CALL_NUMBERS; number++) {
 		AUTO(free_text) char *name = seccomp_syscall_resolve_num_arch(SCMP_ARCH_X86_64, number);
 
-		if (!set_shape(guard, name, &guard->bpf->bss->call_shapes[TABLE_64][number]))
+		struct call_shape *shape = &guard->bpf->bss->call_shapes[TABLE_64][number];
+
+		if (!set_shape(guard, name, shape) || !guard->needs.observes[shape->kind])
 			continue;
 
 		const struct function *function = function_of(&functions, name);

@@ -51,6 +51,21 @@ static int64_t nanoseconds(clockid_t clock)
 	return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+struct guard_needs guard_needs_of(const struct policy *policy)
+{
+	return (struct guard_needs){
+		.watched = policy->watched,
+		.enforced = policy->enforced,
+		.killing = policy->killing,
+		.hooked = policy->hooked,
+		.watches = policy->watches,
+		.foresees = policy->foresees,
+		.observes = policy->observes,
+		.environments = policy->needs_environment,
+		.arena_bytes = policy->image.len,
+	};
+}
+
 static int load(struct guard *guard)
 {
 	struct picket_bpf *bpf = guard->bpf;
@@ -172,6 +187,7 @@ int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup, const st
 	const struct sandbox sandbox = {
 		.id = cgroup->id,
 		.images = { rules },
+		.hooked = policy->hooked,
 		.watched = policy->watched,
 		.enforced = policy->enforced,
 		.mode = mode,

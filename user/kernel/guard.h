@@ -9,7 +9,9 @@
 struct guard_needs {
 	uint32_t watched, enforced, killing;
 	uint32_t baseline; /* BASELINE_BITs */
-	const bool *kinds; /* EVENT_KINDS of them: which calls are watched; NULL for none */
+	uint64_t hooked;   /* HOOK_BITs */
+	/* As in struct policy; NULL for no calls. */
+	const bool *watches, *foresees, *observes;
 	bool no_fexit;
 	bool environments;
 	size_t arena_bytes; /* for all images and bindings */
@@ -44,6 +46,9 @@ struct guard {
 	size_t batch;
 	const char *failure; /* what went wrong last, in words */
 };
+
+/* All but the baseline, and the room for a binding. It borrows the policy. */
+struct guard_needs guard_needs_of(const struct policy *policy);
 
 /* Functions that fail return a negative errno, and set `failure`. */
 int guard_open(struct guard *guard, enum backend backend, const struct guard_needs *needs);

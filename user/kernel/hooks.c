@@ -95,6 +95,24 @@ static int aim(struct guard *guard, struct bpf_program *program, const char *hoo
 	return err < 0 ? guard_fail(guard, 0, "the kernel has no %s", function) : 0;
 }
 
+static int configure(struct guard *guard)
+{
+	const uint64_t hooked = guard->needs.hooked;
+
+	guard->bpf->rodata->has_hooks = backend_uses_hooks(guard->backend);
+	guard->bpf->rodata->judges_sends = hooked & HOOK_BIT(HOOK_SEND);
+	guard->bpf->rodata->judges_mappings = hooked & (HOOK_BIT(HOOK_MMAP) | HOOK_BIT(HOOK_MPROTECT));
+	if (!bpf_program__autoload(guard->bpf->progs.lsm_map))
+		return 0;
+
+	const int protection = hooks_argument(guard, "mmap_file", "prot");
+	const int flags = hooks_argument(guard, "mmap_file", "flags");
+
+	guard->bpf->rodata->mmap_places.protection = (uint32_t)protection;
+	guard->bpf->rodata->mmap_places.flags = (uint32_t)flags;
+	return MIN(MIN(protection, flags), 0);
+}
+
 int hooks_aim(struct guard *guard)
 {
 	struct bpf_program *program;
@@ -106,7 +124,7 @@ int hooks_aim(struct guard *guard)
 		if (err < 0)
 			return err;
 	}
-	return 0;
+	return configure(guard);
 }
 
 int hooks_attach(struct guard *guard)

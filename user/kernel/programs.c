@@ -14,7 +14,8 @@ enum need {
 	IF_WATCHED,
 	IF_ENFORCED,
 	IF_KILLING,
-	IF_BASELINE, /* `events` are BASELINE_BITs */
+	IF_BASELINE,
+	IF_HOOKED,
 	IF_FEXIT,
 	IF_FEXIT_OTHER,
 	IF_FEXIT_32,
@@ -28,12 +29,14 @@ enum place {
 	ON_DEMAND,
 };
 
-/* Programs on one tracepoint run in this order. */
+#define HOOK(name) HOOK_BIT(HOOK_##name)
+
+/* Programs on one tracepoint run in this order. One that has two rows is loaded if either asks. */
 static const struct use {
 	const char *program;
 	uint32_t backends;
 	enum need need;
-	uint32_t events;
+	uint64_t mask; /* HOOK_BITs, BASELINE_BITs or EVENT_BITs, by the need */
 	enum place place;
 } uses[] = {
 	{ "locate", ALL, ALWAYS, 0, ON_DEMAND },
@@ -48,22 +51,63 @@ static const struct use {
 	{ "lsm_unopened", HOOKS, IF_ENFORCED, EVENT_BIT(EVENT_CREATE), ON_HOOK },
 	{ "lsm_create", HOOKS, IF_ENFORCED, EVENT_BIT(EVENT_CREATE), ON_HOOK },
 	{ "lsm_connect", HOOKS, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
-	{ "lsm_fast_open", HOOKS, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
+	{ "lsm_send", HOOKS, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
+	{ "lsm_create", HOOKS, IF_HOOKED, HOOK(MKNOD) | HOOK(BIND) | HOOK(WRITES), ON_HOOK },
+	{ "lsm_unlink", HOOKS, IF_HOOKED, HOOK(UNLINK), ON_HOOK },
+	{ "lsm_rmdir", HOOKS, IF_HOOKED, HOOK(RMDIR), ON_HOOK },
+	{ "lsm_mkdir", HOOKS, IF_HOOKED, HOOK(MKDIR), ON_HOOK },
+	{ "lsm_symlink", HOOKS, IF_HOOKED, HOOK(SYMLINK) | HOOK(WRITES), ON_HOOK },
+	{ "lsm_link", HOOKS, IF_HOOKED, HOOK(LINK) | HOOK(WRITES) | HOOK(MOVES), ON_HOOK },
+	{ "lsm_rename", HOOKS, IF_HOOKED,
+	  HOOK(RENAME) | HOOK(UNLINK) | HOOK(RMDIR) | HOOK(WRITES) | HOOK(MOVES), ON_HOOK },
+	{ "lsm_chmod", HOOKS, IF_HOOKED, HOOK(CHMOD), ON_HOOK },
+	{ "lsm_chown", HOOKS, IF_HOOKED, HOOK(CHOWN), ON_HOOK },
+	{ "lsm_truncate", HOOKS, IF_HOOKED, HOOK(TRUNCATE) | HOOK(WRITES), ON_HOOK },
+	{ "lsm_truncate_open", HOOKS, IF_HOOKED, HOOK(TRUNCATE) | HOOK(WRITES), ON_HOOK },
+	{ "lsm_chroot", HOOKS, IF_HOOKED, HOOK(CHROOT), ON_HOOK },
+	{ "lsm_mount", HOOKS, IF_HOOKED, HOOK(MOUNT), ON_HOOK },
+	{ "lsm_move_mount", HOOKS, IF_HOOKED, HOOK(MOVE_MOUNT), ON_HOOK },
+	{ "lsm_unmount", HOOKS, IF_HOOKED, HOOK(UNMOUNT), ON_HOOK },
+	{ "lsm_pivot_root", HOOKS, IF_HOOKED, HOOK(PIVOT_ROOT), ON_HOOK },
+	{ "lsm_socket", HOOKS, IF_HOOKED, HOOK(SOCKET), ON_HOOK },
+	{ "lsm_bind", HOOKS, IF_HOOKED, HOOK(BIND), ON_HOOK },
+	{ "lsm_listen", HOOKS, IF_HOOKED, HOOK(LISTEN), ON_HOOK },
+	{ "lsm_send", HOOKS, IF_HOOKED, HOOK(SEND), ON_HOOK },
+	{ "lsm_unix_connect", HOOKS, IF_HOOKED, HOOK(UNIX_CONNECT), ON_HOOK },
+	{ "lsm_unix_send", HOOKS, IF_HOOKED, HOOK(UNIX_CONNECT) | HOOK(SEND), ON_HOOK },
+	{ "lsm_attach", HOOKS, IF_HOOKED, HOOK(ATTACH), ON_HOOK },
+	{ "lsm_trace_me", HOOKS, IF_HOOKED, HOOK(TRACE_ME), ON_HOOK },
+	{ "lsm_signal", HOOKS, IF_HOOKED, HOOK(SIGNAL), ON_HOOK },
+	{ "lsm_set_user", HOOKS, IF_HOOKED, HOOK(SET_USER), ON_HOOK },
+	{ "lsm_set_group", HOOKS, IF_HOOKED, HOOK(SET_GROUP), ON_HOOK },
+	{ "lsm_clone", HOOKS, IF_HOOKED, HOOK(CLONE), ON_HOOK },
+	{ "lsm_user_namespace", HOOKS, IF_HOOKED, HOOK(CLONE), ON_HOOK },
+	{ "lsm_privilege", HOOKS, IF_HOOKED, HOOK(PRIVILEGE), ON_HOOK },
+	{ "lsm_module_data", HOOKS, IF_HOOKED, HOOK(MODULE), ON_HOOK },
+	{ "lsm_module_file", HOOKS, IF_HOOKED, HOOK(MODULE), ON_HOOK },
+	{ "lsm_bpf", HOOKS, IF_HOOKED, HOOK(BPF), ON_HOOK },
+	{ "lsm_pathless", HOOKS, IF_HOOKED, HOOK(IO_URING) | HOOK(USERFAULTFD), ON_HOOK },
+	{ "lsm_map", HOOKS, IF_HOOKED, HOOK(MMAP) | HOOK(PROGRAMS), ON_HOOK },
+	{ "lsm_protect", HOOKS, IF_HOOKED, HOOK(MPROTECT) | HOOK(PROGRAMS), ON_HOOK },
 	{ "fexit_call", HOOKS, IF_FEXIT, EVENT_BIT(EVENT_CALL), ON_DEMAND },
 	{ "fexit_other_call", HOOKS, IF_FEXIT_OTHER, EVENT_BIT(EVENT_CALL), ON_DEMAND },
 	{ "fexit_call32", HOOKS, IF_FEXIT_32, EVENT_BIT(EVENT_CALL), ON_TRACE },
 	{ "trace_call", ALL, IF_NO_FEXIT, EVENT_BIT(EVENT_CALL), ON_TRACE },
 	{ "trace_open", TRACEPOINT, IF_WATCHED, EVENTS_OPEN, ON_TRACE },
-	{ "trace_doomed", TRACEPOINT, IF_KILLING, EVENT_BIT(EVENT_CONNECT), ON_TRACE },
 	{ "trace_fence", TRACEPOINT, IF_BASELINE, BASELINE_ALL, ON_TRACE },
 	{ "cgroup_device", TRACEPOINT, IF_BASELINE, BASELINE_BIT(BASELINE_DEVICES), ON_CGROUP },
+	{ "trace_doomed", TRACEPOINT, IF_KILLING, EVENT_BIT(EVENT_CONNECT) | EVENT_BIT(EVENT_CALL),
+	  ON_TRACE },
 	{ "cgroup_connect4", TRACEPOINT, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_CGROUP },
 	{ "cgroup_connect6", TRACEPOINT, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_CGROUP },
+	{ "cgroup_send4", TRACEPOINT, IF_HOOKED, HOOK(SEND) | HOOK(DATAGRAMS), ON_CGROUP },
+	{ "cgroup_send6", TRACEPOINT, IF_HOOKED, HOOK(SEND) | HOOK(DATAGRAMS), ON_CGROUP },
 };
 
 static bool is_needed(const struct use *use, const struct guard *guard)
 {
-	const uint32_t events[] = {
+	const uint64_t masks[] = {
+		[IF_HOOKED] = guard->needs.hooked,
 		[IF_WATCHED] = guard->needs.watched,
 		[IF_ENFORCED] = guard->needs.enforced,
 		[IF_KILLING] = guard->needs.killing,
@@ -76,8 +120,7 @@ static bool is_needed(const struct use *use, const struct guard *guard)
 		[IF_NO_FEXIT] = guard->calls_by_fexit ? 0 : guard->needs.watched,
 	};
 
-	return use->backends & 1U << guard->backend &&
-	       (use->need == ALWAYS || events[use->need] & use->events);
+	return use->backends & 1U << guard->backend && (use->need == ALWAYS || masks[use->need] & use->mask);
 }
 
 static struct bpf_program *program_of(const struct use *use, const struct guard *guard)
@@ -91,7 +134,8 @@ void programs_choose(struct guard *guard)
 
 	bpf_object__for_each_program(program, guard->bpf->obj) bpf_program__set_autoload(program, false);
 	for (size_t i = 0; i < ARRAY_SIZE(uses); i++)
-		bpf_program__set_autoload(program_of(&uses[i], guard), is_needed(&uses[i], guard));
+		if (is_needed(&uses[i], guard))
+			bpf_program__set_autoload(program_of(&uses[i], guard), true);
 }
 
 static int attach_all(struct guard *guard, enum place place, int target)

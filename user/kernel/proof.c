@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 
 enum {
-	PROOF_BYTES = 32768, /* of the arena */
+	PROOF_BYTES = 49152, /* of the arena */
 	DENIED_PORT = 9,
 	ALLOWED_PORT = 10,
 };

@@ -1,0 +1,216 @@
+/* The hooks of calls that make, change or remove one file. moves.h has those that give it another name. */
+#pragma once
+
+#include "bpf/forms.h"
+
+INLINE const struct inode *inode_at(const struct scratch *s, __u32 which)
+{
+	const struct dentry *dentry = (const struct dentry *)s->places[masked(which, 1)].dentry;
+
+	return BPF_CORE_READ(dentry, d_inode);
+}
+
+INLINE __u32 format_of(const struct inode *inode)
+{
+	return BPF_CORE_READ(inode, i_mode) & S_IFMT;
+}
+
+/* For the calls that take a descriptor of the file. Tells how far its name reaches. */
+ROUTINE int describe_place(struct scratch *s, __u32 which)
+{
+	if (!s)
+		return REACH_FILE;
+
+	const struct inode *inode = inode_at(s, which);
+	const bool is_folder = format_of(inode) == S_IFDIR;
+
+	s->inode = (__u64)inode;
+	describe_plain_descriptor(s, 0);
+	set_fact(s, FACT_FD_TYPE, is_folder ? FD_DIRECTORY : FD_FILE);
+	return is_folder ? REACH_FOLDER : REACH_FILE;
+}
+
+INLINE bool try_file_call(struct scratch *s, enum hook hook, __u32 which)
+{
+	const __u8 place = (__u8)(which + 1);
+	const enum reach reach = describe_place(s, which);
+
+	return try_named_forms(
+		s, hook,
+		(struct naming){ .file = place, .path = place, .subject = (__u8)which, .reach = reach });
+}
+
+ROUTINE int restart_as_write(struct scratch *s, __u64 flags, __u64 inode, __u32 route)
+{
+	if (!s)
+		return 0;
+	restart_event(s, open_kind(flags));
+	s->stage = STAGE_BEFORE;
+	s->route = (__u8)route;
+	s->inode = inode;
+	describe_open_flags(s, flags | O_WRONLY);
+	if (!inode)
+		s->facts.held[FACT_FD_INO] = HELD_MISSING;
+	return 0;
+}
+
+/* Whatever puts content under a name, or takes it away, is a write to the rules on opens. */
+INLINE bool try_as_write(struct sandbox *box, struct scratch *s, __u32 which, __u64 flags, enum route route)
+{
+	if (!(box->hooked & HOOK_BIT(HOOK_WRITES)))
+		return false;
+	restart_as_write(s, flags, (__u64)inode_at(s, 0), route);
+	return try_names(s, (struct naming){ .file = (__u8)(which + 1), .subject = (__u8)which });
+}
+
+INLINE int judge_file_call(enum hook hook, const struct vfsmount *mount, const struct dentry *dentry,
+			   struct hook_values values)
+{
+	struct sandbox *box = sandbox_hooking(HOOK_BIT(hook));
+
+	if (!box)
+		return 0;
+
+	struct scratch *s = begin_call(box);
+
+	if (!s)
+		return lsm_verdict(refuses_blindly(box));
+	s->values = values;
+	find_place(s, 0, mount, dentry);
+	return lsm_verdict(end_call(box, s, try_file_call(s, hook, 0)));
+}
+
+SEC("lsm/path_unlink")
+int BPF_PROG(lsm_unlink, const struct path *folder, const struct dentry *dentry)
+{
+	return judge_file_call(HOOK_UNLINK, folder->mnt, dentry, NO_VALUES);
+}
+
+SEC("lsm/path_rmdir")
+int BPF_PROG(lsm_rmdir, const struct path *folder, const struct dentry *dentry)
+{
+	return judge_file_call(HOOK_RMDIR, folder->mnt, dentry, VALUES(AT_REMOVEDIR));
+}
+
+SEC("lsm/path_mkdir")
+int BPF_PROG(lsm_mkdir, const struct path *folder, const struct dentry *dentry, __u16 mode)
+{
+	return judge_file_call(HOOK_MKDIR, folder->mnt, dentry, VALUES(mode));
+}
+
+SEC("lsm/path_chmod")
+int BPF_PROG(lsm_chmod, const struct path *path, __u16 mode)
+{
+	return judge_file_call(HOOK_CHMOD, path->mnt, path->dentry, VALUES(mode));
+}
+
+SEC("lsm/path_chown")
+int BPF_PROG(lsm_chown, const struct path *path, __u32 user, __u32 group)
+{
+	return judge_file_call(HOOK_CHOWN, path->mnt, path->dentry, VALUES(user, group));
+}
+
+SEC("lsm/path_chroot")
+int BPF_PROG(lsm_chroot, const struct path *path)
+{
+	return judge_file_call(HOOK_CHROOT, path->mnt, path->dentry, NO_VALUES);
+}
+
+/* An open with O_TRUNC has been judged as a write already, and a memfd has no name that a rule could mean. */
+INLINE bool refuses_truncation(const struct vfsmount *mount, const struct dentry *dentry)
+{
+	const bool is_opening = bpf_get_current_task_btf()->nameidata;
+	struct sandbox *box =
+		sandbox_hooking(HOOK_BIT(HOOK_TRUNCATE) | (is_opening ? 0 : HOOK_BIT(HOOK_WRITES)));
+
+	if (!box)
+		return false;
+
+	struct scratch *s = begin_call(box);
+
+	if (!s)
+		return refuses_blindly(box);
+	find_place(s, 0, mount, dentry);
+	return end_call(box, s,
+			!is_pathless(s, 0) &&
+				(try_file_call(s, HOOK_TRUNCATE, 0) ||
+				 (!is_opening && try_as_write(box, s, 0, O_TRUNC, ROUTE_TRUNCATE))));
+}
+
+SEC("lsm/path_truncate")
+int BPF_PROG(lsm_truncate, const struct path *path)
+{
+	return lsm_verdict(refuses_truncation(path->mnt, path->dentry));
+}
+
+/* Since Linux 6.2, ftruncate and O_TRUNC come here instead. */
+SEC("lsm/file_truncate")
+int BPF_PROG(lsm_truncate_open, const struct file *file)
+{
+	return lsm_verdict(refuses_truncation(file->f_path.mnt, file->f_path.dentry));
+}
+
+/* Binding a Unix socket to a path makes its file, and only here is that path real. */
+INLINE bool refuses_node(const struct path *folder, const struct dentry *dentry, __u16 mode, __u32 device)
+{
+	struct sandbox *box =
+		sandbox_hooking(HOOK_BIT(HOOK_MKNOD) | HOOK_BIT(HOOK_BIND) | HOOK_BIT(HOOK_WRITES));
+
+	if (!box)
+		return false;
+
+	struct scratch *s = begin_call(box);
+
+	if (!s)
+		return refuses_blindly(box);
+	s->values = VALUES(mode, device);
+	find_place(s, 0, folder->mnt, dentry);
+
+	const enum hook hook = (mode & S_IFMT) == S_IFSOCK ? HOOK_BIND : HOOK_MKNOD;
+
+	describe_plain_descriptor(s, 0);
+	set_fact(s, FACT_FD_TYPE, hook == HOOK_BIND ? FD_UNIX : FD_FILE);
+	if (hook == HOOK_BIND)
+		set_fact(s, FACT_FAMILY, FAMILY_UNIX);
+	return end_call(box, s,
+			try_named_forms(s, hook, (struct naming){ .file = 1, .path = 1 }) ||
+				try_as_write(box, s, 0, O_CREAT | OPEN_CREATED, ROUTE_MKNOD));
+}
+
+SEC("lsm/path_mknod")
+int BPF_PROG(lsm_create, const struct path *folder, const struct dentry *dentry, __u16 mode, __u32 device)
+{
+	if (bpf_get_current_task_btf()->nameidata)
+		return lsm_verdict(refuses_creation(folder, dentry));
+	return lsm_verdict(refuses_node(folder, dentry, mode, device));
+}
+
+/* A link can stand in for a folder too, so it is refused where nothing below it could be written. */
+INLINE bool try_symlink(struct sandbox *box, struct scratch *s)
+{
+	if (try_file_call(s, HOOK_SYMLINK, 0) ||
+	    try_as_write(box, s, 0, O_CREAT | OPEN_CREATED, ROUTE_SYMLINK))
+		return true;
+	s->early = true;
+	return box->hooked & HOOK_BIT(HOOK_WRITES) &&
+	       try_names(s, (struct naming){ .file = 1, .reach = REACH_CHILDREN, .only_by_name = true });
+}
+
+SEC("lsm/path_symlink")
+int BPF_PROG(lsm_symlink, const struct path *folder, const struct dentry *dentry, const char *target)
+{
+	struct sandbox *box = sandbox_hooking(HOOK_BIT(HOOK_SYMLINK) | HOOK_BIT(HOOK_WRITES));
+
+	if (!box)
+		return 0;
+
+	struct scratch *s = begin_call(box);
+
+	if (!s)
+		return lsm_verdict(refuses_blindly(box));
+	set_string(&s->texts[TEXT_SECOND_TYPED], SECOND_TYPED_AT,
+		   bpf_probe_read_kernel_str(s->text + SECOND_TYPED_AT, PATH_ROOM, target));
+	make_absolute(s, true, AT_FDCWD);
+	find_place(s, 0, folder->mnt, dentry);
+	return lsm_verdict(end_call(box, s, try_symlink(box, s)));
+}

@@ -1,0 +1,123 @@
+/*
+ * Judges a system call at its hook, before it has any effect. A hook serves a family of calls, and io_uring
+ * too, so the act is put to the rules in the form of each: first as the call that was made, then as its kin.
+ */
+#pragma once
+
+#include "bpf/calls.h"
+#include "bpf/names.h"
+
+INLINE struct sandbox *sandbox_hooking(__u64 hooks)
+{
+	struct sandbox *box = find_sandbox();
+
+	return box && box->hooked & hooks ? box : NULL;
+}
+
+/* Describes a call that succeeds, and has no path or descriptor. */
+ROUTINE int restart_call(struct scratch *s)
+{
+	if (!s)
+		return 0;
+	restart_event(s, EVENT_CALL);
+	clear_call(s, 0);
+	s->stage = STAGE_BEFORE;
+	s->texts[TEXT_SECOND_PATH].held = s->texts[TEXT_SECOND_TYPED].held = HELD_MISSING;
+	s->given.held = HELD_MISSING;
+	s->only_made = false;
+	return 0;
+}
+
+INLINE struct scratch *begin_call(struct sandbox *box)
+{
+	struct scratch *s = begin_event(box, EVENT_CALL);
+
+	if (s)
+		restart_call(s);
+	return s;
+}
+
+/* What a hook returns when there is no memory to judge in. */
+INLINE bool refuses_blindly(const struct sandbox *box)
+{
+	return box->mode == MODE_ENFORCE;
+}
+
+ROUTINE int take_argument(struct scratch *s, __u32 index, __u32 value, __u32 from_register, int constant)
+{
+	if (!s)
+		return 0;
+	if (!value && from_register)
+		return set_argument(s, index, false);
+	set_fact(s, FACT_ARG0 + masked(index, 7),
+		 value ? s->values.of[masked(value - 1, 3)] : (__u64)constant);
+	return 0;
+}
+
+/* Each form gets two turns, of which the call that was made takes the first. Tells whether this one is taken.
+ */
+ROUTINE int take_form(struct scratch *s, __u32 hook, __u32 turn)
+{
+	const struct call_form *form =
+		&call_forms[at_most(hook, HOOK_COUNT - 1)][masked(turn, FORMS_A_HOOK - 1)];
+
+	if (!s || !form->kind)
+		return false;
+
+	bool packed;
+	const struct call_shape *made = shape_of_call(user_registers(), &packed);
+	const bool is_made = made->kind == form->kind;
+
+	if (is_made != (turn < FORMS_A_HOOK) || (!is_made && (form->only_made || s->only_made)))
+		return false;
+	s->kind = form->kind;
+	s->stage = is_made ? STAGE_BEFORE : STAGE_KIN;
+	s->shape = *made;
+	read_call(s);
+	for (__u32 i = 0; i < ARGUMENTS; i++)
+		take_argument(s, i, form->values[i], is_made && !packed, form->constants[i]);
+	return true;
+}
+
+/* For a hook without a file. */
+INLINE bool try_forms(struct scratch *s, enum hook hook)
+{
+	for (__u32 turn = 0; turn < 2 * FORMS_A_HOOK; turn++)
+		if (take_form(s, hook, turn) && matches(s))
+			return true;
+	return false;
+}
+
+INLINE bool try_named_forms(struct scratch *s, enum hook hook, struct naming naming)
+{
+	for (__u32 turn = 0; turn < 2 * FORMS_A_HOOK; turn++)
+		if (take_form(s, hook, turn) && try_names(s, naming))
+			return true;
+	return false;
+}
+
+/* Tells whether the hook must refuse. */
+INLINE bool end_call(struct sandbox *box, struct scratch *s, bool matched)
+{
+	const bool refused = matched && act(box, s, MEANS_REFUSAL);
+
+	release_scratch(s);
+	return refused;
+}
+
+/* All of a hook that only knows some numbers. With `only_made`, the call has no kin. */
+INLINE int judge_numbers(enum hook hook, struct hook_values values, bool only_made)
+{
+	struct sandbox *box = sandbox_hooking(HOOK_BIT(hook));
+
+	if (!box)
+		return 0;
+
+	struct scratch *s = begin_call(box);
+
+	if (!s)
+		return lsm_verdict(refuses_blindly(box));
+	s->values = values;
+	s->only_made = only_made;
+	return lsm_verdict(end_call(box, s, try_forms(s, hook)));
+}
