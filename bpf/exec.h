@@ -267,9 +267,9 @@ static long skip_first_argument(__u32 turn, void *context)
 	const long size =
 		bpf_probe_read_user_str(s->text + WORK_AT, COPY_MOST, (const void *)s->cursor.rest.at);
 
-	if (size <= 0)
+	if (size < 0)
 		return TURN_STOP;
-	s->cursor.rest.at += (__u64)size - 1;
+	s->cursor.rest.at += size ? (__u64)size - 1 : 0; /* An empty string gives 0, not 1. */
 	s->cursor.found = size < COPY_MOST;
 	return s->cursor.found ? TURN_STOP : TURN_AGAIN;
 }

@@ -185,9 +185,12 @@ ROUTINE int port_gather_numbers(struct scratch *s, __u32 fact)
 	return 0;
 }
 
+/* `size` is what a helper that reads a string returns: with the NUL, but 0 for an empty one of the caller's.
+ */
 INLINE void set_string(struct item *text, __u32 at, long size)
 {
-	*text = size > 0 ? text_between(at, at + (__u32)size - 1) : (struct item){ .held = HELD_UNKNOWN };
+	*text = size >= 0 ? text_between(at, at + (size ? (__u32)size - 1 : 0))
+			  : (struct item){ .held = HELD_UNKNOWN };
 }
 
 /* In a hook the kernel's own copy is at hand. After the call, only the caller's memory is. */

@@ -21,7 +21,7 @@ enum {
 };
 
 /* Which of the enforced rules on an event are asked. */
-enum stage {
+enum rule_stage {
 	STAGE_WHOLE,  /* all, and then the alert rules */
 	STAGE_AFTER,  /* what a call's hook could not decide, and then the alert rules */
 	STAGE_ALERTS, /* none, but the alert rules */

@@ -38,16 +38,35 @@ INLINE bool try_move(struct scratch *s, enum move move, enum reach reach, enum r
 			   .file = OLD + 1, .path = OLD + 1, .moved = NEW + 1, .places = 2, .reach = reach });
 }
 
+/* The caller, as if it ran the file. */
+ROUTINE int pose_as_exec(struct scratch *s)
+{
+	enum held absent;
+	const struct relative *self = s ? relative_at(s, 0, &absent) : NULL;
+	const struct program *program = self ? port_program(s, self->program) : NULL;
+
+	if (!program)
+		return 0;
+	s->self = *self;
+	port_copy(&s->program, sizeof(*program), program);
+	s->environment.extent.held = HELD_UNKNOWN;
+	s->executing = true;
+	s->naming.program = OLD + 1;
+	return 0;
+}
+
 INLINE int end_move(struct sandbox *box, struct scratch *s, enum objection objection)
 {
 	long verdict = 0;
 
-	if (s->stage >= STAGE_MOVE) {
+	if (objection != OBJECTION_NONE && s->stage >= STAGE_MOVE) {
 		/* The report is of the event that the rule names, on the old name. */
 		s->kind = s->moved_kind;
 		s->naming.moved = 0;
 		s->naming.reach = s->naming.reach == REACH_FILE ? REACH_FILE : REACH_FOLDER;
 		s->naming.second = NEW + 1;
+		if (s->kind == EVENT_EXEC)
+			pose_as_exec(s);
 		apply_names(s);
 		s->texts[TEXT_BUFFER].held = HELD_MISSING;
 	}

@@ -101,7 +101,7 @@ ROUTINE int name_program(struct scratch *s, __u32 which)
 	return 0;
 }
 
-ROUTINE int name_process(struct scratch *s, __u32 which)
+ROUTINE int rename_process(struct scratch *s, __u32 which)
 {
 	if (!s)
 		return 0;
@@ -136,7 +136,7 @@ ROUTINE int apply_names(struct scratch *s)
 	if (naming->program)
 		name_program(s, naming->program - 1U);
 	if (naming->process)
-		name_process(s, naming->process - 1U);
+		rename_process(s, naming->process - 1U);
 	return 0;
 }
 

@@ -5,8 +5,6 @@
 
 enum {
 	PTRACE_MODE_ATTACH = 2,
-	CAP_SYS_MODULE = 16,
-	CAP_SYS_ADMIN = 21,
 	CLONE_NAMESPACES = 0x7e020080, /* every CLONE_NEW* */
 };
 
@@ -33,10 +31,14 @@ int BPF_PROG(lsm_trace_me)
 
 /* raise() and thread libraries signal their own process, which is not what a rule on `kill` means. */
 SEC("lsm/task_kill")
-int BPF_PROG(lsm_signal, const struct task_struct *target, const void *info, int signal,
-	     const struct cred *sender)
+int BPF_PROG(lsm_signal, const struct task_struct *target, const void *info, int signal)
 {
-	if (sender) /* The kernel sends it for somebody else, from whichever process is running. */
+	/*
+	 * With credentials the kernel sends it for somebody else, from whichever process is running. They are
+	 * read as a number, since the verifier takes a hook's pointers never to be NULL, and drops the other
+	 * branch.
+	 */
+	if (hook_argument(ctx, 3))
 		return 0;
 	return judge_numbers(HOOK_SIGNAL,
 			     VALUES(number_of(BPF_CORE_READ(target, signal, pids[PIDTYPE_TGID])),

@@ -1,5 +1,6 @@
 #include "base/escape.h"
 #include "base/json.h"
+#include "event/names.h"
 #include "exporters/alert.h"
 
 static json_t *json_of_field(const struct field_ref *field, const struct event_view *view,
@@ -38,6 +39,8 @@ static json_t *output_fields(const struct alert *alert, struct arena *arena)
 	json_object_set_new(fields, "picket.level", json_string("normal"));
 	json_object_set_new(fields, "picket.outcome", json_string(outcome_name(alert->outcome)));
 	json_object_set_new(fields, "picket.sandbox", json_of_text(alert->event->identity->name));
+	if (alert->event->route != ROUTE_DIRECT)
+		json_object_set_new(fields, "picket.route", json_string(route_name(alert->event->route)));
 	if (!alert->certain)
 		json_object_set_new(fields, "picket.uncertain", json_true());
 	return fields;

@@ -1,4 +1,5 @@
 #include "base/escape.h"
+#include "event/names.h"
 #include "exporters/alert.h"
 
 void format_text(const struct alert *alert, struct buf *line)
@@ -11,5 +12,8 @@ void format_text(const struct alert *alert, struct buf *line)
 	/* No text of a workload has a bare quote, so none can pass for this ending. */
 	buf_printf(line, " [%s: \"", outcome_name(alert->outcome));
 	buf_add_escaped(line, str_of(alert->rule->name));
-	buf_printf(line, "\"%s]\n", alert->certain ? "" : " may match; something that it tests is unknown");
+	buf_add_char(line, '"');
+	if (alert->event->route != ROUTE_DIRECT)
+		buf_printf(line, " by %s", route_name(alert->event->route));
+	buf_printf(line, "%s]\n", alert->certain ? "" : " may match; something that it tests is unknown");
 }

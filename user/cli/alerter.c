@@ -52,7 +52,7 @@ void alerter_raise(struct alerter *alerter, const struct event *event, const str
 						    .certain = match->certain });
 		stopped |= match->outcome == OUTCOME_DENIED || match->outcome == OUTCOME_KILLED;
 	}
-	if (!stopped)
+	if (!stopped && !event->only_enforced)
 		try_alert_rules(alerter, event);
 }
 

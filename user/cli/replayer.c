@@ -177,6 +177,10 @@ static void on_event(const struct recorded_event *recorded, void *context)
 			continue;
 
 		const bool judged = enforced->live && enforced->live->kinds[kind];
+
+		if (!judged && recorded->event.only_enforced && recorded->outcome == OUTCOME_WOULD_DENY)
+			continue;
+
 		const enum truth truth = judged ? live_truth(replayer, recorded, enforced->live)
 						: interpret(plan->conditions[kind], &view, &arena);
 

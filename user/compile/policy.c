@@ -50,7 +50,7 @@ static void note_report_need(const struct field_ref *field, void *context)
 }
 
 static void add_enforced(struct compilation *compilation, size_t number, enum event_kind kind,
-			 enum stage stage, const struct expr *condition)
+			 enum rule_stage stage, const struct expr *condition)
 {
 	struct arena *arena = compilation->lowering.blob->arena;
 	struct enforced_rules *enforced = &compilation->events[kind].enforced[stage];
@@ -192,7 +192,7 @@ static int write_programs(struct compilation *compilation)
 		const struct event_rules *rules = &compilation->events[kind];
 		struct entry *entry = &compilation->header.entries[kind];
 
-		for (enum stage stage = 0; stage < STAGE_MOVE; stage++) {
+		for (enum rule_stage stage = 0; stage < STAGE_MOVE; stage++) {
 			const struct enforced_rules *enforced = &rules->enforced[stage];
 
 			if (enforced->rules.count)

@@ -22,6 +22,8 @@ struct event {
 	struct kin lineage[LINEAGE_ROOM];
 	size_t lineage_count;
 	bool lineage_cut;
+	enum route route;
+	bool only_enforced; /* as in struct report */
 };
 
 /* The view borrows the event. */

@@ -130,3 +130,22 @@ const char *text_name(enum text_source source)
 
 	return names[source];
 }
+
+const char *route_name(enum route route)
+{
+	static const char *const names[ROUTE_COUNT] = {
+		[ROUTE_LINK] = "link",
+		[ROUTE_RENAME] = "rename",
+		[ROUTE_SYMLINK] = "symlink",
+		[ROUTE_MKNOD] = "mknod",
+		[ROUTE_TRUNCATE] = "truncate",
+		[ROUTE_ALIAS] = "alias",
+		[ROUTE_INTERPRETER] = "interpreter",
+		[ROUTE_SCRIPT] = "script",
+		[ROUTE_MAPPING] = "mapping",
+		[ROUTE_MEMFD] = "memfd",
+		[ROUTE_DATAGRAM] = "datagram",
+	};
+
+	return names[route];
+}

@@ -9,3 +9,5 @@ const char *event_kind_name(enum event_kind kind, struct arena *arena);
 bool event_kind_find(struct str name, enum event_kind *kind);
 const char *fact_name(enum fact fact);
 const char *text_name(enum text_source source);
+/* NULL for a direct match. */
+const char *route_name(enum route route);

@@ -16,6 +16,8 @@ static void start_event(const struct report *report, struct event *event)
 
 	event->kind = report->kind;
 	event->facts = report->facts;
+	event->route = report->route;
+	event->only_enforced = report->only_enforced;
 	event->lineage_count = report->lineage_count;
 	event->lineage_cut = report->lineage_cut;
 	for (size_t source = 0; source < EVENT_TEXTS; source++)
@@ -39,7 +41,7 @@ int report_decode(struct str record, int64_t boot_time, struct report *report, s
 	if (record.len < sizeof(*report))
 		return -EBADMSG;
 	memcpy(report, record.data, sizeof(*report));
-	if (report->kind >= EVENT_KINDS || report->outcome >= OUTCOME_COUNT ||
+	if (report->kind >= EVENT_KINDS || report->outcome >= OUTCOME_COUNT || report->route >= ROUTE_COUNT ||
 	    report->match_count > MATCH_ROOM || !report->lineage_count ||
 	    report->lineage_count > LINEAGE_ROOM ||
 	    (is_of_baseline(report) && report->matches[0].rule >= BASELINE_ITEMS))

@@ -156,6 +156,11 @@ static bool decode_verdict(const struct reader *reader, const Recording__Event *
 	if ((size_t)message->outcome >= ARRAY_SIZE(outcomes) || message->n_matches > MATCH_ROOM)
 		return false;
 	recorded->outcome = outcomes[message->outcome];
+	recorded->event.only_enforced = message->only_enforced;
+	recorded->event.route = ROUTE_DIRECT;
+	for (enum route route = ROUTE_DIRECT + 1; message->route && route < ROUTE_COUNT; route++)
+		if (strcmp(message->route, route_name(route)) == 0)
+			recorded->event.route = route;
 	recorded->match_count = message->n_matches;
 	for (size_t i = 0; i < message->n_matches; i++) {
 		if (message->matches[i]->rule >= reader->header.rules.count)

@@ -227,6 +227,8 @@ int recording_add_event(struct recording_writer *writer, const struct recorded_e
 	message.pids = pids;
 	message.programs = programs;
 	encode_lineage(writer, recorded, &message);
+	message.route = (char *)route_name(recorded->event.route);
+	message.has_only_enforced = message.only_enforced = recorded->event.only_enforced;
 	message.has_outcome = recorded->outcome != OUTCOME_ALLOWED;
 	message.outcome = outcomes[recorded->outcome];
 	message.matches = match_items;
