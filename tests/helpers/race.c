@@ -152,8 +152,8 @@ static const struct route {
 	const char *argument;
 	const char *exchanged[2];	    /* by a thread of the first process */
 	void (*disturb)(unsigned int turn); /* by a thread of the worker */
-	unsigned int burst;		    /* the most turns that it takes without a pause */
 	bool (*harm_is_done)(void);	    /* a kill may come too late */
+	unsigned int burst;		    /* the most turns that it takes without a pause */
 	bool steady;			    /* it always leads to the twin */
 } routes[] = {
 	{ "symlink", try_read, "link", .exchanged = { "link", "other-link" } },
