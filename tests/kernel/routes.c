@@ -145,16 +145,18 @@ static const char *fault_of_alert(const struct place *place, const struct promis
 
 static const char *fault_of_error(const struct promise *promise, const struct script_result *result)
 {
-	const char *expected = textf("@failed %s ", strerrorname_np(promise->error ? promise->error : EPERM));
-	const char *first = strstr(result->out, "@failed ");
-
-	if (promise->status)
+	if (promise->status || promise->error == NO_ERROR)
 		return result->status == promise->status
 			       ? NULL
 			       : textf("it should have ended with %d", promise->status);
-	if (result->status == EXIT_FAILURE && first && strncmp(first, expected, strlen(expected)) == 0)
+
+	const char *error = strerrorname_np(promise->error ? promise->error : EPERM);
+	const char *first = strstr(result->out, "@failed ");
+
+	if (result->status == EXIT_FAILURE && first &&
+	    first == strstr(result->out, textf("@failed %s ", error)))
 		return NULL;
-	return textf("its first failure should have been %s", expected + strlen("@failed "));
+	return textf("its first failure should have been %s", error);
 }
 
 static const char *fault_of_stop(struct place *place, const struct promise *promise,

@@ -54,6 +54,9 @@ enum route_strength {
 	ROUTE_NOT_STOPPED,
 };
 
+/* The calls succeed, and what they would cause later is dropped. */
+#define NO_ERROR (-1)
+
 struct promise {
 	enum route_strength strength;
 	int error;		       /* of a refusal; EPERM if 0 */
