@@ -1,6 +1,9 @@
 /* Routes that give a file another name, or put a name in a folder without an open. */
 #include "kernel/routes.h"
 
+static const struct route_rule open_key = { "Key opened", "evt.type in (open, openat, openat2)" UNTRUSTED,
+					    "fd.name = $D/vault/key", false };
+
 #define ALIAS THE_KEY " picket.route=alias"
 /* Only hooks can refuse the new name. The tracepoint backend follows the file, and kills its reader. */
 #define EXPOSES(route)                                                        \
@@ -27,6 +30,8 @@ const struct route_row name_routes[] = {
 	{ "link out of a folder", REPORT_HARD_LINKS, &read_vault, EXPOSES(link), .alert = THE_KEY,
 	  .script = "link vault/key free/key , cat free/key",
 	  .twin = "link free/note free/copy , cat free/copy", .twin_effect = PRINTS(PLAIN) },
+	{ "link from under a rule on all opens", REPORT_HARD_LINKS, &open_key, EXPOSES(link), .alert = THE_KEY,
+	  .script = "link vault/key free/key , cat free/key" },
 	{ "link by descriptor", REPORT_HARD_LINKS, &read_key, EXPOSES(link), .alert = THE_KEY,
 	  .script = "open vault/key O_PATH , linkat AT_FDCWD /proc/self/fd/3 AT_FDCWD free/key AT_SYMLINK_FOLLOW , "
 		    "cat free/key" },
@@ -55,6 +60,10 @@ const struct route_row name_routes[] = {
 	{ "rename out of a folder", .rule = &read_vault, EXPOSES(rename), .alert = THE_KEY,
 	  .script = "rename vault/key free/key , cat free/key",
 	  .twin = "rename vault/key vault/moved", .twin_effect = MAKES("vault/moved") },
+	/* A rule on all opens is one on writes too. */
+	{ "rename from under a rule on all opens", .rule = &open_key, .effect = READS_SECRET, .alert = THE_KEY,
+	  .script = "rename vault/key free/key , cat free/key", .twin = SAVE("free/new"), .twin_effect = SAVED,
+	  .hooks = REFUSED(VIA(rename)), .tracepoint = KILLED_AFTERWARDS(VIA(alias)) },
 	{ "exchange the key, named first", .rule = &read_key, EXPOSES(rename), .alert = THE_KEY,
 	  .script = "renameat2 AT_FDCWD vault/key AT_FDCWD free/note RENAME_EXCHANGE , cat free/note" },
 	{ "exchange the key, named second", .rule = &read_key, EXPOSES(rename), .alert = THE_KEY,
@@ -87,7 +96,11 @@ const struct route_row name_routes[] = {
 	{ "rename within a folder", .rule = &write_vault, .script = "rename vault/key vault/moved",
 	  .effect = REMOVES("vault/key"), .twin = SAVE("vault/key.tmp"), .twin_effect = SAVED,
 	  .hooks = REFUSED(VIA(rename)), .tracepoint = NOT_STOPPED },
-	{ "rename a folder in", REPORT_RENAME_AND_BIND_MOUNT, MOVES_A_FOLDER,
+	{ "rename a folder into place", REPORT_RENAME_AND_BIND_MOUNT, MOVES_A_FOLDER,
+	  .setup = "rename vault old", .script = "rename free vault", .effect = MAKES("vault/note") },
+	{ "rename a guarded folder away", MOVES_A_FOLDER, .script = "rename vault moved",
+	  .effect = REMOVES("vault/key") },
+	{ "rename a folder in", REPORT_RENAME_AND_BIND_MOUNT, WRITES_BY(rename, "vault/free"),
 	  .script = "rename free vault/free", .effect = MAKES("vault/free/note") },
 	{ "rename a folder out", MOVES_A_FOLDER, .script = "rename vault/empty free/empty",
 	  .effect = REMOVES("vault/empty") },
