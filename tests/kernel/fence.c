@@ -42,11 +42,11 @@ static const struct item_acts {
 	  { "64:302 0x7fffffff 7 space 0" } },
 	{ "terminal_input", OWN_TERMINAL "ioctl @1 0x5413 space", OWN_TERMINAL "ioctl @1 TIOCSTI x",
 	  { "ioctl -1 TIOCSTI" HIGH " x", "ioctl -1 TIOCLINUX space", "32:54 -1 TIOCSTI x" } },
-	{ "devices", "mknod fifo S_IFIFO+0600 0 , open /dev/null O_RDWR , open /dev/zero O_RDONLY",
+	{ "devices", "mknod fifo S_IFIFO+0600 0 , -mknod . S_IFCHR 0 , open /dev/null O_RDWR , open /dev/zero O_RDONLY",
 	  "mknod null S_IFCHR+0600 0x103",
 	  { "mknodat AT_FDCWD disk S_IFBLK+0600 0xf000", "32:14 other S_IFCHR 0x103", "64:173 0x10000 1 1",
 	    "open driverless O_RDONLY" } },
-	{ "picket_files", "open . O_RDONLY", NULL, { "64:304 -1 space 0", "64:300 0 O_RDONLY" } },
+	{ "picket_files", "open . O_RDONLY", NULL, { "64:304 -1 space 0", "64:300 0 O_RDONLY", "unshare 0x100000" } },
 };
 /* clang-format on */
 

@@ -113,6 +113,20 @@ Test(fence_mounts, pickets_files)
 	shell_finish(shell);
 }
 
+Test(fence_mounts, a_second_hard_link_is_named_at_start)
+{
+	const char *file = write_file("a.yaml", RULES);
+
+	require_fence();
+	cr_assert_eq(link(file, test_path("second")), 0);
+
+	const struct child *run =
+		PICKET_RUN(.profile = "baseline", .options = ARGS("-r", file), .argv = ARGS("true"));
+
+	assert_status(run, 0);
+	assert_has(run->err, textf("baseline: picket_files: not held for %s: ", file));
+}
+
 Test(fence_mounts, other_ways_to_a_file)
 {
 	require_fence();

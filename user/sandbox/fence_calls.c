@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 
 enum {
-	SOCKET_TYPE_BITS = 0xf, /* the others are flags */
+	SOCKET_TYPE_BITS = 0xf,		  /* the others are flags */
+	EMPTY_MOUNT_NAMESPACE = 0x100000, /* UNSHARE_EMPTY_MNTNS */
 };
 
 /* clang-format off */
@@ -56,13 +57,18 @@ static const struct fence_refusal usual[] = {
 
 	IF("ioctl", TERMINAL_INPUT, IS(1, TIOCSTI)), IF("ioctl", TERMINAL_INPUT, IS(1, TIOCLINUX)),
 
-	IF("mknod", DEVICES, BITS(1, S_IFMT, S_IFBLK)), IF("mknod", DEVICES, BITS(1, S_IFMT, S_IFCHR)),
-	IF("mknodat", DEVICES, BITS(2, S_IFMT, S_IFBLK)), IF("mknodat", DEVICES, BITS(2, S_IFMT, S_IFCHR)),
+	IF("mknod", DEVICES, BITS(1, S_IFMT, S_IFBLK)), IF("mknodat", DEVICES, BITS(2, S_IFMT, S_IFBLK)),
+	/* Character device 0 is a whiteout. */
+	IF("mknod", DEVICES, BITS(1, S_IFMT, S_IFCHR), NONZERO(2)),
+	IF("mknodat", DEVICES, BITS(2, S_IFMT, S_IFCHR), NONZERO(3)),
 	ALL("iopl", DEVICES), ALL("ioperm", DEVICES),
 };
 
-/* These give descriptors on a mount of the caller's choice, or of another namespace, which is writable. */
+/* Ways round read-only mounts. If picket's files are permitted, they are refused for another such item. */
 static const struct fence_refusal round_mounts[] = {
+	/* A mount point only keeps its name against callers in a namespace that has the mount. */
+	IF("unshare", PICKET_FILES, HAS(0, EMPTY_MOUNT_NAMESPACE)),
+	/* These give descriptors on a mount of the caller's choice, or on one of the host's. */
 	ALL("open_by_handle_at", PICKET_FILES),
 	IF("fanotify_init", PICKET_FILES, BITS(0, FAN_REPORT_FID | FAN_REPORT_DIR_FID, 0)),
 };
@@ -83,8 +89,8 @@ struct fence_refusals fence_refusals_for(struct arena *arena, uint32_t refused,
 	for (size_t i = 0; read_only && i < ARRAY_SIZE(round_mounts); i++) {
 		struct fence_refusal refusal = round_mounts[i];
 
-		while (!(read_only & BASELINE_BIT(refusal.clause.item)))
-			refusal.clause.item--;
+		if (!(read_only & BASELINE_BIT(refusal.clause.item)))
+			refusal.clause.item = (uint32_t)__builtin_ctz(read_only);
 		VEC_PUSH(arena, &refusals.list, refusal);
 	}
 	if (refused & BASELINE_BIT(BASELINE_OUTSIDE_SIGNALS) && !domain->signals)

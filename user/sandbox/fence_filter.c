@@ -56,7 +56,7 @@ static int fill(scmp_filter_ctx filter, uint32_t arch, uint32_t refused,
 	for (size_t i = 0; !err && i < refusals->list.count; i++)
 		err = add_refusal(filter, arch, &refusals->list.items[i]);
 	/* Its flags lie in memory. This is the error on which C libraries fall back to clone. */
-	if (!err && refused & (BASELINE_BIT(BASELINE_USER_NAMESPACES) | BASELINE_BIT(BASELINE_LEAVE_CGROUP)))
+	if (!err && refused & (BASELINE_BIT(BASELINE_USER_NAMESPACES) | FENCE_READ_ONLY_ITEMS))
 		err = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
 	return err;
 }
