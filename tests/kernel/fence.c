@@ -4,11 +4,9 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#define X32 "64:0x40000000+"
-#define HIGH "+0x700000000" /* bits that the kernel ignores in an int */
 #define OWN_MOUNTS "unshare CLONE_NEWNS , mount none / 0 0x44000 0" /* MS_REC, MS_PRIVATE */
-#define OWN_TERMINAL "open /dev/ptmx 0402 , "			    /* O_NOCTTY, O_RDWR */
 
+/* A call from 0x40000000 on is one of x32. The kernel ignores the bits 0x700000000 in an int. */
 /* clang-format off */
 static const struct item_acts {
 	const char *item;
@@ -21,7 +19,7 @@ static const struct item_acts {
 	    "fsmount -1 0 0", "fspick AT_FDCWD absent 0", "open_tree AT_FDCWD . OPEN_TREE_CLONE",
 	    "move_mount -1 absent -1 absent 0", "mount_setattr -1 absent 0 space 32", "64:467 AT_FDCWD absent 1 0 0",
 	    "32:467 AT_FDCWD absent 1 0 0", "32:21 none absent tmpfs 0 0", "32:22 absent",
-	    X32 "165 none absent tmpfs 0 0" } },
+	    "64:0x40000000+165 none absent tmpfs 0 0" } },
 	{ "user_namespaces", "unshare CLONE_NEWUTS , child", "unshare CLONE_NEWUSER",
 	  { "64:56 CLONE_NEWUSER+0x211 0 0 0 0" /* CLONE_FS makes it invalid */, "32:310 CLONE_NEWUSER" } },
 	{ "join_namespaces", "open /proc/self/ns/uts O_RDONLY", "open /proc/self/ns/uts O_RDONLY , setns @1 0",
@@ -33,15 +31,15 @@ static const struct item_acts {
 	{ "io_uring", "getpid", "io_uring_setup 1 space", { "64:426 -1 0 0 0 0 0", "64:427 -1 0 0 0" } },
 	{ "raw_sockets", "socket AF_NETLINK SOCK_RAW 0 , socket AF_INET SOCK_DGRAM 0 , 32:359 AF_INET SOCK_STREAM 0",
 	  "socket AF_INET SOCK_RAW IPPROTO_UDP",
-	  { "socket AF_INET6 SOCK_RAW IPPROTO_UDP", "socket AF_INET" HIGH " SOCK_RAW+SOCK_NONBLOCK" HIGH " IPPROTO_UDP",
-	    "socket AF_INET SOCK_STREAM 132" HIGH, "socket AF_INET 5 0", "socket 40 SOCK_STREAM 0",
-	    "32:359 AF_INET SOCK_RAW IPPROTO_UDP", X32 "41 AF_INET SOCK_RAW IPPROTO_UDP" } },
+	  { "socket AF_INET6 SOCK_RAW IPPROTO_UDP", "socket AF_INET+0x700000000 SOCK_RAW+SOCK_NONBLOCK+0x700000000 IPPROTO_UDP",
+	    "socket AF_INET SOCK_STREAM 132+0x700000000", "socket AF_INET 5 0", "socket 40 SOCK_STREAM 0",
+	    "32:359 AF_INET SOCK_RAW IPPROTO_UDP", "64:0x40000000+41 AF_INET SOCK_RAW IPPROTO_UDP" } },
 	{ "packet_sockets", "socket AF_UNIX SOCK_DGRAM 0", "socket AF_PACKET SOCK_RAW 0",
 	  { "socket AF_XDP SOCK_RAW 0", "socket AF_INET SOCK_PACKET 0", "32:359 AF_PACKET SOCK_DGRAM 0" } },
 	{ "outside_signals", "64:302 0 4 space 0 , getppid , 64:302 @2 7 0 space", NULL,
 	  { "64:302 0x7fffffff 7 space 0" } },
-	{ "terminal_input", OWN_TERMINAL "ioctl @1 0x5413 space", OWN_TERMINAL "ioctl @1 TIOCSTI x",
-	  { "ioctl -1 TIOCSTI" HIGH " x", "ioctl -1 TIOCLINUX space", "32:54 -1 TIOCSTI x" } },
+	{ "terminal_input", "open /dev/ptmx 0402 , ioctl @1 0x5413 space", "open /dev/ptmx 0402 , ioctl @1 TIOCSTI x",
+	  { "ioctl -1 TIOCSTI+0x700000000 x", "ioctl -1 TIOCLINUX space", "32:54 -1 TIOCSTI x" } },
 	{ "devices", "mknod fifo S_IFIFO+0600 0 , -mknod . S_IFCHR 0 , open /dev/null O_RDWR , open /dev/zero O_RDONLY",
 	  "mknod null S_IFCHR+0600 0x103",
 	  { "mknodat AT_FDCWD disk S_IFBLK+0600 0xf000", "32:14 other S_IFCHR 0x103", "64:173 0x10000 1 1",

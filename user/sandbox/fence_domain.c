@@ -84,7 +84,7 @@ int fence_domain_enter(const struct fence_domain *domain)
 bool fence_domain_shows_environments(const struct fence_domain *domain)
 {
 	AUTO(close_fd) int outsider = open("/proc/self", O_PATH | O_CLOEXEC);
-	const pid_t child = fork();
+	const pid_t child = outsider < 0 ? -1 : fork();
 	int status;
 
 	if (child == 0)

@@ -125,7 +125,7 @@ static int hold_folders(const struct fence_places *places)
 /* The working folder stays under a mount that is made over it. */
 static int reenter_folder(const struct fence_places *places)
 {
-	AUTO(free_text) char *folder = getcwd(NULL, 0);
+	AUTO(free_text) char *folder = realpath(".", NULL);
 
 	if (!folder)
 		return log_errno(-errno, FAILED "cannot find the working folder");

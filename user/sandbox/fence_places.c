@@ -176,7 +176,7 @@ static int add_own(struct finder *finder, const char *given)
 	if (!S_ISREG(status.stx_mode) && !S_ISDIR(status.stx_mode))
 		return 0;
 
-	AUTO(free_text) char *start = *given == '/' ? strdup("") : getcwd(NULL, 0);
+	AUTO(free_text) char *start = *given == '/' ? strdup("") : realpath(".", NULL);
 
 	if (!start)
 		return -errno;
