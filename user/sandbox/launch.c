@@ -266,9 +266,15 @@ static void tear_down(const struct launch *launch)
 		companion_forget(&self.guardian);
 		pins_close(&self.pins);
 	}
+	/*
+	 * Detaching waits for a grace period for each trampoline, seconds in all. If the last holder of a
+	 * link is a pin, kernels after 6.1 do that in the background.
+	 */
+	dismiss_companions();
+	for (size_t i = 0; err == 0 && i < launch->link_count; i++)
+		close_fd(&launch->links[i]);
 	pins_remove(&self.pins);
 	cgroup_close(launch->cgroup);
-	dismiss_companions();
 	/* Runs nested in this one died with it, guardians and all. */
 	pins_sweep();
 }

@@ -16,7 +16,7 @@ struct launch {
 	struct cgroup *cgroup; /* destroyed by launch_run, whatever happens */
 	/* The BPF links that guard the cgroup. They stay attached until it is empty, even if picket is
 	 * killed. */
-	const int *links;
+	int *links; /* closed once it is */
 	size_t link_count;
 	int process_map;	   /* see strays.h */
 	const struct fence *fence; /* to raise around the command, or NULL */
