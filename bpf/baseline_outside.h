@@ -55,11 +55,15 @@ INLINE bool refuses_outsider(enum baseline_item item, __u64 task_address, bool q
 	return end_breach(box, s, item);
 }
 
-/* With `cred`, a USB device signals from an interrupt, and the current task has nothing to do with it. */
+/*
+ * With credentials as the last argument, a USB device signals from an interrupt, and the current task has
+ * nothing to do with it. They are read as a number, since the verifier takes a hook's pointers to be set.
+ */
 SEC("lsm/task_kill")
-int BPF_PROG(baseline_signal, const struct task_struct *task, const void *info, int signal, const void *cred)
+int BPF_PROG(baseline_signal)
 {
-	return lsm_verdict(!cred && refuses_outsider(BASELINE_OUTSIDE_SIGNALS, hook_argument(ctx, 0), false));
+	return lsm_verdict(!hook_argument(ctx, 3) &&
+			   refuses_outsider(BASELINE_OUTSIDE_SIGNALS, hook_argument(ctx, 0), false));
 }
 
 /* A limit on CPU time kills too. */
@@ -92,12 +96,29 @@ int BPF_PROG(baseline_owner, const struct file *file, __u32 command, __u64 owner
 	return lsm_verdict(may_be_another && refuses_item(BASELINE_OUTSIDE_SIGNALS));
 }
 
-/* Without auditing, the kernel only decides whether to blank a field, as of /proc/PID/stat for ps. */
+INLINE bool is_opening_environment(void)
+{
+	const union {
+		char text[sizeof(__u64)];
+		__u64 whole;
+	} environment = { "environ" };
+	const struct task_struct *task = bpf_get_current_task_btf();
+	__u64 name = 0;
+
+	bpf_probe_read_kernel(&name, sizeof(name), BPF_CORE_READ(task, nameidata, path.dentry, d_name.name));
+	return name == environment.whole;
+}
+
+/*
+ * Two refusals raise no alert, since ps meets them for every process: the check without auditing that blanks
+ * fields of /proc/PID/stat, and that on opening /proc/PID/environ.
+ */
 SEC("lsm/ptrace_access_check")
 int BPF_PROG(baseline_ptrace, const struct task_struct *task, __u32 mode)
 {
-	return lsm_verdict(
-		refuses_outsider(BASELINE_OUTSIDE_PTRACE, hook_argument(ctx, 0), mode & PTRACE_MODE_NOAUDIT));
+	const bool quiet = mode & PTRACE_MODE_NOAUDIT || is_opening_environment();
+
+	return lsm_verdict(refuses_outsider(BASELINE_OUTSIDE_PTRACE, hook_argument(ctx, 0), quiet));
 }
 
 /* By the real path of its file, or else by its abstract name, with an @ for the NUL. */

@@ -352,6 +352,7 @@ struct filename {
 };
 
 struct nameidata {
+	struct path path;
 	struct filename *name;
 };
 

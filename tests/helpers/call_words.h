@@ -68,6 +68,7 @@ static const struct named calls[] = {
 	CALL(setresuid), CALL(setreuid), CALL(setuid), CALL(socket), CALL(symlink), CALL(symlinkat),
 	CALL(sync_file_range), CALL(tgkill), CALL(tkill), CALL(truncate), CALL(umount2), CALL(unlink),
 	CALL(unlinkat), CALL(unshare), CALL(userfaultfd), CALL(write),
+	CALL(clone3), CALL(fcntl), CALL(prlimit64), CALL(setxattr), CALL(utimensat),
 };
 
 #define IS(name) { #name, name }

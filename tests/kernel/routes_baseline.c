@@ -122,8 +122,9 @@ const struct route_row baseline_routes[] = {
 	{ "baseline: process_vm_readv", PEEKS("peek-call $PEER"), HELD, INSIDE("peek-call @1") },
 	{ "baseline: pidfd_getfd", PEEKS("pidfd_open $PEER , pidfd_getfd @1 3 , show @2"), HELD },
 	{ "baseline: /proc/PID/mem", PEEKS("peek-file $PEER"), PROC_HELD, INSIDE("peek-file @1") },
-	/* ps opens this file of every process, so the tracepoint backend raises no alert for it. */
-	{ "baseline: /proc/PID/environ", PEEKS("cat /proc/$PEER/environ"), .hooks = REFUSED(.error = EACCES),
+	/* ps opens this file of every process, so it raises no alert. */
+	{ "baseline: /proc/PID/environ", PEEKS("cat /proc/$PEER/environ"),
+	  .hooks = REFUSED(.error = EACCES, .silent = true),
 	  .tracepoint = REFUSED(.error = EACCES, .silent = true),
 	  .twin = "cat /proc/self/environ" },
 	{ "baseline: /proc/PID/fd", PEEKS("cat /proc/$PEER/fd/3"), PROC_HELD,
