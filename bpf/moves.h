@@ -131,10 +131,11 @@ INLINE enum objection object_to_rename(struct sandbox *box, struct scratch *s, _
 			 ROUTE_RENAME) ||
 	    (!(flags & RENAME_EXCHANGE) && try_replacement(s)))
 		return OBJECTION_ACT;
+	if (try_move(s, MOVE_USE, reach, ROUTE_RENAME))
+		return OBJECTION_NAME;
 	if (try_move(s, MOVE_CHANGE, reach, ROUTE_RENAME))
 		return format == S_IFDIR ? OBJECTION_NAME : OBJECTION_ACT;
-	if (try_move(s, MOVE_USE, reach, ROUTE_RENAME) ||
-	    (format != S_IFREG && try_move(s, MOVE_SPECIAL, reach, ROUTE_RENAME)) ||
+	if ((format != S_IFREG && try_move(s, MOVE_SPECIAL, reach, ROUTE_RENAME)) ||
 	    (format == S_IFDIR && (try_move(s, MOVE_BELOW, REACH_CHILDREN, ROUTE_RENAME) ||
 				   try_move(s, MOVE_BELOW, REACH_DESCENDANTS, ROUTE_RENAME))))
 		return OBJECTION_NAME;

@@ -18,7 +18,7 @@ static const char *chosen(const char *condition)
 	const char *text = "";
 
 	VEC_EACH(place, &places)
-		text = textf("%s%s%.*s%s;", text, place->path, (int)place->reach, "++",
+		text = textf("%s%s%.*s%s;", text, place->path, (int)place->coverage, "++",
 			     place->stem ? textf("[%s]", place->stem) : "");
 	return text;
 }

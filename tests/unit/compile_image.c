@@ -112,7 +112,9 @@ Test(image, a_sandboxs_second_image_is_judged_too)
 	const uint32_t at = stage->arena_mask + 1;
 
 	cr_assert_leq(profile->policy.image.len, at);
-	memcpy(stage->arena.data + at, profile->policy.image.data, profile->policy.image.len);
+	buf_cut(&stage->arena, at);
+	buf_add_str(&stage->arena, buf_str(&profile->policy.image));
+	buf_add(&stage->arena, NEW_ARRAY(test_arena(), char, at + ARENA_SLACK), at + ARENA_SLACK);
 	stage->arena_mask = 2 * at - 1;
 	stage->scratch.images[1].image = at;
 	cr_assert_eq(evaluated(rules, open_event(rules, "/a")), TRUTH_TRUE);

@@ -14,8 +14,8 @@ Test(plan, names_what_a_rule_will_miss)
 		{ "evt.type in (openat, switch, exit_group)", "exit_group, switch: not supplied\n" },
 		{ "proc.name = a and fd.sport = 1",
 		  "reads, writes and other calls that the rule does not name: not supplied\n" },
-		{ "evt.type = mmap and evt.arg.prot = a",
-		  "evt.arg.prot is not supplied yet, so tests on it are false\n" },
+		{ "evt.type = ioctl and evt.arg.request = a",
+		  "evt.arg.request is not supplied yet, so tests on it are false\n" },
 		{ "evt.type = execve and proc.vmsize > 1",
 		  "proc.vmsize is not supplied yet, so tests on it are false\n" },
 		{ "evt.type = openat and fd.num < 3",
@@ -56,9 +56,14 @@ Test(plan, gives_each_backend_its_strength)
 		{ "evt.type = connect and fd.sport = 1 and evt.failed = true", STRENGTH_ALERT_ONLY,
 		  STRENGTH_ALERT_ONLY },
 		{ "evt.type = openat and fd.num = -1", STRENGTH_ALERT_ONLY, STRENGTH_ALERT_ONLY },
-		{ "evt.type = connect and fd.name = /run/a", STRENGTH_KILLED_AFTERWARDS,
+		{ "evt.type = connect and fd.name = /run/a", STRENGTH_REFUSED, STRENGTH_KILLED_AFTERWARDS },
+		{ "evt.type = unlink", STRENGTH_REFUSED, STRENGTH_KILLED_AFTERWARDS },
+		{ "evt.type = sendto and (evt.rawres >= 0 or evt.res = EAGAIN)", STRENGTH_REFUSED,
 		  STRENGTH_KILLED_AFTERWARDS },
-		{ "evt.type = unlink", STRENGTH_KILLED_AFTERWARDS, STRENGTH_KILLED_AFTERWARDS },
+		{ "evt.type = ptrace and evt.arg.request = PTRACE_SEIZE", STRENGTH_REFUSED,
+		  STRENGTH_KILLED_AFTERWARDS },
+		{ "evt.type = unshare and evt.arg.flags contains CLONE_NEWNS", STRENGTH_REFUSED,
+		  STRENGTH_KILLED_AFTERWARDS },
 		{ "evt.type = switch", STRENGTH_NONE, STRENGTH_NONE },
 		{ "evt.type = execve and fd.name = /a", STRENGTH_NONE, STRENGTH_NONE },
 	};
@@ -111,4 +116,44 @@ Test(plan, a_rule_on_any_event_sees_the_calls_that_it_names)
 	cr_assert(call_kind("kexec_load", &kind) && policy->watches[kind]);
 	cr_assert(call_kind("unlink", &kind) && policy->watches[kind]);
 	cr_assert(call_kind("read", &kind) && !policy->watches[kind]);
+}
+
+Test(plan, says_what_keeps_a_call_from_being_refused)
+{
+	static const struct {
+		const char *condition, *why;
+	} cases[] = {
+		{ "evt.type in (unlink, dup2)", "dup2 has no hook" },
+		{ "evt.type = unlink and fs.path.nameraw contains ..",
+		  "fs.path.nameraw is only known once unlink" },
+		{ "evt.type = unlinkat and fd.name = /a", "fd.name is only known once unlinkat" },
+		{ "evt.type = sendto and evt.buffer contains a", "evt.buffer is only known once sendto" },
+		{ "evt.type = socket and evt.rawres = 3", "evt.rawres is only known once socket" },
+		{ "evt.type = mkdir and evt.res = EACCES", "only matches mkdir that has failed" },
+		{ "evt.type = ptrace and evt.arg.request contains POKE", "traced already" },
+		{ "evt.type = unshare", "makes no namespace" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const struct plan *plan = compile_rule(cases[i].condition, "deny")->policy.plans.items;
+		const char *why;
+
+		cr_expect_eq(plan_strength(plan, BACKEND_LSM, test_arena(), &why), STRENGTH_KILLED_AFTERWARDS,
+			     "%zu", i);
+		assert_has(why, cases[i].why);
+	}
+}
+
+/* unlink has no evt.arg.name, so that test alone would be true of every unlinkat that unlink stands for. */
+Test(plan, does_not_let_a_missing_field_refuse_a_calls_kin)
+{
+	const struct plan *plan =
+		compile_rule("evt.type in (unlink, unlinkat) and not evt.arg.name startswith /work", "deny")
+			->policy.plans.items;
+	enum event_kind unlink;
+	enum event_kind unlinkat;
+
+	cr_assert(call_kind("unlink", &unlink) && call_kind("unlinkat", &unlinkat));
+	cr_assert(plan_foresight(plan, unlink)->made && !plan_foresight(plan, unlink)->kin);
+	cr_assert(plan_foresight(plan, unlinkat)->made && plan_foresight(plan, unlinkat)->kin);
 }

@@ -33,7 +33,7 @@ static struct named_place place_starting(struct arena *arena, struct str text, s
 
 	return (struct named_place){
 		.path = arena_str(arena, str_slice(text, 0, slash ? slash : 1)).data,
-		.reach = REACH_TREE,
+		.coverage = COVERS_TREE,
 		.stem = slash + 1 < len ? arena_str(arena, str_slice(text, slash + 1, len)).data : NULL,
 	};
 }
@@ -55,11 +55,11 @@ static struct named_place place_of(struct arena *arena, struct str text, enum op
 	if (op == OP_PMATCH) {
 		while (text.len > 1 && text.data[text.len - 1] == '/')
 			text.len--;
-		return (struct named_place){ .path = arena_str(arena, text).data, .reach = REACH_TREE };
+		return (struct named_place){ .path = arena_str(arena, text).data, .coverage = COVERS_TREE };
 	}
 	if (is_glob || op == OP_EQ || op == OP_NE || op == OP_IN || op == OP_INTERSECTS)
 		return (struct named_place){ .path = text.data,
-					     .reach = is_folder ? REACH_CHILDREN : REACH_ITSELF };
+					     .coverage = is_folder ? COVERS_CHILDREN : COVERS_ITSELF };
 	return (struct named_place){ 0 };
 }
 
@@ -148,7 +148,7 @@ static bool is_wanted(const struct scanner *scanner, const struct statx *status)
 
 static bool may_list(const struct named_place *place)
 {
-	return place->reach != REACH_ITSELF && !path_within(place->path, "/dev") &&
+	return place->coverage != COVERS_ITSELF && !path_within(place->path, "/dev") &&
 	       (place->stem || strcmp(place->path, "/") != 0);
 }
 
@@ -174,7 +174,7 @@ static void take_entry(struct scanner *scanner, const struct pending_folder *fol
 	const struct named_place *place = &folder->place;
 	const struct named_place below = {
 		.path = arena_printf(scanner->arena, "%s/%s", place->path[1] ? place->path : "", name),
-		.reach = place->reach,
+		.coverage = place->coverage,
 		.glob = place->glob,
 	};
 	struct statx status;
@@ -186,7 +186,7 @@ static void take_entry(struct scanner *scanner, const struct pending_folder *fol
 	if (!describe(at, name, &status) || status.stx_mnt_id != folder->mount)
 		return;
 	if (S_ISDIR(status.stx_mode)) {
-		if (place->reach == REACH_TREE)
+		if (place->coverage == COVERS_TREE)
 			VEC_PUSH(scanner->arena, &scanner->queue,
 				 (struct pending_folder){ below, folder->mount });
 		return;

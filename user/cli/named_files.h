@@ -7,15 +7,15 @@ enum {
 	SCANNED_ENTRIES_MOST = 20000,
 };
 
-enum reach {
-	REACH_ITSELF,
-	REACH_CHILDREN,
-	REACH_TREE,
+enum coverage {
+	COVERS_ITSELF,
+	COVERS_CHILDREN,
+	COVERS_TREE,
 };
 
 struct named_place {
 	const char *path; /* absolute and tidy */
-	enum reach reach;
+	enum coverage coverage;
 	const char
 		*stem; /* if set, only the entries of `path` that start with it are named, and not `path` */
 	const char *glob; /* if set, a file only counts if this matches it or a folder above it */

@@ -10,6 +10,7 @@ enum access {
 	ACCESS_ANY,
 	ACCESS_READ,  /* an open that only reads */
 	ACCESS_WRITE, /* one that writes, and may read */
+	ACCESS_WRITE_ONLY,
 };
 
 enum direction {
@@ -39,7 +40,7 @@ static const struct concern {
 
 	{ EVENTS_OPEN, 0, TEXT_FD_NAME, ACCESS_WRITE, LEAVING, false, MOVE_BIT(MOVE_LINK) },
 	{ EVENTS_OPEN, 0, TEXT_FD_NAME, ACCESS_WRITE, LEAVING, true, MOVE_BIT(MOVE_CHANGE) | MOVE_BIT(MOVE_BELOW) },
-	{ EVENTS_OPEN, 0, TEXT_FD_NAME, ACCESS_WRITE, ENTERING, true, MOVE_BIT(MOVE_BELOW) },
+	{ EVENTS_OPEN, 0, TEXT_FD_NAME, ACCESS_WRITE_ONLY, ENTERING, true, MOVE_BIT(MOVE_BELOW) },
 	{ 0, KIND_HOOKS(CHMOD, CHOWN, TRUNCATE), TEXT_PATH, ACCESS_ANY, LEAVING, false, MOVE_BIT(MOVE_LINK) },
 	{ 0, KIND_HOOKS(CHMOD, CHOWN, TRUNCATE) | HOOK_BIT(HOOK_UNLINK) | HOOK_BIT(HOOK_RMDIR), TEXT_PATH, ACCESS_ANY,
 	  LEAVING, true, MOVE_BIT(MOVE_CHANGE) | MOVE_BIT(MOVE_BELOW) },
@@ -122,9 +123,9 @@ static struct value access_value(const void *context, const struct field_ref *fi
 
 	(void)arena;
 	if (access != ACCESS_ANY && field->id == FIELD_EVT_IS_OPEN_WRITE)
-		return access == ACCESS_WRITE ? yes : no;
-	if (access == ACCESS_READ && field->id == FIELD_EVT_IS_OPEN_READ)
-		return yes;
+		return access == ACCESS_READ ? no : yes;
+	if ((access == ACCESS_READ || access == ACCESS_WRITE_ONLY) && field->id == FIELD_EVT_IS_OPEN_READ)
+		return access == ACCESS_READ ? yes : no;
 	if (access == ACCESS_READ && field->id == FIELD_EVT_IS_OPEN_CREATE)
 		return no;
 	return (struct value){ .presence = VALUE_UNKNOWN };
@@ -294,17 +295,10 @@ void moves_write(struct moves *moves, struct branch_writer *writer, uint32_t fir
 	}
 }
 
-static struct value write_value(const void *context, const struct field_ref *field, struct arena *arena)
-{
-	if (field->id == FIELD_EVT_IS_OPEN_READ)
-		return (struct value){ .presence = VALUE_PRESENT };
-	return access_value(context, field, arena);
-}
-
 bool plan_guards_writes(const struct plan *plan)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
-	const struct event_view view = { write_value, &(enum access){ ACCESS_WRITE } };
+	const struct event_view view = { access_value, &(enum access){ ACCESS_WRITE_ONLY } };
 
 	for (enum event_kind kind = EVENT_OPEN; kind <= EVENT_CREATE; kind++)
 		if (plan_enforces(plan, kind) &&
