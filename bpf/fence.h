@@ -169,8 +169,9 @@ ROUTINE int typed_outsiders_file(struct scratch *s)
 		return false;
 	for (int i = 0; i < PID_DIGITS && (__u8)(*text_at(s, at) - '0') <= 9; i++)
 		number = number * 10 + (*text_at(s, at++) - '0');
-	if (*text_at(s, at++) != '/' || at > path->at + path->len)
+	if (*text_at(s, at) != '/' || at >= path->at + path->len)
 		return false;
+	at++;
 	port_copy(&name, at_most(path->at + path->len - at, sizeof(name)), text_at(s, at));
 	return is_way_in(name) && pid_is_outside(numbered_pid(s, number), s->sandbox);
 }
