@@ -164,18 +164,28 @@ ROUTINE int describe_call(struct scratch *s, long result, __u32 packed)
 	return 0;
 }
 
-/* Whether a hook has reported this call, which it refused or, in audit mode, would have. */
-INLINE bool was_reported(const struct sandbox *box, const struct pt_regs *regs, long result)
+/* The caller's record, if a hook has reported the call that it is in. */
+INLINE struct process *marked_process(const struct pt_regs *regs)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
 	const __u32 pid = (__u32)task->tgid;
-	const bool may_be = result == -EPERM || result == -EXDEV || box->mode == MODE_AUDIT;
-	struct process *process = may_be ? bpf_map_lookup_elem(&processes, &pid) : NULL;
+	struct process *process = bpf_map_lookup_elem(&processes, &pid);
 
-	if (!process || process->refused != (__u32)task->pid || process->refused_call != (__u16)regs->orig_ax)
-		return false;
-	process->refused = 0;
-	return true;
+	return process && process->refused == (__u32)task->pid &&
+			       process->refused_call == (__u16)regs->orig_ax
+		       ? process
+		       : NULL;
+}
+
+/* Whether a hook has refused this call or, in audit mode, would have. */
+INLINE bool was_reported(const struct sandbox *box, const struct pt_regs *regs, long result)
+{
+	const bool may_be = result == -EPERM || result == -EXDEV || box->mode == MODE_AUDIT;
+	struct process *process = may_be ? marked_process(regs) : NULL;
+
+	if (process)
+		process->refused = 0;
+	return process;
 }
 
 /* A hook has judged such a connection already. */

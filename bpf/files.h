@@ -35,9 +35,12 @@ INLINE bool try_file_call(struct scratch *s, enum hook hook, __u32 which)
 	const __u8 place = (__u8)(which + 1);
 	const enum reach reach = describe_place(s, which);
 
-	return try_named_forms(
-		s, hook,
-		(struct naming){ .file = place, .path = place, .subject = (__u8)which, .reach = reach });
+	return try_named_forms(s, hook,
+			       (struct naming){ .file = place,
+						.path = place,
+						.subject = (__u8)which,
+						.reach = reach,
+						.is_entry = hook == HOOK_UNLINK || hook == HOOK_RMDIR });
 }
 
 ROUTINE int restart_as_write(struct scratch *s, __u64 flags, __u64 inode, __u32 route)
@@ -60,7 +63,9 @@ INLINE bool try_as_write(struct sandbox *box, struct scratch *s, __u32 which, __
 	if (!(box->hooked & HOOK_BIT(HOOK_WRITES)))
 		return false;
 	restart_as_write(s, flags, (__u64)inode_at(s, 0), route);
-	return try_names(s, (struct naming){ .file = (__u8)(which + 1), .subject = (__u8)which });
+	return try_names(s, (struct naming){ .file = (__u8)(which + 1),
+					     .subject = (__u8)which,
+					     .is_entry = route != ROUTE_TRUNCATE });
 }
 
 INLINE int judge_file_call(enum hook hook, const struct vfsmount *mount, const struct dentry *dentry,
@@ -166,14 +171,18 @@ INLINE bool refuses_node(const struct path *folder, const struct dentry *dentry,
 	s->values = VALUES(mode, device);
 	find_place(s, 0, folder->mnt, dentry);
 
-	const enum hook hook = (mode & S_IFMT) == S_IFSOCK ? HOOK_BIND : HOOK_MKNOD;
+	const bool is_socket = (mode & S_IFMT) == S_IFSOCK;
+	const struct naming naming = { .file = 1, .path = 1 };
 
 	describe_plain_descriptor(s, 0);
-	set_fact(s, FACT_FD_TYPE, hook == HOOK_BIND ? FD_UNIX : FD_FILE);
-	if (hook == HOOK_BIND)
+	set_fact(s, FACT_FD_TYPE, is_socket ? FD_UNIX : FD_FILE);
+	if (is_socket)
 		set_fact(s, FACT_FAMILY, FAMILY_UNIX);
+	if (is_socket && try_named_forms(s, HOOK_BIND, naming))
+		return end_call(box, s, true);
+	s->only_made = is_socket;
 	return end_call(box, s,
-			try_named_forms(s, hook, (struct naming){ .file = 1, .path = 1 }) ||
+			try_named_forms(s, HOOK_MKNOD, naming) ||
 				try_as_write(box, s, 0, O_CREAT | OPEN_CREATED, ROUTE_MKNOD));
 }
 
@@ -185,15 +194,19 @@ int BPF_PROG(lsm_create, const struct path *folder, const struct dentry *dentry,
 	return lsm_verdict(refuses_node(folder, dentry, mode, device));
 }
 
-/* A link can stand in for a folder too, so it is refused where nothing below it could be written. */
-INLINE bool try_symlink(struct sandbox *box, struct scratch *s)
+/* A symbolic link can stand in for a folder too, so it may not be put where nothing below could be written.
+ */
+INLINE bool try_as_folder(struct sandbox *box, struct scratch *s, __u32 which, enum route route)
 {
-	if (try_file_call(s, HOOK_SYMLINK, 0) ||
-	    try_as_write(box, s, 0, O_CREAT | OPEN_CREATED, ROUTE_SYMLINK))
-		return true;
+	if (!(box->hooked & HOOK_BIT(HOOK_WRITES)))
+		return false;
+	restart_as_write(s, O_CREAT | OPEN_CREATED, 0, route);
 	s->early = true;
-	return box->hooked & HOOK_BIT(HOOK_WRITES) &&
-	       try_names(s, (struct naming){ .file = 1, .reach = REACH_CHILDREN, .only_by_name = true });
+	return try_names(s, (struct naming){ .file = (__u8)(which + 1),
+					     .subject = (__u8)which,
+					     .reach = REACH_CHILDREN,
+					     .only_by_name = true,
+					     .is_entry = true });
 }
 
 SEC("lsm/path_symlink")
@@ -212,5 +225,8 @@ int BPF_PROG(lsm_symlink, const struct path *folder, const struct dentry *dentry
 		   bpf_probe_read_kernel_str(s->text + SECOND_TYPED_AT, PATH_ROOM, target));
 	make_absolute(s, true, AT_FDCWD);
 	find_place(s, 0, folder->mnt, dentry);
-	return lsm_verdict(end_call(box, s, try_symlink(box, s)));
+	return lsm_verdict(end_call(box, s,
+				    try_file_call(s, HOOK_SYMLINK, 0) ||
+					    try_as_write(box, s, 0, O_CREAT | OPEN_CREATED, ROUTE_SYMLINK) ||
+					    try_as_folder(box, s, 0, ROUTE_SYMLINK)));
 }

@@ -110,7 +110,8 @@ INLINE int judge_numbers(enum hook hook, struct hook_values values, bool only_ma
 {
 	struct sandbox *box = sandbox_hooking(HOOK_BIT(hook));
 
-	if (!box)
+	/* One call may ask for several privileges. */
+	if (!box || (hook == HOOK_PRIVILEGE && box->mode == MODE_AUDIT && marked_process(user_registers())))
 		return 0;
 
 	struct scratch *s = begin_call(box);

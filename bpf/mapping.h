@@ -40,15 +40,15 @@ ROUTINE int inherit_arguments(struct scratch *s, __u64 id)
 
 /*
  * The first file that a bare loader makes executable is its program, and is judged as an exec. Any other may
- * be a library, which only a rule that names it refuses.
+ * be a library, which only a rule on its path refuses.
  */
-INLINE bool try_as_program(struct scratch *s, __u64 file)
+INLINE bool try_as_program(const struct sandbox *box, struct scratch *s, __u64 file)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
 	const __u32 pid = current_pid();
 	struct process *process = bpf_map_lookup_elem(&processes, &pid);
-	const bool is_program =
-		process && process->is_loader && !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+	const bool is_interpreter = BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+	const bool is_program = process && process->is_loader && !is_interpreter;
 
 	restart_event(s, EVENT_EXEC);
 	s->stage = STAGE_BEFORE;
@@ -57,11 +57,14 @@ INLINE bool try_as_program(struct scratch *s, __u64 file)
 	describe_program(s, file);
 	if (is_program)
 		inherit_arguments(s, relative_of(process, 0)->program);
-	if (try_names(s, (struct naming){ .program = 1, .process = 1, .only_by_name = !is_program }))
-		return true;
-	if (is_program)
+
+	const bool matched = try_names(s, (struct naming){ .program = 1,
+							   .process = is_program || is_interpreter,
+							   .only_by_name = !is_program });
+
+	if (is_program && (!matched || box->mode == MODE_AUDIT))
 		process->is_loader = false;
-	return false;
+	return matched;
 }
 
 INLINE bool refuses_mapping(enum hook hook, const struct file *file, __u64 protection, __u64 flags)
@@ -91,10 +94,10 @@ INLINE bool refuses_mapping(enum hook hook, const struct file *file, __u64 prote
 		describe_place(s, 0);
 		naming.file = 1;
 	}
-	return end_call(
-		box, s,
-		(box->hooked & calls && try_named_forms(s, hook, naming)) ||
-			(runs && box->hooked & HOOK_BIT(HOOK_PROGRAMS) && try_as_program(s, (__u64)file)));
+	return end_call(box, s,
+			(box->hooked & calls && try_named_forms(s, hook, naming)) ||
+				(runs && box->hooked & HOOK_BIT(HOOK_PROGRAMS) &&
+				 try_as_program(box, s, (__u64)file)));
 }
 
 SEC("lsm/mmap_file")

@@ -33,9 +33,12 @@ ROUTINE int restart_as_move(struct scratch *s, __u32 move, __u32 route)
 INLINE bool try_move(struct scratch *s, enum move move, enum reach reach, enum route route)
 {
 	restart_as_move(s, move, route);
-	return try_names(
-		s, (struct naming){
-			   .file = OLD + 1, .path = OLD + 1, .moved = NEW + 1, .places = 2, .reach = reach });
+	return try_names(s, (struct naming){ .file = OLD + 1,
+					     .path = OLD + 1,
+					     .moved = NEW + 1,
+					     .places = 2,
+					     .reach = reach,
+					     .is_entry = true });
 }
 
 /* The caller, as if it ran the file. */
@@ -97,11 +100,16 @@ int BPF_PROG(lsm_link, const struct dentry *old, const struct path *folder, cons
 	/* The kernel has seen to it that both are on one mount. */
 	find_place(s, OLD, folder->mnt, old);
 	find_place(s, NEW, folder->mnt, new);
+
+	const __u32 format = format_of(inode_at(s, OLD));
+
 	if (try_named_forms(s, HOOK_LINK,
 			    (struct naming){ .path = NEW + 1, .second = OLD + 1, .places = 2 }) ||
-	    try_as_write(box, s, NEW, O_CREAT | OPEN_CREATED, ROUTE_LINK))
+	    try_as_write(box, s, NEW, O_CREAT | OPEN_CREATED, ROUTE_LINK) ||
+	    (format == S_IFLNK && try_as_folder(box, s, NEW, ROUTE_LINK)))
 		objection = OBJECTION_ACT;
-	else if (try_move(s, MOVE_LINK, REACH_FILE, ROUTE_LINK))
+	else if (try_move(s, MOVE_LINK, REACH_FILE, ROUTE_LINK) ||
+		 (format != S_IFREG && try_move(s, MOVE_SPECIAL, REACH_FILE, ROUTE_LINK)))
 		objection = OBJECTION_NAME;
 	return end_move(box, s, objection);
 }
@@ -125,10 +133,12 @@ INLINE enum objection object_to_rename(struct sandbox *box, struct scratch *s, _
 
 	restart_call(s);
 	s->values = VALUES(flags);
-	if (try_named_forms(s, HOOK_RENAME,
-			    (struct naming){ .path = OLD + 1, .second = NEW + 1, .places = 2 }) ||
+	if (try_named_forms(
+		    s, HOOK_RENAME,
+		    (struct naming){ .path = OLD + 1, .second = NEW + 1, .places = 2, .is_entry = true }) ||
 	    try_as_write(box, s, NEW, O_CREAT | OPEN_CREATED | (inode_at(s, NEW) ? O_TRUNC : 0),
 			 ROUTE_RENAME) ||
+	    (format == S_IFLNK && try_as_folder(box, s, NEW, ROUTE_RENAME)) ||
 	    (!(flags & RENAME_EXCHANGE) && try_replacement(s)))
 		return OBJECTION_ACT;
 	if (try_move(s, MOVE_USE, reach, ROUTE_RENAME))

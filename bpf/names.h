@@ -207,6 +207,8 @@ static long climb_to_home(__u32 turn, void *context)
 		homing->is_allowed = true; /* That is the name which was used. */
 		return TURN_AGAIN;
 	}
+	if (home && !home->mounts && s->naming.is_entry)
+		return TURN_AGAIN;
 	if (home) {
 		homing->found = key;
 		homing->result = CLIMB_FOUND;

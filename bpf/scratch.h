@@ -123,7 +123,8 @@ struct naming {
 	__u8 places;	       /* with 2, the other's are too */
 	__u8 reach;
 	__u8 only_by_name; /* a rule only counts if it matches because of the name */
-	__u8 unused[6];
+	__u8 is_entry;	   /* the act is on a name, and does not touch the file's other links */
+	__u8 unused[5];
 };
 
 enum climb_result {

@@ -112,7 +112,7 @@ INLINE bool try_datagram(struct sandbox *box, struct scratch *s, __u64 sock)
 	return describe_socket(s, sock, true) && matches(s);
 }
 
-INLINE bool refuses_sending(const struct socket *socket, const struct msghdr *message, int size)
+INLINE bool refuses_sending(const struct socket *socket, const struct msghdr *message)
 {
 	const struct sock *sock = BPF_CORE_READ(socket, sk);
 	const __u32 family = BPF_CORE_READ(sock, __sk_common.skc_family);
@@ -139,7 +139,7 @@ INLINE bool refuses_sending(const struct socket *socket, const struct msghdr *me
 
 	if (!s)
 		return refuses_blindly(box);
-	s->values = VALUES((__u32)size);
+
 	keep_given(s, BPF_CORE_READ(message, msg_name), message->msg_namelen);
 	return end_call(
 		box, s,
@@ -148,9 +148,9 @@ INLINE bool refuses_sending(const struct socket *socket, const struct msghdr *me
 }
 
 SEC("lsm/socket_sendmsg")
-int BPF_PROG(lsm_send, const struct socket *socket, const struct msghdr *message, int size)
+int BPF_PROG(lsm_send, const struct socket *socket, const struct msghdr *message)
 {
-	return lsm_verdict((judges_sends || message->msg_namelen) && refuses_sending(socket, message, size));
+	return lsm_verdict((judges_sends || message->msg_namelen) && refuses_sending(socket, message));
 }
 
 INLINE int guard_datagram(const struct bpf_sock_addr *call, bool ipv6)
@@ -166,8 +166,6 @@ INLINE int guard_datagram(const struct bpf_sock_addr *call, bool ipv6)
 		return refuses_blindly(box) ? CGROUP_REFUSE : CGROUP_ALLOW;
 
 	const __u64 sock = keep_cgroup_peer(s, call, ipv6);
-
-	s->values = NO_VALUES;
 
 	const bool refused = (try_socket_call(s, HOOK_SEND, sock, 0) || try_datagram(box, s, sock)) &&
 			     act(box, s, MEANS_REFUSAL_ONLY);
@@ -188,7 +186,8 @@ int cgroup_send6(const struct bpf_sock_addr *call)
 	return guard_datagram(call, true);
 }
 
-/* Tells whether the peer has a name at all. One that is bound to a file becomes a place. */
+/* Tells whether the peer has a name at all. If its file is in another mount namespace, it goes by the address
+ * that it was bound to, and by its homes. */
 ROUTINE int describe_unix_peer(struct scratch *s)
 {
 	if (!s || !bpf_core_type_exists(struct unix_sock))
@@ -197,18 +196,16 @@ ROUTINE int describe_unix_peer(struct scratch *s)
 	const struct unix_sock *peer = (const struct unix_sock *)s->values.of[0];
 	const struct dentry *dentry = BPF_CORE_READ(peer, path.dentry);
 
-	s->values = NO_VALUES;
 	describe_plain_descriptor(s, 0);
 	set_fact(s, FACT_FD_TYPE, FD_UNIX);
 	set_fact(s, FACT_FAMILY, FAMILY_UNIX);
 	set_fact(s, FACT_CONNECTED, true);
-	if (dentry) {
-		find_place(s, 0, BPF_CORE_READ(peer, path.mnt), dentry);
+	find_place(s, 0, BPF_CORE_READ(peer, path.mnt), dentry);
+	if (s->walk.reached)
 		return true;
-	}
 	name_by_address(s, (__u64)BPF_CORE_READ(peer, addr));
-	s->places[0] = (struct place){ .name = { .path = s->texts[TEXT_FD_NAME],
-						 .leaf = s->texts[TEXT_FD_NAME].at } };
+	s->places[0].name =
+		(struct name){ .path = s->texts[TEXT_FD_NAME], .leaf = s->texts[TEXT_FD_NAME].at + 1 };
 	return BPF_CORE_READ(peer, addr) != NULL;
 }
 

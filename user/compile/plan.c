@@ -43,6 +43,7 @@ const char *gap_text(const struct gap *gap, struct arena *arena)
 			" is unknown until a socket is bound: an alert stays silent, and an enforced rule refuses",
 		[GAP_FOLDER] =
 			" is the folder's descriptor on calls such as unlinkat; the file is fs.path.name",
+		[GAP_SPELLING] = " is judged as the caller spelt it, so a symbolic link gets round it",
 		[GAP_IDLE_CALL] = " never matches, since it lacks a field that the rule needs",
 		[GAP_UNREFUSABLE] = " can only be reported",
 	};
@@ -106,6 +107,10 @@ static void note_field(const struct field_ref *field, void *context)
 	    supply.kind == SUPPLY_TEXT && supply.source <= TEXT_FILENAME && call_shape_of(survey->kind).fd &&
 	    call_shape_of(survey->kind).folders[0])
 		plan_add_gap(survey->arena, survey->plan, GAP_FOLDER, field->text);
+	if (survey->plan->rule->action != ACTION_ALERT && supply.kind == SUPPLY_TEXT &&
+	    (supply.source == TEXT_TYPED_PATH || supply.source == TEXT_PATH) &&
+	    hooks_of(survey->kind) & HOOK_BIT(HOOK_MOUNT))
+		plan_add_gap(survey->arena, survey->plan, GAP_SPELLING, field->text);
 	if (supply.kind == SUPPLY_NO_RUNTIME) {
 		const size_t count = survey->plan->gaps.count;
 
@@ -464,5 +469,5 @@ const char *plan_caveat(const struct plan *plan, enum backend backend)
 {
 	if (backend != BACKEND_TRACEPOINT || !plan->conditions[EVENT_CONNECT])
 		return NULL;
-	return "the tracepoint backend refuses only on sockets made in the sandbox's cgroup, which root can leave";
+	return "the tracepoint backend refuses only TCP and UDP, on sockets made in the sandbox's cgroup, which root can leave";
 }

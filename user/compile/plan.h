@@ -35,6 +35,7 @@ enum gap_kind {
 	GAP_UNBOUND,	 /* the local end of a socket, which is unknown before it is bound */
 	GAP_UNREFUSABLE, /* an event that can only be reported */
 	GAP_FOLDER,	 /* fd.name on a call that takes a folder and a path */
+	GAP_SPELLING,	 /* the source of a mount */
 	GAP_IDLE_CALL,	 /* a call that an enforced rule names, but cannot match */
 	GAP_KINDS,
 };

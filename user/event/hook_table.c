@@ -12,12 +12,13 @@ enum trait {
 	SECOND_TYPED = 1 << 3,
 	ANY_RESULT = 1 << 4,
 	RECHECKED = 1 << 5,
+	NO_SIZE = 1 << 6, /* the third argument, which only some of the call's hooks are told */
 };
 
 /*
  * A value that the hook is told beats the caller's register wherever io_uring can be the caller: its work may
- * run at the end of any system call. Signals and ids have a form of each sort, since a pid of -1 or an id of
- * -1 never reaches the hook.
+ * run at the end of any system call. Some calls have a form of each sort, since the hook is not told a pid or
+ * an id of -1, nor a mode before the umask.
  */
 static const struct row {
 	enum hook hook;
@@ -31,8 +32,12 @@ static const struct row {
 	{ HOOK_UNLINK, "unlinkat", 0, { 0, 0, 1 }, { AT_FDCWD } },
 	{ HOOK_RMDIR, "rmdir", 0, { 0 }, { 0 } },
 	{ HOOK_RMDIR, "unlinkat", 0, { 0, 0, 1 }, { AT_FDCWD } },
+	{ HOOK_MKDIR, "mkdir", ONLY_MADE, { 0 }, { 0 } },
+	{ HOOK_MKDIR, "mkdirat", ONLY_MADE, { 0 }, { 0 } },
 	{ HOOK_MKDIR, "mkdir", 0, { 0, 1 }, { 0 } },
 	{ HOOK_MKDIR, "mkdirat", 0, { 0, 0, 1 }, { AT_FDCWD } },
+	{ HOOK_MKNOD, "mknod", ONLY_MADE, { 0 }, { 0 } },
+	{ HOOK_MKNOD, "mknodat", ONLY_MADE, { 0 }, { 0 } },
 	{ HOOK_MKNOD, "mknod", 0, { 0, 1, 2 }, { 0 } },
 	{ HOOK_MKNOD, "mknodat", 0, { 0, 0, 1, 2 }, { AT_FDCWD } },
 	{ HOOK_SYMLINK, "symlink", SECOND_TYPED, { 0 }, { 0 } },
@@ -67,7 +72,7 @@ static const struct row {
 	{ HOOK_BIND, "bind", DESCRIPTOR | RECHECKED, { 0 }, { 0 } },
 	{ HOOK_LISTEN, "listen", DESCRIPTOR | RECHECKED, { 0, 1 }, { 0 } },
 	{ HOOK_UNIX_CONNECT, "connect", DESCRIPTOR, { 0 }, { 0 } },
-	{ HOOK_SEND, "sendto", DESCRIPTOR | ANY_RESULT, { 0, 0, 1 }, { 0 } },
+	{ HOOK_SEND, "sendto", DESCRIPTOR | ANY_RESULT | NO_SIZE, { 0 }, { 0 } },
 	{ HOOK_SEND, "sendmsg", DESCRIPTOR | ANY_RESULT, { 0 }, { 0 } },
 	{ HOOK_SEND, "sendmmsg", DESCRIPTOR | ANY_RESULT, { 0 }, { 0 } },
 
@@ -100,7 +105,7 @@ static const struct row {
 	{ HOOK_CLONE, "unshare", 0, { 1 }, { 0 } },
 	{ HOOK_PRIVILEGE, "unshare", ONLY_MADE | RECHECKED, { 0 }, { 0 } },
 	{ HOOK_PRIVILEGE, "setns", ONLY_MADE | RECHECKED, { 0 }, { 0 } },
-	{ HOOK_PRIVILEGE, "delete_module", ONLY_MADE, { 0 }, { 0 } },
+	{ HOOK_PRIVILEGE, "delete_module", ONLY_MADE | RECHECKED, { 0 }, { 0 } },
 
 	{ HOOK_MODULE, "init_module", 0, { 0 }, { 0 } },
 	{ HOOK_MODULE, "finit_module", DESCRIPTOR, { 0 }, { 0 } },
@@ -144,6 +149,8 @@ bool hook_supplies(const struct supply *supply, enum event_kind kind)
 	const uint32_t traits = summary_of(kind).traits;
 	const uint8_t source = supply->source;
 
+	if (supply->kind == SUPPLY_NUMBER && source == FACT_ARG2)
+		return !(traits & NO_SIZE);
 	if (supply->kind == SUPPLY_NUMBER || supply->kind == SUPPLY_ADDRESS || supply->kind == SUPPLY_WORD)
 		return traits & DESCRIPTOR || ((source < FACT_FD_TYPE || source > FACT_FD_NUMBER) &&
 					       (source < FACT_FD_INO || source > FACT_FD_LOWER));
