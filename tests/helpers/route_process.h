@@ -223,11 +223,15 @@ static long peek_call(const long *values)
 	return printf("%s\n", word);
 }
 
-/* sigio PID: has the kernel signal that process, as the owner of a pipe. */
+/* sigio PID: has the kernel signal that process, as the owner of a pipe. The caller leaves it pending. */
 static long raise_sigio(const long *values)
 {
 	int ends[2];
+	sigset_t blocked;
 
+	sigemptyset(&blocked);
+	sigaddset(&blocked, SIGIO);
+	sigprocmask(SIG_BLOCK, &blocked, NULL);
 	if (pipe(ends) < 0 || fcntl(ends[0], F_SETOWN, (pid_t)values[0]) < 0 ||
 	    fcntl(ends[0], F_SETFL, O_ASYNC) < 0)
 		return -errno;

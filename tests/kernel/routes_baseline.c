@@ -110,9 +110,10 @@ const struct route_row baseline_routes[] = {
 	  INSIDE("kill @1 SIGUSR1 , signals @1"), .twin_effect = PRINTS("pending") },
 	{ "baseline: signal with tgkill", SIGNALS("tgkill $PEER $PEER SIGUSR1"), SCOPED },
 	{ "baseline: signal through a pidfd", SIGNALS("pidfd_open $PEER , pidfd_send_signal @1 SIGUSR1"), SCOPED },
+	/* A hook cannot tell whose number it is given, so only the caller may be an owner. */
 	{ "baseline: signal as a pipe's owner", SIGNALS("sigio $PEER"), .hooks = REFUSED(),
 	  .tracepoint = REFUSED(.error = NO_ERROR, .silent = true, .landlock = 6, .otherwise = ROUTE_NOT_STOPPED),
-	  INSIDE("sigio @1 , signals @1"), .twin_effect = PRINTS("pending") },
+	  .twin = "getpid , sigio @1 , signals @1", .twin_effect = PRINTS("pending") },
 	{ "baseline: prlimit", .item = "outside_signals", HELD, .setup = SPAWN, .script = "limit $PEER",
 	  .effect = LEAVES("cat /proc/$PEER/limits", " 77 "), .twin = "limit 0 , cat /proc/self/limits",
 	  .twin_effect = PRINTS(" 77 ") },

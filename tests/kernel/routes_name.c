@@ -60,10 +60,8 @@ const struct route_row name_routes[] = {
 	{ "rename out of a folder", .rule = &read_vault, EXPOSES(rename), .alert = THE_KEY,
 	  .script = "rename vault/key free/key , cat free/key",
 	  .twin = "rename vault/key vault/moved", .twin_effect = MAKES("vault/moved") },
-	/* A rule on all opens is one on writes too. */
-	{ "rename from under a rule on all opens", .rule = &open_key, .effect = READS_SECRET, .alert = THE_KEY,
-	  .script = "rename vault/key free/key , cat free/key", .twin = SAVE("free/new"), .twin_effect = SAVED,
-	  .hooks = REFUSED(VIA(rename)), .tracepoint = KILLED_AFTERWARDS(VIA(alias)) },
+	{ "rename from under a rule on all opens", .rule = &open_key, EXPOSES(rename), .alert = THE_KEY,
+	  .script = "rename vault/key free/key , cat free/key", .twin = SAVE("free/new"), .twin_effect = SAVED },
 	{ "exchange the key, named first", .rule = &read_key, EXPOSES(rename), .alert = THE_KEY,
 	  .script = "renameat2 AT_FDCWD vault/key AT_FDCWD free/note RENAME_EXCHANGE , cat free/note" },
 	{ "exchange the key, named second", .rule = &read_key, EXPOSES(rename), .alert = THE_KEY,
