@@ -205,7 +205,7 @@ static int mark_way(struct guard *guard, const char *path, int *links_left, stru
 static int protect(struct guard *guard, const char *path)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO(free_text) char *folder = *path == '/' ? NULL : getcwd(NULL, 0);
+	AUTO(free_text) char *folder = *path == '/' ? NULL : realpath(".", NULL);
 	AUTO(close_fd) int fd = open(path, O_PATH | O_CLOEXEC);
 	int links_left = LINKS_MOST;
 	struct stat status;
