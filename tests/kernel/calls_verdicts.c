@@ -1,4 +1,4 @@
-/* Rules on calls that are judged at their return: what they stop, and what they attach to. */
+/* Rules on system calls: what they stop, and what they attach to. */
 #include "support/footprint.h"
 #include "support/shell.h"
 
@@ -18,6 +18,8 @@ Test(calls_verdicts, named_calls_alert_and_kill)
 				    rule_text("Folder",
 					      "evt.type = mkdir and evt.arg.path endswith /forbidden",
 					      "kill"),
+				    rule_text("Other folder",
+					      "evt.type = mkdir and fs.path.name endswith /refused", "deny"),
 				    rule_text("By syscall.type",
 					      "syscall.type in (getpid, kexec_file_load)" BY_CALL, "alert"),
 				    deny_open_rule("Decoy", decoy),
@@ -37,8 +39,10 @@ Test(calls_verdicts, named_calls_alert_and_kill)
 	assert_lacks(kexec.out, "@1=");
 
 	assert_stopped(shell_do(shell, "call mkdir forbidden 0700 , mkdir next 0700"), "Folder", "killed");
-	cr_expect(file_exists("forbidden"), "the kill comes after the call");
+	cr_expect_eq(file_exists("forbidden"), !backend_has_hooks(), "only a hook comes before the call");
 	cr_expect(!file_exists("next"), "the process lived to make another call");
+	assert_denied(shell_do(shell, "call mkdir refused 0700"), "Other folder");
+	cr_expect_eq(file_exists("refused"), !backend_has_hooks());
 	assert_allowed(shell_do(shell, "call mkdir allowed 0700"), "@1=0");
 
 	/* The failure that picket itself causes is no second event. */

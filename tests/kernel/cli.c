@@ -204,7 +204,8 @@ Test(cli, every_weakness_is_named_at_the_start)
 
 Test(cli, doctor_proves_the_backend)
 {
-	const struct child *doctor = PICKET("doctor", "--json");
+	const struct child *doctor =
+		RUN(.argv = ARGS(picket_path(), "doctor", "--json"), .seconds = DOCTOR_SECONDS);
 	const json_t *report = json_from(doctor);
 	const json_t *backend = item_of(report, "backends",
 					backend_is("lsm")	 ? 0

@@ -74,7 +74,7 @@ Test(fallback, a_rule_on_a_call_and_the_baseline_are_proved_too)
 Test(fallback, doctor_and_check_tell_the_weaker_promise)
 {
 	const char *rules = write_file("rules.yaml", deny_open_rule("Key", test_path("key")));
-	const struct child *doctor = RUN(.argv = ARGS(picket_path(), "doctor"));
+	const struct child *doctor = RUN(.argv = ARGS(picket_path(), "doctor"), .seconds = DOCTOR_SECONDS);
 	const struct child *check = RUN(.argv = ARGS(picket_path(), "check", rules));
 
 	assert_status(doctor, 0);

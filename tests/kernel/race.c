@@ -257,5 +257,8 @@ Test(race, a_call_whose_descriptor_was_closed_meanwhile_does_not_pass)
 
 	cr_assert(is_uncertain(assert_stopped(closed, "Read", "killed")));
 	assert_lacks(closed.out, "came through");
+	/* The limit of "killed afterwards": a descriptor that was replaced is judged as what replaced it. */
+	assert_has(shell->picket->err, "killed afterwards");
+	assert_allowed(shell_do(shell, "closer replace decoy"), "came through");
 	shell_finish(shell);
 }

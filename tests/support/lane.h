@@ -25,6 +25,11 @@ size_t counted(size_t whole);
 /* The same, for work whose whole size in a guest, at a twentieth of the speed, is a tenth. */
 size_t counted_here(size_t whole);
 
+/* For `picket doctor`, which has the kernel verify every program of every backend. */
+enum {
+	DOCTOR_SECONDS = 600,
+};
+
 /* A time on monotonic_ms() by which any one step should long be done. */
 int64_t test_deadline(void);
 /* Pauses briefly, or fails the test with this message once the deadline has passed. */
