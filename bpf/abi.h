@@ -398,6 +398,8 @@ enum baseline_item {
 #define BASELINE_ALL ((1U << BASELINE_ITEMS) - 1)
 /* In a match: `rule` is an item of the baseline. */
 #define IMAGE_BASELINE SANDBOX_IMAGES
+#define IMAGE_RULES 0
+#define IMAGE_PROFILE 1
 
 /* Keyed by the id of its cgroup. */
 struct sandbox {

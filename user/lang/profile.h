@@ -3,6 +3,7 @@
 
 #include "lang/baseline.h"
 #include "lang/diagnostic.h"
+#include "lang/profile_entries.h"
 
 #define PROFILE_NONE "none"
 #define PROFILE_BASELINE "baseline"
@@ -13,6 +14,12 @@ struct profile {
 	uint32_t refused;	 /* BASELINE_BIT of each item */
 	uint32_t permitted;	 /* those that it would refuse, but for a `permit` */
 	VEC(const char *) files; /* that were read, from the first one on */
+
+	struct path_list paths[PATH_LISTS];
+	struct network_policy network;
+	struct profile_limit limits[LIMIT_KINDS];
+	struct privileges privileges;
+	bool has_private_tmp;
 };
 
 /*
