@@ -246,3 +246,48 @@ const struct pattern *language_of(struct languages *languages, enum op op, bool 
 		add_constant(languages, choice, op, &constants[i]);
 	return list ? of_list(languages, op, choice) : choice;
 }
+
+static struct pattern *names_of(struct languages *languages, struct str path, bool is_glob)
+{
+	struct pattern *sequence = make(languages, PATTERN_SEQUENCE);
+
+	for (size_t at = 1, len; at < path.len; at += len + 1) {
+		const char *end = memchr(path.data + at, '/', path.len - at);
+
+		len = end ? (size_t)(end - path.data) - at : path.len - at;
+
+		const struct str name = str_slice(path, at, at + len);
+
+		if (!is_glob) {
+			add_text(languages, sequence, str_slice(path, at - 1, at + len), false);
+		} else if (!str_is(name, "**")) {
+			add(languages, sequence, one_byte(languages, '/', false));
+			add_glob(languages, sequence, name, (struct glob_style){ .barrier = '/' });
+		} else if (at == 1 && end) {
+			add(languages, sequence,
+			    anything(languages)); /* which costs an automaton fewer states */
+		} else {
+			struct pattern *some =
+				add(languages, literal(languages, str_of("/")), anything(languages));
+			struct pattern *any = add(languages, make(languages, PATTERN_REPEAT), some);
+
+			any->most = 1;
+			add(languages, sequence, any);
+		}
+	}
+	return sequence;
+}
+
+const struct pattern *language_of_tree(struct languages *languages, struct str path, bool is_glob)
+{
+	while (is_glob && path.len >= strlen("/**") &&
+	       str_is(str_slice(path, path.len - strlen("/**"), path.len), "/**"))
+		path.len -= strlen("/**");
+
+	struct pattern *choice =
+		add(languages, make(languages, PATTERN_CHOICE), names_of(languages, path, is_glob));
+	struct pattern *below =
+		add(languages, names_of(languages, path, is_glob), one_byte(languages, '/', false));
+
+	return add(languages, choice, add(languages, below, anything(languages)));
+}

@@ -1,0 +1,26 @@
+#include "compile/path_entries.h"
+
+#include "compile/language.h"
+
+const struct pattern *path_entry_pattern(const struct path_entry *entry, struct arena *arena)
+{
+	return language_of_tree(&(struct languages){ .arena = arena }, str_of(entry->path), entry->is_glob);
+}
+
+bool path_entry_covers(const struct path_entry *entry, const char *path)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const size_t len = strcmp(entry->path, "/") == 0 ? 0 : strlen(entry->path);
+
+	if (!entry->is_glob)
+		return strncmp(path, entry->path, len) == 0 && (path[len] == '/' || (len && !path[len]));
+	return pattern_matches(path_entry_pattern(entry, &arena), str_of(path));
+}
+
+const struct path_entry *path_list_find(const struct path_list *list, const char *path)
+{
+	VEC_EACH(entry, &list->entries)
+		if (path_entry_covers(entry, path))
+			return entry;
+	return NULL;
+}
