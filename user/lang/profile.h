@@ -20,6 +20,7 @@ struct profile {
 	struct profile_limit limits[LIMIT_KINDS];
 	struct privileges privileges;
 	bool has_private_tmp;
+	const char *workspace, *tmp;
 };
 
 /*

@@ -5,6 +5,7 @@
 #include "lang/diagnostic.h"
 
 #include <stdint.h>
+#include <sys/types.h>
 
 /* For telling the user which entry decided. A flag has its name as `where.file`, and line 0. */
 struct entry_origin {
@@ -24,6 +25,7 @@ struct path_entry {
 	const char *path;
 	/* `*`, `?` and `[...]` match within one name, and `**` any number of names. `\` quotes a byte. */
 	bool is_glob;
+	bool is_file; /* it does not stand for what is below a folder that it names */
 };
 
 enum path_list_kind {
@@ -103,10 +105,20 @@ struct named_entry {
 
 typedef VEC(struct named_entry) named_entries;
 
+struct run_user {
+	uid_t uid;
+	gid_t gid;
+	const gid_t *groups; /* the supplementary ones, if it differs */
+	size_t group_count;
+	const char *name, *home; /* NULL where unknown */
+	bool differs;		 /* from the caller */
+};
+
 struct privileges {
-	bool are_dropped;   /* the user, capabilities and no_new_privs */
-	bool filters_env;   /* only what is kept or set is passed on */
-	named_entries kept; /* variables; a name may end in `*` */
+	struct run_user user; /* whom the command runs as */
+	bool are_dropped;     /* the user, capabilities and no_new_privs */
+	bool filters_env;     /* only what is kept or set is passed on */
+	named_entries kept;   /* variables; a name may end in `*` */
 	named_entries set;
 	named_entries denied_calls;
 	named_entries seccomp_files; /* Docker's JSON, by a path that can be opened */
