@@ -82,8 +82,10 @@ static const struct box *add_box(const char *name)
 	cr_assert_eq(cgroup_create(textf("test-%s", box->identity.id), &box->cgroup), 0);
 	binding_build(&shared.policy.needs, &box->identity, &binding);
 	cr_assert_eq(guard_upload(&shared.guard, buf_str(&binding), &rules.binding), 0);
-	cr_assert_eq(guard_add_sandbox(&shared.guard, &box->cgroup, &shared.policy, rules, MODE_ENFORCE), 0,
-		     "%s", shared.guard.failure);
+	cr_assert_eq(guard_add_sandbox(&shared.guard, &box->cgroup,
+				       (struct placed_policy[SANDBOX_IMAGES]){ { &shared.policy, rules } },
+				       MODE_ENFORCE),
+		     0, "%s", shared.guard.failure);
 	return box;
 }
 

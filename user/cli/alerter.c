@@ -2,14 +2,15 @@
 
 #include <inttypes.h>
 
-static void send_alert(struct alerter *alerter, struct alert alert)
+void alerter_send(struct alerter *alerter, struct alert alert)
 {
 	AUTO(buf_free) struct buf id = { 0 };
 
 	buf_printf(&id, "%s-%" PRIu64, alert.event->identity->id, ++alerter->alerts);
 	alert.id = id.data;
 	file_sink_send(&alerter->file, &alert);
-	file_sink_send(&alerter->terminal, &alert);
+	if (!repeats_has(&alerter->repeats, &alert))
+		file_sink_send(&alerter->terminal, &alert);
 }
 
 /* As in Falco, only the first rule that matches alerts. */
@@ -27,8 +28,8 @@ static void try_alert_rules(struct alerter *alerter, const struct event *event)
 		const enum truth truth = interpret(plan->conditions[event->kind], &view, &arena);
 
 		if (truth == TRUTH_TRUE) {
-			send_alert(alerter,
-				   (struct alert){ .rule = plan->rule, .event = event, .certain = true });
+			alerter_send(alerter,
+				     (struct alert){ .rule = plan->rule, .event = event, .certain = true });
 			return;
 		}
 		if (truth == TRUTH_UNKNOWN && !undecided)
@@ -41,15 +42,14 @@ static void try_alert_rules(struct alerter *alerter, const struct event *event)
 }
 
 void alerter_raise(struct alerter *alerter, const struct event *event, const struct rule_match *matches,
-		   size_t count)
+		   size_t count, bool stopped)
 {
-	bool stopped = false;
 
 	for (const struct rule_match *match = matches; count--; match++) {
-		send_alert(alerter, (struct alert){ .rule = match->rule,
-						    .event = event,
-						    .outcome = match->outcome,
-						    .certain = match->certain });
+		alerter_send(alerter, (struct alert){ .rule = match->rule,
+						      .event = event,
+						      .outcome = match->outcome,
+						      .certain = match->certain });
 		stopped |= match->outcome == OUTCOME_DENIED || match->outcome == OUTCOME_KILLED;
 	}
 	if (!stopped && !event->only_enforced)
@@ -61,18 +61,20 @@ void alerter_raise_baseline(struct alerter *alerter, const struct event *event, 
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 
-	send_alert(alerter, baseline_alert(&alerter->own, event, item, outcome, &arena));
+	alerter_send(alerter, baseline_alert(&alerter->own, event, item, outcome, &arena));
 }
 
 void alerter_raise_skipped(struct alerter *alerter, const struct event *event, uint64_t count)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 
-	send_alert(alerter, skipped_alert(&alerter->own, event, count, &arena));
+	alerter_send(alerter, skipped_alert(&alerter->own, event, count, &arena));
 }
 
 void alerter_close(struct alerter *alerter)
 {
+	repeats_tell(&alerter->repeats);
+	repeats_free(&alerter->repeats);
 	close_fd(&alerter->file.fd);
 	own_alerts_free(&alerter->own);
 }

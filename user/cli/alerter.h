@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/own_alerts.h"
+#include "cli/repeats.h"
 #include "compile/policy.h"
 #include "exporters/sink_file.h"
 
@@ -9,6 +10,7 @@ struct alerter {
 	const struct policy *policy;
 	struct file_sink terminal, file;
 	struct own_alerts own;
+	struct repeats repeats;
 
 	uint64_t alerts;
 	uint64_t undecided; /* events on which an alert rule was unknown, and none matched */
@@ -22,13 +24,16 @@ struct rule_match {
 	bool certain;
 };
 
-/* Alerts for each match, and then tries the other rules, unless a match stopped the operation. */
+/* Gives it its id. */
+void alerter_send(struct alerter *alerter, struct alert alert);
+/* Alerts for each match, and then tries the other rules, unless a match or the profile stopped the operation.
+ */
 void alerter_raise(struct alerter *alerter, const struct event *event, const struct rule_match *matches,
-		   size_t count);
+		   size_t count, bool stopped);
 /* No rule is tried on such an event: the act, or its failure, is reported to the rules on its own. */
 void alerter_raise_baseline(struct alerter *alerter, const struct event *event, enum baseline_item item,
 			    enum outcome outcome);
 /* The event needs only its time, host and identity. */
 void alerter_raise_skipped(struct alerter *alerter, const struct event *event, uint64_t count);
-/* Closes the file too. */
+/* Tells of the repeats that were left out, and closes the file too. */
 void alerter_close(struct alerter *alerter);

@@ -59,7 +59,7 @@ static struct assumption find_backend(enum backend asked)
 	for (enum requirement requirement = 0; requirement < REQUIREMENT_COUNT; requirement++)
 		if (!requirement_met(requirement))
 			return untried;
-	if (guard_open_strongest(&guard, &(struct guard_needs){ 0 }) < 0)
+	if (guard_open_strongest(&guard, &(struct guard_needs){ 0 }, &(struct guard_needs){ 0 }) < 0)
 		return untried;
 	return (struct assumption){ guard.backend, "proved here" };
 }

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/log.h"
+#include "cli/file_alerts.h"
 #include "kernel/report.h"
 
 #include <inttypes.h>
@@ -45,11 +46,16 @@ static void on_report(struct str record, void *context)
 		return;
 	}
 	for (size_t i = 0; i < report.match_count; i++)
-		if (report.matches[i].rule < policy->plans.count)
+		if (report.matches[i].image == IMAGE_RULES && report.matches[i].rule < policy->plans.count)
 			matches[count++] =
 				(struct rule_match){ policy->plans.items[report.matches[i].rule].rule,
 						     report.outcome, report.matches[i].certain };
-	alerter_raise(&monitor->alerter, &event, matches, count);
+
+	const bool stopped = raise_file_alert(&monitor->alerter, monitor->profile, monitor->profile_rules,
+					      &event, &report);
+
+	alerter_raise(&monitor->alerter, &event, matches, count,
+		      stopped && report.outcome != OUTCOME_ALLOWED);
 }
 
 static struct losses losses_of(const struct monitor *monitor)

@@ -3,6 +3,7 @@
 
 #include "cli/alerter.h"
 #include "cli/recorder.h"
+#include "compile/profile_rules.h"
 #include "kernel/guard.h"
 
 struct losses {
@@ -17,6 +18,8 @@ struct losses {
 struct monitor {
 	struct guard *guard;
 	const struct identity *identity;
+	const struct profile *profile;
+	const struct profile_rules *profile_rules;
 	uint64_t sandbox;
 	const char *hostname;
 	struct alerter alerter;

@@ -248,13 +248,16 @@ static void give_home(int fd, const char *path, void *context)
 	homes_add_file(to->homes, to->guard, fd, path);
 }
 
-void follow_named_files(struct homes *homes, struct guard *guard, const struct policy *policy)
+void follow_named_files(struct homes *homes, struct guard *guard, const struct policy *rules,
+			const struct policy *profile)
 {
-	if (!(policy->enforced & (EVENTS_OPEN | EVENT_BIT(EVENT_EXEC) | EVENT_BIT(EVENT_CALL))))
+	if (!((rules->enforced | profile->enforced) &
+	      (EVENTS_OPEN | EVENT_BIT(EVENT_EXEC) | EVENT_BIT(EVENT_CALL))))
 		return;
 
 	AUTO(arena_free) struct arena arena = { 0 };
-	const named_places places = named_places_of(policy, &arena);
+	named_places places = named_places_of(rules, &arena);
+	const named_places listed = named_places_of(profile, &arena);
 	/* Hooks refuse a new link or a rename, so there only the links that exist already matter. */
 	const struct file_scan scan = {
 		.only_linked = guard->backend != BACKEND_TRACEPOINT,
@@ -263,6 +266,8 @@ void follow_named_files(struct homes *homes, struct guard *guard, const struct p
 		.context = &(struct destination){ homes, guard },
 	};
 
+	VEC_EACH(place, &listed)
+		VEC_PUSH(&arena, &places, *place);
 	homes_add_mounts(homes, guard);
 
 	const char *last = scan_places(&places, &scan, &arena);

@@ -8,22 +8,38 @@
 enum model {
 	MODEL_BASELINE,
 	MODEL_SKIPPED,
+	MODEL_PROFILE,
+	MODEL_PROFILE_ALONE,
 };
 
 /* Each alert puts its own words before the output. The conditions are never judged. */
-static const char models[] = "- rule: Baseline\n"
-			     "  desc: An act that the profile's baseline refuses\n"
-			     "  condition: evt.type = execve\n"
-			     "  output: user=%user.name user_uid=%user.uid process=%proc.name pid=%proc.pid\n"
-			     "    proc_exepath=%proc.exepath parent=%proc.pname command=%proc.cmdline\n"
-			     "  priority: WARNING\n"
-			     "  tags: [baseline]\n"
-			     "- rule: Enforcement skipped\n"
-			     "  desc: The kernel left out runs of picket's programs\n"
-			     "  condition: evt.type = execve\n"
-			     "  output: a denied act may have gone through\n"
-			     "  priority: CRITICAL\n"
-			     "  tags: [picket]\n";
+static const char models[] =
+	"- rule: Baseline\n"
+	"  desc: An act that the profile's baseline refuses\n"
+	"  condition: evt.type = execve\n"
+	"  output: user=%user.name user_uid=%user.uid process=%proc.name pid=%proc.pid\n"
+	"    proc_exepath=%proc.exepath parent=%proc.pname command=%proc.cmdline\n"
+	"  priority: WARNING\n"
+	"  tags: [baseline]\n"
+	"- rule: Enforcement skipped\n"
+	"  desc: The kernel left out runs of picket's programs\n"
+	"  condition: evt.type = execve\n"
+	"  output: a denied act may have gone through\n"
+	"  priority: CRITICAL\n"
+	"  tags: [picket]\n"
+	"- rule: Profile\n"
+	"  desc: An act that the profile does not allow\n"
+	"  condition: evt.type = execve\n"
+	"  output: evt_type=%evt.type user=%user.name user_uid=%user.uid process=%proc.name pid=%proc.pid\n"
+	"    proc_exepath=%proc.exepath parent=%proc.pname command=%proc.cmdline\n"
+	"  priority: WARNING\n"
+	"  tags: [profile]\n"
+	"- rule: Profile, with no process to name\n"
+	"  desc: The sandbox as a whole has gone past what the profile allows\n"
+	"  condition: evt.type = execve\n"
+	"  output: sandbox=%container.name\n"
+	"  priority: WARNING\n"
+	"  tags: [profile]\n";
 
 static struct rule *rule_like(struct own_alerts *own, enum model model, const char *start,
 			      struct arena *arena)
@@ -93,6 +109,28 @@ struct alert baseline_alert(struct own_alerts *own, const struct event *event, e
 		VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "picket.target", target, 0 });
 	if (target && (*target == '/' || *target == '@'))
 		VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "fd.name", target, 0 });
+	return alert;
+}
+
+struct alert profile_alert(struct own_alerts *own, const struct event *event, const struct advice *advice,
+			   struct arena *arena)
+{
+	const struct alert_extra extras[] = {
+		{ "picket.target", advice->target, 0 },
+		{ "picket.entry", advice->entry, 0 },
+		{ "picket.hint", advice->hint, 0 },
+	};
+	const char *start =
+		arena_printf(arena, "%s%s%s%s%s | ", advice->cause, advice->entry ? ", by the entry " : "",
+			     advice->entry ?: "", advice->hint ? "; to allow it: " : "", advice->hint ?: "");
+	struct rule *rule =
+		rule_like(own, event->lineage_count ? MODEL_PROFILE : MODEL_PROFILE_ALONE, start, arena);
+	struct alert alert = { .rule = rule, .event = event, .certain = true };
+
+	rule->name = advice->rule;
+	for (size_t i = 0; i < ARRAY_SIZE(extras); i++)
+		if (extras[i].text)
+			VEC_PUSH(arena, &alert.extras, extras[i]);
 	return alert;
 }
 

@@ -1,4 +1,5 @@
-/* The alerts that no rule file defines: those of the baseline, and the alarm on skipped runs. */
+/* The alerts that no rule file defines: those of the baseline and the profile, and the alarm on skipped runs.
+ */
 #pragma once
 
 #include "exporters/alert.h"
@@ -8,9 +9,22 @@ struct own_alerts {
 	struct ruleset set; /* the fields that they show; loaded for the first alert */
 };
 
+/* What a profile has stopped, and what the user can do about it. */
+struct advice {
+	const char *rule;   /* "Profile: files.read" */
+	const char *cause;  /* a sentence without its full stop */
+	const char *target; /* the file, address or name; NULL for none */
+	const char
+		*entry;	  /* the one that decided, and where it stands; NULL if the fault is that none does */
+	const char *hint; /* the flag or line that would allow it; NULL if only removing the entry would */
+};
+
 /* These leave the alert's id to the caller. It borrows the event, and what it needs from the arena. */
 struct alert baseline_alert(struct own_alerts *own, const struct event *event, enum baseline_item item,
 			    enum outcome outcome, struct arena *arena);
+/* The caller sets the outcome. An event with no lineage names no process. */
+struct alert profile_alert(struct own_alerts *own, const struct event *event, const struct advice *advice,
+			   struct arena *arena);
 /* The event needs only its time, host and identity. */
 struct alert skipped_alert(struct own_alerts *own, const struct event *event, uint64_t count,
 			   struct arena *arena);

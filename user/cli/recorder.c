@@ -95,7 +95,7 @@ void recorder_add_event(struct recorder *recorder, const struct event *event, co
 	note_cuts(record, &recorded);
 	for (const struct match *match = report->matches; match < report->matches + report->match_count;
 	     match++)
-		if (!recorded.of_baseline && match->rule < recorder->rule_count)
+		if (match->image == IMAGE_RULES && match->rule < recorder->rule_count)
 			recorded.matches[recorded.match_count++] =
 				(struct live_match){ recorder->rule_places[match->rule], match->certain };
 	recorder->events++;

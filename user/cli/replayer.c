@@ -190,7 +190,9 @@ static void on_event(const struct recorded_event *recorded, void *context)
 						     judged ? recorded->outcome : OUTCOME_WOULD_DENY,
 						     truth == TRUTH_TRUE };
 	}
-	alerter_raise(replayer->alerter, &recorded->event, replayer->matches, count);
+	alerter_raise(replayer->alerter, &recorded->event, replayer->matches, count,
+		      recorded->outcome != OUTCOME_ALLOWED && recorded->outcome != OUTCOME_WOULD_DENY &&
+			      !recorded->match_count);
 }
 
 static void tell_loss(const struct replayer *replayer, uint64_t count, const char *what)

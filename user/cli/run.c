@@ -19,6 +19,7 @@
 
 struct session {
 	struct rules rules;
+	struct profile_rules by_hooks, by_traces;
 	struct identity identity;
 	struct guard guard;
 	struct homes homes;
@@ -40,6 +41,8 @@ static void session_free(struct session *session)
 	recorder_close(&session->monitor.recorder);
 	close_fd(&session->stats_fd);
 	identity_free(&session->identity);
+	profile_rules_free(&session->by_hooks);
+	profile_rules_free(&session->by_traces);
 	rules_free(&session->rules);
 }
 
@@ -101,23 +104,55 @@ static int make_identity(struct identity *identity, const struct run_options *op
 	return 0;
 }
 
+/* Which backend will work is not known yet, so the profile is compiled for each that may be tried. */
+static int compile_profile(struct session *session, const struct run_options *options)
+{
+	const struct profile *profile = &session->rules.profile;
+	struct diagnostics *diagnostics = &session->rules.diagnostics;
+	const bool is_fenced = false;
+	int err = 0;
+
+	if (options->backend != BACKEND_TRACEPOINT)
+		err = profile_rules_compile(&session->by_hooks, profile, PROFILE_BY_HOOKS, diagnostics);
+	if (!err && (options->backend == BACKEND_TRACEPOINT || options->backend == BACKEND_STRONGEST))
+		err = profile_rules_compile(&session->by_traces, profile,
+					    is_fenced ? PROFILE_BY_FENCE : PROFILE_BY_TRACES, diagnostics);
+	return err;
+}
+
+static int open_guard(struct session *session, enum backend backend, size_t binding_bytes)
+{
+	struct guard_needs with_hooks = { .baseline = session->rules.profile.refused,
+					  .arena_bytes = binding_bytes };
+
+	guard_needs_add(&with_hooks, &session->rules.policy);
+
+	struct guard_needs without = with_hooks;
+
+	guard_needs_add(&with_hooks, &session->by_hooks.policy);
+	guard_needs_add(&without, &session->by_traces.policy);
+	if (backend == BACKEND_STRONGEST)
+		return guard_open_strongest(&session->guard, &with_hooks, &without);
+	return guard_open_proved(&session->guard, backend,
+				 backend_uses_hooks(backend) ? &with_hooks : &without);
+}
+
+static const struct profile_rules *profile_rules_of(const struct session *session)
+{
+	return backend_uses_hooks(session->guard.backend) ? &session->by_hooks : &session->by_traces;
+}
+
 static int guard_sandbox(struct session *session, const struct run_options *options)
 {
 	const struct policy *policy = &session->rules.policy;
 	struct guard *guard = &session->guard;
 	AUTO(buf_free) struct buf binding = { 0 };
-	struct image_ref image = { 0 };
+	struct placed_policy images[SANDBOX_IMAGES] = { { .policy = policy } };
 
 	binding_build(&policy->needs, &session->identity, &binding);
 
-	struct guard_needs needs = guard_needs_of(policy);
-
-	needs.baseline = session->rules.profile.refused;
-	needs.arena_bytes += binding.len;
-
 	const bool chosen = options->backend != BACKEND_STRONGEST;
-	int err = chosen ? guard_open_proved(guard, options->backend, &needs)
-			 : guard_open_strongest(guard, &needs);
+	int err = open_guard(session, options->backend, binding.len);
 
 	if (err < 0) {
 		log_line("%s backend works here: %s; see 'picket doctor'",
@@ -128,13 +163,21 @@ static int guard_sandbox(struct session *session, const struct run_options *opti
 	err = cgroup_create(arena_printf(&guard->arena, "picket-%s", session->identity.id), &session->cgroup);
 	if (err < 0)
 		return log_errno(err, "cannot make the sandbox's cgroup");
-	err = guard_upload(guard, buf_str(&policy->image), &image.image);
+	err = guard_upload(guard, buf_str(&policy->image), &images[IMAGE_RULES].ref.image);
 	if (!err)
-		err = guard_upload(guard, buf_str(&binding), &image.binding);
+		err = guard_upload(guard, buf_str(&binding), &images[IMAGE_RULES].ref.binding);
+
+	/* A profile asks nothing of its sandbox, so it needs no binding. */
+	const struct policy *listed = &profile_rules_of(session)->policy;
+
+	if (!err && listed->image.len) {
+		images[IMAGE_PROFILE].policy = listed;
+		err = guard_upload(guard, buf_str(&listed->image), &images[IMAGE_PROFILE].ref.image);
+	}
 	if (!err)
 		err = baseline_protect(guard, session->own_paths.items, session->own_paths.count);
 	if (!err)
-		err = guard_add_sandbox(guard, &session->cgroup, policy, image, options->mode);
+		err = guard_add_sandbox(guard, &session->cgroup, images, options->mode);
 	if (err < 0)
 		log_line("%s", guard->failure);
 	return err;
@@ -178,6 +221,8 @@ static int supervise(struct session *session, char **command, const struct fence
 	tzset();
 	monitor->hostname = getenv("FALCO_HOSTNAME") ? getenv("FALCO_HOSTNAME") : session->host.nodename;
 	monitor->sandbox = session->cgroup.id;
+	monitor->profile = &session->rules.profile;
+	monitor->profile_rules = profile_rules_of(session);
 	recorder_start(&monitor->recorder, &session->rules.policy, &session->identity, monitor->hostname,
 		       session->guard.backend);
 	malloc_trim(0); /* Compiling and loading leave much behind, and the command may run for days. */
@@ -221,6 +266,8 @@ static int run(const struct run_options *options)
 
 	int err = rules_load(&session.rules, &options->sources);
 
+	if (!err)
+		err = compile_profile(&session, options);
 	tell_diagnostics(&session.rules.diagnostics);
 	if (!err)
 		err = check_machine();
@@ -236,7 +283,8 @@ static int run(const struct run_options *options)
 		err = prepare_fence(&session);
 	if (err < 0)
 		return err;
-	follow_named_files(&session.homes, &session.guard, &session.rules.policy);
+	follow_named_files(&session.homes, &session.guard, &session.rules.policy,
+			   &profile_rules_of(&session)->policy);
 	tell_start(&session.rules.policy, &session.guard, &session.identity, options->mode);
 	if (!options->sources.profile)
 		log_line(

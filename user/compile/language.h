@@ -15,6 +15,6 @@ struct languages {
  */
 const struct pattern *language_of(struct languages *languages, enum op op, bool list,
 				  const struct constant *constants, size_t count);
-/* An absolute path and all below it. In a glob, wildcards stay within a name, but `**` is any number of
- * names. */
+/* The choice of an absolute path, and of all below it. In a glob, wildcards stay within a name, but `**` is
+ * any number of names. */
 const struct pattern *language_of_tree(struct languages *languages, struct str path, bool is_glob);

@@ -4,7 +4,10 @@
 
 const struct pattern *path_entry_pattern(const struct path_entry *entry, struct arena *arena)
 {
-	return language_of_tree(&(struct languages){ .arena = arena }, str_of(entry->path), entry->is_glob);
+	const struct pattern *tree =
+		language_of_tree(&(struct languages){ .arena = arena }, str_of(entry->path), entry->is_glob);
+
+	return entry->is_file ? tree->parts.items[0] : tree;
 }
 
 bool path_entry_covers(const struct path_entry *entry, const char *path)

@@ -137,7 +137,7 @@ void call_hooks_choose(struct guard *guard)
 {
 	struct functions functions = { 0 };
 
-	if (!guard->needs.watches || !(guard->needs.watched & EVENT_BIT(EVENT_CALL)))
+	if (!(guard->needs.watched & EVENT_BIT(EVENT_CALL)))
 		return;
 	hook_forms(guard->needs.foresees, guard->bpf->bss->call_forms);
 	guard->calls_by_fexit = backend_uses_hooks(guard->backend) && !guard->needs.no_fexit;

@@ -51,19 +51,19 @@ static int64_t nanoseconds(clockid_t clock)
 	return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-struct guard_needs guard_needs_of(const struct policy *policy)
+void guard_needs_add(struct guard_needs *needs, const struct policy *policy)
 {
-	return (struct guard_needs){
-		.watched = policy->watched,
-		.enforced = policy->enforced,
-		.killing = policy->killing,
-		.hooked = policy->hooked,
-		.watches = policy->watches,
-		.foresees = policy->foresees,
-		.observes = policy->observes,
-		.environments = policy->needs_environment,
-		.arena_bytes = policy->image.len,
-	};
+	needs->watched |= policy->watched;
+	needs->enforced |= policy->enforced;
+	needs->killing |= policy->killing;
+	needs->hooked |= policy->hooked;
+	needs->environments |= policy->needs_environment;
+	needs->arena_bytes += policy->image.len + UPLOAD_ALIGNMENT;
+	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
+		needs->watches[kind] |= policy->watches[kind];
+		needs->foresees[kind] |= policy->foresees[kind];
+		needs->observes[kind] |= policy->observes[kind];
+	}
 }
 
 static int load(struct guard *guard)
@@ -181,20 +181,24 @@ int guard_upload(struct guard *guard, struct str bytes, uint32_t *offset)
 	return 0;
 }
 
-int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup, const struct policy *policy,
-		      struct image_ref rules, enum mode mode)
+int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup,
+		      const struct placed_policy images[static SANDBOX_IMAGES], enum mode mode)
 {
-	const struct sandbox sandbox = {
+	struct sandbox sandbox = {
 		.id = cgroup->id,
-		.images = { rules },
-		.hooked = policy->hooked,
-		.watched = policy->watched,
-		.enforced = policy->enforced,
 		.mode = mode,
-		.keeps_environment = policy->needs_environment,
 		.baseline = guard->needs.baseline,
 		.level = guard->self.cgroup_level + 1,
 	};
+
+	for (size_t i = 0; i < SANDBOX_IMAGES && images[i].policy; i++) {
+		sandbox.images[i] = images[i].ref;
+		sandbox.hooked |= images[i].policy->hooked;
+		sandbox.watched |= images[i].policy->watched;
+		sandbox.enforced |= images[i].policy->enforced;
+		sandbox.keeps_environment |= images[i].policy->needs_environment;
+	}
+
 	const int err = bpf_map_update_elem(bpf_map__fd(guard->bpf->maps.sandboxes), &cgroup->id, &sandbox,
 					    BPF_NOEXIST);
 

@@ -8,10 +8,9 @@
 /* Only the programs that these events need are loaded. The masks hold EVENT_BITs. */
 struct guard_needs {
 	uint32_t watched, enforced, killing;
-	uint32_t baseline; /* BASELINE_BITs */
-	uint64_t hooked;   /* HOOK_BITs */
-	/* As in struct policy; NULL for no calls. */
-	const bool *watches, *foresees, *observes;
+	uint32_t baseline;							 /* BASELINE_BITs */
+	uint64_t hooked;							 /* HOOK_BITs */
+	bool watches[EVENT_KINDS], foresees[EVENT_KINDS], observes[EVENT_KINDS]; /* as in struct policy */
 	bool no_fexit;
 	bool environments;
 	size_t arena_bytes; /* for all images and bindings */
@@ -47,8 +46,14 @@ struct guard {
 	const char *failure; /* what went wrong last, in words */
 };
 
-/* All but the baseline, and the room for a binding. It borrows the policy. */
-struct guard_needs guard_needs_of(const struct policy *policy);
+/* A policy, and where it lies in the kernel. */
+struct placed_policy {
+	const struct policy *policy; /* NULL for none */
+	struct image_ref ref;
+};
+
+/* All that the policy needs, but the room for its binding. */
+void guard_needs_add(struct guard_needs *needs, const struct policy *policy);
 
 /* Functions that fail return a negative errno, and set `failure`. */
 int guard_open(struct guard *guard, enum backend backend, const struct guard_needs *needs);
@@ -58,8 +63,8 @@ int guard_fail(struct guard *guard, int err, const char *format, ...) PRINTF(3, 
 /* Copies an image or a binding into the kernel, and gives its offset. */
 int guard_upload(struct guard *guard, struct str bytes, uint32_t *offset);
 /* From here on the policy holds in the cgroup, which must be a child of picket's own. */
-int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup, const struct policy *policy,
-		      struct image_ref rules, enum mode mode);
+int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup,
+		      const struct placed_policy images[static SANDBOX_IMAGES], enum mode mode);
 /* Asks the kernel what one of picket's own descriptors leads to. O_PATH will do. */
 int guard_identify(struct guard *guard, int fd, struct file_query *answer);
 void guard_remove_sandbox(struct guard *guard, uint64_t id);

@@ -154,7 +154,10 @@ static int add_proof_sandbox(struct guard *guard, const struct cgroup *cgroup)
 
 	const int err = guard_upload(guard, buf_str(&policy.image), &rules.image);
 
-	return err < 0 ? err : guard_add_sandbox(guard, cgroup, &policy, rules, MODE_ENFORCE);
+	return err < 0 ? err
+		       : guard_add_sandbox(guard, cgroup,
+					   (struct placed_policy[SANDBOX_IMAGES]){ { &policy, rules } },
+					   MODE_ENFORCE);
 }
 
 static int prove(struct guard *guard)
@@ -202,13 +205,14 @@ int guard_open_proved(struct guard *guard, enum backend backend, const struct gu
 	return err < 0 ? err : prove(guard);
 }
 
-int guard_open_strongest(struct guard *guard, const struct guard_needs *needs)
+int guard_open_strongest(struct guard *guard, const struct guard_needs *with_hooks,
+			 const struct guard_needs *without)
 {
 	AUTO(buf_free) struct buf reasons = { 0 };
 	int err = 0;
 
 	for (enum backend backend = 0; backend < BACKEND_COUNT; backend++) {
-		err = guard_open_proved(guard, backend, needs);
+		err = guard_open_proved(guard, backend, backend_uses_hooks(backend) ? with_hooks : without);
 		if (!err)
 			break;
 		buf_printf(&reasons, "%s%s: %s", reasons.len ? "; " : "", backend_name(backend),

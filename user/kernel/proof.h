@@ -21,4 +21,5 @@ enum strength trial_strength(enum trial trial, enum backend backend);
 int guard_open_proved(struct guard *guard, enum backend backend, const struct guard_needs *needs);
 /* The strongest backend that passes. Either way, `failure` has the reason of each that did not, or is NULL.
  */
-int guard_open_strongest(struct guard *guard, const struct guard_needs *needs);
+int guard_open_strongest(struct guard *guard, const struct guard_needs *with_hooks,
+			 const struct guard_needs *without);

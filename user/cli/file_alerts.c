@@ -1,0 +1,284 @@
+#include "cli/file_alerts.h"
+
+#include "compile/path_entries.h"
+#include "event/hook_table.h"
+
+#include <errno.h>
+#include <libgen.h>
+
+enum deed {
+	DEED_READ,
+	DEED_WRITE,
+	DEED_RUN,
+	DEED_NAME,   /* makes or removes a name, which takes the right to write its folder */
+	DEED_EXPOSE, /* a link or rename that would get round the list */
+};
+
+struct refusal {
+	enum path_list_kind list;
+	enum deed deed;
+	const char *path; /* NULL if it is unknown */
+};
+
+static const char *text_of(const struct value *value, struct arena *arena)
+{
+	return value->presence == VALUE_PRESENT ? arena_str(arena, value->text).data : NULL;
+}
+
+static bool is_set(const struct event *event, enum fact fact)
+{
+	return event->facts.held[fact] == HELD_PRESENT && event->facts.number[fact];
+}
+
+static enum deed deed_of(const struct event *event)
+{
+	const uint64_t in_place = HOOK_BIT(HOOK_CHMOD) | HOOK_BIT(HOOK_CHOWN) | HOOK_BIT(HOOK_TRUNCATE);
+	const bool is_open =
+		EVENT_BIT(event->kind) & EVENTS_OPEN || call_shape_of(event->kind).flags & CALL_OPENS;
+	const bool is_move = event->route == ROUTE_LINK || event->route == ROUTE_RENAME;
+
+	if (is_move && event->texts[TEXT_SECOND_PATH].presence == VALUE_PRESENT)
+		return DEED_EXPOSE;
+	if (event->kind == EVENT_EXEC || (!is_open && is_failure_kind(event->kind)))
+		return DEED_RUN;
+	if (is_open && !is_set(event, FACT_OPEN_WRITE))
+		return DEED_READ;
+	if (is_open)
+		return is_move || event->route == ROUTE_SYMLINK ? DEED_NAME : DEED_WRITE;
+	return hooks_of(event->kind) & in_place ? DEED_WRITE : DEED_NAME;
+}
+
+static const char *path_of(const struct event *event, struct arena *arena)
+{
+	if (event->kind == EVENT_EXEC)
+		return text_of(&event->lineage[0].texts[TEXT_EXEPATH], arena);
+	if (event->kind >= EVENT_CALL && event->texts[TEXT_PATH].presence == VALUE_PRESENT)
+		return text_of(&event->texts[TEXT_PATH], arena);
+	return text_of(&event->texts[TEXT_FD_NAME], arena);
+}
+
+static bool lists(const struct profile *profile, enum path_list_kind list, const char *path)
+{
+	return path_list_find(&profile->paths[list], path);
+}
+
+static bool refuses(const struct profile *profile, struct refusal refusal)
+{
+	const bool changes = refusal.deed == DEED_WRITE || refusal.deed == DEED_NAME;
+	const bool confines = profile->paths[refusal.list].confines;
+	const bool listed = lists(profile, refusal.list, refusal.path);
+
+	switch (refusal.list) {
+	case PATHS_DENY:
+		return listed;
+	case PATHS_PROTECTED:
+		return changes && listed && !lists(profile, PATHS_UNPROTECTED, refusal.path);
+	case PATHS_READ_ONLY:
+		return changes && listed;
+	case PATHS_WRITE:
+		return changes && confines && !listed;
+	case PATHS_EXEC_DENY:
+		return refusal.deed == DEED_RUN && listed;
+	case PATHS_EXEC_ALLOW:
+		return refusal.deed == DEED_RUN && confines && !listed;
+	default:
+		return !changes && confines && !listed && !lists(profile, PATHS_WRITE, refusal.path) &&
+		       !lists(profile, PATHS_READ_ONLY, refusal.path);
+	}
+}
+
+/* An entry that names something in the folder, which therefore keeps its place. */
+static const struct path_entry *entry_below(const struct path_list *list, const char *folder,
+					    struct arena *arena)
+{
+	VEC_EACH(entry, &list->entries) {
+		const char *leaf = strrchr(entry->path, '/');
+
+		if (str_starts(str_of(entry->path), str_of(arena_printf(arena, "%s/", folder))) ||
+		    (entry->is_glob && path_entry_covers(entry, arena_printf(arena, "%s%s", folder, leaf))))
+			return entry;
+	}
+	return NULL;
+}
+
+/* A call that has failed is only known by what the caller typed. Links in that are followed as they are now.
+ */
+static const char *resolved(const char *typed, enum deed deed, struct arena *arena)
+{
+	const char *leaf = strrchr(typed, '/');
+	AUTO(free_text) char *whole = deed == DEED_NAME ? NULL : realpath(typed, NULL);
+	AUTO(free_text)
+	char *folder = realpath(arena_printf(arena, "%.*s/", (int)(leaf - typed), typed), NULL);
+
+	if (whole)
+		return arena_str(arena, str_of(whole)).data;
+	return folder ? arena_printf(arena, "%s%s", folder[1] ? folder : "", leaf) : typed;
+}
+
+static bool is_fences_error(const struct event *event)
+{
+	const uint64_t error =
+		event->facts.held[FACT_ERRNO] == HELD_PRESENT ? event->facts.number[FACT_ERRNO] : 0;
+
+	return error == EACCES || error == EPERM || error == EROFS || error == EBUSY || error == EXDEV;
+}
+
+/* Finds the list, if any, for which the fence has refused a call. */
+static bool explain_failure(const struct profile *profile, const struct event *event, struct refusal *refusal,
+			    struct arena *arena)
+{
+	static const enum path_list_kind order[] = { PATHS_DENY,  PATHS_PROTECTED, PATHS_READ_ONLY,
+						     PATHS_WRITE, PATHS_EXEC_DENY, PATHS_EXEC_ALLOW,
+						     PATHS_READ };
+	const bool renames = hooks_of(event->kind) & HOOK_BIT(HOOK_RENAME);
+	const char *typed[] = { refusal->path,
+				renames ? text_of(&event->texts[TEXT_SECOND_PATH], arena) : NULL };
+
+	/* Under /proc, a link means something else to picket, and the baseline has refusals of its own. */
+	for (size_t i = 0; i < ARRAY_SIZE(typed) && typed[i] && *typed[i] == '/'; i++) {
+		if (str_starts(str_of(typed[i]), str_of("/proc/")) ||
+		    str_starts(str_of(typed[i]), str_of("/dev/std")) ||
+		    str_starts(str_of(typed[i]), str_of("/dev/fd/")))
+			refusal->path = typed[i];
+		else
+			refusal->path = resolved(typed[i], refusal->deed, arena);
+		for (size_t at = 0; at < ARRAY_SIZE(order); at++) {
+			refusal->list = order[at];
+			if (refuses(profile, *refusal))
+				return true;
+			if (renames && event->facts.number[FACT_ERRNO] == EBUSY && order[at] != PATHS_WRITE &&
+			    order[at] != PATHS_READ &&
+			    entry_below(&profile->paths[order[at]], refusal->path, arena)) {
+				refusal->deed = DEED_EXPOSE;
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
+/* As one word of a shell. */
+static const char *quoted(const char *path, struct arena *arena)
+{
+	AUTO(buf_free) struct buf word = { 0 };
+
+	if (!path[strspn(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+@,:=")])
+		return path;
+	buf_add_char(&word, '\'');
+	for (; *path; path++)
+		buf_printf(&word, *path == '\'' ? "'\\'%c" : strchr("*?[\\$", *path) ? "\\%c" : "%c", *path);
+	buf_add_char(&word, '\'');
+	return arena_str(arena, buf_str(&word)).data;
+}
+
+static const char *origin_text(const struct entry_origin *origin, struct arena *arena)
+{
+	if (!origin->where.line)
+		return arena_printf(arena, "%s (%s)", origin->text, origin->where.file ?: "the command line");
+	return arena_printf(arena, "%s (%s:%u)", origin->text, origin->where.file, origin->where.line);
+}
+
+static const char *hint_for(struct refusal refusal, const struct path_entry *entry, struct arena *arena)
+{
+	char *path = arena_copy(arena, refusal.path, strlen(refusal.path) + 1);
+
+	if (refusal.list == PATHS_READ)
+		return arena_printf(arena, "--allow-read %s", quoted(path, arena));
+	if (refusal.list == PATHS_WRITE)
+		return arena_printf(
+			arena, "--allow-write %s",
+			quoted(refusal.deed == DEED_NAME || access(path, F_OK) < 0 ? dirname(path) : path,
+			       arena));
+	if (refusal.list == PATHS_EXEC_ALLOW)
+		return arena_printf(arena, "exec: {allow: [%s]}", path);
+	if (refusal.list == PATHS_PROTECTED)
+		return refusal.deed == DEED_EXPOSE ? "permit: [configuration]"
+						   : arena_printf(arena, "files: {unprotected: [%s]}", path);
+	return refusal.list == PATHS_DENY && entry && entry->origin.is_builtin ? "permit: [secrets]" : NULL;
+}
+
+static struct alert alert_for(struct alerter *alerter, const struct profile *profile,
+			      const struct event *event, struct refusal refusal, struct arena *arena)
+{
+	static const char *const deeds[] = {
+		[DEED_READ] = "Reading",
+		[DEED_WRITE] = "Writing",
+		[DEED_RUN] = "Running",
+		[DEED_NAME] = "Making or removing",
+		[DEED_EXPOSE] = "Moving or linking",
+	};
+	const char *key = path_list_key(refusal.list);
+	const bool is_known = refusal.path && *refusal.path == '/';
+	const bool allows =
+		refusal.list == PATHS_READ || refusal.list == PATHS_WRITE || refusal.list == PATHS_EXEC_ALLOW;
+	const struct path_list *list = &profile->paths[refusal.list];
+	const struct path_entry *entry = NULL;
+
+	if (is_known && !allows)
+		entry = path_list_find(list, refusal.path) ?: entry_below(list, refusal.path, arena);
+
+	struct advice advice = {
+		.rule = arena_printf(arena, "Profile: %s", key),
+		.target = refusal.path ?: "a file whose path is unknown",
+		.entry = entry ? origin_text(&entry->origin, arena) : NULL,
+		.hint = is_known ? hint_for(refusal, entry, arena) : NULL,
+	};
+
+	if (event->route == ROUTE_MEMFD)
+		advice.target = "a program in memory";
+	advice.cause = arena_printf(arena, "%s %s %s %s", deeds[refusal.deed], advice.target,
+				    !is_known			  ? "may be against"
+				    : refusal.deed == DEED_EXPOSE ? "would get round"
+				    : allows			  ? "is outside"
+								  : "is against",
+				    key);
+
+	struct alert alert = profile_alert(&alerter->own, event, &advice, arena);
+
+	if (is_known && event->kind != EVENT_EXEC)
+		VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "fd.name", refusal.path, 0 });
+	return alert;
+}
+
+/* A rename that was seen as it returned may have matched by either of its paths. */
+static const char *matching_path(const struct profile *profile, const struct event *event,
+				 struct refusal refusal, struct arena *arena)
+{
+	const char *second = text_of(&event->texts[TEXT_SECOND_PATH], arena);
+
+	if (!refusal.path || !second || !(hooks_of(event->kind) & HOOK_BIT(HOOK_RENAME)) ||
+	    refuses(profile, refusal))
+		return refusal.path;
+	return second;
+}
+
+bool raise_file_alert(struct alerter *alerter, const struct profile *profile,
+		      const struct profile_rules *rules, const struct event *event,
+		      const struct report *report)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const struct match *match = report->matches;
+	const struct match *end = match + report->match_count;
+
+	while (match < end && match->image != IMAGE_PROFILE)
+		match++;
+	if (match == end && (rules->means != PROFILE_BY_FENCE || report->outcome != OUTCOME_ALLOWED ||
+			     !is_fences_error(event) || !rules->policy.watches[event->kind]))
+		return false;
+
+	struct refusal refusal = { .deed = deed_of(event), .path = path_of(event, &arena) };
+
+	if (match < end) {
+		refusal.list = rules->lists[match->rule % ARRAY_SIZE(rules->lists)];
+		refusal.path = matching_path(profile, event, refusal, &arena);
+	} else if (!explain_failure(profile, event, &refusal, &arena)) {
+		return false;
+	}
+
+	struct alert alert = alert_for(alerter, profile, event, refusal, &arena);
+
+	alert.outcome = match < end ? report->outcome : OUTCOME_DENIED;
+	alert.certain = match == end || match->certain;
+	alerter_send(alerter, alert);
+	return alert.outcome != OUTCOME_WOULD_DENY;
+}

@@ -1,0 +1,10 @@
+/* Tells the user which entry of a profile refused a file or a program, and what would allow it. */
+#pragma once
+
+#include "cli/alerter.h"
+#include "compile/profile_rules.h"
+
+/* For a report that the profile's image has a part in. Tells whether it stopped the act. */
+bool raise_file_alert(struct alerter *alerter, const struct profile *profile,
+		      const struct profile_rules *rules, const struct event *event,
+		      const struct report *report);

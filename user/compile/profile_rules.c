@@ -1,0 +1,239 @@
+#include "compile/profile_rules.h"
+
+#include "compile/path_entries.h"
+
+#include <errno.h>
+
+#define OPENS "evt.type in (open, openat, openat2, open_by_handle_at, creat)"
+#define EXECS "evt.type in (execve, execveat)"
+#define OWNS "chmod, fchmod, fchmodat, fchmodat2, chown, lchown, fchown, fchownat"
+#define CHANGES "unlink, unlinkat, rmdir, mkdir, mkdirat, " OWNS
+/* Hooks take these for writes. */
+#define PLANTS "mknod, mknodat, truncate"
+#define NAMES "rename, renameat, renameat2, link, linkat, symlink, symlinkat"
+
+/* In these, `FIELD = @` is the test of a path against the list. */
+#define READ OPENS " and evt.is_open_read = true and fd.name = @"
+#define WRITE OPENS " and evt.is_open_write = true and fd.name = @"
+#define CHANGE "evt.type in (" CHANGES ") and fs.path.name = @"
+#define OWN "evt.type in (" OWNS ") and fs.path.name = @"
+#define RUN EXECS " and proc.exepath = @"
+#define PLANT                                                                  \
+	"evt.type in (" PLANTS ") and fs.path.name = @ or evt.type in (" NAMES \
+	") and fs.path.source = @ or "                                         \
+	"evt.type in (rename, renameat, renameat2) and fs.path.target = @"
+#define OR " or "
+
+#define ANY_CHANGE { WRITE OR CHANGE, WRITE OR CHANGE OR PLANT, WRITE OR CHANGE OR PLANT }
+#define ANY_USE OPENS " and fd.name = @" OR RUN OR CHANGE
+
+/* From the most telling down, since only the first that matches alerts. */
+static const struct guard_of_list {
+	enum path_list_kind list;
+	const char *conditions[PROFILE_MEANS];
+} guards[] = {
+	{ PATHS_DENY, { ANY_USE, ANY_USE OR PLANT, ANY_USE OR PLANT } },
+	{ PATHS_PROTECTED, ANY_CHANGE },
+	{ PATHS_READ_ONLY, ANY_CHANGE },
+	{ PATHS_WRITE, { WRITE OR CHANGE, WRITE OR CHANGE OR PLANT, OWN } },
+	{ PATHS_EXEC_DENY, { RUN, RUN, RUN } },
+	{ PATHS_EXEC_ALLOW, { RUN, RUN, NULL } },
+	{ PATHS_READ, { READ OR RUN, READ OR RUN, NULL } },
+};
+
+#define FENCE_REFUSALS                                                                            \
+	"(" OPENS OR EXECS OR "evt.type in (" CHANGES ", " PLANTS ", " NAMES ")) and evt.res in " \
+	"(EACCES, EPERM, EROFS, EBUSY, EXDEV)"
+
+const char *path_list_key(enum path_list_kind list)
+{
+	static const char *const keys[PATH_LISTS] = {
+		[PATHS_READ] = "files.read",
+		[PATHS_WRITE] = "files.write",
+		[PATHS_READ_ONLY] = "files.read_only",
+		[PATHS_PROTECTED] = "files.protected",
+		[PATHS_UNPROTECTED] = "files.unprotected",
+		[PATHS_DENY] = "files.deny",
+		[PATHS_EXEC_ALLOW] = "exec.allow",
+		[PATHS_EXEC_DENY] = "exec.deny",
+		[PATHS_SOCKETS] = "network.sockets",
+	};
+
+	return keys[list];
+}
+
+static bool allows(enum path_list_kind list)
+{
+	return list == PATHS_READ || list == PATHS_WRITE || list == PATHS_EXEC_ALLOW;
+}
+
+static bool is_in_force(const struct profile *profile, enum path_list_kind list)
+{
+	return allows(list) ? profile->paths[list].confines : profile->paths[list].entries.count > 0;
+}
+
+/* The tests that together say whether a path is in some lists. They lack their left side. */
+struct membership {
+	struct test exact, below, patterns;
+};
+
+static struct constant constant_of(const char *text, const struct pattern *pattern)
+{
+	return (struct constant){ .value = { .presence = VALUE_PRESENT, .text = str_of(text) },
+				  .regex = pattern };
+}
+
+static int compare_constants(const void *a, const void *b)
+{
+	return strcmp(((const struct constant *)a)->value.text.data,
+		      ((const struct constant *)b)->value.text.data);
+}
+
+/*
+ * A list that refuses is written with plain operators where it can be, so that its files are followed to
+ * links that exist already. One that allows may be long, and gets one pattern an entry, sorted so that
+ * neighbours share states.
+ */
+static void add_list(struct arena *arena, struct membership *membership, const struct path_list *list,
+		     bool refuses)
+{
+	VEC_EACH(entry, &list->entries) {
+		if (!refuses || entry->is_glob) {
+			VEC_PUSH(arena, &membership->patterns.constants,
+				 constant_of(arena_printf(arena, "%s%s", entry->path,
+							  entry->is_file   ? ""
+							  : entry->is_glob ? "/"
+									   : "//"),
+					     path_entry_pattern(entry, arena)));
+			continue;
+		}
+		VEC_PUSH(arena, &membership->exact.constants, constant_of(entry->path, NULL));
+		VEC_PUSH(arena, &membership->below.constants,
+			 constant_of(arena_printf(arena, "%s%s", entry->path, entry->path[1] ? "/" : ""),
+				     NULL));
+	}
+	if (membership->patterns.constants.count > 1)
+		qsort(membership->patterns.constants.items, membership->patterns.constants.count,
+		      sizeof(struct constant), compare_constants);
+}
+
+static const struct expr *test_on(struct arena *arena, struct test test, enum op op,
+				  const struct operand *path)
+{
+	test.left = path;
+	test.op = op;
+	return arena_copy(arena, &(struct expr){ .kind = EXPR_TEST, .test = test }, sizeof(struct expr));
+}
+
+static const struct expr *is_member(struct arena *arena, const struct membership *membership,
+				    const struct operand *path)
+{
+	struct expr *any = NEW(arena, struct expr);
+
+	any->kind = EXPR_OR;
+	VEC_PUSH(arena, &any->children, test_on(arena, membership->exact, OP_IN, path));
+	VEC_PUSH(arena, &any->children, test_on(arena, membership->below, OP_STARTSWITH, path));
+	VEC_PUSH(arena, &any->children, test_on(arena, membership->patterns, OP_REGEX, path));
+	return any;
+}
+
+/* The paths that a rule refuses: those in one set, but not in another. */
+struct scope {
+	struct membership refused, spared;
+	bool refuses_pathless;
+};
+
+static struct scope scope_of(const struct profile *profile, enum path_list_kind list, struct arena *arena)
+{
+	struct scope scope = { .refuses_pathless = list == PATHS_EXEC_ALLOW };
+
+	if (!allows(list)) {
+		add_list(arena, &scope.refused, &profile->paths[list], true);
+		if (list == PATHS_PROTECTED)
+			add_list(arena, &scope.spared, &profile->paths[PATHS_UNPROTECTED], false);
+		return scope;
+	}
+	/* A pipe or a memfd has no path, and no list could name it. */
+	VEC_PUSH(arena, &scope.refused.below.constants, constant_of(scope.refuses_pathless ? "" : "/", NULL));
+	add_list(arena, &scope.spared, &profile->paths[list], false);
+	if (list == PATHS_READ) {
+		add_list(arena, &scope.spared, &profile->paths[PATHS_WRITE], false);
+		add_list(arena, &scope.spared, &profile->paths[PATHS_READ_ONLY], false);
+	}
+	return scope;
+}
+
+static const struct expr *with_scope(struct arena *arena, const struct expr *expr, const struct scope *scope)
+{
+	struct expr *copy = NEW(arena, struct expr);
+
+	if (expr->kind != EXPR_TEST) {
+		copy->kind = expr->kind;
+		VEC_EACH(child, &expr->children)
+			VEC_PUSH(arena, &copy->children, with_scope(arena, *child, scope));
+		return copy;
+	}
+	if (expr->test.constants.count != 1 || !str_is(expr->test.constants.items[0].value.text, "@"))
+		return expr;
+
+	struct expr *not_spared = NEW(arena, struct expr);
+
+	not_spared->kind = EXPR_NOT;
+	VEC_PUSH(arena, &not_spared->children, is_member(arena, &scope->spared, expr->test.left));
+	copy->kind = EXPR_AND;
+	VEC_PUSH(arena, &copy->children, is_member(arena, &scope->refused, expr->test.left));
+	VEC_PUSH(arena, &copy->children, not_spared);
+	return copy;
+}
+
+static void add_rule(struct buf *text, const char *name, const char *action, const char *condition)
+{
+	buf_printf(text,
+		   "- {rule: %s, desc: d, output: o, priority: WARNING, action: %s, condition: \"%s\"}\n",
+		   name, action, condition);
+}
+
+int profile_rules_compile(struct profile_rules *rules, const struct profile *profile,
+			  enum profile_means means, struct diagnostics *diagnostics)
+{
+	AUTO(diagnostics_free) struct diagnostics own = { 0 };
+	AUTO(buf_free) struct buf text = { 0 };
+	size_t count = 0;
+	bool has_lists = false;
+
+	rules->means = means;
+	for (const struct guard_of_list *guard = guards; guard < guards + ARRAY_SIZE(guards); guard++) {
+		has_lists |= is_in_force(profile, guard->list);
+		if (!is_in_force(profile, guard->list) || !guard->conditions[means])
+			continue;
+		rules->lists[count++] = guard->list;
+		add_rule(&text, path_list_key(guard->list), "deny", guard->conditions[means]);
+	}
+	if (!has_lists)
+		return 0;
+	if (means == PROFILE_BY_FENCE)
+		add_rule(&text, "fence", "alert", FENCE_REFUSALS);
+	if (ruleset_add_text(&rules->set, "profile", buf_str(&text), &own) == 0 &&
+	    ruleset_finish(&rules->set, &own) == 0) {
+		for (size_t i = 0; i < count; i++) {
+			struct rule *rule = &rules->set.rules.items[i];
+			const struct scope scope = scope_of(profile, rules->lists[i], &rules->set.arena);
+
+			rule->condition = with_scope(&rules->set.arena, rule->condition, &scope);
+		}
+		policy_compile(&rules->policy, &rules->set, &own);
+	}
+	VEC_EACH(diagnostic, &own.list)
+		if (diagnostic->severity == SEVERITY_ERROR)
+			diagnose(diagnostics, CODE_ERR_LIMIT,
+				 &(struct location){ .file = profile->files.count ? profile->files.items[0]
+										  : NULL },
+				 "cannot compile the profile's paths: %s", diagnostic->message);
+	return own.errors ? -EINVAL : 0;
+}
+
+void profile_rules_free(struct profile_rules *rules)
+{
+	policy_free(&rules->policy);
+	ruleset_free(&rules->set);
+}
