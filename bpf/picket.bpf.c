@@ -7,6 +7,7 @@
 #include "bpf/lineage.h"
 #include "bpf/mapping.h"
 #include "bpf/moves.h"
+#include "bpf/net_names.h"
 #include "bpf/open.h"
 #include "bpf/sockets.h"
 #include "bpf/system.h"

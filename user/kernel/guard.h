@@ -13,6 +13,7 @@ struct guard_needs {
 	bool watches[EVENT_KINDS], foresees[EVENT_KINDS], observes[EVENT_KINDS]; /* as in struct policy */
 	bool no_fexit;
 	bool environments;
+	bool names;	    /* a rule asks for fd.sip.name, so DNS answers are watched */
 	size_t arena_bytes; /* for all images and bindings */
 };
 
