@@ -17,6 +17,8 @@ int rules_load(struct rules *rules, const struct rule_sources *sources)
 {
 	if (sources->profile && profile_load(&rules->profile, sources->profile, &rules->diagnostics) < 0)
 		return -EINVAL;
+	if (call_filters_compile(&rules->filters, &rules->profile.privileges, &rules->diagnostics) < 0)
+		return -EINVAL;
 	if (!sources->files.count && add_source(rules, BUILTIN_NAME) < 0)
 		return -EINVAL;
 	VEC_EACH(file, &sources->files)
@@ -36,6 +38,7 @@ int rules_load(struct rules *rules, const struct rule_sources *sources)
 
 void rules_free(struct rules *rules)
 {
+	call_filters_free(&rules->filters);
 	profile_free(&rules->profile);
 	policy_free(&rules->policy);
 	ruleset_free(&rules->set);

@@ -3,6 +3,7 @@
 
 #include "compile/policy.h"
 #include "lang/profile.h"
+#include "sandbox/seccomp_filters.h"
 
 struct rule_sources {
 	struct arena arena;
@@ -16,6 +17,7 @@ struct rules {
 	struct ruleset set;
 	struct policy policy;
 	struct profile profile;
+	struct call_filters filters;
 };
 
 /* Returns -EINVAL when the diagnostics hold an error. */

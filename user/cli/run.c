@@ -10,6 +10,7 @@
 #include "kernel/proof.h"
 #include "kernel/requirements.h"
 #include "sandbox/launch.h"
+#include "sandbox/privileges.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -213,7 +214,7 @@ static void write_stats(const struct session *session)
 		log_errno(err, "cannot write the counts");
 }
 
-static int supervise(struct session *session, char **command, const struct fence *fence)
+static int supervise(struct session *session, char **command, const struct fence *fence, enum mode mode)
 {
 	struct monitor *monitor = &session->monitor;
 
@@ -234,6 +235,8 @@ static int supervise(struct session *session, char **command, const struct fence
 		.link_count = session->guard.links.count,
 		.process_map = guard_process_map(&session->guard),
 		.fence = fence,
+		.privileges = &session->rules.profile.privileges,
+		.filters = mode == MODE_ENFORCE ? &session->rules.filters : NULL,
 		.events_fd = guard_reports_fd(&session->guard),
 		.on_events = monitor_poll,
 		.context = monitor,
@@ -294,7 +297,8 @@ static int run(const struct run_options *options)
 
 	if (fenced)
 		fence_tell(&session.fence);
-	return supervise(&session, options->command, fenced ? &session.fence : NULL);
+	privileges_tell(&session.rules.profile);
+	return supervise(&session, options->command, fenced ? &session.fence : NULL, options->mode);
 }
 
 int command_run(int argc, char **argv)

@@ -6,6 +6,7 @@
 #include "sandbox/inherit.h"
 #include "sandbox/job.h"
 #include "sandbox/pins.h"
+#include "sandbox/privileges.h"
 #include "sandbox/relay.h"
 #include "sandbox/strays.h"
 
@@ -105,7 +106,11 @@ static _Noreturn void become_command(const struct launch *launch, int gate)
 		_exit(EXIT_OWN_FAILURE);
 	if (launch->fence && fence_raise(launch->fence, &self.inheritance) < 0)
 		_exit(EXIT_OWN_FAILURE);
+	if (privileges_drop(launch->privileges) < 0)
+		_exit(EXIT_OWN_FAILURE);
 	inheritance_restore_signals(&self.inheritance);
+	if (launch->filters && call_filters_enter(launch->filters) < 0)
+		_exit(EXIT_OWN_FAILURE);
 	execvp(argv[0], argv);
 	_exit(log_errno(-errno, "cannot run %s", argv[0]) == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
@@ -126,6 +131,7 @@ static int start_command(const struct launch *launch, int signals)
 	AUTO(close_fd) int gate = ends[1];
 
 	inheritance_seal(&self.inheritance);
+	privileges_share_streams(launch->privileges, &self.inheritance);
 
 	const pid_t pid = cgroup_fork(launch->cgroup);
 

@@ -3,6 +3,7 @@
 
 #include "sandbox/cgroup.h"
 #include "sandbox/fence.h"
+#include "sandbox/seccomp_filters.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -20,6 +21,8 @@ struct launch {
 	size_t link_count;
 	int process_map;	   /* see strays.h */
 	const struct fence *fence; /* to raise around the command, or NULL */
+	const struct privileges *privileges;
+	const struct call_filters *filters; /* or NULL */
 	/* `on_events` is called when `events_fd` is readable, about once a second, and once more at the end.
 	 */
 	int events_fd;
