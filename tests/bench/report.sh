@@ -75,6 +75,7 @@ judge() {
 		((more <= open_budget && reports == 0)) || verdict=FAILED failed=1
 		echo "$verdict: on $backend an open adds $(grouped "$more") instructions" \
 			"(limit $(grouped "$open_budget")) and the loop sends $reports reports (limit 0)"
+		judge_profiles "$backend" || failed=1
 	done
 	return "$failed"
 }
