@@ -205,6 +205,9 @@ enum {
 	EXEPATH_ROOM = 1024,
 	VECTOR_ROOM = 4096, /* arguments, environment */
 	PATH_ROOM = 4096,
+	HOST_NAME_ROOM = 256,
+	SERVER_NAMES_START_MOST = 512,
+	SERVER_NAMES_ROOM = SERVER_NAMES_START_MOST + HOST_NAME_ROOM,
 	LINEAGE_ROOM = 32,  /* a process and 31 ancestors; older ones are unknown */
 	MATCH_ROOM = 32,    /* enforced rules named in one report; the verdict counts them all */
 	SANDBOX_IMAGES = 2, /* its rules, which sandboxes share, and its profile */
