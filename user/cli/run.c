@@ -11,6 +11,7 @@
 #include "kernel/requirements.h"
 #include "sandbox/launch.h"
 #include "sandbox/privileges.h"
+#include "sandbox/tmp.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,6 +27,7 @@ struct session {
 	struct homes homes;
 	struct fence fence;
 	struct cgroup cgroup;
+	struct ledger ledger;
 	struct monitor monitor;
 	struct utsname host;
 	VEC(const char *) own_paths; /* picket's files, which the baseline protects */
@@ -35,6 +37,7 @@ struct session {
 static void session_free(struct session *session)
 {
 	cgroup_destroy(&session->cgroup);
+	ledger_settle(&session->ledger);
 	guard_close(&session->guard);
 	homes_close(&session->homes);
 	fence_free(&session->fence);
@@ -184,6 +187,23 @@ static int guard_sandbox(struct session *session, const struct run_options *opti
 	return err;
 }
 
+static int make_private_folder(struct session *session, enum mode mode)
+{
+	const struct profile *profile = &session->rules.profile;
+	const struct run_user *user = &profile->privileges.user;
+	const uint64_t bytes = mode == MODE_ENFORCE ? profile->limits[LIMIT_TMP].amount : 0;
+
+	if (!profile->has_private_tmp)
+		return 0;
+
+	int err = launch_open_ledger(&session->cgroup, &session->ledger);
+
+	if (err < 0)
+		return err;
+	err = tmp_create(&session->ledger, profile->tmp, bytes, user->uid, user->gid);
+	return err < 0 ? log_errno(err, "cannot make the private folder %s", profile->tmp) : 0;
+}
+
 /* Hooks hold the baseline by themselves. */
 static int prepare_fence(struct session *session)
 {
@@ -231,6 +251,7 @@ static int supervise(struct session *session, char **command, const struct fence
 	const int status = launch_run(&(struct launch){
 		.argv = command,
 		.cgroup = &session->cgroup,
+		.ledger = &session->ledger,
 		.links = session->guard.links.items,
 		.link_count = session->guard.links.count,
 		.process_map = guard_process_map(&session->guard),
@@ -253,6 +274,7 @@ static int run(const struct run_options *options)
 	AUTO(session_free) struct session session = {
 		.rules = { .policy = { .records = options->record != NULL } },
 		.cgroup = CGROUP_NONE,
+		.ledger = LEDGER_NONE,
 		.stats_fd = -1,
 		.monitor = {
 			.guard = &session.guard,
@@ -282,6 +304,8 @@ static int run(const struct run_options *options)
 		err = make_identity(&session.identity, options);
 	if (!err)
 		err = guard_sandbox(&session, options);
+	if (!err)
+		err = make_private_folder(&session, options->mode);
 	if (!err)
 		err = prepare_fence(&session);
 	if (err < 0)

@@ -18,6 +18,7 @@ enum {
 struct charge {
 	struct cgroup cgroup;
 	struct pins pins;
+	struct ledger ledger;
 	int process_map;
 	pid_t stopped_command;
 };
@@ -62,6 +63,8 @@ static int obey(struct charge *charge, const struct request *request, int fd)
 		return hold(request, fd, &charge->cgroup.path, &charge->cgroup.fd);
 	case REQUEST_HOLD_PINS:
 		return hold(request, fd, &charge->pins.path, &charge->pins.fd);
+	case REQUEST_HOLD_LEDGER:
+		return hold(request, fd, &charge->ledger.path, &charge->ledger.fd);
 	case REQUEST_WAKE_WITH:
 		charge->stopped_command = request->pid;
 		return 0;
@@ -90,7 +93,9 @@ static void serve_while_picket_lives(int socket, struct charge *charge)
 
 static void guard(int socket)
 {
-	struct charge charge = { .cgroup = CGROUP_NONE, .pins = PINS_NONE, .process_map = -1 };
+	struct charge charge = {
+		.cgroup = CGROUP_NONE, .pins = PINS_NONE, .ledger = LEDGER_NONE, .process_map = -1
+	};
 	struct stat folder;
 
 	if (setsid() < 0)
@@ -105,6 +110,7 @@ static void guard(int socket)
 		pins_remove(&charge.pins);
 		pins_sweep();
 	}
+	ledger_settle(&charge.ledger);
 	cgroup_close(&charge.cgroup);
 	pins_close(&charge.pins);
 }
@@ -124,6 +130,11 @@ static int hand_over(const struct companion *guardian, enum request_kind kind, c
 	return companion_ask(guardian, &request, fd);
 }
 
+int guardian_entrust(const struct companion *guardian, const struct ledger *ledger)
+{
+	return hand_over(guardian, REQUEST_HOLD_LEDGER, ledger->path, ledger->fd);
+}
+
 int guardian_brief(const struct companion *guardian, const struct launch *launch, const struct pins *pins)
 {
 	int err = hand_over(guardian, REQUEST_HOLD_CGROUP, launch->cgroup->path, launch->cgroup->fd);
@@ -132,6 +143,8 @@ int guardian_brief(const struct companion *guardian, const struct launch *launch
 		err = hand_over(guardian, REQUEST_HOLD_PROCESS_MAP, "", launch->process_map);
 	if (err == 0 && pins->fd >= 0)
 		err = hand_over(guardian, REQUEST_HOLD_PINS, pins->path, pins->fd);
+	if (err == 0 && launch->ledger->fd >= 0)
+		err = guardian_entrust(guardian, launch->ledger);
 	for (size_t i = 0; err == 0 && i < launch->link_count; i++)
 		err = hand_over(guardian, REQUEST_HOLD_LINK, "", launch->links[i]);
 	return err;

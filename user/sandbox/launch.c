@@ -67,6 +67,20 @@ void launch_interruptible(bool interruptible)
 	sigprocmask(interruptible ? SIG_UNBLOCK : SIG_BLOCK, &chosen, NULL);
 }
 
+int launch_open_ledger(const struct cgroup *cgroup, struct ledger *ledger)
+{
+	if (ledger->fd >= 0)
+		return 0;
+
+	const int err = ledger_create(basename(cgroup->path), ledger);
+
+	if (err < 0)
+		return log_errno(err, "cannot keep a list of what the run makes");
+	/* A guardian that fails here is replaced, and briefed in full, before the command starts. */
+	guardian_entrust(&self.guardian, ledger);
+	return 0;
+}
+
 static int post_guardian(const struct launch *launch)
 {
 	if (guardian_brief(&self.guardian, launch, &self.pins) == 0)
@@ -271,7 +285,9 @@ static void tear_down(const struct launch *launch)
 		log_errno(err, "leaving %s to the guardian, with its rules in force", launch->cgroup->path);
 		companion_forget(&self.guardian);
 		pins_close(&self.pins);
+		ledger_close(launch->ledger);
 	}
+	ledger_settle(launch->ledger);
 	/*
 	 * Detaching waits for a grace period for each trampoline, seconds in all. If the last holder of a
 	 * link is a pin, kernels after 6.1 do that in the background.

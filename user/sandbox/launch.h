@@ -3,6 +3,7 @@
 
 #include "sandbox/cgroup.h"
 #include "sandbox/fence.h"
+#include "sandbox/ledger.h"
 #include "sandbox/seccomp_filters.h"
 
 #include <stdbool.h>
@@ -15,6 +16,7 @@ enum {
 struct launch {
 	char *const *argv;
 	struct cgroup *cgroup; /* destroyed by launch_run, whatever happens */
+	struct ledger *ledger; /* settled by it too; may be LEDGER_NONE */
 	/* The BPF links that guard the cgroup. They stay attached until it is empty, even if picket is
 	 * killed. */
 	int *links; /* closed once it is */
@@ -41,6 +43,8 @@ void launch_prepare(void);
  * wait for ever, such as reading a FIFO, and only while there is no cgroup that would be left behind.
  */
 void launch_interruptible(bool interruptible);
+/* Opens the run's ledger unless it is open, and gives it to the guardian. 0 or a negative errno, logged. */
+int launch_open_ledger(const struct cgroup *cgroup, struct ledger *ledger);
 /*
  * The command's wait status; or a negative errno, already logged, when it never started. Once it has started,
  * picket's stdin and stdout lead nowhere, and other inherited descriptors but stderr are closed.

@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "sandbox/folder.h"
+#include "sandbox/ledger.h"
 #include "sandbox/strays.h"
 
 #include <bpf/bpf.h>
@@ -189,4 +190,5 @@ void pins_sweep(void)
 	/* Ending a run also kills the pickets of any runs nested in it. */
 	while (sweep_once())
 		continue;
+	ledger_sweep();
 }

@@ -27,5 +27,5 @@ int pins_create(const struct launch *launch, struct pins *pins);
 void pins_remove(struct pins *pins);
 /* Lets go of them and leaves them as they are. */
 void pins_close(struct pins *pins);
-/* Ends and removes each run whose picket and guardian are both dead. */
+/* Ends and removes each run whose picket and guardian are both dead, and settles its ledger. */
 void pins_sweep(void);
