@@ -28,6 +28,7 @@ enum {
 	BPF_MAP_TYPE_RINGBUF = 27,
 
 	BPF_ANY = 0,
+	BPF_NOEXIST = 1,
 	BPF_F_NO_PREALLOC = 1 << 0,
 	BPF_F_MMAPABLE = 1 << 10,
 
