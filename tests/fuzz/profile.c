@@ -14,7 +14,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (size && (memchr(data, '/', size) || memchr(data, '\\', size)))
 		return -1;
 
-	const int err = profile_load_text(&profile, "/dev/null/profile.yaml", input, &diagnostics);
+	const int err = profile_load_text(&profile, &(struct profile_request){ 0 }, "/dev/null/profile.yaml",
+					  input, &diagnostics);
 	const uint32_t items = profile.refused | profile.permitted;
 
 	VEC_EACH(diagnostic, &diagnostics.list)

@@ -20,7 +20,8 @@ static const struct read *named(const char *name)
 
 	at_test_end(forget, &read->profile);
 	read->loaded = new_loaded();
-	read->loaded->err = profile_load(&read->profile, name, &read->loaded->diagnostics);
+	read->loaded->err = profile_load(&read->profile, &(struct profile_request){ .names = { &name, 1 } },
+					 &read->loaded->diagnostics);
 	return read;
 }
 

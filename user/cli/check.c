@@ -5,9 +5,12 @@
 #include "cli/commands.h"
 #include "cli/notices.h"
 #include "cli/options.h"
+#include "cli/profile_options.h"
 #include "cli/rules.h"
 #include "kernel/proof.h"
 #include "kernel/requirements.h"
+
+#include <errno.h>
 
 static const char usage[] =
 	"Usage: picket check [OPTION]... FILE...\n"
@@ -28,7 +31,6 @@ static const char usage[] =
 
 enum option_id {
 	OPTION_DENY = 256,
-	OPTION_PROFILE,
 	OPTION_BACKEND,
 	OPTION_JSON,
 };
@@ -36,7 +38,7 @@ enum option_id {
 static const struct option known[] = {
 	{ "rules", required_argument, NULL, 'r' },
 	{ "deny", required_argument, NULL, OPTION_DENY },
-	{ "profile", required_argument, NULL, OPTION_PROFILE },
+	PROFILE_OPTIONS,
 	{ "backend", required_argument, NULL, OPTION_BACKEND },
 	{ "json", no_argument, NULL, OPTION_JSON },
 	{ "help", no_argument, NULL, 'h' },
@@ -121,9 +123,9 @@ static void print_rules(const struct policy *policy, enum backend backend, struc
 static void print_text(const struct rules *rules, const struct rule_sources *sources,
 		       struct assumption assumption, struct buf *out)
 {
-	if (sources->profile)
+	if (sources->profile.names.count)
 		print_profile(&rules->profile, assumption.backend, out);
-	if (sources->profile && names_rules(sources))
+	if (sources->profile.names.count && names_rules(sources))
 		buf_add_char(out, '\n');
 	if (names_rules(sources))
 		print_rules(&rules->policy, assumption.backend, out);
@@ -168,17 +170,34 @@ static void print_json(const struct rules *rules, const char *profile, bool load
 							   : json_null()));
 }
 
+/* NULL if there is no profile. */
+static const char *profile_name(const struct rule_sources *sources, struct arena *arena)
+{
+	const char *all = NULL;
+
+	VEC_EACH(name, &sources->profile.names)
+		all = all ? arena_printf(arena, "%s, %s", all, *name) : *name;
+	return all;
+}
+
+static int load(struct rules *rules, const struct rule_sources *sources)
+{
+	if (names_rules(sources))
+		return rules_load(rules, sources);
+	if (profile_load(&rules->profile, &sources->profile, &rules->diagnostics) < 0)
+		return -EINVAL;
+	return call_filters_compile(&rules->filters, &rules->profile.privileges, &rules->diagnostics);
+}
+
 static int check(const struct rule_sources *sources, enum backend backend, bool json)
 {
 	AUTO(rules_free) struct rules rules = { 0 };
 	AUTO(buf_free) struct buf out = { 0 };
-	const bool loaded = (names_rules(sources) ? rules_load(&rules, sources)
-						  : profile_load(&rules.profile, sources->profile,
-								 &rules.diagnostics)) == 0;
+	const bool loaded = load(&rules, sources) == 0;
 	const struct assumption assumption = loaded ? find_backend(backend) : (struct assumption){ 0 };
 
 	if (json) {
-		print_json(&rules, sources->profile, loaded, assumption, &out);
+		print_json(&rules, profile_name(sources, &rules.profile.arena), loaded, assumption, &out);
 	} else {
 		VEC_EACH(diagnostic, &rules.diagnostics.list)
 			diagnostic_format(diagnostic, &out);
@@ -206,17 +225,18 @@ int command_check(int argc, char **argv)
 			VEC_PUSH(&sources.arena, &sources.files, optarg);
 		else if (id == OPTION_DENY)
 			VEC_PUSH(&sources.arena, &sources.denied, optarg);
-		else if (id == OPTION_PROFILE)
-			sources.profile = optarg;
 		else if (id == OPTION_JSON)
 			json = true;
-		else if ((id == OPTION_BACKEND ? parse_backend(optarg, &backend)
-					       : complain_of_option("check", id, argv, known)) < 0)
+		else if ((is_profile_option(id)
+				  ? profile_option_take(&sources.profile, &sources.arena, id, optarg)
+			  : id == OPTION_BACKEND ? parse_backend(optarg, &backend)
+						 : complain_of_option("check", id, argv, known)) < 0)
 			return EXIT_USAGE;
 	}
 	while (optind < argc)
 		VEC_PUSH(&sources.arena, &sources.files, argv[optind++]);
-	if (sources.files.count || sources.profile)
+	profile_context_finish(&sources.profile.context, &sources.arena, "ID");
+	if (sources.files.count || sources.profile.names.count)
 		return check(&sources, backend, json);
 	log_line("no file to check; see 'picket check --help'");
 	return EXIT_USAGE;

@@ -15,7 +15,7 @@ static int add_source(struct rules *rules, const char *file)
 
 int rules_load(struct rules *rules, const struct rule_sources *sources)
 {
-	if (sources->profile && profile_load(&rules->profile, sources->profile, &rules->diagnostics) < 0)
+	if (profile_load(&rules->profile, &sources->profile, &rules->diagnostics) < 0)
 		return -EINVAL;
 	if (call_filters_compile(&rules->filters, &rules->profile.privileges, &rules->diagnostics) < 0)
 		return -EINVAL;

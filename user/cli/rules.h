@@ -9,7 +9,7 @@ struct rule_sources {
 	struct arena arena;
 	VEC(const char *) files; /* none stands for the built-in rules */
 	VEC(const char *) denied;
-	const char *profile; /* a name or a file; NULL stands for `none` */
+	struct profile_request profile; /* a zeroed one stands for `none` */
 };
 
 struct rules {

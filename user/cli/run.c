@@ -4,6 +4,7 @@
 #include "cli/named_files.h"
 #include "cli/notices.h"
 #include "cli/options.h"
+#include "cli/profile_options.h"
 #include "cli/run_options.h"
 #include "kernel/baseline.h"
 #include "kernel/fence_watch.h"
@@ -106,6 +107,14 @@ static int make_identity(struct identity *identity, const struct run_options *op
 				   str_slice(text, equals + 1, text.len));
 	}
 	return 0;
+}
+
+/* The profile's private folder is named after the sandbox. */
+static int load_rules(struct session *session, struct rule_sources *sources)
+{
+	profile_context_finish(&sources->profile.context, &sources->arena, session->identity.id);
+	profile_context_add_streams(&sources->profile.context, &sources->arena);
+	return rules_load(&session->rules, sources);
 }
 
 /* Which backend will work is not known yet, so the profile is compiled for each that may be tried. */
@@ -269,7 +278,7 @@ static int supervise(struct session *session, char **command, const struct fence
 }
 
 /* The command's wait status, or a negative errno if it never started. */
-static int run(const struct run_options *options)
+static int run(struct run_options *options)
 {
 	AUTO(session_free) struct session session = {
 		.rules = { .policy = { .records = options->record != NULL } },
@@ -289,8 +298,10 @@ static int run(const struct run_options *options)
 	};
 	launch_interruptible(true); /* A file may be a FIFO that never answers. */
 
-	int err = rules_load(&session.rules, &options->sources);
+	int err = make_identity(&session.identity, options);
 
+	if (!err)
+		err = load_rules(&session, &options->sources);
 	if (!err)
 		err = compile_profile(&session, options);
 	tell_diagnostics(&session.rules.diagnostics);
@@ -300,8 +311,6 @@ static int run(const struct run_options *options)
 		err = open_outputs(&session, options);
 	launch_interruptible(false);
 	list_own_paths(&session, options);
-	if (!err)
-		err = make_identity(&session.identity, options);
 	if (!err)
 		err = guard_sandbox(&session, options);
 	if (!err)
@@ -313,9 +322,6 @@ static int run(const struct run_options *options)
 	follow_named_files(&session.homes, &session.guard, &session.rules.policy,
 			   &profile_rules_of(&session)->policy);
 	tell_start(&session.rules.policy, &session.guard, &session.identity, options->mode);
-	if (!options->sources.profile)
-		log_line(
-			"only the rules apply, as with --profile none; --profile baseline also shuts the ways out");
 
 	const bool fenced = session.fence.refused && options->mode == MODE_ENFORCE;
 

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "cli/options.h"
+#include "cli/profile_options.h"
 
 #include <errno.h>
 
@@ -12,8 +13,13 @@ const char run_usage[] =
 	"  -r, --rules FILE     a Falco rule file or a folder of them; repeatable, loaded in order.\n"
 	"                       Without it the built-in rules apply; '-r builtin' names them\n"
 	"      --deny RULE      refuse what that rule matches; tag:TAG picks rules by tag; repeatable\n"
-	"      --profile NAME   baseline: also refuse the ways out of a sandbox; none (the default):\n"
-	"                       rules only; or a FILE with the keys 'extends' and 'permit'\n"
+	"      --profile NAME   what the command may touch: a FILE, or a name from 'picket profiles';\n"
+	"                       repeatable. The default is agent; none means rules only\n"
+	"      --allow-read PATH, --allow-write PATH, --allow-net HOST:PORT\n"
+	"                       add an entry to the profile for this run; repeatable\n"
+	"      --env NAME[=VAL] pass on a variable, or set it; repeatable\n"
+	"      --user USER      run as NAME or UID[:GID]; without it, as the user who called sudo\n"
+	"      --workspace DIR  the profile's $WORKSPACE; without it, the working folder\n"
 	"      --mode MODE      enforce (the default), or audit: refuse nothing, report would_deny\n"
 	"      --name NAME      the sandbox's name, and container.name\n"
 	"      --label KEY=VAL  for container.label[KEY]; repeatable\n"
@@ -30,7 +36,6 @@ const char run_usage[] =
 
 enum option_id {
 	OPTION_DENY = 256,
-	OPTION_PROFILE,
 	OPTION_MODE,
 	OPTION_NAME,
 	OPTION_LABEL,
@@ -43,7 +48,7 @@ enum option_id {
 static const struct option known[] = {
 	{ "rules", required_argument, NULL, 'r' },
 	{ "deny", required_argument, NULL, OPTION_DENY },
-	{ "profile", required_argument, NULL, OPTION_PROFILE },
+	PROFILE_OPTIONS,
 	{ "mode", required_argument, NULL, OPTION_MODE },
 	{ "name", required_argument, NULL, OPTION_NAME },
 	{ "label", required_argument, NULL, OPTION_LABEL },
@@ -66,6 +71,8 @@ static int take_option(struct run_options *options, int id, const char *value)
 {
 	struct arena *arena = &options->sources.arena;
 
+	if (is_profile_option(id))
+		return profile_option_take(&options->sources.profile, arena, id, value);
 	switch (id) {
 	case 'r':
 		VEC_PUSH(arena, &options->sources.files, value);
@@ -73,9 +80,6 @@ static int take_option(struct run_options *options, int id, const char *value)
 	case OPTION_DENY:
 		VEC_PUSH(arena, &options->sources.denied, value);
 		return 0;
-	case OPTION_PROFILE:
-		options->sources.profile = value;
-		return *value ? 0 : refuse("--profile", value, "give baseline, none or a file");
 	case OPTION_MODE:
 		options->mode = strcmp(value, "audit") == 0 ? MODE_AUDIT : MODE_ENFORCE;
 		if (options->mode == MODE_ENFORCE && strcmp(value, "enforce") != 0)
@@ -116,6 +120,8 @@ int run_options_parse(struct run_options *options, int argc, char **argv)
 		if (take_option(options, id, optarg) < 0)
 			return -EINVAL;
 	}
+	if (!options->sources.profile.names.count)
+		VEC_PUSH(&options->sources.arena, &options->sources.profile.names, PROFILE_AGENT);
 	options->command = argv + optind;
 	if (optind < argc)
 		return 0;

@@ -45,23 +45,6 @@ static const struct guard_of_list {
 	"(" OPENS OR EXECS OR "evt.type in (" CHANGES ", " PLANTS ", " NAMES ")) and evt.res in " \
 	"(EACCES, EPERM, EROFS, EBUSY, EXDEV)"
 
-const char *path_list_key(enum path_list_kind list)
-{
-	static const char *const keys[PATH_LISTS] = {
-		[PATHS_READ] = "files.read",
-		[PATHS_WRITE] = "files.write",
-		[PATHS_READ_ONLY] = "files.read_only",
-		[PATHS_PROTECTED] = "files.protected",
-		[PATHS_UNPROTECTED] = "files.unprotected",
-		[PATHS_DENY] = "files.deny",
-		[PATHS_EXEC_ALLOW] = "exec.allow",
-		[PATHS_EXEC_DENY] = "exec.deny",
-		[PATHS_SOCKETS] = "network.sockets",
-	};
-
-	return keys[list];
-}
-
 static bool allows(enum path_list_kind list)
 {
 	return list == PATHS_READ || list == PATHS_WRITE || list == PATHS_EXEC_ALLOW;

@@ -26,5 +26,3 @@ struct profile_rules {
 int profile_rules_compile(struct profile_rules *rules, const struct profile *profile,
 			  enum profile_means means, struct diagnostics *diagnostics);
 void profile_rules_free(struct profile_rules *rules);
-/* "files.read" */
-const char *path_list_key(enum path_list_kind list);

@@ -67,6 +67,12 @@ static const char *hint_at(const struct source *source, struct place place, cons
 
 	if (rest.data[0] == '\t')
 		return "; indent with spaces, not tabs";
+	if (rest.data[0] == '@')
+		return "; quote a text that starts with '@'";
+	if (place.offset && rest.data[0] == '{' && rest.data[-1] == '$')
+		return "; quote a text that holds '${'";
+	if (place.offset && rest.data[0] == ':' && rest.data[-1] == ']')
+		return "; quote a text that starts with '['";
 	if (str_starts(rest, str_of("```")))
 		return "; remove the lines of the Markdown code fence";
 	if (near_no_break_space(source->text, place.offset))
@@ -94,7 +100,9 @@ static bool report_syntax(struct reader *reader, const yaml_parser_t *parser)
 	reader->cursor = (struct place){ 0 };
 
 	const struct origin origin = origin_at(reader, parser->problem_mark);
-	const char *hint = hint_at(reader->source, origin.node->start, problem);
+	const bool in_alias = parser->context && strstr(parser->context, "an alias");
+	const char *hint = in_alias ? "; quote a text that starts with '*'"
+				    : hint_at(reader->source, origin.node->start, problem);
 
 	if (!parser->context)
 		return report(reader->reporter, CODE_ERR_YAML_PARSE, origin, "not YAML: %s%s", problem, hint);

@@ -11,7 +11,9 @@ enum {
 	LIMIT_YAML_BYTES = 16 << 20,
 	YAML_NODE_BYTES = 16,
 
-	LIMIT_PROFILE_FILES = 16, /* that extend each other */
+	LIMIT_PROFILE_FILES = 16, /* that make up one profile */
+	LIMIT_PROFILE_ITEMS = 10000,
+	LIMIT_PROFILE_TEXT_BYTES = 32 << 10, /* of one item, with its variables expanded */
 
 	LIMIT_LIST_DEPTH = 32,
 	/* Text after lists are pasted in, with each word counted as WORD_BYTES more. */

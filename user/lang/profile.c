@@ -1,56 +1,143 @@
-#include "lang/profile.h"
-
 #include "base/suggest.h"
 #include "lang/ascii.h"
-#include "lang/document.h"
 #include "lang/keys.h"
 #include "lang/limits.h"
+#include "lang/profile_reading.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 
-struct reading {
-	struct profile *profile;
-	struct arena arena;
-	struct reporter reporter;
-	size_t yaml_bytes;
-	VEC(struct stat) chain; /* the files that wait for the one at hand */
+#define PERMIT_SECRETS "secrets"
+#define PERMIT_CONFIGURATION "configuration"
+
+enum shape {
+	SHAPE_LIST, /* or one item by itself */
+	SHAPE_ONE,
+	SHAPE_VARIABLES,
 };
 
-static void read_extends(struct reading *reading, const struct node *value);
-static void read_permit(struct reading *reading, const struct node *value);
-
-/* In the order in which they apply. This version lacks those that have no reader. */
-static const struct {
-	const char *name;
-	void (*read)(struct reading *reading, const struct node *value); /* of NULL, if the key is absent */
-} profile_keys[] = {
-	{ "extends", read_extends }, { "permit", read_permit }, { "files", NULL },    { "exec", NULL },
-	{ "network", NULL },	     { "limits", NULL },	{ "syscalls", NULL }, { "env", NULL },
+struct setting {
+	const char *key; /* SECTION.NAME */
+	enum shape shape;
+	int which;
+	void (*read)(struct reading *reading, const struct item *item, int which);
 };
 
-static const char *const builtin_names[] = { PROFILE_BASELINE, PROFILE_NONE };
-static const char *const reserved_names[] = { "agent", "offline", "web" };
+/* The lists of paths come first and then the limits, each in the order of its enum. */
+static const struct setting settings[] = {
+	{ "files.read", SHAPE_LIST, PATHS_READ, read_path },
+	{ "files.write", SHAPE_LIST, PATHS_WRITE, read_path },
+	{ "files.read_only", SHAPE_LIST, PATHS_READ_ONLY, read_path },
+	{ "files.protected", SHAPE_LIST, PATHS_PROTECTED, read_path },
+	{ "files.unprotected", SHAPE_LIST, PATHS_UNPROTECTED, read_path },
+	{ "files.deny", SHAPE_LIST, PATHS_DENY, read_path },
+	{ "exec.allow", SHAPE_LIST, PATHS_EXEC_ALLOW, read_program },
+	{ "exec.deny", SHAPE_LIST, PATHS_EXEC_DENY, read_program },
+	{ "network.sockets", SHAPE_LIST, PATHS_SOCKETS, read_socket },
+	{ "limits.memory", SHAPE_ONE, LIMIT_MEMORY, read_limit },
+	{ "limits.cpus", SHAPE_ONE, LIMIT_CPUS, read_limit },
+	{ "limits.pids", SHAPE_ONE, LIMIT_PIDS, read_limit },
+	{ "limits.disk_read", SHAPE_ONE, LIMIT_DISK_READ, read_limit },
+	{ "limits.disk_write", SHAPE_ONE, LIMIT_DISK_WRITE, read_limit },
+	{ "limits.file_size", SHAPE_ONE, LIMIT_FILE_SIZE, read_limit },
+	{ "limits.output", SHAPE_ONE, LIMIT_OUTPUT, read_limit },
+	{ "limits.time", SHAPE_ONE, LIMIT_TIME, read_limit },
+	{ "limits.tmp", SHAPE_ONE, LIMIT_TMP, read_limit },
+	{ "network.allow", SHAPE_LIST, ENDPOINTS_ALLOW, read_endpoint },
+	{ "network.restricted", SHAPE_LIST, ENDPOINTS_RESTRICTED, read_endpoint },
+	{ "network.listen", SHAPE_LIST, ENDPOINTS_LISTEN, read_endpoint },
+	{ "syscalls.deny", SHAPE_LIST, 0, read_denied_call },
+	{ "syscalls.profile", SHAPE_LIST, 0, read_seccomp_file },
+	{ "env.keep", SHAPE_LIST, 0, read_kept_variable },
+	{ "env.set", SHAPE_VARIABLES, 0, read_assignment },
+};
+
+static const char *const top_keys[] = { "extends", "permit", "files",	 "exec",
+					"network", "limits", "syscalls", "env" };
+
+static const char *short_key(const struct setting *setting)
+{
+	return strchr(setting->key, '.') + 1;
+}
+
+static bool is_in_section(const struct setting *setting, struct str section)
+{
+	return str_equal(section, (struct str){ setting->key, strcspn(setting->key, ".") });
+}
+
+const char *path_list_key(enum path_list_kind kind)
+{
+	return settings[kind].key;
+}
+
+const char *limit_key(enum limit_kind kind)
+{
+	return short_key(&settings[(size_t)PATH_LISTS + kind]);
+}
+
+const char *lasting(struct reading *reading, const char *text)
+{
+	return text ? arena_str(&reading->profile->arena, str_of(text)).data : NULL;
+}
+
+bool complain(struct reading *reading, const struct item *item, enum code code, const char *format, ...)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	const char *message = arena_vprintf(&arena, format, args);
+	va_end(args);
+	return report(&reading->reporter, code, origin_of(item->node), "%s%s'%.*s' %s",
+		      item->flag ? item->flag : "", item->flag ? " " : "", SHOW(str_of(item->text)), message);
+}
+
+struct entry_origin origin_of_item(struct reading *reading, const struct item *item)
+{
+	struct entry_origin origin = { .text = lasting(reading, item->text),
+				       .is_builtin = reading->layer && reading->layer->is_builtin };
+
+	origin.where.file = lasting(reading, item->node ? item->node->source->name : item->flag);
+	if (item->node) {
+		origin.where.line = source_line(item->node->source, item->node->start.line);
+		origin.where.column = item->node->start.column + 1;
+	}
+	return origin;
+}
+
+struct entry_origin own_origin(const char *text)
+{
+	return (struct entry_origin){ .text = text, .where = { .file = "picket" }, .is_builtin = true };
+}
 
 static void permit_item(struct reading *reading, const struct node *name)
 {
 	struct profile *profile = reading->profile;
 	struct suggestion near = { .word = name->text };
 	AUTO(buf_free) struct buf all = { 0 };
+	enum baseline_item item;
 
 	if (!expect_text(&reading->reporter, name, "an item of 'permit'"))
 		return;
-	for (enum baseline_item item = 0; item < BASELINE_ITEMS; item++) {
-		const char *known = baseline_words(item)->name;
-
-		if (str_is(name->text, known)) {
-			profile->permitted |= profile->refused & BASELINE_BIT(item);
-			profile->refused &= ~BASELINE_BIT(item);
-			return;
-		}
-		suggest_offer(&near, known);
-		buf_printf(&all, "%s%s", item ? ", " : "; the items are ", known);
+	if (str_is(name->text, PERMIT_SECRETS)) {
+		reading->permits_secrets = true;
+		return;
 	}
+	if (str_is(name->text, PERMIT_CONFIGURATION)) {
+		reading->permits_configuration = true;
+		return;
+	}
+	if (baseline_find(name->text, &item)) {
+		profile->permitted |= profile->refused & BASELINE_BIT(item);
+		profile->refused &= ~BASELINE_BIT(item);
+		return;
+	}
+	for (item = 0; item < BASELINE_ITEMS; item++) {
+		suggest_offer(&near, baseline_words(item)->name);
+		buf_printf(&all, "%s%s", item ? ", " : "; the items are ", baseline_words(item)->name);
+	}
+	suggest_offer(&near, PERMIT_SECRETS);
+	suggest_offer(&near, PERMIT_CONFIGURATION);
+	buf_add_text(&all, ", " PERMIT_SECRETS " and " PERMIT_CONFIGURATION);
 	report(&reading->reporter, CODE_ERR_VALIDATE, origin_of(name), "the baseline has no item '%.*s'%s",
 	       SHOW(name->text),
 	       strpbrk(name->text.data, ", ") && !near.best ? "; write several as [one, another]"
@@ -70,182 +157,250 @@ static void read_permit(struct reading *reading, const struct node *value)
 	if (value->kind == NODE_SCALAR)
 		permit_item(reading, value);
 	else if (expect_kind(&reading->reporter, value, NODE_SEQUENCE, "'permit'"))
-		for (size_t i = 0; i < value->children.count; i++)
-			permit_item(reading, value->children.items[i]);
+		VEC_EACH(name, &value->children)
+			permit_item(reading, *name);
 }
 
-/* The key's place in the table, or the table's size after an error. */
-static size_t find_key(struct reading *reading, const struct node *key)
+static bool is_tilde(const struct node *node)
+{
+	return node->kind == NODE_NULL && str_is(node->text, "~");
+}
+
+bool take_room(struct reading *reading, const struct node *node)
+{
+	if (++reading->items == LIMIT_PROFILE_ITEMS + 1)
+		report(&reading->reporter, CODE_ERR_LIMIT, origin_of(node),
+		       "the profile has more than %d entries", LIMIT_PROFILE_ITEMS);
+	return reading->items <= LIMIT_PROFILE_ITEMS && !report_is_full(&reading->reporter);
+}
+
+static void read_item(struct reading *reading, const struct setting *setting, const struct node *node)
+{
+	if (!take_room(reading, node))
+		return;
+
+	struct reporter *reporter = &reading->reporter;
+	const char *what = arena_printf(&reading->arena, "%s'%s'",
+					setting->shape == SHAPE_ONE ? "" : "an item of ", setting->key);
+
+	if (node->kind == NODE_MAPPING && setting->read == read_endpoint)
+		report(reporter, CODE_ERR_YAML_VALIDATE, origin_of(node),
+		       "%s is a mapping; write \"HOST:PORT\", with no space after the colon", what);
+	else if (is_tilde(node) || expect_text(reporter, node, what))
+		setting->read(reading, &(struct item){ .text = node->text.data, .node = node },
+			      setting->which);
+}
+
+/* To give a list of what is allowed, even an empty one, refuses the rest. */
+static void confine(struct profile *profile, const struct setting *setting)
+{
+	const bool lists_paths = setting < settings + PATH_LISTS;
+
+	if (lists_paths && (setting->which == PATHS_READ || setting->which == PATHS_WRITE ||
+			    setting->which == PATHS_EXEC_ALLOW))
+		profile->paths[setting->which].confines = true;
+	if (setting->read == read_kept_variable)
+		profile->privileges.filters_env = true;
+}
+
+static void read_setting(struct reading *reading, const struct setting *setting, const struct node *value)
+{
+	confine(reading->profile, setting);
+	if (is_tilde(value) && setting < settings + PATH_LISTS)
+		report(&reading->reporter, CODE_ERR_YAML_VALIDATE, origin_of(value),
+		       "a bare ~ is YAML's null; write [\"~\"] for the home folder, or [] for nothing");
+	else if (value->kind == NODE_NULL && setting->shape != SHAPE_ONE)
+		return;
+	else if (setting->shape == SHAPE_VARIABLES)
+		read_variables(reading, value);
+	else if (setting->shape == SHAPE_LIST && value->kind == NODE_SEQUENCE)
+		VEC_EACH(node, &value->children)
+			read_item(reading, setting, *node);
+	else
+		read_item(reading, setting, value);
+}
+
+/* Whether the mapping's key at `at` is a text that has not come before. */
+static bool is_new_key(struct reading *reading, const struct node *mapping, size_t at)
+{
+	const struct node *key = mapping->children.items[at];
+
+	if (report_is_full(&reading->reporter) || !expect_text(&reading->reporter, key, "a key"))
+		return false;
+	for (size_t i = 0; i < at; i += 2)
+		if (str_equal(key->text, mapping->children.items[i]->text))
+			return report(&reading->reporter, CODE_ERR_YAML_VALIDATE, origin_of(key),
+				      "the key '%.*s' is already on line %u", SHOW(key->text),
+				      source_line(key->source, mapping->children.items[i]->start.line));
+	return true;
+}
+
+static void read_section_key(struct reading *reading, struct str section, const struct node *key,
+			     const struct node *value)
 {
 	struct suggestion near = { .word = key->text };
-	size_t at = 0;
+	AUTO(buf_free) struct buf all = { 0 };
 
-	if (!expect_text(&reading->reporter, key, "a key"))
-		return ARRAY_SIZE(profile_keys);
-	for (; at < ARRAY_SIZE(profile_keys) && !str_is(key->text, profile_keys[at].name); at++)
-		if (profile_keys[at].read)
-			suggest_offer(&near, profile_keys[at].name);
-	if (at < ARRAY_SIZE(profile_keys) && profile_keys[at].read)
-		return at;
-	if (at < ARRAY_SIZE(profile_keys))
-		report(&reading->reporter, CODE_ERR_ENFORCE, origin_of(key),
-		       "this version of picket does not have the key '%s'; a profile has 'extends' and 'permit'",
-		       key->text.data);
-	else
-		report(&reading->reporter, CODE_ERR_YAML_VALIDATE, origin_of(key), "unknown key '%.*s'%s",
-		       SHOW(key->text),
-		       near.best ? suggest_phrase(&reading->arena, &near)
-				 : "; a profile has 'extends' and 'permit'");
-	return ARRAY_SIZE(profile_keys);
+	for (const struct setting *setting = settings; setting < settings + ARRAY_SIZE(settings); setting++) {
+		if (!is_in_section(setting, section))
+			continue;
+		if (str_is(key->text, short_key(setting))) {
+			read_setting(reading, setting, value);
+			return;
+		}
+		suggest_offer(&near, short_key(setting));
+		buf_printf(&all, "%s%s", all.len ? ", " : "; its keys are ", short_key(setting));
+	}
+	report(&reading->reporter, CODE_ERR_YAML_VALIDATE, origin_of(key), "unknown key '%.*s' in '%s'%s",
+	       SHOW(key->text), section.data,
+	       near.best ? suggest_phrase(&reading->arena, &near)
+	       : index_of(key->text, top_keys, ARRAY_SIZE(top_keys)) < ARRAY_SIZE(top_keys)
+		       ? "; it belongs at the top, not indented"
+		       : all.data);
 }
 
-static void read_mapping(struct reading *reading, const struct node *mapping)
+static void read_section(struct reading *reading, struct str section, const struct node *mapping)
 {
-	const struct node *keys[ARRAY_SIZE(profile_keys)] = { 0 };
-	const struct node *values[ARRAY_SIZE(profile_keys)] = { 0 };
+	reading->profile->network.confines |= str_is(section, "network");
+	if (mapping->kind == NODE_NULL)
+		return;
+	if (mapping->kind != NODE_MAPPING) {
+		const struct setting *first = settings;
 
-	for (size_t i = 0; mapping && i < mapping->children.count; i += 2) {
-		const struct node *key = mapping->children.items[i];
-		const size_t at = find_key(reading, key);
+		while (!is_in_section(first, section) || first->read == read_socket)
+			first++;
+		report(&reading->reporter, CODE_ERR_YAML_VALIDATE, origin_of(mapping),
+		       "'%s' has to be a mapping, such as '%s: {%s: ...}'", section.data, section.data,
+		       short_key(first));
+		return;
+	}
+	for (size_t i = 0; i < mapping->children.count; i += 2)
+		if (is_new_key(reading, mapping, i))
+			read_section_key(reading, section, mapping->children.items[i],
+					 mapping->children.items[i + 1]);
+}
 
-		if (at == ARRAY_SIZE(profile_keys))
+static const char *advice_on_top_key(struct reading *reading, struct str key)
+{
+	const char *near = suggest_among(&reading->arena, key, top_keys, ARRAY_SIZE(top_keys));
+
+	for (const struct setting *setting = settings; setting < settings + ARRAY_SIZE(settings); setting++) {
+		if (str_is(key, setting->key))
+			return arena_printf(&reading->arena, "; write '%.*s: {%s: ...}'",
+					    (int)strcspn(setting->key, "."), setting->key,
+					    short_key(setting));
+		if (str_is(key, short_key(setting)))
+			return arena_printf(&reading->arena, "; indent it below its section, as for %s",
+					    setting->key);
+	}
+	return *near ? near
+		     : "; the keys are extends, files, exec, network, limits, syscalls, env and permit";
+}
+
+static void read_layer(struct reading *reading, const struct node *root)
+{
+	for (size_t i = 0; i < root->children.count; i += 2) {
+		const struct node *key = root->children.items[i];
+
+		if (!is_new_key(reading, root, i) || str_is(key->text, "extends") ||
+		    str_is(key->text, "permit"))
 			continue;
-		if (keys[at])
+		if (index_of(key->text, top_keys, ARRAY_SIZE(top_keys)) < ARRAY_SIZE(top_keys))
+			read_section(reading, key->text, root->children.items[i + 1]);
+		else
 			report(&reading->reporter, CODE_ERR_YAML_VALIDATE, origin_of(key),
-			       "the key '%s' is already on line %u", key->text.data,
-			       source_line(key->source, keys[at]->start.line));
-		keys[at] = key;
-		values[at] = mapping->children.items[i + 1];
+			       "unknown key '%.*s'%s", SHOW(key->text),
+			       advice_on_top_key(reading, key->text));
 	}
-	for (size_t at = 0; at < ARRAY_SIZE(profile_keys); at++)
-		if (profile_keys[at].read)
-			profile_keys[at].read(reading, values[at]);
 }
 
-static void read_text(struct reading *reading, const char *path, struct str bytes)
+static bool is_needless(const struct profile *profile, const struct setting *setting)
 {
-	struct reporter *reporter = &reading->reporter;
-	size_t guessed;
-	const struct source *source = source_new(&reading->arena, path, bytes, &guessed);
-	const struct node *documents = documents_read(
-		&reading->arena, without_tabs(&reading->arena, source, reading->yaml_bytes, reporter),
-		&reading->yaml_bytes, reporter);
-	const struct node *root = NULL;
+	if (setting->read == read_path)
+		return !profile->paths[setting->which].confines && !profile->paths[PATHS_READ].confines;
+	return setting->read == read_endpoint && !profile->network.confines;
+}
 
-	if (!documents)
-		return;
-	for (size_t i = 0; i < documents->children.count; i++) {
-		const struct node *document = documents->children.items[i];
+static void read_flag(struct reading *reading, const struct profile_flag *flag)
+{
+	const struct item item = { .text = flag->text, .flag = flag->flag };
 
-		if (document->kind == NODE_NULL)
+	for (const struct setting *setting = settings; setting < settings + ARRAY_SIZE(settings); setting++) {
+		if (strcmp(setting->key, flag->key) != 0)
 			continue;
-		if (root) {
-			report(reporter, CODE_ERR_YAML_VALIDATE, origin_of(document),
-			       "a profile is one YAML document; remove the '---' before this");
+		if (!*item.text) {
+			complain(reading, &item, CODE_ERR_VALIDATE, "is empty");
 			return;
 		}
-		root = document;
+		if (is_needless(reading->profile, setting))
+			complain(reading, &item, CODE_WEAK_RULE,
+				 "has no effect: this profile has no %s, and so allows all", setting->key);
+		setting->read(reading, &item, setting->which);
 	}
-	if (!root || root->kind == NODE_MAPPING)
-		read_mapping(reading, root);
-	else
-		report(reporter, CODE_ERR_YAML_VALIDATE, origin_of(root),
-		       "a profile is a mapping, such as 'permit: [mounts]'%s",
-		       root->kind == NODE_SEQUENCE ? "; a rule file goes after -r" : "");
 }
 
-/* `asker` is the value of the `extends` that names the file, or NULL on the command line. */
-static void read_file(struct reading *reading, const char *path, const char *name, const struct node *asker)
+static void take_context(struct reading *reading)
 {
-	struct reporter *reporter = &reading->reporter;
+	const struct profile_context *context = reading->context;
 	struct profile *profile = reading->profile;
-	AUTO(buf_free) struct buf text = { 0 };
-	struct stat status;
-	int err = stat(path, &status) < 0 ? -errno : 0;
+	struct run_user *user = &profile->privileges.user;
 
-	VEC_EACH(waiting, &reading->chain)
-		if (!err && waiting->st_dev == status.st_dev && waiting->st_ino == status.st_ino) {
-			report(reporter, CODE_ERR_VALIDATE, origin_of(asker),
-			       "the profiles extend each other in a loop, back to %s", path);
-			return;
-		}
-	if (reading->chain.count == LIMIT_PROFILE_FILES) {
-		report(reporter, CODE_ERR_LIMIT, origin_of(asker), "more than %d profiles extend each other",
-		       LIMIT_PROFILE_FILES);
-		return;
+	profile->privileges.are_dropped = reading->is_minimal || context->user_is_named;
+	*user = profile->privileges.are_dropped ? context->user : context->caller;
+	user->name = lasting(reading, user->name);
+	user->home = lasting(reading, user->home);
+	if (user->group_count)
+		user->groups = arena_copy(&profile->arena, user->groups, user->group_count * sizeof(gid_t));
+	reading->home = user->home ? resolve_links(&reading->arena, user->home).path : NULL;
+	profile->workspace = lasting(reading, context->workspace);
+	profile->tmp = lasting(reading, context->tmp);
+}
+
+static void add_names(struct reading *reading, const struct profile_request *request)
+{
+	VEC_EACH(name, &request->names)
+		add_named_layer(reading, *name, NULL);
+}
+
+static int read_layers(struct reading *reading, const struct profile_request *request)
+{
+	take_context(reading);
+	VEC_EACH(layer, &reading->layers)
+		read_permit(reading, mapping_get(layer->root, "permit"));
+	VEC_EACH(layer, &reading->layers) {
+		reading->layer = layer;
+		read_layer(reading, layer->root);
 	}
-	if (!err)
-		err = buf_add_file(&text, path, LIMIT_FILE_BYTES);
-	if (err == -ENOENT && !strpbrk(name, "/.")) {
-		const char *near = suggest_among(&reading->arena, str_of(name), builtin_names,
-						 ARRAY_SIZE(builtin_names));
-
-		report(reporter, CODE_ERR_FILE_READ, origin_of(asker),
-		       "'%.*s' is neither a built-in profile nor a file%s", SHOW(str_of(name)),
-		       *near ? near : "; the built-in ones are 'baseline' and 'none'");
-	} else if (err == -EFBIG) {
-		report(reporter, CODE_ERR_LIMIT, origin_of(asker), "the profile %s is larger than %d MiB",
-		       path, LIMIT_FILE_BYTES >> 20);
-	} else if (err < 0) {
-		report(reporter, CODE_ERR_FILE_READ, origin_of(asker), "cannot read the profile %s: %s", path,
-		       strerror(-err));
-	} else {
-		VEC_PUSH(&reading->arena, &reading->chain, status);
-		VEC_PUSH(&profile->arena, &profile->files, arena_str(&profile->arena, str_of(path)).data);
-		read_text(reading, path, buf_str(&text));
-	}
-}
-
-static void read_named(struct reading *reading, const char *name, const struct node *asker)
-{
-	const char *beside = asker && *name != '/' ? asker->source->name : "";
-	const char *slash = strrchr(beside, '/');
-
-	if (strcmp(name, PROFILE_NONE) == 0)
-		reading->profile->refused = 0;
-	else if (strcmp(name, PROFILE_BASELINE) == 0)
-		reading->profile->refused = BASELINE_ALL;
-	else if (index_of(str_of(name), reserved_names, ARRAY_SIZE(reserved_names)) <
-		 ARRAY_SIZE(reserved_names))
-		report(&reading->reporter, CODE_ERR_ENFORCE, origin_of(asker),
-		       "this version of picket does not have the profile '%s', only 'baseline' and 'none'; for a file, write ./%s",
-		       name, name);
-	else
-		read_file(reading,
-			  arena_printf(&reading->arena, "%.*s%s", slash ? (int)(slash + 1 - beside) : 0,
-				       beside, name),
-			  name, asker);
-}
-
-static void read_extends(struct reading *reading, const struct node *value)
-{
-	if (!value)
-		read_named(reading, PROFILE_BASELINE, NULL);
-	else if (expect_text(&reading->reporter, value, "'extends'"))
-		read_named(reading, value->text.data, value);
-}
-
-static int finish(struct reading *reading)
-{
+	reading->layer = NULL;
+	VEC_EACH(flag, &request->flags)
+		read_flag(reading, flag);
+	finish_paths(reading);
+	finish_variables(reading);
 	arena_free(&reading->arena);
 	return reading->reporter.errors ? -EINVAL : 0;
 }
 
-int profile_load(struct profile *profile, const char *name, struct diagnostics *diagnostics)
+int profile_load(struct profile *profile, const struct profile_request *request,
+		 struct diagnostics *diagnostics)
 {
-	struct reading reading = { .profile = profile, .reporter = { .out = diagnostics } };
+	struct reading reading = { .profile = profile,
+				   .context = &request->context,
+				   .reporter = { .out = diagnostics } };
 
-	read_named(&reading, name, NULL);
-	return finish(&reading);
+	add_names(&reading, request);
+	return read_layers(&reading, request);
 }
 
-int profile_load_text(struct profile *profile, const char *path, struct str text,
-		      struct diagnostics *diagnostics)
+int profile_load_text(struct profile *profile, const struct profile_request *request, const char *path,
+		      struct str text, struct diagnostics *diagnostics)
 {
-	struct reading reading = { .profile = profile, .reporter = { .out = diagnostics } };
+	struct reading reading = { .profile = profile,
+				   .context = &request->context,
+				   .reporter = { .out = diagnostics } };
 
-	read_text(&reading, path, text);
-	return finish(&reading);
+	add_names(&reading, request);
+	add_text_layer(&reading, path, text, false);
+	return read_layers(&reading, request);
 }
 
 void profile_free(struct profile *profile)

@@ -1,4 +1,4 @@
-/* Loads a profile: a built-in one by name, or a file and those that it extends. */
+/* Loads a profile: built-in ones and files, those that they extend, and entries from the command line. */
 #pragma once
 
 #include "lang/baseline.h"
@@ -7,6 +7,8 @@
 
 #define PROFILE_NONE "none"
 #define PROFILE_BASELINE "baseline"
+#define PROFILE_MINIMAL "minimal"
+#define PROFILE_AGENT "agent"
 
 /* A zeroed struct is the profile `none`. */
 struct profile {
@@ -23,12 +25,39 @@ struct profile {
 	const char *workspace, *tmp;
 };
 
-/*
- * These return -EINVAL after adding an error, and the profile may then only be freed. A built-in name wins
- * over a file of that name.
- */
-int profile_load(struct profile *profile, const char *name, struct diagnostics *diagnostics);
-/* The text stands for the file `path`. */
-int profile_load_text(struct profile *profile, const char *path, struct str text,
-		      struct diagnostics *diagnostics);
+/* What a profile's words stand for. Paths are absolute, and NULL where unknown. */
+struct profile_context {
+	struct run_user caller;
+	struct run_user user; /* whom the command runs as, if privileges are dropped */
+	bool user_is_named;   /* which drops them under any profile */
+	const char *workspace;
+	bool workspace_is_named;
+	VEC(const char *) homes; /* of other users */
+	const char *tmp;
+	const char *search_path; /* as in PATH */
+	const char *streams[3];	 /* the files that the standard streams lead to */
+};
+
+/* One more item for a key, such as "files.read". */
+struct profile_flag {
+	const char *flag, *key, *text;
+};
+
+struct profile_request {
+	VEC(const char *) names; /* built-in profiles or files; a built-in name wins */
+	VEC(struct profile_flag) flags;
+	struct profile_context context;
+};
+
+/* These return -EINVAL after adding an error, and the profile may then only be freed. */
+int profile_load(struct profile *profile, const struct profile_request *request,
+		 struct diagnostics *diagnostics);
+/* The text stands for the file `path`, which comes after the request's names. */
+int profile_load_text(struct profile *profile, const struct profile_request *request, const char *path,
+		      struct str text, struct diagnostics *diagnostics);
 void profile_free(struct profile *profile);
+
+const char *path_list_key(enum path_list_kind kind); /* "files.read" */
+const char *limit_key(enum limit_kind kind);	     /* "memory" */
+/* As a profile would give it: "2G", "1.5", "1h30m". */
+const char *limit_text(enum limit_kind kind, uint64_t amount, struct arena *arena);

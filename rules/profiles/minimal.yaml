@@ -1,0 +1,74 @@
+# What a file without `extends` starts from. Only the private folder and the harmless devices are open.
+# picket also drops the command's privileges under this profile, and under all that extend it.
+extends: baseline
+
+files:
+  read: []
+  write: [$TMPDIR]
+
+  # Configuration that runs later, outside the sandbox. `permit: [configuration]` drops these entries.
+  protected:
+    # Shells
+    - /**/.bashrc
+    - /**/.bash_profile
+    - /**/.bash_login
+    - /**/.bash_logout
+    - /**/.bash_aliases
+    - /**/.profile
+    - /**/.zshrc
+    - /**/.zshenv
+    - /**/.zprofile
+    - /**/.zlogin
+    - /**/.zlogout
+    - /**/.envrc
+    - ~/.bashrc.d
+    - ~/.cshrc
+    - ~/.tcshrc
+    - ~/.kshrc
+    - ~/.config/fish
+    - ~/.config/direnv
+    # git
+    - /**/.git/hooks
+    - /**/.git/config
+    - /**/.git/config.worktree
+    - /**/.git/config.lock
+    - /**/.git/commondir
+    - /**/.git/modules/**/hooks
+    - /**/.git/modules/**/config
+    - /**/.git/modules/**/config.worktree
+    - /**/.git/modules/**/commondir
+    - /**/.git/worktrees/*/config.worktree
+    - /**/.git/worktrees/*/commondir
+    - /**/.gitconfig
+    - /**/.husky
+    - ~/.config/git
+    # Editors
+    - /**/.vscode
+    - /**/.idea
+    - ~/.vimrc
+    - ~/.config/nvim
+    - ~/.config/Code/User
+    # Agents and MCP servers
+    - /**/.claude
+    - /**/.mcp.json
+    - /**/.cursor
+    - /**/.codex
+    - /**/.gemini
+    - ~/.claude.json
+    # Logins and sessions
+    - ~/.ssh
+    - ~/.config/systemd
+    - ~/.local/share/systemd
+    - ~/.config/autostart
+    - ~/.config/environment.d
+    - ~/.pam_environment
+    - ~/.xprofile
+    - ~/.xinitrc
+    - ~/.xsessionrc
+  unprotected:
+    - $TMPDIR
+    - /**/node_modules
+
+network: {allow: []}
+limits: {tmp: 4G}
+env: {keep: []}

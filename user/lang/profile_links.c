@@ -1,0 +1,77 @@
+/* From a path as typed to the one that the kernel will see. */
+#include "lang/profile_reading.h"
+
+#include <limits.h>
+
+enum {
+	MOST_LINKS = 40, /* as in the kernel */
+};
+
+static void go_up(struct buf *path)
+{
+	const char *slash = strrchr(buf_str(path).data, '/');
+
+	buf_cut(path, slash ? (size_t)(slash - path->data) : 0);
+}
+
+/* Takes the first name of `*rest`. True if that made `path` longer. */
+static bool step(struct buf *path, const char **rest)
+{
+	const struct str name = { *rest, strcspn(*rest, "/") };
+
+	*rest += name.len + strspn(*rest + name.len, "/");
+	if (str_is(name, ".."))
+		go_up(path);
+	if (!name.len || str_is(name, ".") || str_is(name, ".."))
+		return false;
+	buf_add_char(path, '/');
+	buf_add_str(path, name);
+	return true;
+}
+
+/* A way that comes back out of the link has no second name. */
+static void add_alias(struct arena *arena, struct resolved *resolved, struct str link, const char *rest)
+{
+	AUTO(buf_free) struct buf alias = { 0 };
+
+	buf_add_str(&alias, link);
+	while (*rest) {
+		step(&alias, &rest);
+		if (alias.len < link.len)
+			return;
+	}
+	VEC_PUSH(arena, &resolved->aliases, arena_str(arena, buf_str(&alias)).data);
+}
+
+struct resolved resolve_links(struct arena *arena, const char *path)
+{
+	AUTO(buf_free) struct buf done = { 0 };
+	struct resolved resolved = { 0 };
+	char target[PATH_MAX];
+	size_t links = 0;
+
+	while (*path) {
+		if (!step(&done, &path))
+			continue;
+
+		const struct str here = buf_str(&done);
+
+		resolved.is_per_process |= str_is(here, "/proc/self") || str_is(here, "/proc/thread-self");
+
+		const ssize_t len = links < MOST_LINKS && !resolved.is_per_process
+					    ? readlink(here.data, target, sizeof(target))
+					    : -1;
+
+		if (len <= 0)
+			continue;
+		links++;
+		add_alias(arena, &resolved, here, path);
+		path = arena_printf(arena, "%.*s/%s", (int)len, target, path);
+		if (*target == '/')
+			buf_cut(&done, 0);
+		else
+			go_up(&done);
+	}
+	resolved.path = done.len ? arena_str(arena, buf_str(&done)).data : "/";
+	return resolved;
+}

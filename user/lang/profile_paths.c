@@ -1,0 +1,404 @@
+/* The lists of files, programs and Unix sockets. */
+#include "lang/ascii.h"
+#include "lang/limits.h"
+#include "lang/profile_reading.h"
+
+#include <limits.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#define ANYWHERE "/**/"
+
+/* One item on its way into a list. */
+struct listing {
+	struct reading *reading;
+	const struct item *item;
+	enum path_list_kind kind;
+	struct entry_origin origin;
+	struct arena scratch;
+};
+
+static void listing_free(struct listing *listing)
+{
+	arena_free(&listing->scratch);
+}
+
+static bool refuses(enum path_list_kind kind)
+{
+	return kind == PATHS_READ_ONLY || kind == PATHS_PROTECTED || kind == PATHS_DENY ||
+	       kind == PATHS_EXEC_DENY;
+}
+
+static bool exists(const char *path)
+{
+	struct stat status;
+
+	return lstat(path, &status) == 0;
+}
+
+static bool is_below(const char *path, const char *folder)
+{
+	const size_t len = strlen(folder);
+
+	return strncmp(path, folder, len) == 0 && (len == 1 || !path[len] || path[len] == '/');
+}
+
+static void add_entry(struct reading *reading, enum path_list_kind kind, struct path_entry entry)
+{
+	struct profile *profile = reading->profile;
+	AUTO(buf_free) struct buf key = { 0 };
+
+	buf_printf(&key, "%s%s%s", entry.is_glob ? "*" : "", entry.is_file ? "=" : "", entry.path);
+
+	void **slot = table_slot(&reading->arena, &reading->listed[kind], buf_str(&key));
+
+	if (*slot)
+		return;
+	*slot = arena_copy(&reading->arena, &entry.origin, sizeof(entry.origin));
+	entry.path = lasting(reading, entry.path);
+	VEC_PUSH(&profile->arena, &profile->paths[kind].entries, entry);
+}
+
+static const char *unquoted(struct arena *arena, struct str pattern)
+{
+	char *text = NEW_ARRAY(arena, char, pattern.len + 1);
+
+	for (size_t i = 0, len = 0; i < pattern.len; i++) {
+		i += pattern.data[i] == '\\' && i + 1 < pattern.len;
+		text[len++] = pattern.data[i];
+	}
+	return text;
+}
+
+/* The first of `set` that is not quoted, or the end. */
+static size_t find_unquoted(struct str pattern, const char *set)
+{
+	size_t at = 0;
+
+	while (at < pattern.len && !is_one_of(pattern.data[at], set))
+		at += pattern.data[at] == '\\' ? 2 : 1;
+	return MIN(at, pattern.len);
+}
+
+/* NULL if one name of a pattern is sound. */
+static const char *fault_of_name(struct str name)
+{
+	if (str_is(name, ".."))
+		return "has '..' after a wildcard";
+	for (size_t at = 0; at < name.len; at++) {
+		const char *here = name.data + at;
+
+		if (*here == '\\' && ++at == name.len)
+			return "has a '\\' that quotes nothing";
+		if (*here == '*' && at + 1 < name.len && here[1] == '*' && name.len > 2)
+			return "has '**' within a name; it stands alone between slashes, as in **/*.pem";
+		if (*here != '[')
+			continue;
+		at += 1 + is_one_of(here[1], "!^");
+		if (at < name.len)
+			at += name.data[at] == ']';
+		if (at < name.len)
+			at += find_unquoted(str_slice(name, at, name.len), "]");
+		if (at >= name.len)
+			return "has a '[' that is not closed; \\[ is the character itself";
+	}
+	return NULL;
+}
+
+/* The names from the first wildcard on, each after a slash. A last `**` says no more than the entry does. */
+static bool tidy_wild(struct listing *listing, const char *rest, struct buf *out)
+{
+	bool after_any = false;
+
+	while (*rest) {
+		const struct str name = { rest, strcspn(rest, "/") };
+		const char *fault = fault_of_name(name);
+
+		rest += name.len + strspn(rest + name.len, "/");
+		if (fault)
+			return complain(listing->reading, listing->item, CODE_ERR_VALIDATE, "%s", fault);
+		if (!name.len || str_is(name, "."))
+			continue;
+		if (!str_is(name, "**"))
+			buf_printf(out, "%s/%.*s", after_any ? "/**" : "", (int)name.len, name.data);
+		after_any = str_is(name, "**");
+	}
+	return true;
+}
+
+static void add_joined(struct listing *listing, const char *fixed, const char *wild)
+{
+	AUTO(buf_free) struct buf glob = { 0 };
+
+	if (*wild && fixed[1])
+		add_quoted(&glob, str_of(fixed));
+	buf_add_text(&glob, wild);
+	add_entry(listing->reading, listing->kind,
+		  (struct path_entry){
+			  .origin = listing->origin, .path = *wild ? glob.data : fixed, .is_glob = *wild });
+}
+
+/* The sandbox can have made such a link in an earlier run. */
+static void warn_of_way_out(struct listing *listing, const struct resolved *resolved)
+{
+	const char *workspace = listing->reading->context->workspace;
+
+	if (!workspace || listing->origin.is_builtin || refuses(listing->kind) || !resolved->aliases.count ||
+	    listing->kind == PATHS_EXEC_ALLOW)
+		return;
+	if (is_below(resolved->aliases.items[0], workspace) && !is_below(resolved->path, workspace))
+		complain(listing->reading, listing->item, CODE_WEAK_RULE,
+			 "is a link out of the workspace, and so opens %s; list that path if it is meant",
+			 resolved->path);
+}
+
+static void add_resolved(struct listing *listing, const char *fixed, const char *wild)
+{
+	const struct resolved resolved = resolve_links(&listing->scratch, fixed);
+
+	if (resolved.is_per_process) {
+		if (!listing->origin.is_builtin)
+			complain(
+				listing->reading, listing->item,
+				refuses(listing->kind) ? CODE_ERR_ENFORCE : CODE_WEAK_RULE,
+				"has no effect: it leads through /proc/self, which differs for each process; write /proc/*/... for those files, and nothing for the standard streams");
+		return;
+	}
+	warn_of_way_out(listing, &resolved);
+	add_joined(listing, resolved.path, wild);
+	if (refuses(listing->kind))
+		VEC_EACH(alias, &resolved.aliases)
+			add_joined(listing, *alias, wild);
+}
+
+/* A pattern cannot follow links, and the folders where they are likeliest are known. */
+static void add_link_targets(struct listing *listing, const char *name)
+{
+	const char *const folders[] = { listing->reading->home, listing->reading->context->workspace };
+
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+		if (!folders[i])
+			continue;
+
+		const struct resolved resolved = resolve_links(
+			&listing->scratch, arena_printf(&listing->scratch, "%s/%s", folders[i], name));
+
+		/* A link to /dev/null is how a file is switched off. */
+		if (resolved.aliases.count && !resolved.is_per_process && !is_below(resolved.path, "/dev"))
+			add_joined(listing, resolved.path, "");
+	}
+}
+
+static void add_pattern(struct listing *listing, struct str pattern)
+{
+	const char *literal = unquoted(&listing->scratch, pattern);
+	size_t fixed = find_unquoted(pattern, "*?[");
+	AUTO(buf_free) struct buf wild = { 0 };
+
+	if (strlen(literal) >= PATH_MAX) {
+		complain(listing->reading, listing->item, CODE_ERR_LIMIT, "is longer than %d bytes",
+			 PATH_MAX - 1);
+		return;
+	}
+	if (fixed == pattern.len) {
+		add_resolved(listing, literal, "");
+		return;
+	}
+	while (pattern.data[fixed] != '/')
+		fixed--;
+	if (!tidy_wild(listing, pattern.data + fixed, &wild))
+		return;
+
+	const struct str names = buf_str(&wild);
+
+	add_resolved(listing, unquoted(&listing->scratch, str_slice(pattern, 0, fixed + 1)), names.data);
+	/* Such as app/[id], which as a pattern does not match itself. */
+	if (strchr(literal, '[') && exists(literal))
+		add_resolved(listing, literal, "");
+	if (!fixed && refuses(listing->kind) && str_starts(names, str_of(ANYWHERE)) &&
+	    !strpbrk(names.data + strlen(ANYWHERE), "*?[\\"))
+		add_link_targets(listing, names.data + strlen(ANYWHERE));
+}
+
+/* What people write for several paths, and which would name one that never exists. */
+static const char *fault_of_spelling(const char *text)
+{
+	const char *brace = strchr(text, '{');
+
+	for (; brace; brace = strchr(brace + 1, '{'))
+		if (brace[strcspn(brace, ",}")] == ',' && strchr(brace, '}'))
+			return "has {one,another}, which is not expanded; write an entry for each";
+	if (strstr(text, ", ") || strstr(text, ",/") || strstr(text, ",~") || strstr(text, " /") ||
+	    strstr(text, " ~/") || strstr(text, " $"))
+		return "looks like several paths; write [one, another], or put \\ before a comma or space of the name";
+	if (is_blank(text[0]) || is_blank(text[strlen(text) - 1]) || strchr(text, '\n'))
+		return "has a line break, or a blank at one end";
+	return *text == '!' ? "starts with '!', but an entry cannot be negated; use 'deny'" : NULL;
+}
+
+static bool check_spelling(struct listing *listing, struct str pattern)
+{
+	char *bare = arena_copy(&listing->scratch, listing->item->text, strlen(listing->item->text));
+
+	for (char *at = bare; *at; at++)
+		if (at[0] == '\\' && at[1])
+			*++at = '_';
+
+	const char *fault = fault_of_spelling(bare);
+
+	return !fault || exists(unquoted(&listing->scratch, pattern)) ||
+	       complain(listing->reading, listing->item, CODE_ERR_VALIDATE, "%s", fault);
+}
+
+static struct listing listing_of(struct reading *reading, const struct item *item, int which)
+{
+	return (struct listing){ .reading = reading,
+				 .item = item,
+				 .kind = (enum path_list_kind)which,
+				 .origin = origin_of_item(reading, item) };
+}
+
+void read_path(struct reading *reading, const struct item *item, int which)
+{
+	AUTO(listing_free) struct listing listing = listing_of(reading, item, which);
+	AUTO(buf_free) struct buf expanded = { 0 };
+	AUTO(buf_free) struct buf pattern = { 0 };
+
+	if (listing.origin.is_builtin && ((which == PATHS_DENY && reading->permits_secrets) ||
+					  (which == PATHS_PROTECTED && reading->permits_configuration)))
+		return;
+	if (!expand_variables(reading, item, true, &expanded))
+		return;
+	if (*buf_str(&expanded).data != '/') {
+		if (!add_workspace(reading, &pattern))
+			return;
+		buf_add_char(&pattern, '/');
+	}
+	buf_add_str(&pattern, buf_str(&expanded));
+	if (check_spelling(&listing, buf_str(&pattern)))
+		add_pattern(&listing, buf_str(&pattern));
+}
+
+/* False if no folder of PATH has it. */
+static bool add_from_search_path(struct listing *listing, struct str name)
+{
+	const bool is_glob = find_unquoted(name, "*?[") < name.len;
+	bool found = false;
+
+	for (const char *at = listing->reading->context->search_path; at && *at; at += strspn(at, ":")) {
+		const struct str folder = { at, strcspn(at, ":") };
+		AUTO(buf_free) struct buf pattern = { 0 };
+
+		at += folder.len;
+		add_quoted(&pattern, folder);
+		buf_printf(&pattern, "/%s", name.data);
+		if (*folder.data != '/' ||
+		    !(is_glob || exists(unquoted(&listing->scratch, buf_str(&pattern)))))
+			continue;
+		add_pattern(listing, buf_str(&pattern));
+		found = true;
+	}
+	return found;
+}
+
+void read_program(struct reading *reading, const struct item *item, int which)
+{
+	const struct str name = str_of(item->text);
+
+	if (strpbrk(name.data, "/$") || *name.data == '~' || str_is(name, ".") || str_is(name, "..") ||
+	    str_is(name, "**")) {
+		read_path(reading, item, which);
+		return;
+	}
+
+	AUTO(listing_free) struct listing listing = listing_of(reading, item, which);
+	const char *fault = strpbrk(name.data, ", \t\n")
+				    ? "is not one program's name; write [one, another], and no arguments"
+			    : name.len > NAME_MAX ? "is too long for a program's name"
+						  : fault_of_name(name);
+
+	if (fault) {
+		complain(reading, item, CODE_ERR_VALIDATE, "%s", fault);
+		return;
+	}
+	if (!add_from_search_path(&listing, name) && which == PATHS_EXEC_ALLOW)
+		complain(reading, item, CODE_WEAK_RULE,
+			 "has no effect: it is not in PATH (%s); write its path",
+			 reading->context->search_path ? reading->context->search_path : "");
+	if (which == PATHS_EXEC_DENY)
+		add_entry(
+			reading, PATHS_EXEC_DENY,
+			(struct path_entry){ .origin = listing.origin,
+					     .path = arena_printf(&listing.scratch, ANYWHERE "%s", name.data),
+					     .is_glob = true,
+					     .is_file = true });
+}
+
+void read_socket(struct reading *reading, const struct item *item, int which)
+{
+	const size_t most = sizeof((struct sockaddr_un){ 0 }.sun_path);
+
+	if (*item->text != '@')
+		read_path(reading, item, which);
+	else if (!item->text[1] || strlen(item->text) > most)
+		complain(reading, item, CODE_ERR_VALIDATE,
+			 "is no abstract socket, whose name has 1 to %zu bytes", most - 1);
+	else
+		add_entry(reading, PATHS_SOCKETS,
+			  (struct path_entry){ .origin = origin_of_item(reading, item), .path = item->text });
+}
+
+static void add_own(struct reading *reading, enum path_list_kind kind, const char *path, const char *text)
+{
+	if (path)
+		add_entry(reading, kind, (struct path_entry){ .origin = own_origin(text), .path = path });
+}
+
+/* The origin of a plain entry of that list which covers the path, or NULL. */
+static const struct entry_origin *find_above(const struct reading *reading, enum path_list_kind kind,
+					     const char *path)
+{
+	const struct entry_origin *found = NULL;
+
+	for (size_t len = 1; !found && path[len - 1]; len++)
+		if (len == 1 || !path[len] || path[len] == '/')
+			found = table_get(&reading->listed[kind], (struct str){ path, len });
+	return found;
+}
+
+static void warn_of_defeated(struct reading *reading, enum path_list_kind kind, enum path_list_kind winner)
+{
+	VEC_EACH(entry, &reading->profile->paths[kind].entries) {
+		const struct entry_origin *by =
+			entry->origin.is_builtin ? NULL : find_above(reading, winner, entry->path);
+
+		if (by && ++reading->reporter.warnings <= LIMIT_WARNINGS)
+			diagnose(reading->reporter.out, CODE_WEAK_RULE, &entry->origin.where,
+				 "'%s' stays refused, since '%s' of %s in %s wins%s", entry->origin.text,
+				 by->text, path_list_key(winner), by->where.file,
+				 by->is_builtin && winner == PATHS_DENY
+					 ? "; 'permit: [secrets]' drops the built-in entries"
+					 : "");
+	}
+}
+
+void finish_paths(struct reading *reading)
+{
+	static const char *const devices[] = { "/dev/null",    "/dev/zero", "/dev/full", "/dev/random",
+					       "/dev/urandom", "/dev/tty",  "/dev/ptmx" };
+	const struct profile *profile = reading->profile;
+	const char *const *streams = reading->context->streams;
+
+	warn_of_defeated(reading, PATHS_READ, PATHS_DENY);
+	warn_of_defeated(reading, PATHS_WRITE, PATHS_DENY);
+	warn_of_defeated(reading, PATHS_WRITE, PATHS_READ_ONLY);
+	if (!profile->paths[PATHS_READ].confines && !profile->paths[PATHS_WRITE].confines)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(devices); i++)
+		add_own(reading, PATHS_WRITE, devices[i], devices[i]);
+	if (profile->has_private_tmp)
+		add_own(reading, PATHS_WRITE, profile->tmp, "$TMPDIR");
+	add_own(reading, PATHS_READ, streams[STDIN_FILENO], "/dev/stdin");
+	add_own(reading, PATHS_WRITE, streams[STDOUT_FILENO], "/dev/stdout");
+	add_own(reading, PATHS_WRITE, streams[STDERR_FILENO], "/dev/stderr");
+}

@@ -1,0 +1,95 @@
+/*
+ * What the files that load a profile share. All layers are found first, since a later one can change what an
+ * earlier one means: whose home `~` is, and which built-in entries are dropped.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "lang/profile.h"
+#include "lang/report.h"
+
+/* A file or a built-in profile. */
+struct layer {
+	const struct node *root; /* a mapping */
+	bool is_builtin;
+};
+
+struct reading {
+	struct profile *profile;
+	const struct profile_context *context;
+	struct arena arena;
+	struct reporter reporter;
+
+	VEC(struct layer) layers; /* each after those that it extends */
+	struct table visits;	  /* by a built-in's name or a file's identity */
+	size_t yaml_bytes;
+	bool is_minimal; /* it starts from nothing */
+
+	const struct layer *layer; /* the one at hand; NULL for flags */
+	bool permits_secrets, permits_configuration;
+	const char *home; /* without links */
+	bool has_checked_workspace, has_used_home;
+	size_t items;
+	struct table listed[PATH_LISTS]; /* the origin of each path */
+};
+
+/* One value: a scalar of a file, or a flag's argument. Its text is not empty, unless it is a variable's. */
+struct item {
+	const char *text;
+	const struct node *node;
+	const char *flag;
+};
+
+/* profile.c */
+bool complain(struct reading *reading, const struct item *item, enum code code, const char *format, ...)
+	PRINTF(4, 5);
+struct entry_origin origin_of_item(struct reading *reading, const struct item *item);
+/* For an entry that picket adds by itself. */
+struct entry_origin own_origin(const char *text);
+/* Counts one more item. False if it is not to be read. */
+bool take_room(struct reading *reading, const struct node *node);
+/* A copy that lives as long as the profile. */
+const char *lasting(struct reading *reading, const char *text);
+
+/* profile_layers.c. `asker` is the value of the `extends` that names it, or NULL on the command line. */
+void add_named_layer(struct reading *reading, const char *name, const struct node *asker);
+void add_text_layer(struct reading *reading, const char *path, struct str bytes, bool is_builtin);
+/* A path that a file gives, as seen from that file's folder. */
+const char *path_beside(struct reading *reading, const struct node *asker, const char *path);
+
+/* profile_variables.c. With `is_pattern`, `\` stays in the text, and quotes what a variable brings. */
+bool expand_variables(struct reading *reading, const struct item *item, bool is_pattern, struct buf *out);
+bool add_workspace(struct reading *reading, struct buf *pattern);
+void add_quoted(struct buf *pattern, struct str text);
+
+/* profile_links.c */
+struct resolved {
+	const char *path;
+	VEC(const char *) aliases; /* what the path was before each link was followed */
+	bool is_per_process;	   /* it leads through /proc/self, and `path` is of no use */
+};
+/* Follows links as far as an absolute path exists, and drops `.`, `..` and extra slashes. */
+struct resolved resolve_links(struct arena *arena, const char *path);
+
+/* The readers of items. `which` tells apart the keys that share one. */
+void read_path(struct reading *reading, const struct item *item, int which);
+void read_program(struct reading *reading, const struct item *item, int which);
+void read_socket(struct reading *reading, const struct item *item, int which);
+/* Adds the devices and the standard streams, and warns of entries that others defeat. */
+void finish_paths(struct reading *reading);
+
+enum endpoint_list {
+	ENDPOINTS_ALLOW,
+	ENDPOINTS_RESTRICTED,
+	ENDPOINTS_LISTEN,
+};
+void read_endpoint(struct reading *reading, const struct item *item, int which);
+void read_limit(struct reading *reading, const struct item *item, int which);
+
+void read_denied_call(struct reading *reading, const struct item *item, int which);
+void read_seccomp_file(struct reading *reading, const struct item *item, int which);
+void read_kept_variable(struct reading *reading, const struct item *item, int which);
+/* NAME=VALUE */
+void read_assignment(struct reading *reading, const struct item *item, int which);
+void read_variables(struct reading *reading, const struct node *mapping);
+void finish_variables(struct reading *reading);
