@@ -122,7 +122,7 @@ static int compile_profile(struct session *session, const struct run_options *op
 {
 	const struct profile *profile = &session->rules.profile;
 	struct diagnostics *diagnostics = &session->rules.diagnostics;
-	const bool is_fenced = false;
+	const bool is_fenced = options->mode == MODE_ENFORCE && fence_holds_lists(profile);
 	int err = 0;
 
 	if (options->backend != BACKEND_TRACEPOINT)
@@ -317,16 +317,20 @@ static int run(struct run_options *options)
 		err = make_private_folder(&session, options->mode);
 	if (!err)
 		err = prepare_fence(&session);
+
+	const bool fenced = !backend_uses_hooks(session.guard.backend) && options->mode == MODE_ENFORCE;
+
+	if (!err && fenced)
+		err = fence_add_files(&session.fence, &session.rules.profile);
 	if (err < 0)
 		return err;
 	follow_named_files(&session.homes, &session.guard, &session.rules.policy,
 			   &profile_rules_of(&session)->policy);
 	tell_start(&session.rules.policy, &session.guard, &session.identity, options->mode);
-
-	const bool fenced = session.fence.refused && options->mode == MODE_ENFORCE;
-
-	if (fenced)
+	if (fenced) {
 		fence_tell(&session.fence);
+		fence_files_tell(&session.fence.files, &session.rules.profile);
+	}
 	privileges_tell(&session.rules.profile);
 	return supervise(&session, options->command, fenced ? &session.fence : NULL, options->mode);
 }

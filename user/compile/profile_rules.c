@@ -37,7 +37,7 @@ static const struct guard_of_list {
 	{ PATHS_READ_ONLY, ANY_CHANGE },
 	{ PATHS_WRITE, { WRITE OR CHANGE, WRITE OR CHANGE OR PLANT, OWN } },
 	{ PATHS_EXEC_DENY, { RUN, RUN, RUN } },
-	{ PATHS_EXEC_ALLOW, { RUN, RUN, NULL } },
+	{ PATHS_EXEC_ALLOW, { RUN, RUN, RUN } }, /* Landlock lets a loader and a memfd run */
 	{ PATHS_READ, { READ OR RUN, READ OR RUN, NULL } },
 };
 

@@ -16,8 +16,16 @@ int fence_prepare(struct fence *fence, uint32_t refused, const char *const *own,
 	return err < 0 ? log_errno(err, "cannot list the places that the baseline protects") : 0;
 }
 
+int fence_add_files(struct fence *fence, const struct profile *profile)
+{
+	/* On Linux 6.12, once one layer concerns itself with files, any that does not refuses their moves. */
+	fence->domain.mounts |= fence->domain.ptrace && fence_holds_lists(profile);
+	return fence_files_prepare(&fence->files, profile);
+}
+
 void fence_free(struct fence *fence)
 {
+	fence_files_free(&fence->files);
 	arena_free(&fence->arena);
 	*fence = (struct fence){ 0 };
 }
@@ -25,13 +33,15 @@ void fence_free(struct fence *fence)
 /* Each step takes away what the one before it needs. */
 int fence_raise(const struct fence *fence, const struct inheritance *inheritance)
 {
-	int err = fence_mounts_enter(&fence->places, fence->refused, inheritance);
+	int err = fence_mounts_enter(&fence->places, fence->refused, &fence->files, inheritance);
 
+	if (!err)
+		err = landlock_lists_enter(&fence->files.lists);
 	if (err < 0)
 		return err;
 	err = fence_domain_enter(&fence->domain);
 	if (err < 0)
 		return log_errno(err, "cannot set up the baseline: cannot enter a Landlock domain");
-	err = fence_filter_enter(fence->refused, &fence->domain);
+	err = fence->refused ? fence_filter_enter(fence->refused, &fence->domain) : 0;
 	return err < 0 ? log_errno(err, "cannot set up the baseline: cannot load a seccomp filter") : 0;
 }

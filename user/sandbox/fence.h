@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "compile/plan.h"
+#include "sandbox/fence_files.h"
 #include "sandbox/fence_places.h"
 #include "sandbox/inherit.h"
 
@@ -15,18 +15,16 @@ struct fence {
 	uint32_t refused; /* BASELINE_BIT of each item */
 	struct fence_domain domain;
 	struct fence_places places;
+	struct fence_files files;
 };
 
 /* `own` are picket's files and folders, by the paths that it was given. 0 or a negative errno, logged. */
 int fence_prepare(struct fence *fence, uint32_t refused, const char *const *own, size_t own_count);
+/* After fence_prepare(), if there is a baseline. 0 or a negative errno, logged. */
+int fence_add_files(struct fence *fence, const struct profile *profile);
 void fence_free(struct fence *fence);
 /* Around the calling process, for good. It must have one thread. 0 or a negative errno, logged. */
 int fence_raise(const struct fence *fence, const struct inheritance *inheritance);
-
-struct fence_hold {
-	enum strength strength; /* STRENGTH_NONE: it does not hold */
-	const char *why;	/* NULL if it is refused by every route */
-};
 
 /* How well this kernel holds one of the `refused` items. To permit one item can weaken another. */
 struct fence_hold fence_hold_of(uint32_t refused, enum baseline_item item);

@@ -2,6 +2,8 @@
 
 #include "base/log.h"
 #include "base/mountinfo.h"
+#include "sandbox/fence_bind.h"
+#include "sandbox/fence_files_mounts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,44 +15,6 @@
 
 #define FAILED "cannot set up the baseline: "
 
-enum {
-	AS_IT_IS = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT,
-};
-
-/* A detached copy, or -1. */
-static int copy_of(const char *path, unsigned int flags)
-{
-	return open_tree(AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | flags);
-}
-
-static int attach(int copy, const char *path)
-{
-	return move_mount(copy, "", AT_FDCWD, path, MOVE_MOUNT_F_EMPTY_PATH) < 0 ? -errno : 0;
-}
-
-static int bind_to(const char *from, const char *to, unsigned int flags)
-{
-	AUTO(close_fd) int copy = copy_of(from, AS_IT_IS | flags);
-
-	return copy < 0 ? -errno : attach(copy, to);
-}
-
-/* It also stops following the host, whose later mounts below it would be writable. */
-static int make_read_only(const char *path, unsigned int flags)
-{
-	struct mount_attr change = { .attr_set = MOUNT_ATTR_RDONLY, .propagation = MS_PRIVATE };
-	struct statx status;
-
-	if (statx(AT_FDCWD, path, AS_IT_IS, 0, &status) < 0)
-		return -errno;
-
-	const int err = status.stx_attributes & STATX_ATTR_MOUNT_ROOT ? 0 : bind_to(path, path, AT_RECURSIVE);
-
-	if (err < 0)
-		return err;
-	return mount_setattr(AT_FDCWD, path, AS_IT_IS | flags, &change, sizeof(change)) < 0 ? -errno : 0;
-}
-
 /* The file of a namespace is immutable, so connecting to one fails with EPERM, for root too. */
 static int cover_socket(const char *path)
 {
@@ -61,7 +25,7 @@ static int cover_socket(const char *path)
 	if (socket < 0 || fstat(socket, &status) < 0 || !S_ISSOCK(status.st_mode))
 		return 0;
 
-	AUTO(close_fd) int cover = copy_of("/proc/self/ns/cgroup", 0);
+	AUTO(close_fd) int cover = bind_copy_of("/proc/self/ns/cgroup", 0);
 
 	if (cover < 0)
 		return -errno;
@@ -74,9 +38,9 @@ static int protect(const struct fence_place *place)
 {
 	switch (place->kind) {
 	case PLACE_MOUNT:
-		return make_read_only(place->path, 0);
+		return bind_read_only(place->path, 0);
 	case PLACE_TREE:
-		return make_read_only(place->path, AT_RECURSIVE);
+		return bind_read_only(place->path, AT_RECURSIVE);
 	case PLACE_LINK:
 		return bind_to(place->path, place->path, 0);
 	case PLACE_SOCKET:
@@ -102,38 +66,47 @@ static bool applies(const struct fence_place *place, uint32_t refused)
  * mount it on itself would make renames across its edge fail. So the folders are stacked at one spot, where
  * each is the mount point of the next, and what was there before goes on top and hides them.
  */
-static int hold_folders(const struct fence_places *places)
+static int hold_folders(const path_vec *folders)
 {
 	const char *spot = access(PICKET_RUN_FOLDER, F_OK) == 0 ? PICKET_RUN_FOLDER : "/proc/fs";
-	AUTO(close_fd) int lid = copy_of(spot, AS_IT_IS | AT_RECURSIVE);
+	AUTO(close_fd) int lid = bind_copy_of(spot, AS_IT_IS | AT_RECURSIVE);
 
 	if (lid < 0)
 		return log_errno(-errno, FAILED "cannot copy the mount of %s", spot);
-	VEC_EACH(place, &places->list) {
-		const bool stacked = place->kind == PLACE_FOLDER && !path_within(place->path, spot);
-		const int err = stacked ? bind_to(place->path, spot, 0) : 0;
+	VEC_EACH(folder, folders) {
+		const int err = path_within(*folder, spot) ? 0 : bind_to(*folder, spot, 0);
 
 		if (err < 0)
-			return log_errno(err, FAILED "cannot keep %s from being renamed", place->path);
+			return log_errno(err, FAILED "cannot keep %s from being renamed", *folder);
 	}
 
-	const int err = attach(lid, spot);
+	const int err = bind_attach(lid, spot);
 
 	return err < 0 ? log_errno(err, FAILED "cannot mount on %s", spot) : 0;
 }
 
+static int hold_own_folders(const struct fence_places *places)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	path_vec folders = { 0 };
+
+	VEC_EACH(place, &places->list) {
+		if (place->kind == PLACE_FOLDER)
+			VEC_PUSH(&arena, &folders, place->path);
+	}
+	return hold_folders(&folders);
+}
+
 /* The working folder stays under a mount that is made over it. */
-static int reenter_folder(const struct fence_places *places)
+static int reenter_folder(const struct fence_places *places, bool is_covered)
 {
 	AUTO(free_text) char *folder = realpath(".", NULL);
 
 	if (!folder)
 		return log_errno(-errno, FAILED "cannot find the working folder");
-	VEC_EACH(place, &places->list) {
-		if (place->kind == PLACE_TREE && path_within(folder, place->path))
-			return chdir(folder) < 0 ? log_errno(-errno, FAILED "cannot enter %s", folder) : 0;
-	}
-	return 0;
+	VEC_EACH(place, &places->list)
+		is_covered |= place->kind == PLACE_TREE && path_within(folder, place->path);
+	return is_covered && chdir(folder) < 0 ? log_errno(-errno, FAILED "cannot enter %s", folder) : 0;
 }
 
 /* An inherited folder lies in the host's namespace, and so does every path that starts from it. */
@@ -159,10 +132,11 @@ static int reopen_if_folder(int fd)
 	return dup2(again, fd) < 0 ? -errno : 0;
 }
 
-int fence_mounts_enter(const struct fence_places *places, uint32_t refused,
+int fence_mounts_enter(const struct fence_places *places, uint32_t refused, const struct fence_files *files,
 		       const struct inheritance *inheritance)
 {
-	bool needed = false;
+	const bool has_files = files->seals_root || files->places.count;
+	bool needed = has_files;
 
 	VEC_EACH(place, &places->list)
 		needed |= applies(place, refused);
@@ -170,19 +144,26 @@ int fence_mounts_enter(const struct fence_places *places, uint32_t refused,
 		return 0;
 	if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
 		return log_errno(-errno, FAILED "cannot make a mount namespace");
+
+	int err = fence_files_restrict(files);
+
+	if (err < 0)
+		return err;
 	VEC_EACH(place, &places->list) {
-		const int err = applies(place, refused) ? protect(place) : 0;
+		err = applies(place, refused) ? protect(place) : 0;
 
 		/* A container's mount, or a socket, may have gone since the list was made. */
 		if (err < 0 &&
 		    (err != -ENOENT || (place->kind != PLACE_MOUNT && place->kind != PLACE_SOCKET)))
 			return log_errno(err, FAILED "cannot protect %s", place->path);
 	}
-
-	int err = refused & BASELINE_BIT(BASELINE_PICKET_FILES) ? hold_folders(places) : 0;
-
+	err = refused & BASELINE_BIT(BASELINE_PICKET_FILES) ? hold_own_folders(places) : 0;
+	if (!err && files->pinned.count)
+		err = hold_folders(&files->pinned);
 	if (!err)
-		err = reenter_folder(places);
+		err = fence_files_cover(files);
+	if (!err)
+		err = reenter_folder(places, has_files);
 	for (size_t i = 0; !err && i < inheritance->fds.count; i++) {
 		err = reopen_if_folder(inheritance->fds.items[i]);
 		if (err < 0)

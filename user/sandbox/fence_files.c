@@ -1,0 +1,243 @@
+#include "sandbox/fence_files.h"
+
+#include "base/log.h"
+#include "base/mountinfo.h"
+#include "bpf/abi.h"
+#include "sandbox/fence_domain.h"
+
+#include <dirent.h>
+#include <sys/statvfs.h>
+
+/* Names that a start may read from folders, for each of these, and the mounts that it may make. */
+enum {
+	NAMES_FOR_ALLOWED = 100000,
+	NAMES_FOR_ANCHORED = 100000,
+	NAMES_IN_WORKSPACE = 100000,
+	NAMES_ELSEWHERE = 20000,
+	PLACES_MOST = 4096,
+};
+
+static const enum path_list_kind allowing[] = { PATHS_WRITE, PATHS_READ, PATHS_READ_ONLY, PATHS_EXEC_ALLOW };
+static const enum path_list_kind refusing[] = { PATHS_DENY, PATHS_READ_ONLY, PATHS_PROTECTED,
+						PATHS_EXEC_DENY };
+
+/* Any domain refuses tracing the outside, and one that concerns itself with files refuses mounts. */
+bool fence_holds_lists(const struct profile *profile)
+{
+	return (profile->paths[PATHS_READ].confines || profile->paths[PATHS_WRITE].confines ||
+		profile->paths[PATHS_EXEC_ALLOW].confines) &&
+	       !(profile->permitted &
+		 (BASELINE_BIT(BASELINE_MOUNTS) | BASELINE_BIT(BASELINE_OUTSIDE_PTRACE))) &&
+	       landlock_abi() >= LANDLOCK_ABI_REFER;
+}
+
+static bool overlap(const char *a, const char *b)
+{
+	return path_within(a, b) || path_within(b, a);
+}
+
+static bool list_overlaps(const struct path_list *list, const char *path)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+
+	VEC_EACH(entry, &list->entries) {
+		if (overlap(entry_stem(entry, &arena), path))
+			return true;
+	}
+	return false;
+}
+
+static bool needs_mount_at(const struct profile *profile, enum path_list_kind list, const char *path)
+{
+	const struct path_list *paths = profile->paths;
+	const bool may_write = !paths[PATHS_WRITE].confines || list_overlaps(&paths[PATHS_WRITE], path);
+
+	if (!fence_holds_lists(profile))
+		return true;
+	if (list == PATHS_EXEC_DENY)
+		return !paths[PATHS_EXEC_ALLOW].confines || list_overlaps(&paths[PATHS_EXEC_ALLOW], path);
+	return may_write || (list == PATHS_DENY &&
+			     (!paths[PATHS_READ].confines || list_overlaps(&paths[PATHS_READ], path) ||
+			      list_overlaps(&paths[PATHS_READ_ONLY], path)));
+}
+
+bool fence_needs_mounts_for(const struct profile *profile, enum path_list_kind list,
+			    const struct path_entry *entry)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+
+	return needs_mount_at(profile, list, entry_stem(entry, &arena));
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static bool lies_in(const path_vec *trees, const char *path)
+{
+	VEC_EACH(tree, trees) {
+		if (path_within(path, *tree))
+			return true;
+	}
+	return false;
+}
+
+/* A mount does not keep anyone from writing to a device, a FIFO or a socket. */
+static path_vec outermost_writable(const struct search *allowed)
+{
+	path_vec all = { 0 };
+	path_vec outermost = { 0 };
+
+	VEC_EACH(found, &allowed->found) {
+		if (found->list == PATHS_WRITE && (found->type == DT_DIR || found->type == DT_REG))
+			VEC_PUSH(allowed->arena, &all, found->path);
+	}
+	if (all.count)
+		qsort((void *)all.items, all.count, sizeof(*all.items), compare_paths);
+	VEC_EACH(path, &all) {
+		if (!lies_in(&outermost, *path))
+			VEC_PUSH(allowed->arena, &outermost, *path);
+	}
+	return outermost;
+}
+
+static bool is_on_writable_mount(const char *path)
+{
+	struct statvfs status;
+
+	return statvfs(path, &status) == 0 && !(status.f_flag & ST_RDONLY);
+}
+
+/* What is read-only on the host stays so. Landlock is enough for /proc, where modes cannot be changed. */
+static int seal_root(struct fence_files *files, const path_vec *trees)
+{
+	mount_list mounts = { 0 };
+	const int err = mountinfo_read(&files->arena, &mounts);
+
+	if (err < 0)
+		return log_errno(err, "cannot list the mounts");
+	files->seals_root = true;
+	VEC_EACH(tree, trees) {
+		if (!path_within(*tree, "/proc") && is_on_writable_mount(*tree))
+			VEC_PUSH(&files->arena, &files->writable, *tree);
+	}
+	VEC_EACH(mount, &mounts) {
+		if ((strcmp(mount->point, "/proc") == 0 || lies_in(trees, mount->point)) &&
+		    strcmp(mount->type, "autofs") != 0 && is_on_writable_mount(mount->point))
+			VEC_PUSH(&files->arena, &files->writable, mount->point);
+	}
+	return 0;
+}
+
+/* A bare name under exec.deny is not looked for: a mount would keep a build from replacing its own program.
+ */
+static void search_refused(struct search *search, const path_vec *trees)
+{
+	const unsigned int floating =
+		LIST_BIT(PATHS_DENY) | LIST_BIT(PATHS_READ_ONLY) | LIST_BIT(PATHS_PROTECTED);
+	const struct profile *profile = search->profile;
+	path_vec others = { 0 };
+
+	search->names_left = NAMES_IN_WORKSPACE;
+	if (profile->workspace)
+		search_folders(search, floating, &profile->workspace, 1);
+	search->names_left = NAMES_FOR_ANCHORED;
+	for (size_t i = 0; i < ARRAY_SIZE(refusing); i++) {
+		VEC_EACH(entry, &profile->paths[refusing[i]].entries) {
+			if (!entry_floats(entry) && fence_needs_mounts_for(profile, refusing[i], entry))
+				search_for_entry(search, refusing[i], entry);
+		}
+	}
+	VEC_EACH(tree, trees) {
+		if (!path_within(*tree, "/proc") &&
+		    !(profile->workspace && path_within(*tree, profile->workspace)))
+			VEC_PUSH(search->arena, &others, *tree);
+	}
+	if (!profile->paths[PATHS_WRITE].confines && profile->privileges.user.home)
+		VEC_PUSH(search->arena, &others, profile->privileges.user.home);
+	search->names_left = NAMES_ELSEWHERE;
+	search_folders(search, floating, others.items, others.count);
+}
+
+/* Only a folder whose parent can be written could be renamed. */
+static void pin_above(struct fence_files *files, struct table *seen, const path_vec *trees, const char *path)
+{
+	const char *parent = "/";
+
+	for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		const struct str text = { path, (size_t)(slash - path) };
+		void **known = table_slot(&files->arena, seen, text);
+
+		if (!*known) {
+			*known = arena_copy(&files->arena, text.data, text.len);
+			if (!files->seals_root || lies_in(trees, parent))
+				VEC_PUSH(&files->arena, &files->pinned, *known);
+		}
+		parent = *known;
+	}
+}
+
+static void choose_places(struct fence_files *files, const struct search *refused, const path_vec *trees)
+{
+	struct table seen = { 0 };
+
+	files->refused_were_cut = refused->was_cut;
+	VEC_EACH(found, &refused->found) {
+		const bool is_needed =
+			found->list == PATHS_UNPROTECTED
+				? found->type != DT_LNK &&
+					  (!files->seals_root || lies_in(trees, found->path)) &&
+					  is_on_writable_mount(found->path)
+				: needs_mount_at(refused->profile, found->list, found->path);
+
+		if (!is_needed)
+			continue;
+		if (files->places.count + files->pinned.count >= PLACES_MOST) {
+			files->refused_were_cut = true;
+			return;
+		}
+		VEC_PUSH(&files->arena, &files->places, *found);
+		pin_above(files, &seen, trees, found->path);
+	}
+}
+
+int fence_files_prepare(struct fence_files *files, const struct profile *profile)
+{
+	struct search allowed = { .arena = &files->arena,
+				  .profile = profile,
+				  .names_left = NAMES_FOR_ALLOWED };
+	struct search refused = { .arena = &files->arena, .profile = profile };
+	const bool has_landlock = fence_holds_lists(profile);
+
+	for (size_t i = 0; i < ARRAY_SIZE(allowing); i++) {
+		VEC_EACH(entry, &profile->paths[allowing[i]].entries) {
+			if (!entry_floats(entry))
+				search_for_entry(&allowed, allowing[i], entry);
+		}
+	}
+	if (profile->workspace)
+		search_folders(&allowed,
+			       LIST_BIT(PATHS_WRITE) | LIST_BIT(PATHS_READ) | LIST_BIT(PATHS_READ_ONLY) |
+				       LIST_BIT(PATHS_EXEC_ALLOW),
+			       &profile->workspace, 1);
+	files->allowed_were_cut = has_landlock && allowed.was_cut;
+
+	const path_vec trees = outermost_writable(&allowed);
+	int err = has_landlock ? landlock_lists_make(&files->lists, &allowed) : 0;
+
+	if (!err && profile->paths[PATHS_WRITE].confines && !lies_in(&trees, "/"))
+		err = seal_root(files, &trees);
+	if (err < 0)
+		return err;
+	search_refused(&refused, &trees);
+	choose_places(files, &refused, &trees);
+	return 0;
+}
+
+void fence_files_free(struct fence_files *files)
+{
+	landlock_lists_close(&files->lists);
+	arena_free(&files->arena);
+	*files = (struct fence_files){ 0 };
+}
