@@ -9,12 +9,13 @@ static const char usage[] =
 	"Usage: picket COMMAND [OPTION]...\n"
 	"Watch and confine a program by Falco's rules, judged in the kernel before each operation.\n"
 	"\n"
-	"  run      run a command in a sandbox\n"
-	"  check    load rule files, and say how strongly each rule holds\n"
-	"  test     judge the examples written beside rules\n"
-	"  replay   judge a recording under other rules\n"
-	"  fields   list the fields and events that rules can use\n"
-	"  doctor   prove what this kernel can enforce\n"
+	"  run       run a command in a sandbox\n"
+	"  check     load rule files and profiles, and say how strongly each part holds\n"
+	"  profiles  list the built-in profiles, or print one\n"
+	"  test      judge the examples written beside rules\n"
+	"  replay    judge a recording under other rules\n"
+	"  fields    list the fields and events that rules can use\n"
+	"  doctor    prove what this kernel can enforce\n"
 	"\n"
 	"'picket COMMAND --help' says more; 'picket --version' gives the version.\n";
 
@@ -22,8 +23,9 @@ static const struct {
 	const char *name;
 	int (*run)(int argc, char **argv);
 } commands[] = {
-	{ "run", command_run },	      { "check", command_check },   { "test", command_test },
-	{ "replay", command_replay }, { "fields", command_fields }, { "doctor", command_doctor },
+	{ "run", command_run },		  { "check", command_check },	{ "test", command_test },
+	{ "replay", command_replay },	  { "fields", command_fields }, { "doctor", command_doctor },
+	{ "profiles", command_profiles },
 };
 
 int main(int argc, char **argv)

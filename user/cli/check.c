@@ -1,14 +1,17 @@
 #include "base/escape.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "cli/builtin.h"
 #include "cli/check_profile.h"
 #include "cli/commands.h"
 #include "cli/notices.h"
 #include "cli/options.h"
 #include "cli/profile_options.h"
 #include "cli/rules.h"
+#include "compile/profile_rules.h"
 #include "kernel/proof.h"
 #include "kernel/requirements.h"
+#include "lang/profile_builtin.h"
 
 #include <errno.h>
 
@@ -16,11 +19,13 @@ static const char usage[] =
 	"Usage: picket check [OPTION]... FILE...\n"
 	"  or:  picket check [OPTION]... --profile NAME|FILE [FILE]...\n"
 	"Load rule files in order, and say for each rule how strongly it holds, and why.\n"
-	"A FILE may be a folder, or 'builtin'. Needs no privileges.\n"
+	"A FILE may be a folder, 'builtin', or a profile. Needs no privileges.\n"
 	"\n"
 	"      --deny RULE      as for 'picket run'\n"
 	"      --profile NAME|FILE\n"
-	"                       load this profile too, and say how strongly each item of its baseline holds\n"
+	"                       load this profile too, and say how strongly each entry holds; repeatable\n"
+	"      --allow-read, --allow-write, --allow-net, --env, --user, --workspace\n"
+	"                       as for 'picket run'\n"
 	"      --backend NAME   give the strengths for lsm, fmod_ret or tracepoint. Without it: for the\n"
 	"                       backend that 'run' would use here, or for lsm where that cannot be tried\n"
 	"      --json           print one JSON object\n"
@@ -189,11 +194,19 @@ static int load(struct rules *rules, const struct rule_sources *sources)
 	return call_filters_compile(&rules->filters, &rules->profile.privileges, &rules->diagnostics);
 }
 
+/* Only to learn whether its paths fit in an image. */
+static int compile_profile(struct rules *rules)
+{
+	AUTO(profile_rules_free) struct profile_rules compiled = { 0 };
+
+	return profile_rules_compile(&compiled, &rules->profile, PROFILE_BY_HOOKS, &rules->diagnostics);
+}
+
 static int check(const struct rule_sources *sources, enum backend backend, bool json)
 {
 	AUTO(rules_free) struct rules rules = { 0 };
 	AUTO(buf_free) struct buf out = { 0 };
-	const bool loaded = load(&rules, sources) == 0;
+	const bool loaded = load(&rules, sources) == 0 && compile_profile(&rules) == 0;
 	const struct assumption assumption = loaded ? find_backend(backend) : (struct assumption){ 0 };
 
 	if (json) {
@@ -209,9 +222,19 @@ static int check(const struct rule_sources *sources, enum backend backend, bool 
 	return finish_with(buf_str(&out), loaded ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
+static void add_file(struct rule_sources *sources, const char *file)
+{
+	if (strcmp(file, BUILTIN_NAME) == 0 || !is_profile_file(file))
+		VEC_PUSH(&sources->arena, &sources->files, file);
+	else
+		VEC_PUSH(&sources->arena, &sources->profile.names,
+			 builtin_profile_find(file) ? arena_printf(&sources->arena, "./%s", file) : file);
+}
+
 int command_check(int argc, char **argv)
 {
 	AUTO(rule_sources_free) struct rule_sources sources = { 0 };
+	struct profile_context *context = &sources.profile.context;
 	enum backend backend = BACKEND_STRONGEST;
 	bool json = false;
 
@@ -221,7 +244,9 @@ int command_check(int argc, char **argv)
 			return finish_with(str_of(usage), EXIT_SUCCESS);
 		if (id == 'V')
 			return finish_with_version();
-		if (id == 1 || id == 'r')
+		if (id == 1)
+			add_file(&sources, optarg);
+		else if (id == 'r')
 			VEC_PUSH(&sources.arena, &sources.files, optarg);
 		else if (id == OPTION_DENY)
 			VEC_PUSH(&sources.arena, &sources.denied, optarg);
@@ -234,8 +259,11 @@ int command_check(int argc, char **argv)
 			return EXIT_USAGE;
 	}
 	while (optind < argc)
-		VEC_PUSH(&sources.arena, &sources.files, argv[optind++]);
-	profile_context_finish(&sources.profile.context, &sources.arena, "ID");
+		add_file(&sources, argv[optind++]);
+	if (!sources.profile.names.count &&
+	    (sources.profile.flags.count || context->user_is_named || context->workspace_is_named))
+		VEC_PUSH(&sources.arena, &sources.profile.names, PROFILE_AGENT);
+	profile_context_finish(context, &sources.arena, "ID");
 	if (sources.files.count || sources.profile.names.count)
 		return check(&sources, backend, json);
 	log_line("no file to check; see 'picket check --help'");

@@ -1,5 +1,6 @@
 #include "cli/check_profile.h"
 
+#include "cli/check_entries.h"
 #include "sandbox/fence.h"
 
 struct item_finding {
@@ -27,10 +28,10 @@ static bool has_baseline(const struct profile *profile)
 	return profile->refused || profile->permitted;
 }
 
-void print_profile(const struct profile *profile, enum backend backend, struct buf *out)
+static void print_baseline(const struct profile *profile, enum backend backend, struct buf *out)
 {
 	if (!has_baseline(profile)) {
-		buf_add_text(out, "The profile has no baseline, so only the rules apply.\n");
+		buf_add_text(out, "The profile has no baseline, so the ways out of the sandbox are open.\n");
 		return;
 	}
 	buf_printf(out, "%-16s  %-17s  %s\n", "BASELINE", "STRENGTH", "COVERS");
@@ -42,6 +43,12 @@ void print_profile(const struct profile *profile, enum backend backend, struct b
 		if (finding.reason)
 			buf_printf(out, "%39s- %s\n", "", finding.reason);
 	}
+}
+
+void print_profile(const struct profile *profile, enum backend backend, struct buf *out)
+{
+	print_baseline(profile, backend, out);
+	print_entries(profile, backend, out);
 }
 
 json_t *json_of_profile(const char *name, const struct profile *profile, enum backend backend)
@@ -56,5 +63,6 @@ json_t *json_of_profile(const char *name, const struct profile *profile, enum ba
 						       words->refuses, "strength", finding.strength,
 						       "reasons", finding.reason));
 	}
-	return json_pack("{so so}", "name", json_of_text(name), "baseline", items);
+	return json_pack("{so so so}", "name", json_of_text(name), "baseline", items, "entries",
+			 json_of_entries(profile, backend));
 }

@@ -1,4 +1,4 @@
-/* What `check` says of a profile: each item of the baseline, and how strongly it holds. */
+/* What `check` says of a profile: each item of the baseline and each entry, and how strongly it holds. */
 #pragma once
 
 #include "compile/plan.h"

@@ -7,6 +7,7 @@ enum {
 
 int command_run(int argc, char **argv);
 int command_check(int argc, char **argv);
+int command_profiles(int argc, char **argv);
 int command_test(int argc, char **argv);
 int command_replay(int argc, char **argv);
 int command_fields(int argc, char **argv);

@@ -1,10 +1,12 @@
 #include "base/suggest.h"
 #include "lang/ascii.h"
+#include "lang/document.h"
 #include "lang/keys.h"
 #include "lang/limits.h"
 #include "lang/profile_reading.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 #define PERMIT_SECRETS "secrets"
 #define PERMIT_CONFIGURATION "configuration"
@@ -401,6 +403,35 @@ int profile_load_text(struct profile *profile, const struct profile_request *req
 	add_names(&reading, request);
 	add_text_layer(&reading, path, text, false);
 	return read_layers(&reading, request);
+}
+
+bool is_profile_file(const char *path)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(diagnostics_free) struct diagnostics unheard = { 0 };
+	AUTO(buf_free) struct buf text = { 0 };
+	struct reporter reporter = { .out = &unheard };
+	struct stat status;
+	size_t weight = 0;
+	size_t guessed;
+
+	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    buf_add_file(&text, path, LIMIT_FILE_BYTES) < 0)
+		return false;
+
+	const struct source *source =
+		without_tabs(&arena, source_new(&arena, path, buf_str(&text), &guessed), 0, &reporter);
+	const struct node *documents = documents_read(&arena, source, &weight, &reporter);
+	const struct node *root =
+		documents && documents->children.count ? documents->children.items[0] : NULL;
+
+	/* Helm's values are a mapping too. */
+	if (!root || root->kind != NODE_MAPPING || mapping_get(root, "customRules"))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(top_keys); i++)
+		if (mapping_get(root, top_keys[i]))
+			return true;
+	return false;
 }
 
 void profile_free(struct profile *profile)

@@ -56,6 +56,8 @@ int profile_load(struct profile *profile, const struct profile_request *request,
 int profile_load_text(struct profile *profile, const struct profile_request *request, const char *path,
 		      struct str text, struct diagnostics *diagnostics);
 void profile_free(struct profile *profile);
+/* Whether it is a regular file with a profile's keys, as opposed to rules. */
+bool is_profile_file(const char *path);
 
 const char *path_list_key(enum path_list_kind kind); /* "files.read" */
 const char *limit_key(enum limit_kind kind);	     /* "memory" */
