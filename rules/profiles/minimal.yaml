@@ -1,5 +1,5 @@
 # What a file without `extends` starts from. Only the private folder and the harmless devices are open.
-# picket also drops the command's privileges under this profile, and under all that extend it.
+# The name `minimal` also drops the command's privileges, so extend this profile and do not copy it.
 extends: baseline
 
 files:

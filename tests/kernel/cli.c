@@ -43,7 +43,7 @@ Test(cli, help_and_version)
 
 	assert_status(overview, 0);
 	cr_assert_str_eq(PICKET("--version")->out, version);
-	for (const char *const *command = ARGS("run", "check", "doctor"); *command; command++) {
+	for (const char *const *command = ARGS("run", "check", "profiles", "doctor"); *command; command++) {
 		const struct child *help = PICKET(*command, "--help");
 		const struct child *told = PICKET(*command, "--version");
 

@@ -137,8 +137,8 @@ Test(run_killed, a_rule_file_that_never_answers_can_be_interrupted)
 {
 	cr_assert_eq(mkfifo(test_path("rules"), 0600), 0);
 
-	struct child *picket =
-		START(.argv = ARGS(picket_path(), "run", "-r", test_path("rules"), "--", "true"));
+	struct child *picket = START(.argv = ARGS(picket_path(), "run", "--profile", "none", "-r",
+						  test_path("rules"), "--", "true"));
 	AUTO(close_fd) int writer = open(test_path("rules"), O_WRONLY | O_CLOEXEC);
 
 	cr_assert_geq(writer, 0);

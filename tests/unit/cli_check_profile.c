@@ -1,5 +1,5 @@
 #include "cli/check_profile.h"
-#include "unit/lang_support.h"
+#include "unit/lang_profile_support.h"
 
 static const struct profile nesting = {
 	.refused = BASELINE_ALL & ~BASELINE_BIT(BASELINE_MOUNTS),
@@ -49,4 +49,24 @@ Test(check_profile, the_profile_none_has_no_items)
 {
 	assert_has(text_of(&(struct profile){ 0 }, BACKEND_LSM), "no baseline");
 	assert_has(json_text_of(&(struct profile){ 0 }, BACKEND_LSM), "\"baseline\":[]");
+}
+
+Test(check_profile, each_entry_is_shown_with_its_origin_and_no_value_of_a_variable)
+{
+	const struct profile *profile =
+		quiet("extends: none\nfiles: {deny: \"/made-up/\\e/\"}\n"
+		      "network: {restricted: [a.org:1, b.org:1]}\nlimits: {memory: 2048 MB}\n"
+		      "env: {set: {TOKEN: decoy}}");
+	const char *text = text_of(profile, BACKEND_LSM);
+
+	assert_has(text, textf("\nfiles.deny          %-28s  /made-up/\\u001b  (%s:2)\n", "refused",
+			       test_path("p.yaml")));
+	assert_has(text, "\nnetwork.allow       others refused  ");
+	assert_has(text, "  2G  (");
+	cr_assert_eq(count_in(text, "not in force [1]"), 2);
+	cr_assert_eq(count_in(text, "stays at the level"), 1);
+	assert_has(text, "  TOKEN  (");
+	assert_lacks(text, "decoy");
+	assert_has(json_text_of(profile, BACKEND_LSM), "\"value\":\"2G\",\"written\":\"2048 MB\"");
+	assert_lacks(json_text_of(profile, BACKEND_LSM), "decoy");
 }

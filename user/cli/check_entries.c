@@ -11,6 +11,7 @@ struct row {
 	const char *key, *value;
 	const struct entry_origin *origin; /* NULL for what follows from the profile as a whole */
 	const char *strength, *reason;
+	bool allows; /* the strength is that for what is not listed */
 };
 
 struct rows {
@@ -34,15 +35,19 @@ static void add_paths(struct rows *rows, const struct profile *profile, enum pat
 		      enum backend backend)
 {
 	const struct path_list *list = &profile->paths[kind];
-	const bool excepts = kind == PATHS_UNPROTECTED || kind == PATHS_SOCKETS;
+	const bool excepts = kind == PATHS_UNPROTECTED || kind == PATHS_SOCKETS ||
+			     ((kind == PATHS_READ || kind == PATHS_WRITE) && !list->confines);
 
 	if (list->confines && !list->entries.count)
 		add_row(rows, (struct row){ .key = path_list_key(kind),
 					    .value = "(nothing)",
 					    .strength = APPLIED });
 	VEC_EACH(entry, &list->entries) {
-		struct row row = { path_list_key(kind), entry->path, &entry->origin, excepts ? APPLIED : NULL,
-				   NULL };
+		struct row row = { .key = path_list_key(kind),
+				   .value = entry->path,
+				   .origin = &entry->origin,
+				   .strength = excepts ? APPLIED : NULL,
+				   .allows = list->confines };
 
 		if (!excepts && !backend_uses_hooks(backend))
 			row.strength = strength_name(STRENGTH_KILLED_AFTERWARDS);
@@ -94,9 +99,9 @@ static void add_endpoints(struct rows *rows, const net_entries *list, struct row
 static void add_network(struct rows *rows, const struct network_policy *network)
 {
 	if (network->confines && !network->allow.count)
-		add_row(rows, (struct row){ .key = "network.allow", .value = "(nothing)" });
-	add_endpoints(rows, &network->allow, (struct row){ .key = "network.allow" });
-	add_endpoints(rows, &network->listen, (struct row){ .key = "network.listen" });
+		add_row(rows, (struct row){ .key = "network.allow", .value = "(nothing)", .allows = true });
+	add_endpoints(rows, &network->allow, (struct row){ .key = "network.allow", .allows = true });
+	add_endpoints(rows, &network->listen, (struct row){ .key = "network.listen", .allows = true });
 	add_endpoints(rows, &network->restricted,
 		      (struct row){ .key = "network.restricted",
 				    .strength = "not in force",
@@ -107,7 +112,10 @@ static void add_network(struct rows *rows, const struct network_policy *network)
 static void add_named(struct rows *rows, const char *key, const named_entries *list, const char *strength)
 {
 	VEC_EACH(entry, list)
-		add_row(rows, (struct row){ key, entry->name, &entry->origin, strength, NULL });
+		add_row(rows, (struct row){ .key = key,
+					    .value = entry->name,
+					    .origin = &entry->origin,
+					    .strength = strength });
 }
 
 static void add_privileges(struct rows *rows, const struct privileges *privileges)
@@ -135,9 +143,11 @@ static void add_all(struct rows *rows, const struct profile *profile, enum backe
 	for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++)
 		if (profile->limits[kind].amount)
 			add_row(rows,
-				(struct row){ arena_printf(&rows->arena, "limits.%s", limit_key(kind)),
-					      limit_text(kind, profile->limits[kind].amount, &rows->arena),
-					      &profile->limits[kind].origin, APPLIED, NULL });
+				(struct row){
+					.key = arena_printf(&rows->arena, "limits.%s", limit_key(kind)),
+					.value = limit_text(kind, profile->limits[kind].amount, &rows->arena),
+					.origin = &profile->limits[kind].origin,
+					.strength = APPLIED });
 	add_privileges(rows, &profile->privileges);
 }
 
@@ -158,9 +168,10 @@ void print_entries(const struct profile *profile, enum backend backend, struct b
 
 	add_all(&rows, profile, backend);
 	if (rows.list.count)
-		buf_printf(out, "\n%-18s  %-23s  %s\n", "KEY", "STRENGTH", "ENTRY");
+		buf_printf(out, "\n%-18s  %-28s  %s\n", "KEY", "STRENGTH", "ENTRY");
 	VEC_EACH(row, &rows.list) {
-		const char *strength = row->strength;
+		const char *strength =
+			arena_printf(&rows.arena, "%s%s", row->allows ? "others " : "", row->strength);
 
 		if (row->reason) {
 			const size_t note = index_of(str_of(row->reason), notes.items, notes.count);
@@ -169,7 +180,7 @@ void print_entries(const struct profile *profile, enum backend backend, struct b
 				VEC_PUSH(&rows.arena, &notes, row->reason);
 			strength = arena_printf(&rows.arena, "%s [%zu]", strength, note + 1);
 		}
-		buf_printf(out, "%-18s  %-23s  ", row->key, strength);
+		buf_printf(out, "%-18s  %-28s  ", row->key, strength);
 		buf_add_printable(out, str_of(row->value));
 		if (row->origin && row->origin->where.file)
 			print_origin(&row->origin->where, out);

@@ -426,7 +426,8 @@ bool is_profile_file(const char *path)
 		documents && documents->children.count ? documents->children.items[0] : NULL;
 
 	/* Helm's values are a mapping too. */
-	if (!root || root->kind != NODE_MAPPING || mapping_get(root, "customRules"))
+	if (!root || root->kind != NODE_MAPPING || mapping_get(root, "customRules") ||
+	    mapping_get(root, "falco"))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(top_keys); i++)
 		if (mapping_get(root, top_keys[i]))

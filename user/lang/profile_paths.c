@@ -152,6 +152,12 @@ static void warn_of_way_out(struct listing *listing, const struct resolved *reso
 			 resolved->path);
 }
 
+/* To refuse what such a link leads to would stop nearly every program. */
+static bool is_switched_off(const struct resolved *resolved)
+{
+	return resolved->aliases.count && strcmp(resolved->path, "/dev/null") == 0;
+}
+
 static void add_resolved(struct listing *listing, const char *fixed, const char *wild)
 {
 	const struct resolved resolved = resolve_links(&listing->scratch, fixed);
@@ -165,7 +171,8 @@ static void add_resolved(struct listing *listing, const char *fixed, const char 
 		return;
 	}
 	warn_of_way_out(listing, &resolved);
-	add_joined(listing, resolved.path, wild);
+	if (!refuses(listing->kind) || !is_switched_off(&resolved))
+		add_joined(listing, resolved.path, wild);
 	if (refuses(listing->kind))
 		VEC_EACH(alias, &resolved.aliases)
 			add_joined(listing, *alias, wild);
@@ -183,8 +190,7 @@ static void add_link_targets(struct listing *listing, const char *name)
 		const struct resolved resolved = resolve_links(
 			&listing->scratch, arena_printf(&listing->scratch, "%s/%s", folders[i], name));
 
-		/* A link to /dev/null is how a file is switched off. */
-		if (resolved.aliases.count && !resolved.is_per_process && !is_below(resolved.path, "/dev"))
+		if (resolved.aliases.count && !resolved.is_per_process && !is_switched_off(&resolved))
 			add_joined(listing, resolved.path, "");
 	}
 }

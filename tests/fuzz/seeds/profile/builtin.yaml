@@ -1,0 +1,2 @@
+extends: [web, offline]
+permit: [secrets, configuration]
