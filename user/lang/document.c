@@ -71,7 +71,7 @@ static const char *hint_at(const struct source *source, struct place place, cons
 		return "; quote a text that starts with '@'";
 	if (place.offset && rest.data[0] == '{' && rest.data[-1] == '$')
 		return "; quote a text that holds '${'";
-	if (place.offset && rest.data[0] == ':' && rest.data[-1] == ']')
+	if (place.offset && rest.data[0] == ':' && is_one_of(rest.data[-1], "[]"))
 		return "; quote a text that starts with '['";
 	if (str_starts(rest, str_of("```")))
 		return "; remove the lines of the Markdown code fence";
