@@ -25,6 +25,8 @@ enum {
 	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
 	BPF_MAP_TYPE_LRU_HASH = 9,
 	BPF_MAP_TYPE_LPM_TRIE = 11,
+	BPF_MAP_TYPE_CGROUP_STORAGE = 19,
+	BPF_MAP_TYPE_SK_STORAGE = 24,
 	BPF_MAP_TYPE_RINGBUF = 27,
 
 	BPF_ANY = 0,
@@ -163,6 +165,17 @@ enum {
 	TRACEFS_MAGIC = 0x74726163,
 };
 
+enum {
+	ECONNREFUSED = 111,
+	TCP_USER_TIMEOUT = 18,
+	BPF_TCP_SYN_SENT = 2,
+	BPF_TCP_LISTEN = 10,
+	BPF_F_CURRENT_NETNS = -1,
+	BPF_SK_STORAGE_GET_F_CREATE = 1 << 0,
+	SKBFL_ZEROCOPY_ENABLE = 1 << 0,
+	SKBFL_SHARED_FRAG = 1 << 1,
+};
+
 #define CLONE_INTO_CGROUP (1ULL << 33)
 #define MNT_NS_INTERNAL ((__u64) - EINVAL)
 
@@ -194,6 +207,28 @@ struct bpf_sock {
 	__u32 bound_dev_if, family, type, protocol, mark, priority;
 	__be32 src_ip4, src_ip6[4];
 	__u32 src_port;
+	__be16 dst_port, unused;
+	__be32 dst_ip4, dst_ip6[4];
+	__u32 state;
+};
+
+struct bpf_sock_tuple {
+	union {
+		struct {
+			__be32 saddr, daddr;
+			__be16 sport, dport;
+		} ipv4;
+		struct {
+			__be32 saddr[4], daddr[4];
+			__be16 sport, dport;
+		} ipv6;
+	};
+};
+
+struct __sk_buff {
+	__u32 len, before_ingress_ifindex[8], ingress_ifindex, ifindex, before_sk[31];
+	struct bpf_sock *sk;
+	__u32 gso_size;
 };
 
 struct bpf_sock_addr {
@@ -490,6 +525,15 @@ struct sock {
 	struct pid *sk_peer_pid;
 	struct sock_cgroup_data sk_cgrp_data;
 	__u8 sk_userlocks : 4;
+};
+
+struct sk_buff {
+	unsigned int data_len, end;
+	unsigned char *head;
+};
+
+struct skb_shared_info {
+	__u8 flags;
 };
 
 struct unix_address {

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "cli/file_alerts.h"
+#include "cli/network_alerts.h"
 #include "kernel/report.h"
 
 #include <inttypes.h>
@@ -41,6 +42,10 @@ static void on_report(struct str record, void *context)
 	if (report.kill_failed)
 		finish_kill(monitor, &event);
 	recorder_add_event(&monitor->recorder, &event, &report, record);
+	if (is_of_network(&report)) {
+		raise_network_alert(&monitor->alerter, &event, report.matches[0].rule, report.outcome);
+		return;
+	}
 	if (is_of_baseline(&report)) {
 		alerter_raise_baseline(&monitor->alerter, &event, report.matches[0].rule, report.outcome);
 		return;

@@ -90,6 +90,8 @@ void recorder_add_event(struct recorder *recorder, const struct event *event, co
 		.outcome = report->outcome,
 		.of_baseline = is_of_baseline(report),
 		.item = is_of_baseline(report) ? report->matches[0].rule : 0,
+		.of_network = is_of_network(report),
+		.refusal = is_of_network(report) ? report->matches[0].rule : 0,
 	};
 
 	note_cuts(record, &recorded);

@@ -1,6 +1,7 @@
 #include "cli/replayer.h"
 
 #include "base/log.h"
+#include "cli/network_alerts.h"
 #include "compile/walk.h"
 #include "event/names.h"
 #include "record/digest.h"
@@ -165,6 +166,11 @@ static void on_event(const struct recorded_event *recorded, void *context)
 	set_zone(replayer, recorded->utc_offset);
 	replayer->serial = recorded->event.serial;
 	replayer->time = recorded->event.time;
+	if (recorded->of_network) {
+		raise_network_alert(replayer->alerter, &recorded->event, recorded->refusal,
+				    recorded->outcome);
+		return;
+	}
 	if (recorded->of_baseline) {
 		alerter_raise_baseline(replayer->alerter, &recorded->event, recorded->item,
 				       recorded->outcome);

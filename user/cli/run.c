@@ -8,6 +8,7 @@
 #include "cli/run_options.h"
 #include "kernel/baseline.h"
 #include "kernel/fence_watch.h"
+#include "kernel/network.h"
 #include "kernel/proof.h"
 #include "kernel/requirements.h"
 #include "sandbox/launch.h"
@@ -191,6 +192,8 @@ static int guard_sandbox(struct session *session, const struct run_options *opti
 		err = baseline_protect(guard, session->own_paths.items, session->own_paths.count);
 	if (!err)
 		err = guard_add_sandbox(guard, &session->cgroup, images, options->mode);
+	if (!err)
+		err = network_guard(guard, &session->cgroup, &session->rules.profile.network, options->mode);
 	if (err < 0)
 		log_line("%s", guard->failure);
 	return err;

@@ -149,3 +149,25 @@ const char *route_name(enum route route)
 
 	return names[route];
 }
+
+const char *net_refusal_name(enum net_refusal refusal)
+{
+	static const char *const names[NET_REFUSALS] = {
+		[NET_REFUSED_ADDRESS] = "network.address", [NET_REFUSED_PROTOCOL] = "network.protocol",
+		[NET_REFUSED_NAME] = "network.name",	   [NET_REFUSED_QUESTION] = "network.question",
+		[NET_REFUSED_POSING] = "network.posing",   [NET_REFUSED_CLIENT] = "network.client",
+	};
+
+	return names[refusal];
+}
+
+bool net_refusal_find(const char *name, enum net_refusal *refusal)
+{
+	for (enum net_refusal each = 0; each < NET_REFUSALS; each++) {
+		if (strcmp(name, net_refusal_name(each)) == 0) {
+			*refusal = each;
+			return true;
+		}
+	}
+	return false;
+}

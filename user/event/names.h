@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "bpf/abi.h"
+#include "bpf/net_abi.h"
 
 /* "open", "create", "exec", "connect", "fork", "exit", or "call:" and the name of a system call. */
 const char *event_kind_name(enum event_kind kind, struct arena *arena);
@@ -11,3 +11,5 @@ const char *fact_name(enum fact fact);
 const char *text_name(enum text_source source);
 /* NULL for a direct match. */
 const char *route_name(enum route route);
+const char *net_refusal_name(enum net_refusal refusal);
+bool net_refusal_find(const char *name, enum net_refusal *refusal);

@@ -6,6 +6,7 @@
 #include "kernel/baseline.h"
 #include "kernel/call_hooks.h"
 #include "kernel/hooks.h"
+#include "kernel/network.h"
 #include "kernel/programs.h"
 
 #include <bpf/bpf.h>
@@ -84,6 +85,7 @@ static int load(struct guard *guard)
 				 ((uint32_t)cpus - 1) * SCRATCHES_A_CPU + SCRATCHES_IN_REACH);
 	call_hooks_choose(guard);
 	programs_choose(guard);
+	network_choose(guard);
 
 	int err = baseline_choose(guard);
 
@@ -166,6 +168,7 @@ void guard_close(struct guard *guard)
 	if (guard->images.base)
 		munmap(guard->images.base, guard->images.size);
 	hooks_forget_types(guard);
+	network_close(guard);
 	picket_bpf__destroy(guard->bpf);
 	arena_free(&guard->arena);
 	*guard = (struct guard){ 0 };

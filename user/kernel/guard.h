@@ -25,8 +25,9 @@ struct guard {
 	enum backend backend;
 	struct guard_needs needs;
 	struct picket_bpf *bpf;
-	struct btf *types; /* only while it opens */
-	VEC(int) links;	   /* and whatever else must stay open for the programs to run */
+	struct network_bpf *network; /* NULL until a sandbox needs it */
+	struct btf *types;	     /* only while it opens */
+	VEC(int) links;		     /* and whatever else must stay open for the programs to run */
 	bool calls_by_fexit, has_32_bit_calls;
 	struct call_group {
 		uint32_t prototype;

@@ -34,6 +34,11 @@ bool is_of_baseline(const struct report *report)
 	return report->match_count && report->matches[0].image == IMAGE_BASELINE;
 }
 
+bool is_of_network(const struct report *report)
+{
+	return report->match_count && report->matches[0].image == IMAGE_NETWORK;
+}
+
 int report_decode(struct str record, int64_t boot_time, struct report *report, struct event *event)
 {
 	struct piece piece;
@@ -44,7 +49,8 @@ int report_decode(struct str record, int64_t boot_time, struct report *report, s
 	if (report->kind >= EVENT_KINDS || report->outcome >= OUTCOME_COUNT || report->route >= ROUTE_COUNT ||
 	    report->match_count > MATCH_ROOM || !report->lineage_count ||
 	    report->lineage_count > LINEAGE_ROOM ||
-	    (is_of_baseline(report) && report->matches[0].rule >= BASELINE_ITEMS))
+	    (is_of_baseline(report) && report->matches[0].rule >= BASELINE_ITEMS) ||
+	    (is_of_network(report) && report->matches[0].rule >= NET_REFUSALS))
 		return -EBADMSG;
 	start_event(report, event);
 	event->time = boot_time + (int64_t)report->time;

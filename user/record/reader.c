@@ -178,9 +178,10 @@ static bool decode_kind(const struct reader *reader, const Recording__Event *mes
 	const Recording__Baseline *baseline = message->baseline;
 	const uint32_t kind = reader->legend.kinds.numbers[message->kind];
 
-	recorded->of_baseline = baseline;
+	recorded->of_network = baseline && net_refusal_find(baseline->item, &recorded->refusal);
+	recorded->of_baseline = baseline && !recorded->of_network;
 	if (baseline)
-		return baseline_find(str_of(baseline->item), &recorded->item) &&
+		return (recorded->of_network || baseline_find(str_of(baseline->item), &recorded->item)) &&
 		       event_kind_find(str_of(baseline->kind), &recorded->event.kind);
 	if (kind != UNNAMED)
 		recorded->event.kind = kind;

@@ -1,6 +1,7 @@
 /* What a recording holds, in this build's terms. docs/recordings.md describes the file. */
 #pragma once
 
+#include "bpf/net_abi.h"
 #include "event/event.h"
 
 enum {
@@ -37,6 +38,8 @@ struct recorded_event {
 	size_t match_count;
 	bool of_baseline; /* the baseline reported it for `item`, and it is not for rules */
 	enum baseline_item item;
+	bool of_network; /* likewise, for `refusal` */
+	enum net_refusal refusal;
 };
 
 /* See struct counters. */

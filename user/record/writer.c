@@ -206,12 +206,15 @@ int recording_add_event(struct recording_writer *writer, const struct recorded_e
 	uint32_t programs[LINEAGE_ROOM];
 	struct text_list texts;
 
-	message.kind = recorded->of_baseline ? writer->baseline_place : writer->kind_places[event->kind];
+	const bool is_own = recorded->of_baseline || recorded->of_network;
+
+	message.kind = is_own ? writer->baseline_place : writer->kind_places[event->kind];
 	/* Loaded programs may report a kind that nothing watches, and no rule can match it. */
 	if (writer->err || message.kind == UNNAMED)
 		return writer->err;
-	if (recorded->of_baseline) {
-		baseline.item = (char *)baseline_words(recorded->item)->name;
+	if (is_own) {
+		baseline.item = (char *)(recorded->of_network ? net_refusal_name(recorded->refusal)
+							      : baseline_words(recorded->item)->name);
 		baseline.kind = (char *)event_kind_name(event->kind, &arena);
 		message.baseline = &baseline;
 	}

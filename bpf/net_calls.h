@@ -1,0 +1,170 @@
+/* Gives a call its error at once, and notes who made it. What leaves is decided in net_filter.h. */
+#pragma once
+
+#include "bpf/net_reach.h"
+#include "bpf/net_report.h"
+
+enum {
+	/* A refused segment is only dropped, so this is what ends the wait for its answer. */
+	RESOLVER_TIMEOUT_MS = 1500,
+	LAST_PORT = 65535,
+};
+
+NET_INLINE struct net_note *note_caller(struct bpf_sock *sock)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	struct net_note *note = note_of(sock);
+
+	if (note) {
+		note->pid = (__u32)task->tgid;
+		note->tid = (__u32)task->pid;
+		note->uid = task->real_cred->euid.val;
+	}
+	return note;
+}
+
+/* getaddrinfo() connects a UDP socket to each of its results to sort them, and sends nothing. */
+NET_ROUTINE int may_be_sorting(const struct net_end *peer)
+{
+	if (!peer || peer->transport != NET_UDP)
+		return false;
+
+	const struct net_end stream = { peer->address, peer->port, NET_TCP };
+
+	return !peer->port || peer->port == LAST_PORT || is_admitted(NET_LIST_ALLOW, &stream) ||
+	       names_of(peer->address);
+}
+
+NET_ROUTINE int owner_for_call(struct bpf_sock_addr *call, const struct net_end *peer)
+{
+	if (!peer)
+		return OWNER_OUTSIDER;
+
+	const struct net_end from = { .address = peer->address };
+
+	return owner_of(call, &from, peer);
+}
+
+NET_INLINE enum net_verdict judge_call(struct bpf_sock_addr *call, struct net_address address, bool connects)
+{
+	const struct net_sandbox *box = this_sandbox();
+	const __u32 protocol = WORD(call->protocol);
+	const struct net_end peer = {
+		.address = net_destination(address),
+		.port = bpf_ntohs((__u16)WORD(call->user_port)),
+		.transport = protocol == IPPROTO_TCP || protocol == IPPROTO_MPTCP ? NET_TCP
+			     : protocol == IPPROTO_UDP				  ? NET_UDP
+										  : 0,
+	};
+
+	if (!box->id)
+		return NET_PASS;
+
+	struct net_note *note = note_caller(call->sk);
+
+	if (!note) {
+		count_unjudged();
+		return refusal_verdict();
+	}
+	note->met_own_server = false;
+	note->resolver.port = 0;
+	if (is_resolver(&peer)) {
+		int timeout = RESOLVER_TIMEOUT_MS;
+
+		note->resolver = peer;
+		if (peer.transport == NET_UDP || !box->confines)
+			return NET_PASS;
+		if (!box->lists_names)
+			return refuse_peer(note, NET_REFUSED_QUESTION, &peer);
+		if (box->enforces)
+			bpf_setsockopt(call, IPPROTO_TCP, TCP_USER_TIMEOUT, &timeout, sizeof(timeout));
+		return NET_PASS;
+	}
+	if (!box->confines || !peer.transport || may_reach(bpf_get_socket_cookie(call), &peer))
+		return NET_PASS;
+
+	const bool is_loopback = net_is_loopback(peer.address);
+
+	if (is_loopback || is_in_list(NET_LIST_MACHINE, &peer)) {
+		/* A datagram's own packet tells best whom it is for, and its refusal reaches the caller. */
+		if (peer.transport == NET_UDP)
+			return NET_PASS;
+
+		const enum net_owner owner = owner_for_call(call, &peer);
+
+		if (owner == OWNER_SANDBOX) {
+			note->met_own_server = true;
+			return NET_PASS;
+		}
+		/* Programs wait for their own servers by trying. No packet is sent, lest an outsider be
+		 * first. */
+		if (owner == OWNER_NOBODY && is_loopback) {
+			note->told = peer;
+			if (box->enforces)
+				bpf_set_retval(-ECONNREFUSED);
+			return refusal_verdict();
+		}
+	}
+	if (connects && may_be_sorting(&peer))
+		return NET_PASS;
+	return refuse_peer(note, NET_REFUSED_ADDRESS, &peer);
+}
+
+/* The verifier has to see that the result is one of the two. */
+NET_INLINE int call_result(enum net_verdict verdict)
+{
+	return (int)masked(verdict, NET_PASS);
+}
+
+SEC("cgroup/connect4")
+int net_connect4(struct bpf_sock_addr *call)
+{
+	return call_result(judge_call(call, address_of_ipv4(WORD(call->user_ip4)), true));
+}
+
+SEC("cgroup/connect6")
+int net_connect6(struct bpf_sock_addr *call)
+{
+	return call_result(judge_call(call, IPV6_IN(call->user_ip6), true));
+}
+
+SEC("cgroup/sendmsg4")
+int net_send4(struct bpf_sock_addr *call)
+{
+	return call_result(judge_call(call, address_of_ipv4(WORD(call->user_ip4)), false));
+}
+
+SEC("cgroup/sendmsg6")
+int net_send6(struct bpf_sock_addr *call)
+{
+	return call_result(judge_call(call, IPV6_IN(call->user_ip6), false));
+}
+
+/* Any address may be bound: who gets in is decided on arrival. */
+NET_INLINE int note_bind(struct bpf_sock_addr *call)
+{
+	struct net_note *note = note_caller(call->sk);
+
+	if (note)
+		note->is_bound = true;
+	return NET_PASS;
+}
+
+SEC("cgroup/bind4")
+int net_bind4(struct bpf_sock_addr *call)
+{
+	return note_bind(call);
+}
+
+SEC("cgroup/bind6")
+int net_bind6(struct bpf_sock_addr *call)
+{
+	return note_bind(call);
+}
+
+SEC("cgroup/sock_create")
+int net_create(struct bpf_sock *sock)
+{
+	note_caller(sock);
+	return NET_PASS;
+}

@@ -1,0 +1,204 @@
+/*
+ * Decides which packets leave a sandbox's sockets and reach them. A TCP connection is judged by its first
+ * segment, in either direction, and a datagram by its flow.
+ */
+#pragma once
+
+#include "bpf/net_resolver.h"
+
+enum {
+	/* How long a datagram may take from one of the sandbox's sockets, which is then closed, to another.
+	 */
+	OWN_DATAGRAM_SECONDS = 2,
+};
+
+NET_ROUTINE int owner_for_packet(struct __sk_buff *skb, const struct net_end *from, const struct net_end *to)
+{
+	return from && to ? owner_of(skb, from, to) : OWNER_OUTSIDER;
+}
+
+/* Packets leave after address translation. This is the peer that the socket asked for. */
+NET_INLINE struct net_end peer_of(const struct bpf_sock *sock)
+{
+	struct net_end peer = { address_of_ipv4(WORD(sock->dst_ip4)), bpf_ntohs(sock->dst_port), NET_TCP };
+
+	if (WORD(sock->family) == AF_INET6)
+		peer.address = IPV6_IN(sock->dst_ip6);
+	return peer;
+}
+
+NET_INLINE enum net_verdict send_segment(struct __sk_buff *skb, struct net_packet *packet)
+{
+	struct bpf_sock *sock = socket_of(skb);
+
+	if (!sock)
+		return refusal_verdict();
+
+	const struct net_end peer = peer_of(sock);
+
+	if (is_resolver(&peer)) {
+		packet->to = peer;
+		return send_segment_to_resolver(skb, packet);
+	}
+	if ((packet->flags & (TCP_SYN | TCP_ACK)) != TCP_SYN || !this_sandbox()->confines ||
+	    is_admitted(NET_LIST_ALLOW, &peer))
+		return NET_PASS;
+
+	struct net_note *note = note_of(sock);
+
+	if (note && skb->ifindex == LOOPBACK_DEVICE) {
+		const enum net_owner owner = owner_for_packet(skb, &packet->from, &packet->to);
+
+		/* The server has just closed, or an earlier connection of these ports lingers. */
+		if (owner == OWNER_SANDBOX || (owner == OWNER_NOBODY && note->met_own_server))
+			return NET_PASS;
+	}
+	return refuse_peer(note, NET_REFUSED_ADDRESS, &peer);
+}
+
+NET_ROUTINE int send_datagram(struct __sk_buff *skb, struct net_packet *packet)
+{
+	const struct net_sandbox *box = this_sandbox();
+	struct net_note *note = note_of_packet(skb);
+	const __u64 socket = bpf_get_socket_cookie(skb);
+
+	if (!packet || !note)
+		return refusal_verdict();
+	/* Docker's resolver is on another port, to which questions are translated. */
+	if (note->resolver.port && same_address(&note->resolver, &packet->to) &&
+	    skb->ifindex == LOOPBACK_DEVICE &&
+	    owner_for_packet(skb, &packet->from, &packet->to) != OWNER_SANDBOX)
+		packet->to.port = DNS_PORT;
+	if (is_resolver(&packet->to))
+		return send_datagram_to_resolver(skb, packet);
+	if (!box->confines)
+		return NET_PASS;
+
+	const enum net_owner owner = skb->ifindex == LOOPBACK_DEVICE
+					     ? owner_for_packet(skb, &packet->from, &packet->to)
+					     : OWNER_OUTSIDER;
+
+	if (owner == OWNER_SANDBOX) {
+		open_flow(0, &packet->from);
+		return NET_PASS;
+	}
+	if (may_reach(socket, &packet->to))
+		return NET_PASS;
+	/* As when a server answers a client that has gone. */
+	if (owner == OWNER_NOBODY)
+		return box->enforces ? NET_DROP_QUIETLY : NET_PASS;
+	if (!box->enforces)
+		open_flow(socket, &packet->to);
+	return refuse_peer(note, NET_REFUSED_ADDRESS, &packet->to);
+}
+
+NET_INLINE bool is_local_ping(const struct __sk_buff *skb, const struct net_packet *packet)
+{
+	return (packet->protocol == IPPROTO_ICMP || packet->protocol == IPPROTO_ICMPV6) &&
+	       !packet->has_options && skb->ifindex == LOOPBACK_DEVICE && net_is_loopback(packet->to.address);
+}
+
+NET_INLINE enum net_verdict judge_departure(struct __sk_buff *skb)
+{
+	const struct net_sandbox *box = this_sandbox();
+	const struct bpf_sock *sock = socket_of(skb);
+	struct net_packet packet = { 0 };
+
+	if (!box->id || !sock)
+		return NET_PASS;
+	read_packet(skb, &packet);
+	/* A raw socket writes its own headers. */
+	if (!packet.to.transport || packet.has_options || sock->type == SOCK_RAW) {
+		if (!box->confines || is_local_ping(skb, &packet))
+			return NET_PASS;
+		return refuse_peer(note_of_packet(skb), NET_REFUSED_PROTOCOL, &packet.to);
+	}
+	if (box->confines && is_resolver(&packet.from) &&
+	    refuse_peer(note_of_packet(skb), NET_REFUSED_POSING, &packet.from) == NET_DROP)
+		return NET_DROP;
+	return packet.to.transport == NET_TCP ? send_segment(skb, &packet) : send_datagram(skb, &packet);
+}
+
+SEC("cgroup_skb/egress")
+int net_egress(struct __sk_buff *skb)
+{
+	return (int)masked(judge_departure(skb), NET_PASS | NET_DROP_QUIETLY);
+}
+
+NET_ROUTINE int is_from_sandbox(struct __sk_buff *skb, const struct net_packet *packet)
+{
+	if (!packet || skb->ingress_ifindex != LOOPBACK_DEVICE)
+		return false;
+
+	const enum net_owner owner = owner_for_packet(skb, &packet->to, &packet->from);
+
+	if (owner != OWNER_NOBODY)
+		return owner == OWNER_SANDBOX;
+
+	const __u64 *sent = find_flow(0, &packet->from);
+
+	return sent && *sent + OWN_DATAGRAM_SECONDS * SECONDS > bpf_ktime_get_boot_ns();
+}
+
+/* Outsiders choose how often they try, so each socket reports one. */
+NET_ROUTINE int judge_client(struct __sk_buff *skb, const struct net_packet *packet)
+{
+	if (!packet)
+		return refusal_verdict();
+	if (is_from_sandbox(skb, packet))
+		return NET_PASS;
+
+	const bool is_udp = packet->to.transport == NET_UDP;
+	const bool is_listed = is_admitted(NET_LIST_LISTEN, &packet->to);
+
+	if (is_udp && (is_listed || !this_sandbox()->enforces))
+		open_flow(bpf_get_socket_cookie(skb), &packet->from);
+	if (is_listed)
+		return NET_PASS;
+
+	struct net_note *note = note_of_packet(skb);
+
+	if (note && !note->told_of_client && (!is_udp || note->is_bound)) {
+		note->told_of_client = true;
+		report_ends(note, NET_REFUSED_CLIENT, &packet->to, &packet->from);
+	}
+	return refusal_verdict();
+}
+
+NET_INLINE enum net_verdict judge_arrival(struct __sk_buff *skb)
+{
+	const struct net_sandbox *box = this_sandbox();
+	struct bpf_sock *sock = socket_of(skb);
+	const bool is_local = skb->ingress_ifindex == LOOPBACK_DEVICE;
+	struct net_packet packet = { 0 };
+
+	if (!box->id || !sock)
+		return NET_PASS;
+	read_packet(skb, &packet);
+	if (!packet.to.transport || sock->type == SOCK_RAW)
+		return is_local && (packet.protocol == IPPROTO_ICMP || packet.protocol == IPPROTO_ICMPV6)
+			       ? NET_PASS
+			       : refusal_verdict();
+	if (packet.to.transport == NET_TCP) {
+		/* With SYN cookies, a listener takes a connection whose first segment it never saw. */
+		if ((packet.flags & (TCP_SYN | TCP_ACK)) == TCP_SYN ||
+		    (sock->state == BPF_TCP_LISTEN && !is_local))
+			return box->confines ? judge_client(skb, &packet) : NET_PASS;
+		return is_resolver(&packet.from) ? receive_segment_from_resolver(skb, &packet) : NET_PASS;
+	}
+	if (is_resolver(&packet.from)) {
+		const struct net_note *note = note_of(sock);
+
+		if (note && note->has_asked)
+			return receive_datagram_from_resolver(skb, &packet);
+	}
+	if (!box->confines || find_flow(bpf_get_socket_cookie(skb), &packet.from))
+		return NET_PASS;
+	return judge_client(skb, &packet);
+}
+
+SEC("cgroup_skb/ingress")
+int net_ingress(struct __sk_buff *skb)
+{
+	return (int)masked(judge_arrival(skb), NET_PASS);
+}

@@ -1,0 +1,5 @@
+/* The programs that hold a profile's network and watch DNS answers. They are the same on every backend. */
+#include "bpf/net_calls.h"
+#include "bpf/net_filter.h"
+
+char licence[] SEC("license") = "Dual MIT/GPL";

@@ -1,0 +1,26 @@
+/* Turns a profile's network entries into what the kernel looks up. */
+#pragma once
+
+#include "kernel/network_setting.h"
+#include "lang/profile_entries.h"
+
+struct range_row {
+	struct net_range_key key;
+	struct net_services services;
+};
+
+struct name_row {
+	struct net_name_key key;
+	struct net_name value;
+};
+
+/* No two rows have the same key. */
+struct network_tables {
+	struct net_sandbox sandbox;
+	VEC(struct range_row) ranges;
+	VEC(struct name_row) names;
+};
+
+/* The caller has set the sandbox's id, and zeroed the rest. -E2BIG if there are over NET_SERVICES. */
+int network_tables_build(struct network_tables *tables, const struct network_policy *policy,
+			 const struct network_setting *setting, struct arena *arena);
