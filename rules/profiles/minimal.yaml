@@ -33,6 +33,7 @@ files:
     - /**/.git/config.worktree
     - /**/.git/config.lock
     - /**/.git/commondir
+    - /**/.git/info/attributes
     - /**/.git/modules/**/hooks
     - /**/.git/modules/**/config
     - /**/.git/modules/**/config.worktree
@@ -65,6 +66,8 @@ files:
     - ~/.xprofile
     - ~/.xinitrc
     - ~/.xsessionrc
+  # As a file or a link, these would point git at hooks and configuration elsewhere.
+  protected_names: [.git, .git/modules]
   unprotected:
     - $TMPDIR
     - /**/node_modules

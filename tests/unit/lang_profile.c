@@ -19,7 +19,8 @@ Test(profile, the_builtin_ones_refuse_all_or_nothing)
 
 Test(profile, a_file_extends_the_baseline_unless_it_says_otherwise)
 {
-	cr_assert_eq(refused(written("")), BASELINE_ALL);
+	cr_assert_eq(written("")->profile.refused, BASELINE_ALL);
+	assert_warning(written("# extends: agent\n")->loaded, "the profile is empty");
 	cr_assert_eq(refused(written("---\npermit:\n---\n")), BASELINE_ALL);
 	cr_assert_eq(refused(written("extends: none\n")), 0);
 	assert_warning(written("extends: none\npermit: [bpf]\n")->loaded, "'permit' has no effect");
@@ -86,6 +87,7 @@ Test(profile, nothing_that_is_not_understood_is_ignored)
 		{ "files: {read: [[/a]]}", "an item of 'files.read' has to be a text" },
 		{ "files:\n  deny:\n    -\n", "an item of 'files.deny' has to be a text" },
 		{ "limits: {memory: }", "'limits.memory' has to be a text" },
+		{ "files: {protected_names: ~/a}", "a path goes under files.protected" },
 		{ "permit: [secret]", "did you mean 'secrets'?" },
 		{ "syscalls: {deny: [keyclt]}",
 		  ":1:19 ERR_VALIDATE 'keyclt' is no system call that libseccomp knows; did you mean 'keyctl'?" },

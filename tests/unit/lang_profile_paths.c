@@ -185,6 +185,7 @@ Test(profile_paths, configuration_is_protected_and_ordinary_work_is_not)
 		"work/.git/modules/a/b/config",
 		"work/.git/commondir",
 		"work/.envrc",
+		"work/a/.git",
 		"work/.vscode/tasks.json",
 		"work/a/.mcp.json",
 		"work/dotfiles/zshrc",

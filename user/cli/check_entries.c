@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "lang/ascii.h"
+#include "sandbox/fence_files.h"
 
 #include <arpa/inet.h>
 
@@ -11,6 +12,7 @@ struct row {
 	const char *key, *value;
 	const struct entry_origin *origin; /* NULL for what follows from the profile as a whole */
 	const char *strength, *reason;
+	bool is_name_only;
 	bool allows; /* the strength is that for what is not listed */
 };
 
@@ -47,10 +49,16 @@ static void add_paths(struct rows *rows, const struct profile *profile, enum pat
 				   .value = entry->path,
 				   .origin = &entry->origin,
 				   .strength = excepts ? APPLIED : NULL,
+				   .is_name_only = entry->is_file,
 				   .allows = list->confines };
 
-		if (!excepts && !backend_uses_hooks(backend))
-			row.strength = strength_name(STRENGTH_KILLED_AFTERWARDS);
+		if (!excepts && !backend_uses_hooks(backend)) {
+			const struct fence_hold hold = fence_hold_of_entry(profile, kind, entry);
+
+			row.strength =
+				hold.strength == STRENGTH_NONE ? "not held" : strength_name(hold.strength);
+			row.reason = hold.why;
+		}
 		add_row(rows, row);
 	}
 }
@@ -182,6 +190,8 @@ void print_entries(const struct profile *profile, enum backend backend, struct b
 		}
 		buf_printf(out, "%-18s  %-28s  ", row->key, strength);
 		buf_add_printable(out, str_of(row->value));
+		if (row->is_name_only)
+			buf_add_text(out, ", but not below it");
 		if (row->origin && row->origin->where.file)
 			print_origin(&row->origin->where, out);
 		buf_add_char(out, '\n');

@@ -44,6 +44,7 @@ static const struct setting settings[] = {
 	{ "limits.output", SHAPE_ONE, LIMIT_OUTPUT, read_limit },
 	{ "limits.time", SHAPE_ONE, LIMIT_TIME, read_limit },
 	{ "limits.tmp", SHAPE_ONE, LIMIT_TMP, read_limit },
+	{ "files.protected_names", SHAPE_LIST, PATHS_PROTECTED, read_protected_name },
 	{ "network.allow", SHAPE_LIST, ENDPOINTS_ALLOW, read_endpoint },
 	{ "network.restricted", SHAPE_LIST, ENDPOINTS_RESTRICTED, read_endpoint },
 	{ "network.listen", SHAPE_LIST, ENDPOINTS_LISTEN, read_endpoint },

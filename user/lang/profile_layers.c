@@ -53,7 +53,7 @@ static void add_parents(struct reading *reading, const struct node *root)
 			add_parent(reading, *parent);
 }
 
-void add_text_layer(struct reading *reading, const char *path, struct str bytes, bool is_builtin)
+bool add_text_layer(struct reading *reading, const char *path, struct str bytes, bool is_builtin)
 {
 	struct reporter *reporter = &reading->reporter;
 	size_t guessed;
@@ -64,14 +64,14 @@ void add_text_layer(struct reading *reading, const char *path, struct str bytes,
 	const struct node *root = NULL;
 
 	if (!documents)
-		return;
+		return true;
 	VEC_EACH(document, &documents->children) {
 		if ((*document)->kind == NODE_NULL)
 			continue;
 		if (root) {
 			report(reporter, CODE_ERR_YAML_VALIDATE, origin_of(*document),
 			       "a profile is one YAML document; remove the '---' before this");
-			return;
+			return true;
 		}
 		root = *document;
 	}
@@ -85,6 +85,7 @@ void add_text_layer(struct reading *reading, const char *path, struct str bytes,
 		       "a profile is a mapping, such as 'extends: agent'%s",
 		       root->kind == NODE_SEQUENCE ? "; a rule file goes after -r" : "");
 	}
+	return root;
 }
 
 static void report_unread(struct reading *reading, const char *path, const char *name,
@@ -143,7 +144,10 @@ static void add_file_layer(struct reading *reading, const char *name, const stru
 		report_unread(reading, path, name, asker, err);
 	} else {
 		VEC_PUSH(&profile->arena, &profile->files, lasting(reading, path));
-		add_text_layer(reading, path, buf_str(&text), false);
+		if (!add_text_layer(reading, path, buf_str(&text), false) && !asker)
+			diagnose(
+				reading->reporter.out, CODE_WEAK_RULE, &(struct location){ .file = path },
+				"the profile is empty, and so means 'baseline', which lists no file or address");
 	}
 	visit->has_ended = true;
 }

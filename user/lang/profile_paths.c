@@ -285,6 +285,32 @@ void read_path(struct reading *reading, const struct item *item, int which)
 		add_pattern(&listing, buf_str(&pattern));
 }
 
+/* Whatever has that name, in any folder, but not what is below it. */
+static void add_anywhere(struct listing *listing, const char *name)
+{
+	add_entry(listing->reading, listing->kind,
+		  (struct path_entry){ .origin = listing->origin,
+				       .path = arena_printf(&listing->scratch, ANYWHERE "%s", name),
+				       .is_glob = true,
+				       .is_file = true });
+}
+
+void read_protected_name(struct reading *reading, const struct item *item, int which)
+{
+	AUTO(listing_free) struct listing listing = listing_of(reading, item, which);
+	AUTO(buf_free) struct buf names = { 0 };
+
+	if (listing.origin.is_builtin && reading->permits_configuration)
+		return;
+	if (!tidy_wild(&listing, item->text, &names))
+		return;
+	if (!names.len || is_one_of(*item->text, "/~$") || names.len >= PATH_MAX)
+		complain(reading, item, CODE_ERR_VALIDATE,
+			 "is no name such as .git; a path goes under files.protected");
+	else
+		add_anywhere(&listing, buf_str(&names).data + 1);
+}
+
 /* False if no folder of PATH has it. */
 static bool add_from_search_path(struct listing *listing, struct str name)
 {
@@ -332,12 +358,7 @@ void read_program(struct reading *reading, const struct item *item, int which)
 			 "has no effect: it is not in PATH (%s); write its path",
 			 reading->context->search_path ? reading->context->search_path : "");
 	if (which == PATHS_EXEC_DENY)
-		add_entry(
-			reading, PATHS_EXEC_DENY,
-			(struct path_entry){ .origin = listing.origin,
-					     .path = arena_printf(&listing.scratch, ANYWHERE "%s", name.data),
-					     .is_glob = true,
-					     .is_file = true });
+		add_anywhere(&listing, name.data);
 }
 
 void read_socket(struct reading *reading, const struct item *item, int which)

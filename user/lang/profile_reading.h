@@ -53,7 +53,8 @@ const char *lasting(struct reading *reading, const char *text);
 
 /* profile_layers.c. `asker` is the value of the `extends` that names it, or NULL on the command line. */
 void add_named_layer(struct reading *reading, const char *name, const struct node *asker);
-void add_text_layer(struct reading *reading, const char *path, struct str bytes, bool is_builtin);
+/* False if it holds no YAML but null. */
+bool add_text_layer(struct reading *reading, const char *path, struct str bytes, bool is_builtin);
 /* A path that a file gives, as seen from that file's folder. */
 const char *path_beside(struct reading *reading, const struct node *asker, const char *path);
 
@@ -73,6 +74,7 @@ struct resolved resolve_links(struct arena *arena, const char *path);
 
 /* The readers of items. `which` tells apart the keys that share one. */
 void read_path(struct reading *reading, const struct item *item, int which);
+void read_protected_name(struct reading *reading, const struct item *item, int which);
 void read_program(struct reading *reading, const struct item *item, int which);
 void read_socket(struct reading *reading, const struct item *item, int which);
 /* Adds the devices and the standard streams, and warns of entries that others defeat. */
