@@ -1,7 +1,9 @@
 #include "cli/file_alerts.h"
 
+#include "base/mountinfo.h"
 #include "compile/path_entries.h"
 #include "event/hook_table.h"
+#include "sandbox/fence_planted.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -18,6 +20,7 @@ struct refusal {
 	enum path_list_kind list;
 	enum deed deed;
 	const char *path; /* NULL if it is unknown */
+	const char *held; /* what lies in a folder that the fence keeps from moving, or NULL */
 };
 
 static const char *text_of(const struct value *value, struct arena *arena)
@@ -123,9 +126,29 @@ static bool is_fences_error(const struct event *event)
 	return error == EACCES || error == EPERM || error == EROFS || error == EBUSY || error == EXDEV;
 }
 
+/* A search of PATH gets EACCES from a folder that the user cannot enter, whether or not the file is there. */
+static bool is_vain_search(struct refusal refusal)
+{
+	return (refusal.list == PATHS_READ || refusal.list == PATHS_EXEC_ALLOW) &&
+	       access(refusal.path, F_OK) < 0 && errno == ENOENT;
+}
+
+static bool explain_pin(const struct fence_files *fenced, struct refusal *refusal)
+{
+	for (size_t i = 0; fenced && i < fenced->places.count; i++) {
+		const struct finding *place = &fenced->places.items[i];
+
+		if (place->list != PATHS_UNPROTECTED && path_within(place->path, refusal->path)) {
+			*refusal = (struct refusal){ place->list, DEED_EXPOSE, refusal->path, place->path };
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Finds the list, if any, for which the fence has refused a call. */
-static bool explain_failure(const struct profile *profile, const struct event *event, struct refusal *refusal,
-			    struct arena *arena)
+static bool explain_failure(const struct profile *profile, const struct fence_files *fenced,
+			    const struct event *event, struct refusal *refusal, struct arena *arena)
 {
 	static const enum path_list_kind order[] = { PATHS_DENY,  PATHS_PROTECTED, PATHS_READ_ONLY,
 						     PATHS_WRITE, PATHS_EXEC_DENY, PATHS_EXEC_ALLOW,
@@ -145,14 +168,10 @@ static bool explain_failure(const struct profile *profile, const struct event *e
 		for (size_t at = 0; at < ARRAY_SIZE(order); at++) {
 			refusal->list = order[at];
 			if (refuses(profile, *refusal))
-				return true;
-			if (renames && event->facts.number[FACT_ERRNO] == EBUSY && order[at] != PATHS_WRITE &&
-			    order[at] != PATHS_READ &&
-			    entry_below(&profile->paths[order[at]], refusal->path, arena)) {
-				refusal->deed = DEED_EXPOSE;
-				return true;
-			}
+				return !is_vain_search(*refusal);
 		}
+		if (renames && event->facts.number[FACT_ERRNO] == EBUSY && explain_pin(fenced, refusal))
+			return true;
 	}
 	return false;
 }
@@ -215,7 +234,8 @@ static struct alert alert_for(struct alerter *alerter, const struct profile *pro
 	const struct path_entry *entry = NULL;
 
 	if (is_known && !allows)
-		entry = path_list_find(list, refusal.path) ?: entry_below(list, refusal.path, arena);
+		entry = path_list_find(list, refusal.held ?: refusal.path)
+				?: entry_below(list, refusal.path, arena);
 
 	struct advice advice = {
 		.rule = arena_printf(arena, "Profile: %s", key),
@@ -252,9 +272,17 @@ static const char *matching_path(const struct profile *profile, const struct eve
 	return second;
 }
 
+static bool makes_name(const struct event *event)
+{
+	const uint64_t making = HOOK_BIT(HOOK_MKDIR) | HOOK_BIT(HOOK_MKNOD) | HOOK_BIT(HOOK_SYMLINK) |
+				HOOK_BIT(HOOK_LINK) | HOOK_BIT(HOOK_RENAME);
+
+	return event->kind >= EVENT_CALL ? hooks_of(event->kind) & making : is_set(event, FACT_OPEN_WRITE);
+}
+
 bool raise_file_alert(struct alerter *alerter, const struct profile *profile,
-		      const struct profile_rules *rules, const struct event *event,
-		      const struct report *report)
+		      const struct profile_rules *rules, const struct fence_files *fenced,
+		      const struct event *event, const struct report *report)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const struct match *match = report->matches;
@@ -271,7 +299,7 @@ bool raise_file_alert(struct alerter *alerter, const struct profile *profile,
 	if (match < end) {
 		refusal.list = rules->lists[match->rule % ARRAY_SIZE(rules->lists)];
 		refusal.path = matching_path(profile, event, refusal, &arena);
-	} else if (!explain_failure(profile, event, &refusal, &arena)) {
+	} else if (!explain_failure(profile, fenced, event, &refusal, &arena)) {
 		return false;
 	}
 
@@ -280,5 +308,7 @@ bool raise_file_alert(struct alerter *alerter, const struct profile *profile,
 	alert.outcome = match < end ? report->outcome : OUTCOME_DENIED;
 	alert.certain = match == end || match->certain;
 	alerter_send(alerter, alert);
+	if (fenced && alert.outcome == OUTCOME_KILLED && alert.certain && refusal.path && makes_name(event))
+		fence_take_back(fenced, refusal.path, event->kind >= EVENT_CALL);
 	return alert.outcome != OUTCOME_WOULD_DENY;
 }

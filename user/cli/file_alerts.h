@@ -3,8 +3,10 @@
 
 #include "cli/alerter.h"
 #include "compile/profile_rules.h"
+#include "sandbox/fence_files.h"
 
-/* For a report that the profile's image has a part in. Tells whether it stopped the act. */
+/* For a report that the profile's image has a part in. Tells whether it stopped the act. With `fenced`, it
+ * takes back what a killed process has made. */
 bool raise_file_alert(struct alerter *alerter, const struct profile *profile,
-		      const struct profile_rules *rules, const struct event *event,
-		      const struct report *report);
+		      const struct profile_rules *rules, const struct fence_files *fenced,
+		      const struct event *event, const struct report *report);

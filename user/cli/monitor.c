@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/log.h"
+#include "cli/call_alerts.h"
 #include "cli/file_alerts.h"
 #include "cli/network_alerts.h"
 #include "kernel/report.h"
@@ -56,8 +57,10 @@ static void on_report(struct str record, void *context)
 				(struct rule_match){ policy->plans.items[report.matches[i].rule].rule,
 						     report.outcome, report.matches[i].certain };
 
+	raise_call_alert(&monitor->alerter, monitor->profile, &event, monitor->mode);
+
 	const bool stopped = raise_file_alert(&monitor->alerter, monitor->profile, monitor->profile_rules,
-					      &event, &report);
+					      monitor->fenced_files, &event, &report);
 
 	alerter_raise(&monitor->alerter, &event, matches, count,
 		      stopped && report.outcome != OUTCOME_ALLOWED);

@@ -5,6 +5,7 @@
 #include "cli/recorder.h"
 #include "compile/profile_rules.h"
 #include "kernel/guard.h"
+#include "sandbox/fence_files.h"
 
 struct losses {
 	uint64_t reports;  /* the ring was full, or a record malformed */
@@ -20,6 +21,8 @@ struct monitor {
 	const struct identity *identity;
 	const struct profile *profile;
 	const struct profile_rules *profile_rules;
+	const struct fence_files *fenced_files; /* NULL unless the fence holds them */
+	enum mode mode;
 	uint64_t sandbox;
 	const char *hostname;
 	struct alerter alerter;

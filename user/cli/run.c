@@ -11,6 +11,7 @@
 #include "kernel/network.h"
 #include "kernel/proof.h"
 #include "kernel/requirements.h"
+#include "sandbox/fence_planted.h"
 #include "sandbox/launch.h"
 #include "sandbox/privileges.h"
 #include "sandbox/tmp.h"
@@ -254,6 +255,8 @@ static int supervise(struct session *session, char **command, const struct fence
 	tzset();
 	monitor->hostname = getenv("FALCO_HOSTNAME") ? getenv("FALCO_HOSTNAME") : session->host.nodename;
 	monitor->sandbox = session->cgroup.id;
+	monitor->fenced_files = fence ? &fence->files : NULL;
+	monitor->mode = mode;
 	monitor->profile = &session->rules.profile;
 	monitor->profile_rules = profile_rules_of(session);
 	recorder_start(&monitor->recorder, &session->rules.policy, &session->identity, monitor->hostname,
@@ -276,6 +279,8 @@ static int supervise(struct session *session, char **command, const struct fence
 	});
 
 	monitor_finish(monitor);
+	if (fence)
+		fence_tell_planted(&fence->files);
 	write_stats(session);
 	return status;
 }

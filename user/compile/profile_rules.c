@@ -1,6 +1,7 @@
 #include "compile/profile_rules.h"
 
 #include "compile/path_entries.h"
+#include "event/calls.h"
 
 #include <errno.h>
 
@@ -176,6 +177,19 @@ static void add_rule(struct buf *text, const char *name, const char *action, con
 		   name, action, condition);
 }
 
+/* seccomp refuses them, so this only reports. */
+static void add_denied_calls(struct buf *text, const named_entries *calls)
+{
+	AUTO(buf_free) struct buf condition = { 0 };
+	enum event_kind kind;
+
+	VEC_EACH(call, calls)
+		if (call_kind(call->name, &kind))
+			buf_printf(&condition, "%sevt.type = %s", condition.len ? OR : "", call->name);
+	if (condition.len)
+		add_rule(text, "syscalls.deny", "alert", buf_str(&condition).data);
+}
+
 int profile_rules_compile(struct profile_rules *rules, const struct profile *profile,
 			  enum profile_means means, struct diagnostics *diagnostics)
 {
@@ -192,10 +206,11 @@ int profile_rules_compile(struct profile_rules *rules, const struct profile *pro
 		rules->lists[count++] = guard->list;
 		add_rule(&text, path_list_key(guard->list), "deny", guard->conditions[means]);
 	}
-	if (!has_lists)
-		return 0;
-	if (means == PROFILE_BY_FENCE)
+	if (has_lists && means == PROFILE_BY_FENCE)
 		add_rule(&text, "fence", "alert", FENCE_REFUSALS);
+	add_denied_calls(&text, &profile->privileges.denied_calls);
+	if (!text.len)
+		return 0;
 	if (ruleset_add_text(&rules->set, "profile", buf_str(&text), &own) == 0 &&
 	    ruleset_finish(&rules->set, &own) == 0) {
 		for (size_t i = 0; i < count; i++) {

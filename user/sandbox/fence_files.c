@@ -6,6 +6,7 @@
 #include "sandbox/fence_domain.h"
 
 #include <dirent.h>
+#include <limits.h>
 #include <sys/statvfs.h>
 
 /* Names that a start may read from folders, for each of these, and the mounts that it may make. */
@@ -110,7 +111,7 @@ static bool is_on_writable_mount(const char *path)
 }
 
 /* What is read-only on the host stays so. Landlock is enough for /proc, where modes cannot be changed. */
-static int seal_root(struct fence_files *files, const path_vec *trees)
+static int seal_root(struct fence_files *files)
 {
 	mount_list mounts = { 0 };
 	const int err = mountinfo_read(&files->arena, &mounts);
@@ -118,12 +119,12 @@ static int seal_root(struct fence_files *files, const path_vec *trees)
 	if (err < 0)
 		return log_errno(err, "cannot list the mounts");
 	files->seals_root = true;
-	VEC_EACH(tree, trees) {
+	VEC_EACH(tree, &files->trees) {
 		if (!path_within(*tree, "/proc") && is_on_writable_mount(*tree))
 			VEC_PUSH(&files->arena, &files->writable, *tree);
 	}
 	VEC_EACH(mount, &mounts) {
-		if ((strcmp(mount->point, "/proc") == 0 || lies_in(trees, mount->point)) &&
+		if ((strcmp(mount->point, "/proc") == 0 || lies_in(&files->trees, mount->point)) &&
 		    strcmp(mount->type, "autofs") != 0 && is_on_writable_mount(mount->point))
 			VEC_PUSH(&files->arena, &files->writable, mount->point);
 	}
@@ -132,10 +133,9 @@ static int seal_root(struct fence_files *files, const path_vec *trees)
 
 /* A bare name under exec.deny is not looked for: a mount would keep a build from replacing its own program.
  */
-static void search_refused(struct search *search, const path_vec *trees)
+void fence_files_search(const struct fence_files *files, struct search *search, unsigned int lists)
 {
-	const unsigned int floating =
-		LIST_BIT(PATHS_DENY) | LIST_BIT(PATHS_READ_ONLY) | LIST_BIT(PATHS_PROTECTED);
+	const unsigned int floating = lists & ~LIST_BIT(PATHS_EXEC_DENY);
 	const struct profile *profile = search->profile;
 	path_vec others = { 0 };
 
@@ -145,11 +145,12 @@ static void search_refused(struct search *search, const path_vec *trees)
 	search->names_left = NAMES_FOR_ANCHORED;
 	for (size_t i = 0; i < ARRAY_SIZE(refusing); i++) {
 		VEC_EACH(entry, &profile->paths[refusing[i]].entries) {
-			if (!entry_floats(entry) && fence_needs_mounts_for(profile, refusing[i], entry))
+			if (lists & LIST_BIT(refusing[i]) && !entry_floats(entry) &&
+			    fence_needs_mounts_for(profile, refusing[i], entry))
 				search_for_entry(search, refusing[i], entry);
 		}
 	}
-	VEC_EACH(tree, trees) {
+	VEC_EACH(tree, &files->trees) {
 		if (!path_within(*tree, "/proc") &&
 		    !(profile->workspace && path_within(*tree, profile->workspace)))
 			VEC_PUSH(search->arena, &others, *tree);
@@ -161,7 +162,7 @@ static void search_refused(struct search *search, const path_vec *trees)
 }
 
 /* Only a folder whose parent can be written could be renamed. */
-static void pin_above(struct fence_files *files, struct table *seen, const path_vec *trees, const char *path)
+static void pin_above(struct fence_files *files, struct table *seen, const char *path)
 {
 	const char *parent = "/";
 
@@ -171,15 +172,16 @@ static void pin_above(struct fence_files *files, struct table *seen, const path_
 
 		if (!*known) {
 			*known = arena_copy(&files->arena, text.data, text.len);
-			if (!files->seals_root || lies_in(trees, parent))
+			if (!files->seals_root || lies_in(&files->trees, parent))
 				VEC_PUSH(&files->arena, &files->pinned, *known);
 		}
 		parent = *known;
 	}
 }
 
-static void choose_places(struct fence_files *files, const struct search *refused, const path_vec *trees)
+static void choose_places(struct fence_files *files)
 {
+	const struct search *refused = &files->refused;
 	struct table seen = { 0 };
 
 	files->refused_were_cut = refused->was_cut;
@@ -187,7 +189,7 @@ static void choose_places(struct fence_files *files, const struct search *refuse
 		const bool is_needed =
 			found->list == PATHS_UNPROTECTED
 				? found->type != DT_LNK &&
-					  (!files->seals_root || lies_in(trees, found->path)) &&
+					  (!files->seals_root || lies_in(&files->trees, found->path)) &&
 					  is_on_writable_mount(found->path)
 				: needs_mount_at(refused->profile, found->list, found->path);
 
@@ -198,7 +200,7 @@ static void choose_places(struct fence_files *files, const struct search *refuse
 			return;
 		}
 		VEC_PUSH(&files->arena, &files->places, *found);
-		pin_above(files, &seen, trees, found->path);
+		pin_above(files, &seen, found->path);
 	}
 }
 
@@ -207,7 +209,6 @@ int fence_files_prepare(struct fence_files *files, const struct profile *profile
 	struct search allowed = { .arena = &files->arena,
 				  .profile = profile,
 				  .names_left = NAMES_FOR_ALLOWED };
-	struct search refused = { .arena = &files->arena, .profile = profile };
 	const bool has_landlock = fence_holds_lists(profile);
 
 	for (size_t i = 0; i < ARRAY_SIZE(allowing); i++) {
@@ -222,16 +223,18 @@ int fence_files_prepare(struct fence_files *files, const struct profile *profile
 				       LIST_BIT(PATHS_EXEC_ALLOW),
 			       &profile->workspace, 1);
 	files->allowed_were_cut = has_landlock && allowed.was_cut;
+	files->trees = outermost_writable(&allowed);
 
-	const path_vec trees = outermost_writable(&allowed);
 	int err = has_landlock ? landlock_lists_make(&files->lists, &allowed) : 0;
 
-	if (!err && profile->paths[PATHS_WRITE].confines && !lies_in(&trees, "/"))
-		err = seal_root(files, &trees);
+	if (!err && profile->paths[PATHS_WRITE].confines && !lies_in(&files->trees, "/"))
+		err = seal_root(files);
 	if (err < 0)
 		return err;
-	search_refused(&refused, &trees);
-	choose_places(files, &refused, &trees);
+	clock_gettime(CLOCK_REALTIME_COARSE, &files->start);
+	files->refused = (struct search){ .arena = &files->arena, .profile = profile };
+	fence_files_search(files, &files->refused, UINT_MAX);
+	choose_places(files);
 	return 0;
 }
 

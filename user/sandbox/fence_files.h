@@ -7,6 +7,8 @@
 #include "compile/plan.h"
 #include "sandbox/landlock_lists.h"
 
+#include <time.h>
+
 typedef VEC(const char *) path_vec;
 
 /* A zeroed struct refuses nothing. */
@@ -17,6 +19,9 @@ struct fence_files {
 	path_vec writable;	    /* each before those below it */
 	VEC(struct finding) places; /* of the lists that refuse */
 	path_vec pinned;	    /* the folders above them, which must keep their names */
+	path_vec trees;		    /* the outermost of what PATHS_WRITE names */
+	struct search refused;	    /* all that was found, with or without a mount */
+	struct timespec start;	    /* by the clock of file times */
 	bool allowed_were_cut, refused_were_cut;
 };
 
@@ -27,6 +32,8 @@ bool fence_needs_mounts_for(const struct profile *profile, enum path_list_kind l
 			    const struct path_entry *entry);
 /* 0 or a negative errno, logged. */
 int fence_files_prepare(struct fence_files *files, const struct profile *profile);
+/* Looks for what some of the lists that refuse name, as far as the command can reach. */
+void fence_files_search(const struct fence_files *files, struct search *search, unsigned int lists);
 void fence_files_free(struct fence_files *files);
 
 struct fence_hold {

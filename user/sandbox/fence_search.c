@@ -22,6 +22,7 @@ typedef VEC(const struct step *) step_list;
 struct folder {
 	const char *path; /* "" for the root */
 	step_list steps;  /* that its names are tried against; those of one entry are neighbours */
+	size_t depth;	  /* below where the search began */
 	bool is_protected;
 };
 
@@ -157,6 +158,7 @@ static struct folder visit(struct walk *walk, const struct folder *parent, const
 
 	struct folder folder = {
 		.path = arena_printf(&walk->arena, "%s/%s", parent->path, name),
+		.depth = parent->depth + 1,
 		.is_protected = !is_exception && (parent->is_protected || ended & LIST_BIT(PATHS_PROTECTED)),
 	};
 
@@ -214,10 +216,31 @@ static bool is_sought(const struct folder *folder, const struct step *step)
 	return step->list != PATHS_UNPROTECTED || (folder->is_protected && !step->is_any_depth);
 }
 
-/* Plain names need no listing, so they are found past the bound too. */
+/* NULL if it takes a listing. */
+static const char *plain_name(const struct folder *folder, const struct step *step)
+{
+	const struct step *first = step->is_any_depth ? step->next : step;
+
+	return is_sought(folder, step) && !first->is_wild ? first->name : NULL;
+}
+
+static void try_plain_names(struct walk *walk, const struct folder *folder)
+{
+	VEC_EACH(step, &folder->steps) {
+		const char *name = plain_name(folder, *step);
+
+		for (const struct step **other = folder->steps.items; name && other < step; other++) {
+			if (plain_name(folder, *other) && strcmp(plain_name(folder, *other), name) == 0)
+				name = NULL;
+		}
+		if (name)
+			enqueue(walk, folder, name, DT_UNKNOWN);
+	}
+}
+
+/* Past the bound, the plain names at the top still count: those of a workspace and of its .git. */
 static void search_folder(struct walk *walk, const struct folder *folder)
 {
-	const size_t queued = walk->queue.count;
 	bool needs_listing = false;
 
 	VEC_EACH(step, &folder->steps)
@@ -226,15 +249,9 @@ static void search_folder(struct walk *walk, const struct folder *folder)
 		list_folder(walk, folder);
 	if (needs_listing && walk->search->names_left)
 		return;
-	walk->queue.count = queued;
-	VEC_EACH(step, &folder->steps) {
-		bool is_new = is_sought(folder, *step) && !(*step)->is_wild;
-
-		for (const struct step **other = folder->steps.items; is_new && other < step; other++)
-			is_new = !is_sought(folder, *other) || strcmp((*other)->name, (*step)->name) != 0;
-		if (is_new)
-			enqueue(walk, folder, (*step)->name, DT_UNKNOWN);
-	}
+	if (!needs_listing || folder->depth == 0 ||
+	    (folder->depth == 1 && strcmp(basename(folder->path), ".git") == 0))
+		try_plain_names(walk, folder);
 }
 
 static void drain(struct walk *walk)
@@ -280,6 +297,7 @@ void search_folders(struct search *search, unsigned int lists, const char *const
 		for (char *rest = arena_printf(&walk.arena, "%s", folders[i] + 1);
 		     rest && *rest && folder.steps.count;)
 			folder = visit(&walk, &folder, strsep(&rest, "/"), DT_DIR);
+		folder.depth = 0;
 		VEC_PUSH(&walk.arena, &walk.queue, folder);
 	}
 	drain(&walk);

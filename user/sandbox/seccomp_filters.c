@@ -214,12 +214,6 @@ static int compile_denied(struct compiler *compiler, const named_entries *calls)
 
 	VEC_EACH(call, calls) {
 		compiler->where = call->origin.where;
-		if (!is_known(call->name)) {
-			diagnose(compiler->diagnostics, CODE_ERR_VALIDATE, &compiler->where,
-				 "unknown system call '%s'%s", call->name,
-				 near_call(compiler->scratch, call->name));
-			return -EINVAL;
-		}
 		if (strcmp(call->name, "execve") == 0) {
 			diagnose(
 				compiler->diagnostics, CODE_ERR_VALIDATE, &compiler->where,
