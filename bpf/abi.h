@@ -374,6 +374,7 @@ struct counters {
 	__u64 lost;	 /* not sent, because the ring was full */
 	__u64 unjudged;	 /* no memory to judge in: refused if a rule is enforced on such events */
 	__u64 untracked; /* no room to remember a process or program, whose facts are then unknown */
+	__u64 oversized; /* writes past the limit on the size of a file */
 };
 
 /* What every profile but `none` refuses, unless it permits the item by name. */
@@ -513,9 +514,10 @@ struct home {
 struct whereabouts {
 	__u32 pid; /* in the first pid namespace */
 	__u32 cgroup_level;
+	__u64 cgroup_id;
 };
 
 _Static_assert(sizeof(struct program) == 5680, "hidden padding");
 _Static_assert(sizeof(struct process) == 1048, "hidden padding");
-_Static_assert(sizeof(struct sandbox) == 88, "hidden padding");
+_Static_assert(sizeof(struct sandbox) == 96, "hidden padding");
 _Static_assert(sizeof(struct report) == 1568, "hidden padding");

@@ -4,6 +4,7 @@
 #include "bpf/exec.h"
 #include "bpf/fence.h"
 #include "bpf/file_key.h"
+#include "bpf/limits.h"
 #include "bpf/lineage.h"
 #include "bpf/mapping.h"
 #include "bpf/moves.h"
@@ -41,12 +42,14 @@ SEC("syscall")
 int locate(struct whereabouts *answer)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
+	const struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
 
 	own_top_mount = (__u64)BPF_CORE_READ(task, nsproxy, mnt_ns, root);
 	if (is_chrooted(task))
 		chroot_dentry = (__u64)BPF_CORE_READ(task, fs, root.dentry);
 	answer->pid = (__u32)task->tgid;
-	answer->cgroup_level = (__u32)BPF_CORE_READ(task, cgroups, dfl_cgrp, level);
+	answer->cgroup_level = (__u32)BPF_CORE_READ(cgroup, level);
+	answer->cgroup_id = BPF_CORE_READ(cgroup, kn, id);
 	return 0;
 }
 

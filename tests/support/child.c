@@ -44,6 +44,25 @@ static const struct cgroup *own_cgroup(void)
 	return cgroup.path ? &cgroup : NULL;
 }
 
+/* While a run has borrowed controllers from a cgroup, only its annex takes processes. */
+static pid_t fork_into(const struct cgroup *cgroup)
+{
+	const int64_t deadline = test_deadline();
+	pid_t pid;
+
+	while ((pid = cgroup_fork(cgroup)) == -EBUSY && ms_until(deadline)) {
+		struct cgroup annex = CGROUP_NONE;
+
+		if (cgroup_open(textf("%s/" CGROUP_ANNEX, cgroup->path), &annex) < 0)
+			continue;
+		pid = cgroup_fork(&annex);
+		cgroup_close(&annex);
+		if (pid >= 0)
+			break;
+	}
+	return pid;
+}
+
 const char *test_cgroup(void)
 {
 	return own_cgroup() ? own_cgroup()->path : NULL;
@@ -159,7 +178,7 @@ struct child *child_start(struct invocation how)
 	(how.terminal ? connect_terminal : connect_pipes)(child, streams);
 	/* A child that ends without reading its input must not take the test with it. */
 	(void)signal(SIGPIPE, SIG_IGN);
-	child->pid = cgroup ? cgroup_fork(cgroup) : fork();
+	child->pid = cgroup ? fork_into(cgroup) : fork();
 	if (child->pid == 0)
 		become(&how, streams, environment);
 	cr_assert_gt(child->pid, 0, "cannot fork");

@@ -55,6 +55,8 @@ static bool parse_line(char *line, struct mount_entry *mount)
 		.point = unescape(words[POINT]),
 		.type = unescape(strsep(&line, " ")),
 	};
+	(void)strsep(&line, " ");
+	mount->options = line ? line : "";
 	return true;
 }
 

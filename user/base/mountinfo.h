@@ -11,6 +11,7 @@ struct mount_entry {
 	const char *root;   /* within its file system */
 	const char *point;
 	const char *type;
+	const char *options; /* of its file system, with commas between */
 };
 
 typedef VEC(struct mount_entry) mount_list;

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "cli/call_alerts.h"
 #include "cli/file_alerts.h"
+#include "cli/limit_alerts.h"
 #include "cli/network_alerts.h"
 #include "kernel/report.h"
 
@@ -106,15 +107,35 @@ static void tell_losses(struct monitor *monitor, struct losses now)
 	monitor->told = now;
 }
 
+static int64_t nanoseconds_now(void)
+{
+	struct timespec clock = { 0 };
+
+	clock_gettime(CLOCK_REALTIME, &clock);
+	return clock.tv_sec * INT64_C(1000000000) + clock.tv_nsec;
+}
+
+static void tell_limits(struct monitor *monitor)
+{
+	struct limits *limits = monitor->limits;
+
+	if (limits_is_pending(limits, LIMIT_FILE_SIZE) &&
+	    guard_counters(monitor->guard, monitor->sandbox).oversized)
+		limits_note(limits, LIMIT_FILE_SIZE);
+	if (limits->reached == monitor->limits_told)
+		return;
+	raise_limit_alerts(&monitor->alerter, limits, limits->reached & ~monitor->limits_told,
+			   &(struct event){ .time = nanoseconds_now(),
+					    .hostname = monitor->hostname,
+					    .identity = monitor->identity });
+	monitor->limits_told = limits->reached;
+}
+
 /* Raises the alarm where a recording marks the skipped runs, so that a replay raises it at the same place. */
 static struct losses note_losses(struct monitor *monitor)
 {
 	const struct losses now = losses_of(monitor);
-	struct timespec clock = { 0 };
-
-	clock_gettime(CLOCK_REALTIME, &clock);
-
-	const int64_t time = clock.tv_sec * INT64_C(1000000000) + clock.tv_nsec;
+	const int64_t time = nanoseconds_now();
 
 	recorder_add_losses(&monitor->recorder, (struct recorded_losses){ now.reports, now.unjudged,
 									  now.untracked, now.skipped, time });
@@ -137,6 +158,7 @@ void monitor_poll(void *context)
 	const size_t batch = guard_read_reports(monitor->guard, on_report, monitor);
 	const bool look = now != monitor->last_look;
 
+	tell_limits(monitor);
 	if (look)
 		tell_losses(monitor, note_losses(monitor));
 	else if (monitor->recorder.writer && batch >= CROWDED_BATCH)
@@ -151,6 +173,7 @@ void monitor_finish(struct monitor *monitor)
 {
 	while (guard_read_reports(monitor->guard, on_report, monitor))
 		continue;
+	tell_limits(monitor);
 	tell_losses(monitor, note_losses(monitor));
 	recorder_finish(&monitor->recorder);
 }

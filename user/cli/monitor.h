@@ -6,6 +6,7 @@
 #include "compile/profile_rules.h"
 #include "kernel/guard.h"
 #include "sandbox/fence_files.h"
+#include "sandbox/limits.h"
 
 struct losses {
 	uint64_t reports;  /* the ring was full, or a record malformed */
@@ -23,13 +24,15 @@ struct monitor {
 	const struct profile_rules *profile_rules;
 	const struct fence_files *fenced_files; /* NULL unless the fence holds them */
 	enum mode mode;
+	struct limits *limits;
 	uint64_t sandbox;
 	const char *hostname;
 	struct alerter alerter;
 	struct recorder recorder;
 
 	uint64_t reports, malformed;
-	uint64_t alarmed; /* skipped runs that an alert has told of */
+	uint64_t alarmed;     /* skipped runs that an alert has told of */
+	uint32_t limits_told; /* LIMIT_BITs */
 	struct losses told;
 	time_t last_look;
 };

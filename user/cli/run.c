@@ -31,6 +31,7 @@ struct session {
 	struct fence fence;
 	struct cgroup cgroup;
 	struct ledger ledger;
+	struct limits limits;
 	struct monitor monitor;
 	struct utsname host;
 	VEC(const char *) own_paths; /* picket's files, which the baseline protects */
@@ -41,6 +42,7 @@ static void session_free(struct session *session)
 {
 	cgroup_destroy(&session->cgroup);
 	ledger_settle(&session->ledger);
+	limits_free(&session->limits);
 	guard_close(&session->guard);
 	homes_close(&session->homes);
 	fence_free(&session->fence);
@@ -138,6 +140,8 @@ static int compile_profile(struct session *session, const struct run_options *op
 static int open_guard(struct session *session, enum backend backend, size_t binding_bytes)
 {
 	struct guard_needs with_hooks = { .baseline = session->rules.profile.refused,
+					  .file_size =
+						  session->rules.profile.limits[LIMIT_FILE_SIZE].amount != 0,
 					  .arena_bytes = binding_bytes };
 
 	guard_needs_add(&with_hooks, &session->rules.policy);
@@ -217,6 +221,18 @@ static int make_private_folder(struct session *session, enum mode mode)
 	return err < 0 ? log_errno(err, "cannot make the private folder %s", profile->tmp) : 0;
 }
 
+static int set_limits(struct session *session, enum mode mode)
+{
+	const struct profile *profile = &session->rules.profile;
+	const bool enforced = mode == MODE_ENFORCE;
+	const int err = limits_need_ledger(profile, enforced)
+				? launch_open_ledger(&session->cgroup, &session->ledger)
+				: 0;
+
+	return err < 0 ? err
+		       : limits_set(&session->limits, profile, enforced, &session->cgroup, &session->ledger);
+}
+
 /* Hooks hold the baseline by themselves. */
 static int prepare_fence(struct session *session)
 {
@@ -254,6 +270,7 @@ static int supervise(struct session *session, char **command, const struct fence
 	uname(&session->host);
 	tzset();
 	monitor->hostname = getenv("FALCO_HOSTNAME") ? getenv("FALCO_HOSTNAME") : session->host.nodename;
+	monitor->limits = &session->limits;
 	monitor->sandbox = session->cgroup.id;
 	monitor->fenced_files = fence ? &fence->files : NULL;
 	monitor->mode = mode;
@@ -267,6 +284,7 @@ static int supervise(struct session *session, char **command, const struct fence
 		.argv = command,
 		.cgroup = &session->cgroup,
 		.ledger = &session->ledger,
+		.limits = &session->limits,
 		.links = session->guard.links.items,
 		.link_count = session->guard.links.count,
 		.process_map = guard_process_map(&session->guard),
@@ -292,6 +310,7 @@ static int run(struct run_options *options)
 		.rules = { .policy = { .records = options->record != NULL } },
 		.cgroup = CGROUP_NONE,
 		.ledger = LEDGER_NONE,
+		.limits = LIMITS_NONE,
 		.stats_fd = -1,
 		.monitor = {
 			.guard = &session.guard,
@@ -324,6 +343,8 @@ static int run(struct run_options *options)
 	if (!err)
 		err = make_private_folder(&session, options->mode);
 	if (!err)
+		err = set_limits(&session, options->mode);
+	if (!err)
 		err = prepare_fence(&session);
 
 	const bool fenced = !backend_uses_hooks(session.guard.backend) && options->mode == MODE_ENFORCE;
@@ -339,6 +360,7 @@ static int run(struct run_options *options)
 		fence_tell(&session.fence);
 		fence_files_tell(&session.fence.files, &session.rules.profile);
 	}
+	limits_tell(&session.limits);
 	privileges_tell(&session.rules.profile);
 	return supervise(&session, options->command, fenced ? &session.fence : NULL, options->mode);
 }

@@ -13,6 +13,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <time.h>
 
 /* The analyser assumes that nothing declared only in a system header frees memory. */
@@ -117,7 +118,6 @@ static int locate_self(struct guard *guard)
 		return guard_fail(guard, err, "cannot ask the kernel for picket's own pid");
 	if (guard->self.cgroup_level + 1 >= CGROUP_LEVELS)
 		return guard_fail(guard, 0, "picket's cgroup is more than %d levels deep", CGROUP_LEVELS - 2);
-	guard->bpf->bss->sandbox_levels = UINT64_C(1) << (guard->self.cgroup_level + 1);
 	return 0;
 }
 
@@ -184,6 +184,17 @@ int guard_upload(struct guard *guard, struct str bytes, uint32_t *offset)
 	return 0;
 }
 
+/* When picket was located, it was either in the cgroup's parent or in CGROUP_ANNEX beside it. */
+int guard_find_level(struct guard *guard, const struct cgroup *cgroup, uint32_t *level)
+{
+	struct stat parent;
+
+	if (fstatat(cgroup->fd, "..", &parent, 0) < 0)
+		return guard_fail(guard, -errno, "cannot find the parent of the sandbox's cgroup");
+	*level = guard->self.cgroup_level + (parent.st_ino == guard->self.cgroup_id);
+	return 0;
+}
+
 int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup,
 		      const struct placed_policy images[static SANDBOX_IMAGES], enum mode mode)
 {
@@ -191,9 +202,12 @@ int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup,
 		.id = cgroup->id,
 		.mode = mode,
 		.baseline = guard->needs.baseline,
-		.level = guard->self.cgroup_level + 1,
 	};
+	int err = guard_find_level(guard, cgroup, &sandbox.level);
 
+	if (err < 0)
+		return err;
+	guard->bpf->bss->sandbox_levels |= UINT64_C(1) << sandbox.level;
 	for (size_t i = 0; i < SANDBOX_IMAGES && images[i].policy; i++) {
 		sandbox.images[i] = images[i].ref;
 		sandbox.hooked |= images[i].policy->hooked;
@@ -201,10 +215,8 @@ int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup,
 		sandbox.enforced |= images[i].policy->enforced;
 		sandbox.keeps_environment |= images[i].policy->needs_environment;
 	}
-
-	const int err = bpf_map_update_elem(bpf_map__fd(guard->bpf->maps.sandboxes), &cgroup->id, &sandbox,
-					    BPF_NOEXIST);
-
+	err = bpf_map_update_elem(bpf_map__fd(guard->bpf->maps.sandboxes), &cgroup->id, &sandbox,
+				  BPF_NOEXIST);
 	if (err < 0)
 		return guard_fail(guard, err, "cannot add a sandbox");
 	return programs_attach_cgroup(guard, cgroup);
@@ -254,8 +266,11 @@ uint64_t guard_skipped_runs(const struct guard *guard)
 	struct bpf_program *program;
 	uint64_t count = 0;
 
+	/* count_oversized judges nothing, and is skipped whenever an interrupt sends a signal during it. */
 	bpf_object__for_each_program(program, guard->bpf->obj) count +=
-		bpf_program__autoload(program) ? skipped_runs_of(bpf_program__fd(program)) : 0;
+		bpf_program__autoload(program) && program != guard->bpf->progs.count_oversized
+			? skipped_runs_of(bpf_program__fd(program))
+			: 0;
 	VEC_EACH(stub, &guard->stubs)
 		count += skipped_runs_of(*stub);
 	return count;

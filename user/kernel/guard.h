@@ -13,6 +13,7 @@ struct guard_needs {
 	bool watches[EVENT_KINDS], foresees[EVENT_KINDS], observes[EVENT_KINDS]; /* as in struct policy */
 	bool no_fexit;
 	bool environments;
+	bool file_size;	    /* writes past a limit on it are counted */
 	bool names;	    /* a rule asks for fd.sip.name, so DNS answers are watched */
 	size_t arena_bytes; /* for all images and bindings */
 };
@@ -64,7 +65,9 @@ int guard_fail(struct guard *guard, int err, const char *format, ...) PRINTF(3, 
 
 /* Copies an image or a binding into the kernel, and gives its offset. */
 int guard_upload(struct guard *guard, struct str bytes, uint32_t *offset);
-/* From here on the policy holds in the cgroup, which must be a child of picket's own. */
+/* The depth of a cgroup that comes from cgroup_create(), as the kernel counts it. */
+int guard_find_level(struct guard *guard, const struct cgroup *cgroup, uint32_t *level);
+/* From here on the policy holds in the cgroup, which must come from cgroup_create(). */
 int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup,
 		      const struct placed_policy images[static SANDBOX_IMAGES], enum mode mode);
 /* Asks the kernel what one of picket's own descriptors leads to. O_PATH will do. */

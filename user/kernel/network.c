@@ -130,7 +130,6 @@ int network_guard(struct guard *guard, const struct cgroup *cgroup, const struct
 	struct network_setting setting = { 0 };
 	struct network_tables tables = { .sandbox = {
 						 .id = cgroup->id,
-						 .level = guard->self.cgroup_level + 1,
 						 .enforces = policy->confines && mode == MODE_ENFORCE,
 					 } };
 	const char *unread = NULL;
@@ -138,8 +137,11 @@ int network_guard(struct guard *guard, const struct cgroup *cgroup, const struct
 	if (!policy->confines && !guard->needs.names)
 		return 0;
 
-	int err = network_setting_read(&setting, &arena, &unread);
+	int err = guard_find_level(guard, cgroup, &tables.sandbox.level);
 
+	if (err < 0)
+		return err;
+	err = network_setting_read(&setting, &arena, &unread);
 	if (err < 0)
 		return guard_fail(guard, err, "cannot read %s", unread);
 	if (network_tables_build(&tables, policy, &setting, &arena) < 0)

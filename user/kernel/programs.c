@@ -20,6 +20,7 @@ enum need {
 	IF_FEXIT_OTHER,
 	IF_FEXIT_32,
 	IF_NO_FEXIT,
+	IF_FILE_SIZE,
 };
 
 enum place {
@@ -46,6 +47,7 @@ static const struct use {
 	{ "track_fork", ALL, ALWAYS, 0, ON_TRACE },
 	{ "trace_fork", ALL, IF_WATCHED, EVENT_BIT(EVENT_FORK), ON_TRACE },
 	{ "trace_exec", ALL, ALWAYS, 0, ON_TRACE },
+	{ "count_oversized", ALL, IF_FILE_SIZE, 1, ON_TRACE },
 	{ "lsm_exec", HOOKS, IF_ENFORCED, EVENT_BIT(EVENT_EXEC), ON_HOOK },
 	{ "lsm_open", HOOKS, IF_WATCHED, EVENTS_OPEN, ON_HOOK },
 	{ "lsm_unopened", HOOKS, IF_ENFORCED, EVENT_BIT(EVENT_CREATE), ON_HOOK },
@@ -111,6 +113,7 @@ static bool is_needed(const struct use *use, const struct guard *guard)
 		[IF_WATCHED] = guard->needs.watched,
 		[IF_ENFORCED] = guard->needs.enforced,
 		[IF_KILLING] = guard->needs.killing,
+		[IF_FILE_SIZE] = guard->needs.file_size,
 		[IF_BASELINE] = guard->needs.baseline,
 		[IF_FEXIT] =
 			guard->calls_by_fexit && guard->calls[0].functions.count ? guard->needs.watched : 0,

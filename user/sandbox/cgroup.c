@@ -18,6 +18,7 @@
 enum {
 	KILL_AGAIN_MS = 250,
 	NAME_DIGITS = 12,
+	MAX_CONTROL_FILE = 64 << 20,
 };
 
 static int write_control(const struct cgroup *cgroup, const char *file, const char *text)
@@ -25,6 +26,37 @@ static int write_control(const struct cgroup *cgroup, const char *file, const ch
 	AUTO(close_fd) int fd = openat(cgroup->fd, file, O_WRONLY | O_CLOEXEC);
 
 	return fd < 0 ? -errno : write_all(fd, str_of(text));
+}
+
+int cgroup_write(const char *path, const char *file, const char *text)
+{
+	AUTO(cgroup_close) struct cgroup cgroup = CGROUP_NONE;
+	const int err = cgroup_open(path, &cgroup);
+
+	return err < 0 ? err : write_control(&cgroup, file, text);
+}
+
+char *cgroup_read(struct arena *arena, const char *path, const char *file)
+{
+	AUTO(buf_free) struct buf text = { 0 };
+
+	if (buf_add_file(&text, arena_printf(arena, "%s/%s", path, file), MAX_CONTROL_FILE) < 0)
+		return NULL;
+	return arena_copy(arena, buf_str(&text).data, text.len);
+}
+
+uint64_t cgroup_count(const char *path, const char *file, const char *key)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const struct str start = str_of(key ? arena_printf(&arena, "%s ", key) : "");
+
+	for (char *lines = cgroup_read(&arena, path, file); lines;) {
+		const char *line = strsep(&lines, "\n");
+
+		if (str_starts(str_of(line), start))
+			return strtoull(line + start.len, NULL, 10);
+	}
+	return 0;
 }
 
 /* Takes the descriptor on success. */
@@ -51,6 +83,11 @@ int cgroup_create(const char *name, struct cgroup *cgroup)
 
 	if (err < 0)
 		return err;
+
+	char *last = strrchr(parent, '/');
+
+	if (last && strcmp(last + 1, CGROUP_ANNEX) == 0)
+		*last = '\0';
 
 	const char *path = arena_printf(&arena, "%s/%s", parent, name);
 	AUTO(close_fd) int fd = folder_make_claimed(path, 0755);

@@ -1,6 +1,8 @@
 /* The cgroup v2 folder of one sandbox. Functions return 0 or a negative errno, and stay quiet. */
 #pragma once
 
+#include "base/arena.h"
+
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -17,11 +19,16 @@ enum {
 
 #define CGROUP_NONE ((struct cgroup){ .fd = -1 })
 
+/* Where the processes of a cgroup wait while it lends controllers; see cgroup_loan.h. */
+#define CGROUP_ANNEX "picket-callers"
+
 /* The folder of the caller's own v2 cgroup, on unified and hybrid hosts. -ENOENT without cgroup v2. */
 int cgroup_own_path(char **path);
+/* The same on the v1 hierarchy that has this controller. -ENOENT if none has. */
+int cgroup_own_v1_path(const char *controller, char **path);
 /*
  * Makes a child of the caller's own cgroup, so that the caller's limits and enclosing sandboxes still apply.
- * -EOPNOTSUPP when the kernel lacks cgroup.kill.
+ * From CGROUP_ANNEX it makes a sibling. -EOPNOTSUPP when the kernel lacks cgroup.kill.
  */
 int cgroup_create(const char *name, struct cgroup *cgroup);
 /* Opens a cgroup that exists. */
@@ -40,5 +47,13 @@ int cgroup_remove(const struct cgroup *cgroup);
 void cgroup_close(struct cgroup *cgroup);
 /* Kills all that is in it, waits for that, and removes it with any cgroups below. Accepts CGROUP_NONE. */
 int cgroup_destroy(struct cgroup *cgroup);
+
+/* These take the path of a cgroup of either version, or of any such folder of the kernel's. */
+int cgroup_write(const char *path, const char *file, const char *text);
+/* NULL when it cannot be read. */
+char *cgroup_read(struct arena *arena, const char *path, const char *file);
+/* The number after `key` at the start of a line, or the file's first if `key` is NULL. 0 if there is none. */
+uint64_t cgroup_count(const char *path, const char *file, const char *key);
+
 /* Removes the empty cgroups beside this one that are named picket-<12 hex digits> and whose maker is dead. */
 void cgroup_sweep_beside(const struct cgroup *cgroup);

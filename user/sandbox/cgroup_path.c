@@ -1,4 +1,4 @@
-/* Finds the caller's own v2 cgroup among the mounts. */
+/* Finds the caller's own cgroups among the mounts. */
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/mountinfo.h"
@@ -12,6 +12,7 @@
 
 enum {
 	MAX_PROC_FILE = 64 << 20,
+	FIND_TRIES = 3,
 };
 
 /* NULL when it cannot be read. */
@@ -43,7 +44,8 @@ static bool holds_caller(const char *folder)
 	AUTO(arena_free) struct arena arena = { 0 };
 	struct statfs filesystem;
 
-	if (statfs(folder, &filesystem) < 0 || filesystem.f_type != CGROUP2_SUPER_MAGIC)
+	if (statfs(folder, &filesystem) < 0 ||
+	    (filesystem.f_type != CGROUP2_SUPER_MAGIC && filesystem.f_type != CGROUP_SUPER_MAGIC))
 		return false;
 
 	char *members = read_text(&arena, arena_printf(&arena, "%s/cgroup.procs", folder));
@@ -104,28 +106,38 @@ static const char *find_in_mount(struct arena *arena, const char *mount_point, c
 	return rest ? search(arena, mount_point, hidden, rest) : NULL;
 }
 
-static const char *own_cgroup(struct arena *arena)
+static bool has_word(struct arena *arena, const char *commas, const char *word)
+{
+	return strstr(arena_printf(arena, ",%s,", commas), arena_printf(arena, ",%s,", word)) != NULL;
+}
+
+/* Here and below, `controller` is NULL for v2. */
+static const char *own_cgroup(struct arena *arena, const char *controller)
 {
 	for (char *lines = read_text(arena, "/proc/self/cgroup"); lines;) {
-		const char *line = strsep(&lines, "\n");
+		char *line = strsep(&lines, "\n");
+		const char *hierarchy = strsep(&line, ":");
+		const char *controllers = strsep(&line, ":");
 
-		if (str_starts(str_of(line), str_of("0::")))
-			return without_lone_slash(line + strlen("0::"));
+		if (line &&
+		    (controller ? has_word(arena, controllers, controller) : strcmp(hierarchy, "0") == 0))
+			return without_lone_slash(line);
 	}
 	return NULL;
 }
 
-int cgroup_own_path(char **path)
+static int find_own(const char *controller, char **path)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
-	const char *own = own_cgroup(&arena);
+	const char *own = own_cgroup(&arena, controller);
 	const char *best = NULL;
 	mount_list mounts;
 
 	if (!own || mountinfo_read(&arena, &mounts) < 0)
 		return -ENOENT;
 	VEC_EACH(mount, &mounts) {
-		if (strcmp(mount->type, "cgroup2") != 0)
+		if (strcmp(mount->type, controller ? "cgroup" : "cgroup2") != 0 ||
+		    (controller && !has_word(&arena, mount->options, controller)))
 			continue;
 
 		const char *found = find_in_mount(&arena, mount->point, without_lone_slash(mount->root), own);
@@ -143,4 +155,19 @@ int cgroup_own_path(char **path)
 		return -ENOMEM;
 	*path = copy;
 	return 0;
+}
+
+int cgroup_own_path(char **path)
+{
+	int err = -ENOENT;
+
+	/* Another run may move the caller into CGROUP_ANNEX, or out of it, during the search. */
+	for (int tries = 0; err == -ENOENT && tries < FIND_TRIES; tries++)
+		err = find_own(NULL, path);
+	return err;
+}
+
+int cgroup_own_v1_path(const char *controller, char **path)
+{
+	return find_own(controller, path);
 }

@@ -21,6 +21,7 @@ enum request_kind {
 	REQUEST_HOLD_CGROUP, /* at `path` */
 	REQUEST_HOLD_PINS,   /* at `path` */
 	REQUEST_HOLD_LEDGER, /* at `path` */
+	REQUEST_HOLD_TIMER,  /* ends the sandbox once it is readable */
 	REQUEST_WAKE_WITH,   /* continues picket once `pid` is no longer stopped; 0 cancels */
 };
 

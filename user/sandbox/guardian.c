@@ -20,6 +20,7 @@ struct charge {
 	struct pins pins;
 	struct ledger ledger;
 	int process_map;
+	int timer;
 	pid_t stopped_command;
 };
 
@@ -59,6 +60,9 @@ static int obey(struct charge *charge, const struct request *request, int fd)
 	case REQUEST_HOLD_PROCESS_MAP:
 		charge->process_map = fd;
 		return fd < 0 ? -EBADF : 0;
+	case REQUEST_HOLD_TIMER:
+		charge->timer = fd;
+		return fd < 0 ? -EBADF : 0;
 	case REQUEST_HOLD_CGROUP:
 		return hold(request, fd, &charge->cgroup.path, &charge->cgroup.fd);
 	case REQUEST_HOLD_PINS:
@@ -72,6 +76,17 @@ static int obey(struct charge *charge, const struct request *request, int fd)
 	return -EINVAL;
 }
 
+/* picket may be stopped, or stuck in a write. This does not wait, since picket may also be about to ask. */
+static void end_in_time(struct charge *charge)
+{
+	struct stat folder;
+
+	cgroup_kill(&charge->cgroup, 0);
+	if (fstat(charge->cgroup.fd, &folder) == 0)
+		strays_kill(charge->process_map, folder.st_ino, RETRY_MS);
+	close_fd(&charge->timer);
+}
+
 static void serve_while_picket_lives(int socket, struct charge *charge)
 {
 	const pid_t picket = getppid();
@@ -79,9 +94,15 @@ static void serve_while_picket_lives(int socket, struct charge *charge)
 	int fd;
 
 	for (;;) {
-		if (charge->stopped_command &&
-		    poll(&(struct pollfd){ .fd = socket, .events = POLLIN }, 1, WATCH_MS) <= 0) {
-			if (has_left_stop(charge->stopped_command) && getppid() == picket)
+		struct pollfd waits[] = { { .fd = socket, .events = POLLIN },
+					  { .fd = charge->timer, .events = POLLIN } };
+
+		poll(waits, ARRAY_SIZE(waits), charge->stopped_command ? WATCH_MS : -1);
+		if (waits[1].revents) {
+			end_in_time(charge);
+		} else if (!waits[0].revents) {
+			if (charge->stopped_command && has_left_stop(charge->stopped_command) &&
+			    getppid() == picket)
 				kill(picket, SIGCONT);
 		} else if (companion_receive(socket, &request, &fd)) {
 			companion_answer(socket, obey(charge, &request, fd));
@@ -93,9 +114,11 @@ static void serve_while_picket_lives(int socket, struct charge *charge)
 
 static void guard(int socket)
 {
-	struct charge charge = {
-		.cgroup = CGROUP_NONE, .pins = PINS_NONE, .ledger = LEDGER_NONE, .process_map = -1
-	};
+	struct charge charge = { .cgroup = CGROUP_NONE,
+				 .pins = PINS_NONE,
+				 .ledger = LEDGER_NONE,
+				 .process_map = -1,
+				 .timer = -1 };
 	struct stat folder;
 
 	if (setsid() < 0)
@@ -145,6 +168,8 @@ int guardian_brief(const struct companion *guardian, const struct launch *launch
 		err = hand_over(guardian, REQUEST_HOLD_PINS, pins->path, pins->fd);
 	if (err == 0 && launch->ledger->fd >= 0)
 		err = guardian_entrust(guardian, launch->ledger);
+	if (err == 0 && launch->limits->enforced && launch->limits->timer >= 0)
+		err = hand_over(guardian, REQUEST_HOLD_TIMER, "", launch->limits->timer);
 	for (size_t i = 0; err == 0 && i < launch->link_count; i++)
 		err = hand_over(guardian, REQUEST_HOLD_LINK, "", launch->links[i]);
 	return err;

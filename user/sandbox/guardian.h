@@ -1,6 +1,7 @@
 /*
- * The process that ends a sandbox when picket dies. It has its own session and lives outside the sandbox, and
- * it keeps the links attached until the cgroup is empty. Functions return 0 or a negative errno.
+ * The process that ends a sandbox when picket dies, or when its time is up. It has its own session and lives
+ * outside the sandbox, and it keeps the links attached until the cgroup is empty. Functions return 0 or a
+ * negative errno.
  */
 #pragma once
 

@@ -19,6 +19,7 @@
 
 enum {
 	TICK_MS = 1000,
+	OWN_WAITS = 2,
 	EXIT_CANNOT_RUN = 126,
 	EXIT_NOT_FOUND = 127,
 	EXIT_SIGNAL_BASE = 128,
@@ -118,6 +119,8 @@ static _Noreturn void become_command(const struct launch *launch, int gate)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (read(gate, &go, 1) != 1 || getppid() != self.pid)
 		_exit(EXIT_OWN_FAILURE);
+	if (limits_enter(launch->limits) < 0)
+		_exit(EXIT_OWN_FAILURE);
 	if (launch->fence && fence_raise(launch->fence, &self.inheritance) < 0)
 		_exit(EXIT_OWN_FAILURE);
 	if (privileges_drop(launch->privileges) < 0)
@@ -155,6 +158,11 @@ static int start_command(const struct launch *launch, int signals)
 		close_fd(&opener);
 		become_command(launch, gate);
 	}
+	/* Without its go, the child ends by itself. */
+	const int err = limits_admit(launch->limits, pid);
+
+	if (err < 0)
+		return err;
 	self.relay.command = pid;
 	inheritance_release(&self.inheritance);
 	/* What came while picket loaded strikes the child before its exec, as the caller's dispositions say.
@@ -230,9 +238,17 @@ static void report_events(const struct launch *launch)
 		launch->on_events(launch->context);
 }
 
+/* The command may have left the cgroup. Others that have are found in tear_down(). */
+static void end_sandbox(const struct launch *launch)
+{
+	cgroup_kill(launch->cgroup, 0);
+	kill(self.relay.command, SIGKILL);
+}
+
 static int supervise(const struct launch *launch, int signals)
 {
-	struct pollfd waits[] = {
+	struct limits *limits = launch->limits;
+	struct pollfd waits[OWN_WAITS + LIMIT_WAITS] = {
 		{ .fd = signals, .events = POLLIN },
 		{ .fd = launch->on_events ? launch->events_fd : -1, .events = POLLIN },
 	};
@@ -240,14 +256,21 @@ static int supervise(const struct launch *launch, int signals)
 	int wait_status;
 
 	while (!reap(launch, &wait_status)) {
+		const uint32_t fatal = limits->fatal;
+
+		limits_waits(limits, waits + OWN_WAITS);
 		poll(waits, ARRAY_SIZE(waits), ms_until(tick));
+		limits_attend(limits, waits + OWN_WAITS);
 
 		const bool ticked = !ms_until(tick);
 
 		if (ticked) {
 			tick = monotonic_ms() + TICK_MS;
 			offer_terminal();
+			limits_look(limits);
 		}
+		if (limits->fatal != fatal)
+			end_sandbox(launch);
 		if (ticked || waits[1].revents)
 			report_events(launch);
 		if (waits[1].revents & ~POLLIN)
@@ -272,13 +295,23 @@ static int run_command(const struct launch *launch)
 	return supervise(launch, signals);
 }
 
-static void tear_down(const struct launch *launch)
+/* `result` is what launch_run() will return. */
+static void tear_down(const struct launch *launch, int result)
 {
 	int err = cgroup_kill(launch->cgroup, CGROUP_KILL_TIMEOUT_MS);
 
 	if (err == 0)
 		err = strays_kill(launch->process_map, launch->cgroup->id, CGROUP_KILL_TIMEOUT_MS);
+	if (result >= 0)
+		limits_conclude(launch->limits, result);
 	report_events(launch);
+	if (output_is_held(&launch->limits->output)) {
+		/* Its reader may never come back. If a signal ends picket here, the guardian does the rest.
+		 */
+		launch_interruptible(true);
+		limits_flush(launch->limits);
+		launch_interruptible(false);
+	}
 	if (err == 0)
 		err = cgroup_remove(launch->cgroup);
 	if (err < 0) {
@@ -309,7 +342,7 @@ int launch_run(const struct launch *launch)
 
 	if (result == 0)
 		result = run_command(launch);
-	tear_down(launch);
+	tear_down(launch, result);
 	return result;
 }
 

@@ -4,6 +4,7 @@
 #include "sandbox/cgroup.h"
 #include "sandbox/fence.h"
 #include "sandbox/ledger.h"
+#include "sandbox/limits.h"
 #include "sandbox/seccomp_filters.h"
 
 #include <stdbool.h>
@@ -17,6 +18,7 @@ struct launch {
 	char *const *argv;
 	struct cgroup *cgroup; /* destroyed by launch_run, whatever happens */
 	struct ledger *ledger; /* settled by it too; may be LEDGER_NONE */
+	struct limits *limits;
 	/* The BPF links that guard the cgroup. They stay attached until it is empty, even if picket is
 	 * killed. */
 	int *links; /* closed once it is */
@@ -47,7 +49,8 @@ void launch_interruptible(bool interruptible);
 int launch_open_ledger(const struct cgroup *cgroup, struct ledger *ledger);
 /*
  * The command's wait status; or a negative errno, already logged, when it never started. Once it has started,
- * picket's stdin and stdout lead nowhere, and other inherited descriptors but stderr are closed.
+ * picket's stdin and stdout lead nowhere, and other inherited descriptors but stderr are closed. A limit that
+ * ends the sandbox shows as an end by SIGKILL.
  */
 int launch_run(const struct launch *launch);
 /* Ends picket the way the command ended. */

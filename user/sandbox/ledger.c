@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "sandbox/cgroup_loan.h"
 #include "sandbox/folder.h"
 #include "sandbox/pins.h"
 #include "sandbox/tmp.h"
@@ -72,7 +73,8 @@ static int undo(enum ledger_kind kind, const char *path)
 	case LEDGER_CGROUP:
 		return remove_cgroup(path);
 	case LEDGER_LOAN:
-		break;
+		cgroup_repay(path);
+		return 0;
 	}
 	return -EINVAL;
 }

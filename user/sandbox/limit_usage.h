@@ -1,0 +1,11 @@
+/* What a sandbox uses at this moment, as far as that shows without controllers. For audit mode. */
+#pragma once
+
+#include "sandbox/cgroup.h"
+
+/* Processes and threads. */
+uint64_t usage_tasks(const struct cgroup *cgroup);
+/* The bytes that its processes have mapped and that no file could take back, swap included. */
+uint64_t usage_memory(const struct cgroup *cgroup);
+/* Since it was made. */
+uint64_t usage_cpu_microseconds(const struct cgroup *cgroup);
