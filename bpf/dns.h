@@ -23,7 +23,9 @@ static inline void dns_loop(__u32 turns, long (*step)(__u32, void *), void *fram
 #endif
 
 enum {
-	DNS_ROOM = 8192, /* a longer message is not read */
+	DNS_ROOM = 8192,
+	/* A longer message is not read: newer kernels keep no more than 8 KiB with a socket. */
+	DNS_SIZE_MOST = 7680,
 	DNS_HEADER = 12,
 	DNS_RECORD_HEAD = 10,
 	DNS_NAME_MOST = 253,
@@ -188,7 +190,7 @@ DNS_ROUTINE int dns_read_head(struct dns_message *m)
 		return false;
 	m->name_len = 0;
 	m->at = DNS_HEADER;
-	if (m->size <= DNS_HEADER || m->size > DNS_ROOM || dns_u16(m, 4) != 1 || !dns_read_name(m) ||
+	if (m->size <= DNS_HEADER || m->size > DNS_SIZE_MOST || dns_u16(m, 4) != 1 || !dns_read_name(m) ||
 	    m->at + 4 > m->size || dns_u16(m, m->at + 2) != DNS_CLASS_IN)
 		return false;
 	m->id = (__u16)dns_u16(m, 0);

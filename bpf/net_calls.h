@@ -99,9 +99,10 @@ NET_INLINE enum net_verdict judge_call(struct bpf_sock_addr *call, struct net_ad
 		/* Programs wait for their own servers by trying. No packet is sent, lest an outsider be
 		 * first. */
 		if (owner == OWNER_NOBODY && is_loopback) {
-			note->told = peer;
 			if (box->enforces)
 				bpf_set_retval(-ECONNREFUSED);
+			else
+				note->told = peer;
 			return refusal_verdict();
 		}
 	}

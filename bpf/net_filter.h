@@ -64,10 +64,9 @@ NET_ROUTINE int send_datagram(struct __sk_buff *skb, struct net_packet *packet)
 
 	if (!packet || !note)
 		return refusal_verdict();
-	/* Docker's resolver is on another port, to which questions are translated. */
-	if (note->resolver.port && same_address(&note->resolver, &packet->to) &&
-	    skb->ifindex == LOOPBACK_DEVICE &&
-	    owner_for_packet(skb, &packet->from, &packet->to) != OWNER_SANDBOX)
+	/* Docker translates the port of its resolver. */
+	if (note->resolver.port && same_address(&note->resolver, &packet->to) && !packet->to.address.high &&
+	    packet->to.address.low == (NET_MAPPED | NET_IPV4(127, 0, 0, 11)))
 		packet->to.port = DNS_PORT;
 	if (is_resolver(&packet->to))
 		return send_datagram_to_resolver(skb, packet);

@@ -43,7 +43,7 @@ struct net_stream {
 	__u32 have;	 /* bytes of the current answer, with the two of its length */
 	__u32 length;
 	__u32 unused;
-	__u8 answer[DNS_ROOM];
+	__u8 answer[DNS_SIZE_MOST];
 };
 
 /* Room for one run of a program. They can be preempted, so it is claimed, not owned by a CPU. */

@@ -6,6 +6,7 @@
 enum {
 	IPV4_HEADER = 20,
 	IPV6_HEADER = 40,
+	JUMBO_OPTION = 8,
 	UDP_HEADER = 8,
 	LOOPBACK_DEVICE = 1, /* in every network namespace; all that is for this machine goes through it */
 
@@ -69,9 +70,17 @@ NET_ROUTINE int read_packet(struct __sk_buff *skb, struct net_packet *packet)
 		packet->from.address = address_of_ipv6(ip.words[2], ip.words[3], ip.words[4], ip.words[5]);
 		packet->to.address = address_of_ipv6(ip.words[6], ip.words[7], ip.words[8], ip.words[9]);
 		packet->protocol = ip.bytes[6];
+
+		/* The kernel itself puts this option on a TCP packet of over 64 KiB, which has a length of 0.
+		 */
+		const bool is_jumbo = packet->protocol == IPPROTO_HOPOPTS && !ip.bytes[4] && !ip.bytes[5];
+
+		if (is_jumbo && !bpf_skb_load_bytes(skb, IPV6_HEADER, &ip, 2) && ip.bytes[0] == IPPROTO_TCP &&
+		    !ip.bytes[1])
+			packet->protocol = IPPROTO_TCP;
 		/* On the wire such an address is not the IPv4 one that it would be taken for. */
 		if (!net_is_ipv4(packet->from.address) && !net_is_ipv4(packet->to.address))
-			read_transport(skb, packet, IPV6_HEADER);
+			read_transport(skb, packet, IPV6_HEADER + is_jumbo * JUMBO_OPTION);
 	}
 	return 0;
 }

@@ -208,12 +208,12 @@ NET_INLINE bool gather_answer(struct __sk_buff *skb, __u32 index)
 
 		size = (__u32)at_most(stream->length - have, work->end - work->at);
 		/* By way of the message, behind which the verifier sees room for any offset and size. */
-		if (stream->length <= DNS_ROOM) {
+		if (stream->length <= DNS_SIZE_MOST) {
 			bpf_probe_read_kernel(work->message.bytes, masked(have, DNS_ROOM - 1),
 					      stream->answer);
 			bpf_skb_load_bytes(skb, work->at, work->message.bytes + masked(have, DNS_ROOM - 1),
 					   masked(size - 1, DNS_ROOM - 1) + 1);
-			bpf_probe_read_kernel(stream->answer, at_most(have + size, DNS_ROOM),
+			bpf_probe_read_kernel(stream->answer, at_most(have + size, DNS_SIZE_MOST),
 					      work->message.bytes);
 		}
 	}

@@ -45,9 +45,9 @@ static const char *flag_for(const char *host, unsigned int port, const char *mar
 static struct advice advise_address(const struct refused *refused)
 {
 	static const char *const scopes[] = {
-		[NET_PUBLIC] = "",
-		[NET_PRIVATE] = "private ",
-		[NET_FORBIDDEN] = "link-local, metadata or reserved ",
+		[NET_PUBLIC] = "an",
+		[NET_PRIVATE] = "a private",
+		[NET_FORBIDDEN] = "a link-local, metadata or reserved",
 	};
 	struct arena *arena = refused->arena;
 	const enum net_scope scope = net_scope_of(refused->address);
@@ -58,7 +58,7 @@ static struct advice advise_address(const struct refused *refused)
 		.rule = "Profile: network.allow",
 		.cause = arena_printf(arena, "The profile %s %s to %s%s", refused->verb, refused->transport,
 				      refused->server,
-				      name ? arena_printf(arena, ", a %saddress of %s", scopes[scope], name)
+				      name ? arena_printf(arena, ", %s address of %s", scopes[scope], name)
 					   : ""),
 		.target = refused->server,
 		.hint = flag_for(by_name ? name : net_address_text(refused->address, arena), refused->port,
