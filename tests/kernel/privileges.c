@@ -107,6 +107,17 @@ Test(privileges, the_command_is_found_in_its_own_path_and_has_no_filter)
 	cr_assert_str_eq(own->out, plain->out);
 }
 
+Test(privileges, a_closed_folder_in_the_path_does_not_hide_that_a_command_is_absent)
+{
+	const char *const *options =
+		ARGS("--user", NOBODY, "--env", textf("PATH=%s:%s", make_folder("closed"), test_folder()));
+
+	cr_assert_eq(chmod(test_path("closed"), 0700), 0);
+	write_file("plain", "");
+	assert_status(PICKET_RUN(.options = options, .argv = ARGS("absent")), 127);
+	assert_status(PICKET_RUN(.options = options, .argv = ARGS("plain")), 126);
+}
+
 Test(privileges, the_signal_for_pickets_death_outlasts_the_change_of_user)
 {
 	const struct child *command =

@@ -56,3 +56,19 @@ char **environment_for(const struct privileges *privileges, char *const *callers
 	VEC_PUSH(arena, &list, NULL);
 	return list.items;
 }
+
+bool environment_lacks_program(const char *name)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *folders = getenv("PATH");
+
+	if (!folders || strchr(name, '/'))
+		return false;
+	for (char *rest = arena_printf(&arena, "%s", folders); rest;) {
+		const char *folder = strsep(&rest, ":");
+
+		if (access(arena_printf(&arena, "%s/%s", *folder ? folder : ".", name), F_OK) == 0)
+			return false;
+	}
+	return true;
+}

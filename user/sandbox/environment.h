@@ -5,3 +5,6 @@
 
 /* Both lists end in NULL. The result borrows from `callers`. */
 char **environment_for(const struct privileges *privileges, char *const *callers, struct arena *arena);
+/* Whether PATH shows this process no such name. execvp says EACCES then, if it could not enter some folder.
+ */
+bool environment_lacks_program(const char *name);

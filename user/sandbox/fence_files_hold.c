@@ -150,8 +150,8 @@ void fence_files_tell(const struct fence_files *files, const struct profile *pro
 	tell_of_refusing(profile);
 	if (files->allowed_were_cut)
 		log_line(
-			"files: the search for what globs allow met its limit, so deeper matches are refused");
+			"files: the search for what globs allow met a limit or an unreadable folder; what it missed stays refused");
 	if (files->refused_were_cut)
 		log_line(
-			"files: the search for what is refused met its limit, so deeper matches are killed afterwards");
+			"files: the search for what is refused met a limit or an unreadable folder; what it missed is killed afterwards");
 }

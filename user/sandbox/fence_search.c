@@ -2,6 +2,7 @@
 
 #include "sandbox/folder.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
@@ -198,16 +199,16 @@ static void enqueue(struct walk *walk, const struct folder *parent, const char *
 static void list_folder(struct walk *walk, const struct folder *folder)
 {
 	struct search *search = walk->search;
-	AUTO(folder_close)
-	DIR *list = search->names_left ? folder_list(AT_FDCWD, *folder->path ? folder->path : "/") : NULL;
+	AUTO(folder_close) DIR *list = folder_list(AT_FDCWD, *folder->path ? folder->path : "/");
 
+	/* A file server may refuse root what it gives to the user. */
+	search->was_cut |= !list && errno != ENOENT && errno != ENOTDIR;
 	for (const struct dirent *item; list && search->names_left && (item = readdir(list));) {
 		if (strcmp(item->d_name, ".") == 0 || strcmp(item->d_name, "..") == 0)
 			continue;
 		search->names_left--;
 		enqueue(walk, folder, item->d_name, item->d_type);
 	}
-	search->was_cut |= !search->names_left;
 }
 
 /* An exception is only looked for in a protected folder, and not at any depth of it. */
@@ -245,10 +246,11 @@ static void search_folder(struct walk *walk, const struct folder *folder)
 
 	VEC_EACH(step, &folder->steps)
 		needs_listing |= is_sought(folder, *step) && (*step)->is_wild;
-	if (needs_listing)
+	if (needs_listing && walk->search->names_left)
 		list_folder(walk, folder);
 	if (needs_listing && walk->search->names_left)
 		return;
+	walk->search->was_cut |= needs_listing;
 	if (!needs_listing || folder->depth == 0 ||
 	    (folder->depth == 1 && strcmp(basename(folder->path), ".git") == 0))
 		try_plain_names(walk, folder);

@@ -18,7 +18,7 @@ struct search {
 	const struct profile *profile;
 	size_t names_left; /* that may be read from folders; it can be renewed between searches */
 
-	bool was_cut;
+	bool was_cut; /* by that bound, or by a folder that cannot be read */
 	VEC(struct finding) found;
 	struct table seen;
 };

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "sandbox/clock.h"
+#include "sandbox/environment.h"
 #include "sandbox/guardian.h"
 #include "sandbox/inherit.h"
 #include "sandbox/job.h"
@@ -129,7 +130,12 @@ static _Noreturn void become_command(const struct launch *launch, int gate)
 	if (launch->filters && call_filters_enter(launch->filters) < 0)
 		_exit(EXIT_OWN_FAILURE);
 	execvp(argv[0], argv);
-	_exit(log_errno(-errno, "cannot run %s", argv[0]) == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+
+	const int err = -errno;
+	const bool is_absent = err == -EACCES && environment_lacks_program(argv[0]);
+
+	_exit(log_errno(is_absent ? -ENOENT : err, "cannot run %s", argv[0]) == -ENOENT ? EXIT_NOT_FOUND
+											: EXIT_CANNOT_RUN);
 }
 
 static bool next_signal(int signals, struct signalfd_siginfo *info)
