@@ -182,6 +182,7 @@ enum text_source {
 	TEXT_SECOND_TYPED,
 	TEXT_SECOND_PATH,
 	TEXT_BUFFER,
+	TEXT_SERVER_NAMES, /* a NUL after each; more follows the last NUL if some were not kept */
 
 	TEXT_NAME, /* from here on, one for the process and each ancestor */
 	TEXT_EXE,
@@ -416,6 +417,8 @@ struct sandbox {
 	__u32 keeps_environment;
 	__u32 baseline; /* BASELINE_BIT of each item that is refused */
 	__u32 level;	/* the depth of its cgroup */
+	__u32 sockets;	/* the offset of a struct socket_list in the arena, or 0 */
+	__u32 unused;
 	struct counters counters;
 };
 
@@ -519,5 +522,5 @@ struct whereabouts {
 
 _Static_assert(sizeof(struct program) == 5680, "hidden padding");
 _Static_assert(sizeof(struct process) == 1048, "hidden padding");
-_Static_assert(sizeof(struct sandbox) == 96, "hidden padding");
+_Static_assert(sizeof(struct sandbox) == 104, "hidden padding");
 _Static_assert(sizeof(struct report) == 1568, "hidden padding");

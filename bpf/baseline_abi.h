@@ -14,3 +14,13 @@ struct own_file {
 	__u32 role;
 	__u32 unused;
 };
+
+/* Starts the compiled list of Unix sockets. Its one test is passed by each name of a listed socket. */
+struct socket_list {
+	__u32 automaton;
+};
+
+/* Stands before a path within a file system. No real path or abstract name starts with a NUL. */
+struct device_prefix {
+	__u32 zero, device;
+};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/baseline_report.h"
+#include "bpf/listed_sockets.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -121,32 +122,17 @@ int BPF_PROG(baseline_ptrace, const struct task_struct *task, __u32 mode)
 	return lsm_verdict(refuses_outsider(BASELINE_OUTSIDE_PTRACE, hook_argument(ctx, 0), quiet));
 }
 
-/* By the real path of its file, or else by its abstract name, with an @ for the NUL. */
-ROUTINE int name_peer(struct scratch *s, __u64 sock_address)
+INLINE bool lists_peer(struct sandbox *box, const struct sock *peer)
 {
-	const struct unix_sock *sock = (const struct unix_sock *)sock_address;
+	struct scratch *s = box->sockets ? begin_event(box, EVENT_CALL) : NULL;
 
-	if (!s || !bpf_core_type_exists(struct unix_sock))
-		return 0;
+	if (!s)
+		return false;
 
-	const struct dentry *dentry = BPF_CORE_READ(sock, path.dentry);
-	const struct unix_address *address = BPF_CORE_READ(sock, addr);
-	const __u32 before = sizeof(__u16) + 1; /* the family and the NUL */
-	const __u32 size = (__u32)BPF_CORE_READ(address, len);
-	const char *name = (const char *)address + bpf_core_field_offset(struct unix_address, name);
+	const bool listed = is_listed_socket(s, box->sockets, (__u64)peer);
 
-	if (dentry) {
-		start_walk(s, BPF_CORE_READ(sock, path.mnt), dentry);
-		walk_to_root(s, FD_NAME_AT);
-		s->texts[TEXT_FD_NAME] = walked_path(s);
-	} else if (size >= before) {
-		const __u64 len = at_most(size - before, sizeof(struct sockaddr_un));
-
-		s->text[FD_NAME_AT] = '@';
-		port_copy(s->text + FD_NAME_AT + 1, len, name + before);
-		s->texts[TEXT_FD_NAME] = text_between(FD_NAME_AT, FD_NAME_AT + 1 + (__u32)len);
-	}
-	return 0;
+	release_scratch(s);
+	return listed;
 }
 
 /* A socket belongs to the cgroup in which it was made. */
@@ -154,7 +140,7 @@ INLINE bool refuses_peer(const struct sock *peer)
 {
 	struct sandbox *box = sandbox_refusing(BASELINE_BIT(BASELINE_OUTSIDE_SOCKETS));
 
-	if (!box || is_within(BPF_CORE_READ(peer, sk_cgrp_data.cgroup), box))
+	if (!box || is_within(BPF_CORE_READ(peer, sk_cgrp_data.cgroup), box) || lists_peer(box, peer))
 		return false;
 
 	struct scratch *s = begin_breach(box, BASELINE_OUTSIDE_SOCKETS, (__u64)peer);

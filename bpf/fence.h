@@ -292,7 +292,8 @@ ROUTINE int socket_item(struct scratch *s, __u32 watch, __u32 packed)
 	 */
 	if (result == -EPERM || (result == -EACCES && overrides_permissions()))
 		return BASELINE_OUTSIDE_SOCKETS;
-	return watch == WATCH_CONNECT && !result && unix_peer_is_outside((__u64)sock, s->sandbox)
+	return watch == WATCH_CONNECT && !result && unix_peer_is_outside((__u64)sock, s->sandbox) &&
+			       !unix_peer_is_listed(s, (__u64)sock)
 		       ? BASELINE_OUTSIDE_SOCKETS | ITEM_DONE
 		       : NO_ITEM;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/calls.h"
+#include "bpf/listed_sockets.h"
 
 enum {
 	RADIX_SLOTS = 64,
@@ -148,4 +149,16 @@ ROUTINE int unix_peer_is_outside(__u64 sock_address, __u64 sandbox)
 	if (listened_in && *listened_in == sandbox)
 		return false;
 	return pid && (!task_of_pid(pid) || pid_is_outside((__u64)pid, sandbox));
+}
+
+ROUTINE int unix_peer_is_listed(struct scratch *s, __u64 sock_address)
+{
+	if (!s || !bpf_core_type_exists(struct unix_sock))
+		return false;
+
+	const __u64 sandbox = s->sandbox;
+	const struct sandbox *box = bpf_map_lookup_elem(&sandboxes, &sandbox);
+
+	return box && is_listed_socket(s, box->sockets,
+				       (__u64)BPF_CORE_READ((const struct unix_sock *)sock_address, peer));
 }

@@ -3,6 +3,7 @@
 
 #include "bpf/call.h"
 #include "bpf/eval_fetch.h"
+#include "bpf/net_names.h"
 #include "bpf/path.h"
 
 INLINE void set_fact(struct scratch *s, enum fact fact, __u64 number)
@@ -230,6 +231,32 @@ ROUTINE int gather_session(struct scratch *s)
 	return 0;
 }
 
+INLINE void gather_server_names(struct scratch *s)
+{
+	const struct address_name_key key = { s->sandbox, s->facts.number[FACT_SERVER],
+					      s->facts.number[FACT_SERVER_LOW] };
+	struct item *names = &s->texts[TEXT_SERVER_NAMES];
+
+	names->held = s->facts.held[FACT_SERVER];
+	if (names->held != HELD_PRESENT)
+		return;
+
+	const struct known_names *known = bpf_map_lookup_elem(&address_names, &key);
+	const __u64 len = known ? at_most(known->len, SERVER_NAMES_ROOM - 1) : 0;
+
+	if (!len) {
+		names->held = HELD_MISSING;
+		return;
+	}
+	port_copy(s->text + SERVER_NAMES_AT, len, known->text);
+	*text_at(s, SERVER_NAMES_AT + (__u32)len) = '?';
+	*names = text_between(SERVER_NAMES_AT, SERVER_NAMES_AT + (__u32)len);
+	if (known->cut) {
+		names->cut = true;
+		names->len++;
+	}
+}
+
 ROUTINE int port_gather_text(struct scratch *s, __u32 source)
 {
 	if (!s)
@@ -247,6 +274,8 @@ ROUTINE int port_gather_text(struct scratch *s, __u32 source)
 		gather_session(s);
 	} else if (source == TEXT_TYPED_PATH && EVENT_BIT(s->kind) & EVENTS_OPEN) {
 		gather_typed_path(s);
+	} else if (source == TEXT_SERVER_NAMES && knows_names) {
+		gather_server_names(s);
 	}
 	return 0;
 }

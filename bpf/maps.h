@@ -13,6 +13,8 @@ const volatile bool has_hooks = false;
 /* Whether hooks that every process passes often have to look for its sandbox. */
 const volatile bool judges_sends = false;
 const volatile bool judges_mappings = false;
+/* Whether DNS answers are watched. If not, the names of an address are unknown. */
+const volatile bool knows_names = false;
 const volatile struct {
 	__u32 protection, flags;
 } mmap_places = { 0 };

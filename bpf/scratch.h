@@ -24,7 +24,8 @@ enum {
 	SECOND_PATH_AT = SECOND_TYPED_AT + PATH_ROOM,
 	OTHER_NAME_AT = SECOND_PATH_AT + PATH_ROOM,
 	NEUTRAL_AT = OTHER_NAME_AT + PATH_ROOM,
-	WORK_AT = NEUTRAL_AT + 8,
+	SERVER_NAMES_AT = NEUTRAL_AT + 8,
+	WORK_AT = SERVER_NAMES_AT + SERVER_NAMES_ROOM,
 };
 
 /* Vectors that an exec can still read past the part that was kept. */

@@ -296,6 +296,7 @@ struct file_system_type {
 struct super_block {
 	__u32 s_dev;
 	unsigned long s_magic;
+	struct dentry *s_root;
 	struct file_system_type *s_type;
 };
 

@@ -144,7 +144,7 @@ static const char *rules_of_each_strength(void)
 		    rule_text("Port", ON_CONNECT "fd.sport = 1", "deny"),
 		    rule_text("Exit", "evt.type = procexit and proc.name = banned", "alert"),
 		    rule_text("Switching", "evt.type = switch", "alert"),
-		    rule_text("Domain", ON_CONNECT "fd.sip.name = example.invalid", "alert"),
+		    rule_text("Domain", ON_CONNECT "fd.cip.name = example.invalid", "alert"),
 		    rule_text("Partial", "evt.type in (openat, exit_group) and proc.name = banned", "deny"));
 }
 
@@ -173,7 +173,7 @@ Test(cli, check_gives_each_rule_its_strength_without_privileges)
 	assert_status(check, 0);
 	assert_has(check->err, textf("'%s' is really '%s'", test_path("link"), test_path("target")));
 	assert_has(check->out, textf("Switching\n%31s- switch: not supplied\n", ""));
-	assert_has(check->out, textf("Domain\n%31s- fd.sip.name is not supplied yet", ""));
+	assert_has(check->out, textf("Domain\n%31s- fd.cip.name is not supplied yet", ""));
 	assert_has(check->out, "- exit_group: not supplied\n");
 	assert_has(check->out, "lsm backend (assumed)");
 	for (const char *const *backend = ARGS("lsm", "fmod_ret"); *backend; backend++)
@@ -195,7 +195,7 @@ Test(cli, every_weakness_is_named_at_the_start)
 	assert_has(picket->err, textf("%s backend, 8 rules, 5 enforced", test_backend()));
 	assert_has(picket->err, textf("'%s' is really '%s'", test_path("link"), test_path("target")));
 	assert_has(picket->err, "switch: not supplied (\"Switching\")");
-	assert_has(picket->err, "fd.sip.name is not supplied yet, so tests on it are false (\"Domain\")");
+	assert_has(picket->err, "fd.cip.name is not supplied yet, so tests on it are false (\"Domain\")");
 	assert_has(picket->err, "enforced in part: exit_group: not supplied (\"Partial\")");
 	assert_has(picket->err, "\"Argument\")");
 	(backend_has_hooks() ? assert_lacks : assert_has)(picket->err, "killed afterwards");

@@ -20,7 +20,7 @@ static const struct official_sandbox *const sandboxes[] = {
 };
 
 #define NEVER_HOST "it is for the host, and a sandbox is always a container"
-#define NEEDS_NAME "it tests fd.sip.name, which is not supplied"
+#define NEEDS_NAME "it needs a resolver, and has its act in dns_rules.c"
 #define NEEDS_METADATA "it needs a connection to the metadata address, which no test may make"
 
 static const struct {

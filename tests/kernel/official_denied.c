@@ -91,11 +91,11 @@ static const struct denial denials[] = {
 	PROGRAM("Fileless execution via memfd_create", "act memfd-exec herald/tool", "act exec herald/tool"),
 };
 
-/* `check` gives the reason for each. */
+/* These have no row above. `check` gives the reason for one that is less than refused. */
 static const struct {
 	const char *rule, *strength;
-} too_weak[] = {
-	{ "Contact K8S API Server From Container", "never matches" },
+} left_out[] = {
+	{ "Contact K8S API Server From Container", "refused" }, /* its act is in dns_rules.c */
 	{ "Redirect STDOUT/STDIN to Network Connection in Container", "killed afterwards" },
 };
 
@@ -240,9 +240,9 @@ Test(official_denied, each_stable_rule_has_an_act_or_is_called_too_weak)
 
 		for (size_t row = 0; row < ARRAY_SIZE(denials); row++)
 			rows += strcmp(denials[row].rule, name) == 0;
-		for (size_t row = 0; row < ARRAY_SIZE(too_weak); row++)
-			rows += strcmp(too_weak[row].rule, name) == 0 &&
-				strcmp(too_weak[row].strength, strength) == 0;
+		for (size_t row = 0; row < ARRAY_SIZE(left_out); row++)
+			rows += strcmp(left_out[row].rule, name) == 0 &&
+				strcmp(left_out[row].strength, strength) == 0;
 		cr_expect_eq(rows, 1, "\"%s\", which is %s, has %zu rows", name, strength, rows);
 	}
 }

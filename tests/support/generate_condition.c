@@ -53,9 +53,9 @@ static const char *const free_texts[] = {
 };
 
 static const char *const plain_texts[] = {
-	"proc.aname",	  "proc.aname",	    "proc.aname[0]", "proc.aname[2]",
-	"proc.aname[31]", "proc.aname[40]", "proc.acmdline", "proc.acmdline[2]",
-	"proc.aexepath",  "proc.aexe[1]",   "proc.aenv",     "proc.aargs",
+	"proc.aname",	  "proc.aname",	   "proc.aname[0]",    "proc.aname[2]", "proc.aname[31]",
+	"proc.aname[40]", "proc.acmdline", "proc.acmdline[2]", "proc.aexepath", "proc.aexe[1]",
+	"proc.aenv",	  "proc.aargs",	   "fd.sip.name",      "fd.sip.name",
 };
 
 static const char *const free_numbers[] = { "proc.pid", "proc.ppid", "user.uid",	   "proc.duration",

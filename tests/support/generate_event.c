@@ -150,6 +150,22 @@ static void generate_socket(struct dice *dice, struct event *event, struct arena
 		(struct value){ .presence = VALUE_PRESENT, .text = arena_str(arena, buf_str(&name)) };
 }
 
+static struct value generate_names(struct dice *dice, struct arena *arena)
+{
+	AUTO(buf_free) struct buf names = { 0 };
+
+	for (size_t left = roll(dice, 4); left; left--) {
+		const struct str name = generate_word(dice, arena);
+
+		if (name.len) {
+			buf_add_str(&names, name);
+			buf_add_char(&names, 0);
+		}
+	}
+	return names.len ? text_or_unknown(dice, arena_str(arena, buf_str(&names)))
+			 : (struct value){ .presence = VALUE_MISSING };
+}
+
 struct event *generate_event(struct dice *dice, enum event_kind kind, const struct identity *identity,
 			     struct arena *arena)
 {
@@ -163,6 +179,7 @@ struct event *generate_event(struct dice *dice, enum event_kind kind, const stru
 	generate_lineage(dice, event, arena);
 	for (enum text_source source = 0; source < EVENT_TEXTS; source++)
 		event->texts[source] = text_or_unknown(dice, generate_word(dice, arena));
+	event->texts[TEXT_SERVER_NAMES] = generate_names(dice, arena);
 	if (one_in(dice, 6))
 		event->texts[TEXT_FILENAME].presence = VALUE_MISSING;
 	set_fact(event, FACT_FAILED, false); /* `deny` leaves out calls that failed */

@@ -167,7 +167,7 @@ Test(image, the_official_rules_forward_only_what_may_match)
 	VEC_EACH(plan, &rules->policy.plans)
 		VEC_EACH(gap, &plan->gaps)
 			cr_expect(gap->kind != GAP_LATE &&
-					  (gap->kind != GAP_FIELD || strstr(gap->what, "ip.name")),
+					  (gap->kind != GAP_FIELD || strstr(gap->what, "cip.name")),
 				  "%s: %s", plan->rule->name, gap_text(gap, test_arena()));
 	evaluated(rules, open_event(rules, "/srv/work/notes.txt"));
 	cr_assert_not(rules->stage->scratch.forward);

@@ -2,6 +2,7 @@
 
 #include "cli/check_entries.h"
 #include "sandbox/fence.h"
+#include "sandbox/fence_sockets.h"
 
 struct item_finding {
 	const char *strength;
@@ -16,7 +17,7 @@ static struct item_finding finding_of(const struct profile *profile, enum baseli
 	if (backend_uses_hooks(backend))
 		return (struct item_finding){ strength_name(STRENGTH_REFUSED), NULL };
 
-	const struct fence_hold hold = fence_hold_of(profile->refused, item);
+	const struct fence_hold hold = fence_hold_of(fence_items_of(profile), item);
 
 	return (struct item_finding){ hold.strength == STRENGTH_NONE ? "not held"
 								     : strength_name(hold.strength),

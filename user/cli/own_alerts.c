@@ -85,6 +85,14 @@ static const char *call_of(const struct event *event)
 	return type < event_type_count() ? event_type_name(type) : "syscall";
 }
 
+/* NULL for a name that an entry could not give as it is. */
+static const char *socket_hint(const char *target, struct arena *arena)
+{
+	if (!target || (*target != '/' && *target != '@') || strpbrk(target, "\"\\$*?["))
+		return NULL;
+	return arena_printf(arena, "network: {sockets: [\"%s\"]}", target);
+}
+
 struct alert baseline_alert(struct own_alerts *own, const struct event *event, enum baseline_item item,
 			    enum outcome outcome, struct arena *arena)
 {
@@ -93,12 +101,13 @@ struct alert baseline_alert(struct own_alerts *own, const struct event *event, e
 	const char *verb = outcome == OUTCOME_KILLED   ? "kills for"
 			   : outcome == OUTCOME_DENIED ? "refuses"
 						       : "would refuse";
+	const char *hint = item == BASELINE_OUTSIDE_SOCKETS ? socket_hint(target, arena) : NULL;
 	struct rule *rule = rule_like(
 		own, MODEL_BASELINE,
-		arena_printf(arena,
-			     "The baseline %s %s; 'permit: [%s]' in a profile allows it | evt_type=%s %s",
-			     verb, words->refuses, words->name, call_of(event),
-			     target ? arena_printf(arena, "target=%s ", target) : ""),
+		arena_printf(
+			arena, "The baseline %s %s; %s'permit: [%s]' in a profile allows it | evt_type=%s %s",
+			verb, words->refuses, hint ? arena_printf(arena, "'%s' or ", hint) : "", words->name,
+			call_of(event), target ? arena_printf(arena, "target=%s ", target) : ""),
 		arena);
 	struct alert alert = { .rule = rule, .event = event, .outcome = outcome, .certain = true };
 
@@ -107,6 +116,8 @@ struct alert baseline_alert(struct own_alerts *own, const struct event *event, e
 	VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "picket.permit", words->name, 0 });
 	if (target)
 		VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "picket.target", target, 0 });
+	if (hint)
+		VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "picket.hint", hint, 0 });
 	if (target && (*target == '/' || *target == '@'))
 		VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "fd.name", target, 0 });
 	return alert;

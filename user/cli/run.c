@@ -8,10 +8,12 @@
 #include "cli/run_options.h"
 #include "kernel/baseline.h"
 #include "kernel/fence_watch.h"
+#include "kernel/listed_sockets.h"
 #include "kernel/network.h"
 #include "kernel/proof.h"
 #include "kernel/requirements.h"
 #include "sandbox/fence_planted.h"
+#include "sandbox/fence_sockets.h"
 #include "sandbox/launch.h"
 #include "sandbox/privileges.h"
 #include "sandbox/tmp.h"
@@ -25,6 +27,7 @@
 struct session {
 	struct rules rules;
 	struct profile_rules by_hooks, by_traces;
+	struct buf listed_sockets;
 	struct identity identity;
 	struct guard guard;
 	struct homes homes;
@@ -50,6 +53,7 @@ static void session_free(struct session *session)
 	recorder_close(&session->monitor.recorder);
 	close_fd(&session->stats_fd);
 	identity_free(&session->identity);
+	buf_free(&session->listed_sockets);
 	profile_rules_free(&session->by_hooks);
 	profile_rules_free(&session->by_traces);
 	rules_free(&session->rules);
@@ -127,9 +131,10 @@ static int compile_profile(struct session *session, const struct run_options *op
 	const struct profile *profile = &session->rules.profile;
 	struct diagnostics *diagnostics = &session->rules.diagnostics;
 	const bool is_fenced = options->mode == MODE_ENFORCE && fence_holds_lists(profile);
-	int err = 0;
+	int err =
+		listed_sockets_compile(&profile->paths[PATHS_SOCKETS], &session->listed_sockets, diagnostics);
 
-	if (options->backend != BACKEND_TRACEPOINT)
+	if (!err && options->backend != BACKEND_TRACEPOINT)
 		err = profile_rules_compile(&session->by_hooks, profile, PROFILE_BY_HOOKS, diagnostics);
 	if (!err && (options->backend == BACKEND_TRACEPOINT || options->backend == BACKEND_STRONGEST))
 		err = profile_rules_compile(&session->by_traces, profile,
@@ -142,6 +147,7 @@ static int open_guard(struct session *session, enum backend backend, size_t bind
 	struct guard_needs with_hooks = { .baseline = session->rules.profile.refused,
 					  .file_size =
 						  session->rules.profile.limits[LIMIT_FILE_SIZE].amount != 0,
+					  .sockets = buf_str(&session->listed_sockets),
 					  .arena_bytes = binding_bytes };
 
 	guard_needs_add(&with_hooks, &session->rules.policy);
@@ -236,7 +242,7 @@ static int set_limits(struct session *session, enum mode mode)
 /* Hooks hold the baseline by themselves. */
 static int prepare_fence(struct session *session)
 {
-	const uint32_t refused = session->rules.profile.refused;
+	const uint32_t refused = fence_items_of(&session->rules.profile);
 
 	if (!refused || backend_uses_hooks(session->guard.backend))
 		return 0;
@@ -245,6 +251,7 @@ static int prepare_fence(struct session *session)
 
 	if (err < 0)
 		return err;
+	fence_spare_sockets(&session->fence.places, &session->rules.profile);
 	err = fence_watch(&session->guard, &session->fence);
 	if (err < 0)
 		log_line("%s", session->guard.failure);

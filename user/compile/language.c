@@ -195,7 +195,7 @@ static const struct pattern *ordered(struct languages *languages, enum op op, st
 	return rest;
 }
 
-static void add_constant(struct languages *languages, struct pattern *choice, enum op op,
+static void add_constant(struct languages *languages, struct pattern *choice, enum op op, bool list,
 			 const struct constant *constant)
 {
 	const struct str text = constant->value.text;
@@ -207,7 +207,8 @@ static void add_constant(struct languages *languages, struct pattern *choice, en
 		add_path_prefix(languages, choice, text);
 	} else if (op == OP_GLOB || op == OP_IGLOB) {
 		add(languages, choice,
-		    add_glob(languages, sequence, text, (struct glob_style){ op == OP_IGLOB, -1 }));
+		    add_glob(languages, sequence, text,
+			     (struct glob_style){ op == OP_IGLOB, list ? 0 : -1 }));
 	} else if (op == OP_LT || op == OP_LE || op == OP_GT || op == OP_GE) {
 		add(languages, choice, ordered(languages, op, text));
 	} else {
@@ -243,7 +244,7 @@ const struct pattern *language_of(struct languages *languages, enum op op, bool 
 	if (op == OP_EXISTS)
 		return anything(languages);
 	for (size_t i = 0; i < count; i++)
-		add_constant(languages, choice, op, &constants[i]);
+		add_constant(languages, choice, op, list, &constants[i]);
 	return list ? of_list(languages, op, choice) : choice;
 }
 

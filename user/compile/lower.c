@@ -179,11 +179,13 @@ static const struct formula *ask_text(const struct subject *subject, enum op op,
 {
 	const struct operand *left = subject->test->left;
 	struct recipe_writer writer = writer_for(subject);
+	const bool of_names = operand_is_of_names(left);
 	struct question question = { .chance = op == OP_EXISTS ? 1 - RARELY : RARELY };
 
 	write_compared(&writer, left, op);
-	question.test = scans_add(&subject->lowering->scans, &writer.recipe, op, left->type == TYPE_LIST,
-				  constants.items, constants.count);
+	question.test =
+		scans_add(&subject->lowering->scans, &writer.recipe, of_names && op == OP_IN ? OP_EQ : op,
+			  of_names || left->type == TYPE_LIST, constants.items, constants.count);
 	question.recipe = writer.recipe;
 	question.cost = recipe_cost(&writer.recipe);
 	return formula_literal(&subject->lowering->formulas, &question, meaning);
@@ -236,12 +238,6 @@ static struct tally count_passes(struct formulas *formulas, const struct formula
 			     formula_pair(formulas, FORMULA_AND, first.one, second.none),
 			     formula_pair(formulas, FORMULA_AND, first.none, second.one)),
 	};
-}
-
-static bool is_one_question(const struct test *test)
-{
-	return test->constants.count <= 1 ||
-	       test->modifier == (test->op == OP_NE ? MODIFIER_ALLOF : MODIFIER_ANYOF);
 }
 
 static const struct formula *lower_constants(const struct subject *subject)

@@ -154,7 +154,7 @@ static struct value unseen_value(const void *context, const struct field_ref *fi
 	else if (field->id == FIELD_FD_L4PROTO)
 		value.text = str_of("<NA>");
 	else if (type == TYPE_ADDRESS || type == TYPE_NETWORK || type == TYPE_PORT ||
-		 field->id == FIELD_FD_SIP_NAME)
+		 field_spread(field) == SPREAD_NAMES)
 		value.presence = VALUE_MISSING;
 	else
 		value.presence = VALUE_UNKNOWN;

@@ -42,6 +42,7 @@ static void note_report_need(const struct field_ref *field, void *context)
 	const struct supply supply = supply_of(field, compilation->kind);
 	const uint32_t relatives = MIN(supply.depth + 1U, (uint32_t)LINEAGE_ROOM);
 
+	compilation->policy->needs_names |= supply.kind == SUPPLY_TEXT && supply.source == TEXT_SERVER_NAMES;
 	if (supply.kind != SUPPLY_TEXT || supply.source <= TEXT_NAME)
 		return;
 	header->report_programs = MAX(header->report_programs, relatives);

@@ -17,8 +17,9 @@ struct policy {
 	uint32_t watched, enforced,
 		killing; /* EVENT_BIT of the kinds that any, an enforced, a killing rule can match */
 	bool needs_environment;
-	bool records;	 /* set beforehand: every event of the usual kinds is forwarded */
-	uint64_t hooked; /* HOOK_BITs */
+	bool needs_names; /* of addresses, from DNS answers */
+	bool records;	  /* set beforehand: every event of the usual kinds is forwarded */
+	uint64_t hooked;  /* HOOK_BITs */
 	bool watches[EVENT_KINDS];
 	bool foresees[EVENT_KINDS]; /* the calls that an enforced rule judges in a hook */
 	bool observes[EVENT_KINDS]; /* the calls that a backend with hooks must see return */

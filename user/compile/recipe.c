@@ -60,6 +60,26 @@ static void note_lateness(const struct field_ref *field, void *context)
 	lateness->spread |= field_spread(field) != SPREAD_NONE;
 }
 
+bool is_one_question(const struct test *test)
+{
+	return test->constants.count <= 1 ||
+	       test->modifier == (test->op == OP_NE ? MODIFIER_ALLOF : MODIFIER_ANYOF);
+}
+
+bool operand_is_of_names(const struct operand *operand)
+{
+	return operand->kind == OPERAND_FIELD && field_spread(&operand->field) == SPREAD_NAMES;
+}
+
+/* One scan over all names tells whether any passes, by a pattern that cannot run on into the next. */
+static bool suits_names(const struct test *test)
+{
+	const enum op op = test->op;
+
+	return is_one_question(test) && op != OP_REGEX && op != OP_PMATCH && op != OP_LT && op != OP_LE &&
+	       op != OP_GT && op != OP_GE;
+}
+
 const char *recipe_obstacle(const struct test *test, enum event_kind kind)
 {
 	struct lateness lateness = { .kind = kind };
@@ -70,6 +90,8 @@ const char *recipe_obstacle(const struct test *test, enum event_kind kind)
 		return obstacle ? obstacle : lateness.field;
 	if (lateness.spread && (test->right || test->left->kind != OPERAND_FIELD))
 		return "a transformer on all ancestors";
+	if (operand_is_of_names(test->left) && !suits_names(test))
+		return "a regex, pmatch, order or modifier on the names of an address";
 	if (height_of(test->left) > RECIPE_STACK || (test->right && height_of(test->right) >= RECIPE_STACK))
 		return "so deep a nest of transformers";
 	if (test->right && (test->left->type == TYPE_LIST || test->right->type == TYPE_LIST))
@@ -145,7 +167,7 @@ static void write_text(struct recipe_writer *writer, const struct supply *supply
 		recipe_convert(
 			writer, CONVERT_VARIABLE,
 			add_word(writer, str_of(arena_printf(writer->blob->arena, "%s=", field->key)), 0));
-	else if (supply->shape != SHAPE_PLAIN)
+	else if (supply->shape != SHAPE_PLAIN && supply->shape != SHAPE_NAMES)
 		recipe_convert(writer, CONVERT_SPACES, 0);
 }
 
@@ -295,7 +317,7 @@ double recipe_cost(const struct recipe *recipe)
 		[TEXT_FD_NAME] = 1,	 [TEXT_DIRECTORY] = 2, [TEXT_FILENAME] = 2, [TEXT_TYPED_PATH] = 15,
 		[TEXT_CWD] = 30,	 [TEXT_SESSION] = 8,   [TEXT_PATH] = 1,	    [TEXT_SECOND_PATH] = 1,
 		[TEXT_SECOND_TYPED] = 2, [TEXT_BUFFER] = 5,    [TEXT_NAME] = 5,	    [TEXT_EXE] = 10,
-		[TEXT_EXEPATH] = 10,	 [TEXT_ARGS] = 25,     [TEXT_ENV] = 200,
+		[TEXT_EXEPATH] = 10,	 [TEXT_ARGS] = 25,     [TEXT_ENV] = 200,    [TEXT_SERVER_NAMES] = 15,
 	};
 	double cost = 0;
 

@@ -42,5 +42,9 @@ void recipe_convert(struct recipe_writer *writer, enum conversion conversion, ui
 void recipe_operand(struct recipe_writer *writer, const struct operand *operand);
 /* Whether the operand's value can hold a NUL. */
 bool operand_is_binary(const struct operand *operand);
+/* Whether it stands for each name of an address. */
+bool operand_is_of_names(const struct operand *operand);
+/* Whether the test asks if any constant passes, or with `!=` if none is equal. */
+bool is_one_question(const struct test *test);
 /* A guess at the instructions that the steps take, in hundreds. */
 double recipe_cost(const struct recipe *recipe);

@@ -181,6 +181,21 @@ static struct value squeezed(struct str path, struct arena *arena)
 	return value_of_str((struct str){ text, len });
 }
 
+/* What follows the last NUL stands for names that found no room. */
+static struct value each_name(struct str list, struct arena *arena)
+{
+	VEC(struct value) names = { 0 };
+
+	while (list.len) {
+		const size_t left = list.len;
+		const struct str name = next_part(&list);
+
+		if (name.len)
+			VEC_PUSH(arena, &names, name.len < left ? value_of_str(name) : unknown);
+	}
+	return (struct value){ .presence = VALUE_PRESENT, .items = names.items, .count = names.count };
+}
+
 static struct value shaped(const struct value *texts, const struct supply *supply,
 			   const struct field_ref *field, struct arena *arena)
 {
@@ -211,6 +226,8 @@ static struct value shaped(const struct value *texts, const struct supply *suppl
 		return spaced(texts[TEXT_EXE].text, " ", args, arena);
 	case SHAPE_ENV:
 		return spaced(none, "", value.text, arena);
+	case SHAPE_NAMES:
+		return each_name(value.text, arena);
 	case SHAPE_ONE_VARIABLE:
 		return value_of_str(one_variable(value.text, field->key, arena));
 	}

@@ -156,7 +156,7 @@ bool hook_supplies(const struct supply *supply, enum event_kind kind)
 					       (source < FACT_FD_INO || source > FACT_FD_LOWER));
 	if (supply->kind != SUPPLY_TEXT)
 		return true;
-	if (source <= TEXT_FILENAME)
+	if (source <= TEXT_FILENAME || source == TEXT_SERVER_NAMES)
 		return traits & DESCRIPTOR;
 	if (source == TEXT_TYPED_PATH || source == TEXT_SECOND_TYPED)
 		return traits & (source == TEXT_TYPED_PATH ? TYPED : SECOND_TYPED);

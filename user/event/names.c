@@ -121,6 +121,7 @@ const char *text_name(enum text_source source)
 		[TEXT_SECOND_TYPED] = "second_typed",
 		[TEXT_SECOND_PATH] = "second_path",
 		[TEXT_BUFFER] = "buffer",
+		[TEXT_SERVER_NAMES] = "server_names",
 		[TEXT_NAME] = "name",
 		[TEXT_EXE] = "exe",
 		[TEXT_EXEPATH] = "exepath",

@@ -23,6 +23,7 @@ enum {
 	RECEIVING = 1 << 14,
 	CHANGES_FILE = 1 << 15, /* by its descriptor */
 	UNDECODED = 1 << 16,
+	CONNECTING = 1 << 17,
 
 	ANY_OPEN = OPEN | FAILED_OPEN,
 	FD = HOOKED_FD | DESCRIPTOR | FAILED_OPEN,
@@ -201,10 +202,11 @@ static const struct row rows[] = {
 	{ FIELD_FD_CPORT, SOCKET, NUMBER(CLIENT_PORT) },
 	{ FIELD_FD_LPORT, CONNECT, NUMBER(CLIENT_PORT) },
 	{ FIELD_FD_LPORT, DESCRIPTOR, NUMBER(LOCAL_PORT) },
-	{ FIELD_FD_SIP_NAME, SOCKET, ONLY(GAP) },
+	{ FIELD_FD_SIP_NAME, SOCKET, TEXT(SERVER_NAMES, 0, NAMES) },
 	{ FIELD_FD_CIP_NAME, SOCKET, ONLY(GAP) },
 	{ FIELD_FD_LIP_NAME, SOCKET, ONLY(GAP) },
-	{ FIELD_FD_RIP_NAME, SOCKET, ONLY(GAP) },
+	{ FIELD_FD_RIP_NAME, CONNECT | CONNECTING, TEXT(SERVER_NAMES, 0, NAMES) },
+	{ FIELD_FD_RIP_NAME, DESCRIPTOR, ONLY(GAP) },
 	{ FIELD_FS_PATH_NAME, OPEN, TEXT(FD_NAME, 0, PLAIN) },
 	{ FIELD_FS_PATH_NAME, ONE_PATH, TEXT(PATH, 0, PLAIN) },
 	{ FIELD_FS_PATH_NAME, CHANGES_FILE, TEXT(FD_NAME, 0, PLAIN) },
@@ -242,6 +244,7 @@ static uint32_t traits_of(enum event_kind kind)
 	traits |= shape->fd ? DESCRIPTOR : 0;
 	traits |= shape->flags & CALL_FAILURES ? FAILURE : 0;
 	traits |= shape->flags & CALL_OPENS ? FAILED_OPEN : 0;
+	traits |= shape->flags & CALL_CONNECTS ? CONNECTING : 0;
 	traits |= shape->buffer ? BUFFER : 0;
 	traits |= shape->flags & CALL_RECEIVES ? RECEIVING : 0;
 	traits |= strcmp(info->name, "fchmod") == 0 || strcmp(info->name, "fchown") == 0 ||

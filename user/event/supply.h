@@ -33,6 +33,7 @@ enum shape {
 	SHAPE_EXELINE,	    /* after argv[0] */
 	SHAPE_ENV,	    /* joined by spaces */
 	SHAPE_ONE_VARIABLE, /* the one at the field's key */
+	SHAPE_NAMES,	    /* several values, with a NUL after each */
 };
 
 struct supply {

@@ -60,6 +60,7 @@ void guard_needs_add(struct guard_needs *needs, const struct policy *policy)
 	needs->killing |= policy->killing;
 	needs->hooked |= policy->hooked;
 	needs->environments |= policy->needs_environment;
+	needs->names |= policy->needs_names;
 	needs->arena_bytes += policy->image.len + UPLOAD_ALIGNMENT;
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
 		needs->watches[kind] |= policy->watches[kind];
@@ -76,10 +77,11 @@ static int load(struct guard *guard)
 
 	if (cpus < 0)
 		return guard_fail(guard, cpus, "cannot count the CPUs");
-	while (room < guard->needs.arena_bytes + UPLOAD_ALIGNMENT)
+	while (room < guard->needs.arena_bytes + guard->needs.sockets.len + (size_t)2 * UPLOAD_ALIGNMENT)
 		room *= 2;
 	guard->boot_time = nanoseconds(CLOCK_REALTIME) - nanoseconds(CLOCK_BOOTTIME);
 	bpf->rodata->arena_mask = (uint32_t)room - 1;
+	bpf->rodata->knows_names = guard->needs.names;
 	bpf->rodata->boot_time = (uint64_t)guard->boot_time;
 	bpf_map__set_value_size(bpf->maps.arena, (uint32_t)(room + ARENA_SLACK));
 	bpf_map__set_max_entries(bpf->maps.scratch_pool,
@@ -106,7 +108,7 @@ static int load(struct guard *guard)
 	guard->images.base = base;
 	guard->images.size = room;
 	guard->images.used = UPLOAD_ALIGNMENT; /* offset 0 stands for no image */
-	return 0;
+	return guard->needs.sockets.len ? guard_upload(guard, guard->needs.sockets, &guard->sockets) : 0;
 }
 
 static int locate_self(struct guard *guard)
@@ -202,6 +204,7 @@ int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup,
 		.id = cgroup->id,
 		.mode = mode,
 		.baseline = guard->needs.baseline,
+		.sockets = guard->sockets,
 	};
 	int err = guard_find_level(guard, cgroup, &sandbox.level);
 

@@ -15,6 +15,7 @@ struct guard_needs {
 	bool environments;
 	bool file_size;	    /* writes past a limit on it are counted */
 	bool names;	    /* a rule asks for fd.sip.name, so DNS answers are watched */
+	struct str sockets; /* from listed_sockets_compile(); borrowed while the guard opens */
 	size_t arena_bytes; /* for all images and bindings */
 };
 
@@ -42,6 +43,7 @@ struct guard {
 		char *base;
 		size_t size, used;
 	} images;
+	uint32_t sockets; /* as in struct sandbox */
 	struct ring_buffer *ring;
 	report_handler *on_report;
 	void *context;

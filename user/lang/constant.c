@@ -221,6 +221,18 @@ static bool parse_string(struct parser *parser, struct str *text)
 	return text->len || parser_expected(parser, "a value");
 }
 
+/* Falco resolves the constant, so neither its case nor a last dot counts. Answers are kept in this form. */
+static struct str as_host_name(struct arena *arena, struct str text, enum op op)
+{
+	const bool is_start = op == OP_STARTSWITH || op == OP_CONTAINS || op == OP_ICONTAINS;
+	const size_t len = text.len - (!is_start && text.len && text.data[text.len - 1] == '.');
+	char *name = arena_copy(arena, text.data, len);
+
+	for (size_t i = 0; i < len; i++)
+		name[i] = to_lower(name[i]);
+	return (struct str){ name, len };
+}
+
 bool parse_constant(struct parser *parser, const struct comparison *comparison, struct test *test)
 {
 	const size_t start = parser->at;
@@ -250,6 +262,8 @@ bool parse_constant(struct parser *parser, const struct comparison *comparison, 
 		return false;
 	else if (test->op != OP_REGEX && (left->type == TYPE_TEXT || left->type == TYPE_LIST))
 		doubt_text(parser, start, text);
+	if (left->kind == OPERAND_FIELD && field_spread(&left->field) == SPREAD_NAMES && test->op != OP_REGEX)
+		constant.value.text = as_host_name(parser->arena, text, test->op);
 	/* Most tests have one constant, for which a first push would set four aside. */
 	if (!comparison->takes_list) {
 		test->constants.items = NEW(parser->arena, struct constant);

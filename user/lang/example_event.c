@@ -216,6 +216,8 @@ static struct value socket_field(const struct scene *scene, enum field_id id)
 	case FIELD_FD_LIP:
 	case FIELD_FD_RIP:
 		return stated(scene, server == (id == FIELD_FD_LIP) ? FIELD_FD_SIP : FIELD_FD_CIP);
+	case FIELD_FD_RIP_NAME:
+		return server ? missing : stated(scene, FIELD_FD_SIP_NAME);
 	case FIELD_FD_LNET:
 		return value_of(scene, FIELD_FD_LIP);
 	case FIELD_FD_RNET:

@@ -101,6 +101,8 @@ enum spread field_spread(const struct field_ref *ref)
 {
 	if (fields[ref->id].flags & FLAG_ENDS)
 		return SPREAD_ENDS;
+	if (fields[ref->id].flags & FLAG_NAMES)
+		return SPREAD_NAMES;
 	if (fields[ref->id].flags & FLAG_ANCESTORS && ref->argument == ARGUMENT_NONE)
 		return SPREAD_ANCESTORS;
 	return SPREAD_NONE;

@@ -28,6 +28,7 @@ enum spread {
 	SPREAD_NONE,
 	SPREAD_ANCESTORS, /* proc.aname without an index: a test holds if it does for any item */
 	SPREAD_ENDS,	  /* fd.ip, fd.net, fd.port: any item, but `!=` needs all of them, and at least one */
+	SPREAD_NAMES,	  /* fd.sip.name, for each name of the address: tested as SPREAD_ENDS is */
 };
 
 const char *field_name(enum field_id id);

@@ -23,6 +23,7 @@ enum field_flag {
 	FLAG_DEPRECATED = 1 << 3, /* a condition that uses it gets a warning */
 	FLAG_RETIRED = 1 << 4,	  /* always missing, in Falco too */
 	FLAG_CHOSEN = 1 << 5,	  /* a process can make it whatever it likes */
+	FLAG_NAMES = 1 << 6,	  /* it stands for each name of an address */
 };
 
 /* clang-format off */
@@ -274,9 +275,9 @@ enum field_flag {
 	X(FD_LPROTO, "fd.lproto", TEXT, NOTHING, 0, "Service of the local end") \
 	X(FD_RPROTO, "fd.rproto", TEXT, NOTHING, 0, "Service of the remote end") \
 	X(FD_CIP_NAME, "fd.cip.name", TEXT, NOTHING, FLAG_PLAIN, "Host name of the client") \
-	X(FD_SIP_NAME, "fd.sip.name", TEXT, NOTHING, FLAG_PLAIN, "Host name of the server") \
+	X(FD_SIP_NAME, "fd.sip.name", TEXT, NOTHING, FLAG_NAMES | FLAG_PLAIN, "Host names of the server") \
 	X(FD_LIP_NAME, "fd.lip.name", TEXT, NOTHING, FLAG_PLAIN, "Host name of the local end") \
-	X(FD_RIP_NAME, "fd.rip.name", TEXT, NOTHING, FLAG_PLAIN, "Host name of the remote end") \
+	X(FD_RIP_NAME, "fd.rip.name", TEXT, NOTHING, FLAG_NAMES | FLAG_PLAIN, "Host names of the remote end") \
 	X(FS_PATH_NAME, "fs.path.name", TEXT, NOTHING, 0, "Absolute path that a call acts on") \
 	X(FS_PATH_NAMERAW, "fs.path.nameraw", TEXT, NOTHING, FLAG_CHOSEN, "That path as typed") \
 	X(FS_PATH_SOURCE, "fs.path.source", TEXT, NOTHING, 0, "Absolute source of a two-path call") \

@@ -185,7 +185,7 @@ static enum truth test_value(const struct test *test, const struct value *value)
 
 	if (value->presence != VALUE_PRESENT)
 		return absent(value->presence);
-	if (spread == SPREAD_ENDS && test->op == OP_NE)
+	if ((spread == SPREAD_ENDS || spread == SPREAD_NAMES) && test->op == OP_NE)
 		return test_all(test, value, TRUTH_FALSE);
 	if (test->left->type == TYPE_LIST && test->op == OP_IN)
 		return test_all(test, value, TRUTH_TRUE);

@@ -63,8 +63,8 @@ void template_render_field(const struct field_ref *field, const struct value *va
 
 	if (spread == SPREAD_NONE)
 		render(field_type(field), value, out);
-	else if (spread == SPREAD_ANCESTORS && value->presence == VALUE_PRESENT && value->count)
-		render_items(field_type(field), value, ' ', out);
+	else if (spread != SPREAD_ENDS && value->presence == VALUE_PRESENT && value->count)
+		render_items(field_type(field), value, spread == SPREAD_NAMES ? ',' : ' ', out);
 	else
 		buf_add_text(out, not_available);
 }

@@ -36,8 +36,10 @@ struct fence_domain fence_domain_for(int abi, uint32_t refused)
 	const bool may_handle_files = refused & BASELINE_BIT(BASELINE_MOUNTS) && abi >= LANDLOCK_ABI_REFER;
 	struct fence_domain domain = {
 		.signals = refused & BASELINE_BIT(BASELINE_OUTSIDE_SIGNALS) && abi >= LANDLOCK_ABI_SCOPES,
-		.abstract_sockets = sockets && abi >= LANDLOCK_ABI_SCOPES,
-		.socket_files = sockets && may_handle_files && abi >= LANDLOCK_ABI_SOCKET_FILES,
+		.abstract_sockets =
+			sockets && !(refused & LISTS_ABSTRACT_SOCKETS) && abi >= LANDLOCK_ABI_SCOPES,
+		.socket_files = sockets && !(refused & LISTS_SOCKET_FILES) && may_handle_files &&
+				abi >= LANDLOCK_ABI_SOCKET_FILES,
 	};
 	const bool scoped = domain.signals || domain.abstract_sockets;
 

@@ -1,7 +1,8 @@
 /* The fence's Landlock domain, which keeps the command away from processes outside. */
 #pragma once
 
-#include <stdbool.h>
+#include "bpf/abi.h"
+
 #include <stdint.h>
 
 /* What the domain refuses. A zeroed struct is no domain. */
@@ -17,6 +18,13 @@ enum {
 	LANDLOCK_ABI_REFER = 2, /* before it, no file of such a domain can move to another folder */
 	LANDLOCK_ABI_SCOPES = 6,
 	LANDLOCK_ABI_SOCKET_FILES = 9,
+};
+
+/* Beside the bits of the refused items: the profile lists sockets, and a domain would refuse all of a kind.
+ */
+enum {
+	LISTS_SOCKET_FILES = BASELINE_BIT(BASELINE_ITEMS),
+	LISTS_ABSTRACT_SOCKETS = LISTS_SOCKET_FILES << 1,
 };
 
 /* 0 without Landlock. */

@@ -24,8 +24,13 @@ static struct fence_hold read_only_hold(uint32_t refused, const struct fence_dom
 
 static struct fence_hold sockets_hold(const struct fence_domain *domain)
 {
-	if (domain->socket_files)
+	if (domain->socket_files && domain->abstract_sockets)
 		return (struct fence_hold){ STRENGTH_REFUSED, NULL };
+	if (domain->socket_files)
+		return (struct fence_hold){
+			STRENGTH_KILLED_AFTERWARDS,
+			"socket files are refused; since an abstract socket is listed, connecting to another kills, and a datagram sent to it without connecting arrives"
+		};
 	return (struct fence_hold){
 		STRENGTH_KILLED_AFTERWARDS,
 		domain->abstract_sockets
