@@ -133,6 +133,14 @@ static bool is_vain_search(struct refusal refusal)
 	       access(refusal.path, F_OK) < 0 && errno == ENOENT;
 }
 
+/* As git tries with .git. The profile does not refuse it, but the folder is a mount point. */
+static bool is_vain_rmdir(const struct profile *profile, const struct event *event, struct refusal refusal)
+{
+	const struct path_entry *entry = path_list_find(&profile->paths[refusal.list], refusal.path);
+
+	return entry && entry->is_file && hooks_of(event->kind) == HOOK_BIT(HOOK_RMDIR);
+}
+
 static bool explain_pin(const struct fence_files *fenced, struct refusal *refusal)
 {
 	for (size_t i = 0; fenced && i < fenced->places.count; i++) {
@@ -168,7 +176,7 @@ static bool explain_failure(const struct profile *profile, const struct fence_fi
 		for (size_t at = 0; at < ARRAY_SIZE(order); at++) {
 			refusal->list = order[at];
 			if (refuses(profile, *refusal))
-				return !is_vain_search(*refusal);
+				return !is_vain_search(*refusal) && !is_vain_rmdir(profile, event, *refusal);
 		}
 		if (renames && event->facts.number[FACT_ERRNO] == EBUSY && explain_pin(fenced, refusal))
 			return true;

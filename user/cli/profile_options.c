@@ -174,7 +174,7 @@ static void list_homes(struct profile_context *context, struct arena *arena)
 
 void profile_context_finish(struct profile_context *context, struct arena *arena, const char *sandbox_id)
 {
-	AUTO(free_text) char *folder = getcwd(NULL, 0);
+	AUTO(free_text) char *folder = realpath(".", NULL);
 	const char *search_path = getenv("PATH");
 
 	context->caller = user_of(arena, geteuid(), getpwuid(geteuid()));

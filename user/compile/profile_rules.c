@@ -8,15 +8,21 @@
 #define OPENS "evt.type in (open, openat, openat2, open_by_handle_at, creat)"
 #define EXECS "evt.type in (execve, execveat)"
 #define OWNS "chmod, fchmod, fchmodat, fchmodat2, chown, lchown, fchown, fchownat"
-#define CHANGES "unlink, unlinkat, rmdir, mkdir, mkdirat, " OWNS
+#define CHANGES_BUT_RMDIR "unlink, unlinkat, mkdir, mkdirat, " OWNS
+#define CHANGES "rmdir, " CHANGES_BUT_RMDIR
 /* Hooks take these for writes. */
 #define PLANTS "mknod, mknodat, truncate"
 #define NAMES "rename, renameat, renameat2, link, linkat, symlink, symlinkat"
 
-/* In these, `FIELD = @` is the test of a path against the list. */
+/*
+ * In these, `FIELD = @` is the test of a path against the list. `@@` leaves out the entries that are only a
+ * name: git tries to remove each folder above a file that it deletes, .git too, and only an empty one would
+ * go.
+ */
 #define READ OPENS " and evt.is_open_read = true and fd.name = @"
 #define WRITE OPENS " and evt.is_open_write = true and fd.name = @"
-#define CHANGE "evt.type in (" CHANGES ") and fs.path.name = @"
+#define CHANGE \
+	"evt.type in (" CHANGES_BUT_RMDIR ") and fs.path.name = @ or evt.type = rmdir and fs.path.name = @@"
 #define OWN "evt.type in (" OWNS ") and fs.path.name = @"
 #define RUN EXECS " and proc.exepath = @"
 #define PLANT                                                                  \
@@ -124,8 +130,19 @@ static const struct expr *is_member(struct arena *arena, const struct membership
 /* The paths that a rule refuses: those in one set, but not in another. */
 struct scope {
 	struct membership refused, spared;
+	struct membership trees; /* `refused`, less the entries that are only a name */
 	bool refuses_pathless;
 };
+
+static const struct path_list *trees_of(struct arena *arena, const struct path_list *list)
+{
+	struct path_list *trees = NEW(arena, struct path_list);
+
+	VEC_EACH(entry, &list->entries)
+		if (!entry->is_file)
+			VEC_PUSH(arena, &trees->entries, *entry);
+	return trees;
+}
 
 static struct scope scope_of(const struct profile *profile, enum path_list_kind list, struct arena *arena)
 {
@@ -133,12 +150,14 @@ static struct scope scope_of(const struct profile *profile, enum path_list_kind 
 
 	if (!allows(list)) {
 		add_list(arena, &scope.refused, &profile->paths[list], true);
+		add_list(arena, &scope.trees, trees_of(arena, &profile->paths[list]), true);
 		if (list == PATHS_PROTECTED)
 			add_list(arena, &scope.spared, &profile->paths[PATHS_UNPROTECTED], false);
 		return scope;
 	}
 	/* A pipe or a memfd has no path, and no list could name it. */
 	VEC_PUSH(arena, &scope.refused.below.constants, constant_of(scope.refuses_pathless ? "" : "/", NULL));
+	scope.trees = scope.refused;
 	add_list(arena, &scope.spared, &profile->paths[list], false);
 	if (list == PATHS_READ) {
 		add_list(arena, &scope.spared, &profile->paths[PATHS_WRITE], false);
@@ -157,15 +176,18 @@ static const struct expr *with_scope(struct arena *arena, const struct expr *exp
 			VEC_PUSH(arena, &copy->children, with_scope(arena, *child, scope));
 		return copy;
 	}
-	if (expr->test.constants.count != 1 || !str_is(expr->test.constants.items[0].value.text, "@"))
+	if (expr->test.constants.count != 1 ||
+	    !str_starts(expr->test.constants.items[0].value.text, str_of("@")))
 		return expr;
 
+	const struct membership *refused =
+		str_is(expr->test.constants.items[0].value.text, "@@") ? &scope->trees : &scope->refused;
 	struct expr *not_spared = NEW(arena, struct expr);
 
 	not_spared->kind = EXPR_NOT;
 	VEC_PUSH(arena, &not_spared->children, is_member(arena, &scope->spared, expr->test.left));
 	copy->kind = EXPR_AND;
-	VEC_PUSH(arena, &copy->children, is_member(arena, &scope->refused, expr->test.left));
+	VEC_PUSH(arena, &copy->children, is_member(arena, refused, expr->test.left));
 	VEC_PUSH(arena, &copy->children, not_spared);
 	return copy;
 }

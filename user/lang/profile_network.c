@@ -262,6 +262,7 @@ void read_endpoint(struct reading *reading, const struct item *item, int which)
 	struct parse parse = {
 		.reading = reading,
 		.item = item,
+		.host = str_of(""),
 		.entry = { .origin = origin_of_item(reading, item),
 			   .transports = TRANSPORT_TCP | TRANSPORT_UDP },
 	};
