@@ -253,3 +253,31 @@ Test(cli, a_missing_requirement_is_named_with_its_remedy)
 		       "CONFIG_DEBUG_INFO_BTF=y");
 	assert_missing(in_own_mounts("umount --all --lazy --types cgroup2"), "cgroup v2", "mount -t cgroup2");
 }
+
+Test(cli, profiles_are_listed_and_what_is_printed_loads)
+{
+	const struct child *web = PICKET("profiles", "web");
+	const struct child *check =
+		PICKET("check", "--backend", "lsm", "--workspace", make_folder("work"), "--allow-net",
+		       "https://example.org", write_file("copy.yaml", web->out));
+
+	assert_has(PICKET("profiles")->out, "\noffline  ");
+	cr_assert_str_eq(alert_key(item_of(json_from(PICKET("profiles", "--json")), "profiles", 0), "name"),
+			 "agent");
+	assert_fails(PICKET("profiles", "agnet"), 1, "did you mean 'agent'?");
+	assert_status(check, 0);
+	assert_has(check->out, textf("  *:443  (%s:", test_path("copy.yaml")));
+	assert_has(check->out, "  example.org:443/tcp  (--allow-net)\n");
+}
+
+Test(cli, a_broken_profile_is_shown_and_nothing_starts)
+{
+	const char *path = write_file("broken.yaml", "extends: baseline\r\nlimits:\r\n  memroy: 2 GB\r\n");
+	const char *said = never_starts(NULL, ARGS("--profile", path));
+
+	assert_has(said,
+		   textf("%s:3:3: error: unknown key 'memroy' in 'limits'; did you mean 'memory'?", path));
+	assert_fails(PICKET("check", path), 1, said);
+	assert_has(never_starts(NULL, ARGS("--allow-net", "example.org")), "write example.org:443");
+	assert_has(never_starts(NULL, ARGS("--user", "no-such-user")), "there is no user");
+}
