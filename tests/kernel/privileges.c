@@ -80,6 +80,7 @@ Test(privileges, root_stays_root_without_capabilities)
 	assert_has(shell_do(shell, "cat others").out, strerror(EACCES));
 	assert_no_secret_in_proc(shell);
 	shell_finish(shell);
+	assert_lacks(shell->picket->err, "lets root read");
 }
 
 Test(privileges, the_terminal_that_sudo_made_can_be_opened_again)

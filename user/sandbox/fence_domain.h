@@ -27,6 +27,11 @@ enum {
 	LISTS_ABSTRACT_SOCKETS = LISTS_SOCKET_FILES << 1,
 };
 
+/* Likewise: the command will have no capability. */
+enum {
+	DROPS_CAPABILITIES = LISTS_ABSTRACT_SOCKETS << 1,
+};
+
 /* 0 without Landlock. */
 int landlock_abi(void);
 /* As much of `refused` as a domain can hold without refusing anything else. */

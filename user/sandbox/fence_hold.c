@@ -88,7 +88,8 @@ struct fence_hold fence_hold_of(uint32_t refused, enum baseline_item item)
 	const struct fence_domain domain = fence_domain_for(landlock_abi(), refused);
 	struct fence_hold hold = hold_with(domain, refused, item);
 
-	if (item == BASELINE_OUTSIDE_PTRACE && domain.ptrace && fence_domain_shows_environments(&domain))
+	if (item == BASELINE_OUTSIDE_PTRACE && domain.ptrace && !(refused & DROPS_CAPABILITIES) &&
+	    fence_domain_shows_environments(&domain))
 		hold.why = "but this kernel lets root read /proc/PID/environ";
 	return hold;
 }

@@ -9,7 +9,7 @@ uint32_t fence_items_of(const struct profile *profile)
 	if (items & BASELINE_BIT(BASELINE_OUTSIDE_SOCKETS))
 		VEC_EACH(entry, &profile->paths[PATHS_SOCKETS].entries)
 			items |= *entry->path == '@' ? LISTS_ABSTRACT_SOCKETS : LISTS_SOCKET_FILES;
-	return items;
+	return items && profile->privileges.are_dropped ? items | DROPS_CAPABILITIES : items;
 }
 
 static bool is_listed(const struct fence_place *place, const struct profile *profile)

@@ -5,7 +5,7 @@
 #include "lang/profile.h"
 #include "sandbox/fence_places.h"
 
-/* What the fence takes as `refused`: the profile's, with LISTS_SOCKET_FILES and LISTS_ABSTRACT_SOCKETS. */
+/* What the fence takes as `refused`: the profile's, with the further bits of fence_domain.h. */
 uint32_t fence_items_of(const struct profile *profile);
 /* Takes the listed sockets out of the places. */
 void fence_spare_sockets(struct fence_places *places, const struct profile *profile);
