@@ -9,12 +9,10 @@
 Test(limits_cgroups, a_fork_loop_and_a_memory_hog_end_at_their_limits_and_their_twins_do_not)
 {
 	const char *glutton = helper_path("glutton");
-	struct child *picket = LIMITED_START(
-		"memory: 32M, pids: 16",
-		.argv = ARGS("sh", "-c",
-			     "$0 processes 4; $0 megabytes 16; sleep 1.2; echo twins done; read go;"
-			     "$0 processes 40; read go; $0 megabytes 64; read never",
-			     glutton));
+	const char *script = "$0 processes 4; $0 megabytes 16; sleep 1.2; echo twins done; read go;"
+			     "$0 processes 40; read go; $0 megabytes 64; read never";
+	struct child *picket =
+		LIMITED_START("memory: 32M, pids: 16", .argv = ARGS("sh", "-c", script, glutton));
 
 	child_await_line(picket, "twins done");
 	cr_assert_str_eq(picket->out, "got 4 processes\ngot 16 megabytes\ntwins done\n");

@@ -76,14 +76,16 @@ static int obey(struct charge *charge, const struct request *request, int fd)
 	return -EINVAL;
 }
 
-/* picket may be stopped, or stuck in a write. This does not wait, since picket may also be about to ask. */
+/* picket may be stopped, or stuck in a write. This waits only briefly, since picket may also be about to ask.
+ */
 static void end_in_time(struct charge *charge)
 {
 	struct stat folder;
 
-	cgroup_kill(&charge->cgroup, 0);
-	if (fstat(charge->cgroup.fd, &folder) == 0)
+	if (charge->cgroup.fd >= 0 && fstat(charge->cgroup.fd, &folder) == 0) {
+		cgroup_kill(&charge->cgroup, 0);
 		strays_kill(charge->process_map, folder.st_ino, RETRY_MS);
+	}
 	close_fd(&charge->timer);
 }
 

@@ -121,7 +121,9 @@ void ledger_sweep(void)
 	AUTO(folder_close) DIR *list = folder_list(AT_FDCWD, LEDGER_ROOT);
 
 	for (const char *name; (name = folder_next(list, DT_REG));) {
-		AUTO(close_fd) int fd = openat(dirfd(list), name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+		AUTO(close_fd)
+		int fd = open(arena_printf(&arena, LEDGER_ROOT "/%s", name),
+			      O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 		struct stat status;
 
 		if (fd >= 0 && fstat(fd, &status) == 0 && status.st_size &&
