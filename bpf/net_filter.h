@@ -14,7 +14,7 @@ enum {
 
 NET_ROUTINE int owner_for_packet(struct __sk_buff *skb, const struct net_end *from, const struct net_end *to)
 {
-	return from && to ? owner_of(skb, from, to) : OWNER_OUTSIDER;
+	return from && to ? (int)owner_of(skb, from, to) : OWNER_OUTSIDER;
 }
 
 /* Packets leave after address translation. This is the peer that the socket asked for. */

@@ -41,7 +41,7 @@ NET_INLINE void load_message(struct __sk_buff *skb, struct net_work *work, __u64
 
 /*
  * Whether the resolver will get the very bytes that are judged. Pages that were spliced in or lent for
- * zero-copy can be rewritten until it reads them, and Linux 6.1 marks them only for TCP.
+ * zero-copy can be rewritten until it reads them, and not every kernel marks them in a datagram.
  */
 NET_ROUTINE int is_settled(struct __sk_buff *skb, __u32 transport)
 {
@@ -184,7 +184,7 @@ NET_ROUTINE int send_segment_to_resolver(struct __sk_buff *skb, const struct net
 	const bool is_whole = work->at == work->end;
 
 	release_work(work);
-	return is_whole ? NET_PASS : refusal_verdict();
+	return is_whole ? NET_PASS : (int)refusal_verdict();
 }
 
 /* Takes one byte of a length, or all that there is of an answer. Tells whether more may follow. */

@@ -64,6 +64,7 @@ static long send_data(const struct order *order, int flags)
 		      order->peer_size ? &order->peer.any : NULL, order->peer_size);
 }
 
+/* Changes the data afterwards, which shows wherever the kernel has not copied it. */
 static long splice_data(struct order *order)
 {
 	const struct iovec part = { order->data, order->len };
@@ -71,7 +72,11 @@ static long splice_data(struct order *order)
 
 	if (pipe(ends) < 0 || vmsplice(ends[1], &part, 1, 0) < 0)
 		return -1;
-	return splice(ends[0], NULL, *order->socket, NULL, order->len, 0);
+
+	const long sent = splice(ends[0], NULL, *order->socket, NULL, order->len, 0);
+
+	memset(order->data, 0, order->len);
+	return sent;
 }
 
 /* The halves of the data as two datagrams of one call. It tells of the first that was not sent. */

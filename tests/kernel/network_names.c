@@ -187,7 +187,13 @@ static void check_datagrams(const struct scene *scene)
 	assert_not_plain(scene, "send", str_of(SECRET));
 	ASSERT_WIRE("ok", stage, "segment", ASKING, NULL, 0, str_slice(listed, 0, 20));
 	assert_not_plain(scene, "send", listed);
-	assert_not_plain(scene, "splice", listed);
+
+	/* Some kernels copy what is spliced into a datagram, which then arrives as it was judged. */
+	if (strcmp(wire(stage, "splice", ASKING, NULL, 0, listed), "ok") == 0)
+		outside_expect(scene->resolver, listed);
+	else
+		assert_told(stage, "name", STUB ":53", NULL);
+	cr_assert(!is_ready(scene->resolver, POLLIN));
 }
 
 static int open_stream(const struct scene *scene)

@@ -45,10 +45,18 @@ static struct end end_of(const char *host, int port)
 	return end;
 }
 
+static int socket_for(const struct end *end, int type)
+{
+	const int fd = socket(end->any.sa_family, type | SOCK_CLOEXEC, 0);
+
+	cr_assert(fd >= 0, "cannot make a socket: %s", strerror(errno));
+	return fd;
+}
+
 static void add_address(const char *label, const char *host)
 {
 	const struct end end = end_of(host, 0);
-	AUTO(close_fd) int fd = socket(end.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	AUTO(close_fd) int fd = socket_for(&end, SOCK_DGRAM);
 	struct in6_ifreq ipv6 = { .ifr6_addr = end.ipv6.sin6_addr, .ifr6_prefixlen = 128, .ifr6_ifindex = 1 };
 	struct ifreq ipv4 = { .ifr_addr = end.any };
 
@@ -64,7 +72,7 @@ static void add_address(const char *label, const char *host)
 static bool can_bind(const char *host)
 {
 	const struct end end = end_of(host, 0);
-	AUTO(close_fd) int fd = socket(end.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	AUTO(close_fd) int fd = socket_for(&end, SOCK_DGRAM);
 
 	return bind(fd, &end.any, end.size) == 0;
 }
@@ -191,7 +199,7 @@ json_t *assert_told(struct stage *stage, const char *key, const char *target, co
 int outside_server(int type, const char *host, int port)
 {
 	const struct end end = end_of(host, port);
-	const int fd = socket(end.any.sa_family, type | SOCK_CLOEXEC, 0);
+	const int fd = socket_for(&end, type);
 
 	cr_assert_eq(bind(fd, &end.any, end.size), 0, "%s:%d: %s", host, port, strerror(errno));
 	if (type == SOCK_STREAM) {
@@ -204,7 +212,7 @@ int outside_server(int type, const char *host, int port)
 int outside_client(int type, const char *host, int port)
 {
 	const struct end end = end_of(host, port);
-	const int fd = socket(end.any.sa_family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	const int fd = socket_for(&end, type | SOCK_NONBLOCK);
 
 	cr_assert(connect(fd, &end.any, end.size) == 0 || errno == EINPROGRESS, "%s", strerror(errno));
 	return fd;

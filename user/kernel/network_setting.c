@@ -58,7 +58,7 @@ const char *net_address_text(struct net_address address, struct arena *arena)
 static const char *name_in(char *word)
 {
 	for (char *at = word; *at; at++)
-		*at = *at == '.' && !at[1] ? '\0' : to_lower(*at);
+		*at = (char)(*at == '.' && !at[1] ? '\0' : to_lower(*at));
 	return word;
 }
 
