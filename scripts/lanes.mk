@@ -26,7 +26,7 @@ suites.6.1/tracepoint := $(call only,$(PROMISES) fence* race calls fields offici
 suites.6.12/tracepoint := $(call only,$(PROMISES) fence* race calls everyday official_acts)
 else
 suites.6.12/lsm := $(call all_but,fallback fence* $(GENERAL) race calls official official_acts)
-suites.6.1/lsm := $(call only,$(PROMISES) baseline* race calls evaluator official official_acts)
+suites.6.1/lsm := $(call only,$(PROMISES) baseline* race calls evaluator official official_acts network_names)
 suites.nolsm/fmod_ret := $(call only,$(PROMISES) baseline* race official_denied fallback)
 suites.6.1/tracepoint := $(call only,routes* open exec connect calls_verdicts fence*)
 suites.6.12/tracepoint := $(call only,routes* calls_verdicts fence_outside)
