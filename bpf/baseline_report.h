@@ -8,13 +8,14 @@
 
 enum {
 	AUDITED_ACTS = 64,
+	BASELINE_CALLS = 2 * CALL_NUMBERS,
 	CALL_IO_URING_ENTER = 426, /* in both tables */
 };
 
 /* By baseline_call(): its kind of event, and the BASELINE_BIT of the item that refuses it a capability, or 0.
  */
-__u16 baseline_call_kinds[2 * CALL_NUMBERS] = { 0 };
-__u32 baseline_call_items[2 * CALL_NUMBERS] = { 0 };
+__u16 baseline_call_kinds[BASELINE_CALLS] = { 0 };
+__u32 baseline_call_items[BASELINE_CALLS] = { 0 };
 
 /* By thread, modulo the size: the last act that audit mode reported. */
 static struct audited_act {
@@ -35,9 +36,9 @@ INLINE __u64 baseline_call(void)
 	const bool worker = bpf_get_current_task_btf()->flags & PF_IO_WORKER;
 	const __u32 number =
 		worker ? CALL_IO_URING_ENTER : (__u32)user_registers()->orig_ax & ~X32_SYSCALL_BIT;
+	const __u64 table = is_32_bit_call() ? CALL_NUMBERS : 0;
 
-	return masked(is_32_bit_call() * CALL_NUMBERS + at_most(number, CALL_NUMBERS - 1),
-		      2 * CALL_NUMBERS - 1);
+	return masked(table + at_most(number, CALL_NUMBERS - 1), BASELINE_CALLS - 1);
 }
 
 /* A call that audit mode lets go on can come to several hooks, or to one several times. */

@@ -112,7 +112,7 @@ static int bound_outside(int type, const char *name)
 	memcpy(address.sun_path, name, strlen(name));
 	if (*name == '@')
 		address.sun_path[0] = '\0';
-	cr_assert_eq(bind(fd, (const struct sockaddr *)&address, sizeof(address)), 0);
+	cr_assert(fd >= 0 && bind(fd, (const struct sockaddr *)&address, sizeof(address)) == 0);
 	cr_assert(type != SOCK_STREAM || listen(fd, SOMAXCONN) == 0);
 	return fd;
 }
@@ -298,8 +298,9 @@ Test(baseline, pickets_files_keep_their_bytes_and_their_names)
 static void connect_to_log(void)
 {
 	const struct sockaddr_un address = { .sun_family = AF_UNIX, .sun_path = "log" };
+	const int fd = socket(AF_UNIX, SOCK_DGRAM, 0);
 
-	if (connect(socket(AF_UNIX, SOCK_DGRAM, 0), (const struct sockaddr *)&address, sizeof(address)) < 0)
+	if (fd < 0 || connect(fd, (const struct sockaddr *)&address, sizeof(address)) < 0)
 		_exit(EXIT_FAILURE);
 }
 
