@@ -25,16 +25,21 @@ static struct {
 	const char *folder;
 } scratch;
 
-static void end_test(void)
+static void release_all(void)
 {
-	if (getpid() != scratch.owner)
-		return;
 	while (scratch.undos.count) {
 		const struct undo undo = scratch.undos.items[--scratch.undos.count];
 
 		undo.call(undo.argument);
 	}
 	arena_free(&scratch.arena);
+	memset(&scratch.undos, 0, sizeof(scratch.undos));
+}
+
+static void end_test(void)
+{
+	if (getpid() == scratch.owner)
+		release_all();
 }
 
 struct arena *test_arena(void)
@@ -49,6 +54,12 @@ struct arena *test_arena(void)
 void at_test_end(void (*undo)(void *), void *argument)
 {
 	VEC_PUSH(test_arena(), &scratch.undos, (struct undo){ undo, argument });
+}
+
+void end_round(void)
+{
+	cr_assert_null(scratch.folder, "a test that has a folder cannot have rounds");
+	release_all();
 }
 
 const char *textf(const char *format, ...)

@@ -6,6 +6,8 @@
 struct arena *test_arena(void);
 /* Runs when the test ends, however it ends short of a crash; the latest first. It must not assert. */
 void at_test_end(void (*undo)(void *), void *argument);
+/* Undoes and frees all that the end of the test would, so that a long loop needs the memory of one round. */
+void end_round(void);
 
 const char *textf(const char *format, ...) PRINTF(1, 2);
 size_t count_in(const char *text, const char *part);

@@ -201,6 +201,7 @@ Test(moves, that_pass_make_nothing_easier_to_read)
 						 textf("%s%s", new, rest));
 			}
 		}
+		end_round();
 	}
 	cr_assert(passed > rules * MOVES_A_RULE / 3 && passed < rules * MOVES_A_RULE, "%zu passed", passed);
 }
