@@ -189,12 +189,12 @@ enum text_source {
 	TEXT_ARGS, /* a NUL before each argument but argv[0], which is left out */
 	TEXT_ENV,  /* a NUL between variables */
 	TEXT_COUNT,
-
-	/* While a link or rename is judged, the new name's parts borrow these places. */
-	TEXT_NEW_NAME = TEXT_SECOND_PATH,
-	TEXT_NEW_DIRECTORY = TEXT_SECOND_TYPED,
-	TEXT_NEW_FILENAME = TEXT_BUFFER,
 };
+
+/* While a link or rename is judged, the new name's parts borrow these places. */
+#define TEXT_NEW_NAME TEXT_SECOND_PATH
+#define TEXT_NEW_DIRECTORY TEXT_SECOND_TYPED
+#define TEXT_NEW_FILENAME TEXT_BUFFER
 
 enum {
 	FACT_ROOM = 128,
@@ -332,14 +332,16 @@ enum hook {
 	HOOK_USERFAULTFD,
 	HOOK_MMAP,
 	HOOK_MPROTECT,
-	HOOK_COUNT,
 
 	/* These have no calls of their own. They guard the other routes to what an enforced rule matches: */
-	HOOK_WRITES = HOOK_COUNT, /* an open that writes */
-	HOOK_MOVES,		  /* a file, by its path */
-	HOOK_PROGRAMS,		  /* an exec */
-	HOOK_DATAGRAMS,		  /* a connection */
+	HOOK_WRITES,	/* an open that writes */
+	HOOK_MOVES,	/* a file, by its path */
+	HOOK_PROGRAMS,	/* an exec */
+	HOOK_DATAGRAMS, /* a connection */
 };
+
+/* Of the hooks that have calls. */
+#define HOOK_COUNT HOOK_WRITES
 
 #define HOOK_BIT(hook) (1ULL << (hook))
 #define FORMS_A_HOOK 8
