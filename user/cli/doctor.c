@@ -46,17 +46,22 @@ static const char *lsm_advice(struct boot_line boot, struct arena *arena)
 		       : needs[boot.state];
 }
 
-static const char *try_backend(enum backend backend, struct boot_line boot, struct arena *arena)
+/* The hook backends share their programs, and verifying them is slow, so one that works does it for both. */
+static const char *try_backend(enum backend backend, struct examination *found)
 {
+	const uint32_t tried = EVENTS_OPEN | EVENT_BIT(EVENT_EXEC) | EVENT_BIT(EVENT_CONNECT);
+	const struct guard_needs for_trials = { .watched = tried, .enforced = tried };
 	const struct guard_needs everything = {
 		.watched = EVENTS_ALL, .enforced = EVENTS_ALL, .killing = EVENTS_ALL, .hooked = UINT64_MAX
 	};
+	const bool verified = backend_uses_hooks(backend) && found->strongest < backend;
+	struct arena *arena = &found->arena;
 	AUTO(guard_close) struct guard guard = { 0 };
 
-	if (guard_open_proved(&guard, backend, &everything) == 0)
+	if (guard_open_proved(&guard, backend, verified ? &for_trials : &everything) == 0)
 		return NULL;
 	if (backend == BACKEND_LSM)
-		return arena_printf(arena, "%s; %s", guard.failure, lsm_advice(boot, arena));
+		return arena_printf(arena, "%s; %s", guard.failure, lsm_advice(found->boot, arena));
 	return arena_str(arena, str_of(guard.failure)).data;
 }
 
@@ -73,8 +78,7 @@ static void examine(struct examination *found)
 	}
 	found->strongest = BACKEND_COUNT;
 	for (enum backend backend = 0; backend < BACKEND_COUNT; backend++) {
-		found->failures[backend] =
-			ready ? try_backend(backend, found->boot, &found->arena) : "not tried";
+		found->failures[backend] = ready ? try_backend(backend, found) : "not tried";
 		if (!found->failures[backend])
 			found->strongest = MIN(found->strongest, backend);
 	}
