@@ -58,6 +58,8 @@ report() {
 		for work in "${outside_works[@]}"; do
 			row "$work outside the sandbox" "$(cost_cell "$backend-outside" "$work")"
 		done
+		row "open under one rule" "$(cost_cell "$backend-one" open)"
+		row "the same with the baseline" "$(cost_cell "$backend-baseline" open)"
 		row "reports from $(grouped "$held_opens") opens" "${figures[$backend,reports]}"
 		row "resident memory" "$(scaled "${figures[$backend,resident]}" $((1 << 20))) MiB"
 		row "BPF maps" "$(scaled "${figures[$backend,maps]}" $((1 << 20))) MiB"
