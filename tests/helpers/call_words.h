@@ -68,7 +68,7 @@ static const struct named calls[] = {
 	CALL(setresuid), CALL(setreuid), CALL(setuid), CALL(socket), CALL(symlink), CALL(symlinkat),
 	CALL(sync_file_range), CALL(tgkill), CALL(tkill), CALL(truncate), CALL(umount2), CALL(unlink),
 	CALL(unlinkat), CALL(unshare), CALL(userfaultfd), CALL(write),
-	CALL(clone3), CALL(fcntl), CALL(prlimit64), CALL(setxattr), CALL(utimensat),
+	CALL(clone3), CALL(fcntl), CALL(prlimit64), CALL(setxattr), CALL(umask), CALL(utimensat),
 };
 
 #define IS(name) { #name, name }
@@ -84,7 +84,7 @@ static const struct named constants[] = {
 	IS(PTRACE_PEEKDATA), IS(PTRACE_SEIZE), IS(PTRACE_TRACEME), IS(RENAME_EXCHANGE), IS(SECBIT_NOROOT),
 	IS(SIGCONT), IS(SIGKILL), IS(SIGUSR1), IS(SIGUSR2), IS(SOCK_DGRAM), IS(SOCK_NONBLOCK),
 	IS(SOCK_PACKET), IS(SOCK_RAW), IS(SOCK_STREAM), IS(S_IFBLK), IS(S_IFCHR), IS(S_IFIFO), IS(S_IFREG),
-	IS(TIOCLINUX), IS(TIOCSTI), IS(USERFAULTFD_IOC_NEW),
+	IS(IPPROTO_ICMP), IS(S_IFSOCK), IS(TIOCLINUX), IS(TIOCSTI), IS(USERFAULTFD_IOC_NEW),
 };
 /* clang-format on */
 

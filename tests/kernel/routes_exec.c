@@ -66,6 +66,11 @@ const struct route_row exec_routes[] = {
 	  .alert = "proc.exepath=$D/free/banned picket.route=*",
 	  .setup = TWO_NAMES " , symlink banned free/link , symlink fine free/other",
 	  .script = "exec free/link " SECRET, .twin = "exec free/other " SECRET },
+	/* A library is mapped as its twin is, and gives the process no name. */
+	{ "run by name through the loader", .rule = &by_name, RUNS, VIA(mapping), .setup = TWO_NAMES,
+	  .script = "exec " LOADER " free/banned " SECRET, .twin_effect = MAPS_CODE,
+	  .twin = "open free/banned O_RDONLY , mmap 0 4096 PROT_READ+PROT_EXEC MAP_PRIVATE @1 0 , mapping @2",
+	  .hooks = REFUSED(.status = 127), .tracepoint = NOT_STOPPED },
 	{ "run through a bind mount", .rule = &by_folder, RUNS, EXEC_PROMISES,
 	  .alert = THE_TOOL " picket.route=alias", .setup = TOOL,
 	  .script = "mount vault free 0 MS_BIND , exec free/tool " SECRET },

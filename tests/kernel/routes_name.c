@@ -16,6 +16,9 @@ static const struct route_rule open_key = { "Key opened", "evt.type in (open, op
 	.tracepoint = NOT_STOPPED
 #define MOVES_A_FOLDER \
 	.rule = &write_vault, .hooks = REFUSED(.error = EXDEV, VIA(rename)), .tracepoint = NOT_STOPPED
+#define STANDS_IN(route)                                                          \
+	.rule = &write_vault, .setup = "rename vault old , symlink $D/free link", \
+	.effect = MAKES("vault/note"), .hooks = REFUSED(VIA(route)), .tracepoint = NOT_STOPPED
 #define BIND_VAULT "mount vault free 0 MS_BIND"
 #define SAVE(draft) AS_TRUSTED "put " draft " data:saved , rename " draft " vault/key"
 #define SAVED LEAVES("cat vault/key", "saved")
@@ -88,6 +91,11 @@ const struct route_row name_routes[] = {
 	{ "rename over the key", REPORT_RENAME_AND_BIND_MOUNT, WRITES_BY(rename, "vault/key"),
 	  .script = "put free/new data:saved , rename free/new vault/key", .effect = SAVED,
 	  .twin = SAVE("free/new") },
+	{ "rename over a key that has another link", WRITES_BY(rename, "vault/key"),
+	  .setup = "link vault/key free/key", .effect = SAVED,
+	  .script = "put free/new data:saved , rename free/new vault/key",
+	  .twin = "put free/new data:saved , rename free/new free/key",
+	  .twin_effect = LEAVES("cat free/key", "saved") },
 	{ "rename from under a rule on writes", WRITES_BY(rename, "vault/key"),
 	  .script = "rename vault/key free/key", .effect = REMOVES("vault/key"),
 	  .twin = AS_TRUSTED "rename vault/key free/key" },
@@ -114,6 +122,11 @@ const struct route_row name_routes[] = {
 	  .tracepoint = KILLED_AFTERWARDS(VIA(alias)) },
 	{ "put a symlink in a folder", WRITES_BY(symlink, "vault/new"),
 	  .script = "symlink $D/free/note vault/new", .effect = MAKES("vault/new") },
+	{ "put a symlink in a folder's place", STANDS_IN(symlink), .script = "symlink $D/free vault" },
+	{ "rename a symlink into a folder's place", STANDS_IN(rename), .script = "rename link vault",
+	  .twin = "rename link other", .twin_effect = MAKES("other/note") },
+	{ "link a symlink into a folder's place", STANDS_IN(link), .script = "link link vault",
+	  .twin = "link link other", .twin_effect = MAKES("other/note") },
 	{ "put a file in a folder with mknod", WRITES_BY(mknod, "vault/new"),
 	  .script = "mknod vault/new S_IFREG+0644", .effect = MAKES("vault/new") },
 	{ "put a FIFO in a folder", WRITES_BY(mknod, "vault/new"),

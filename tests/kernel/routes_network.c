@@ -14,6 +14,9 @@ static const struct route_rule
 	sends = { "Sent", SENDING, TO_PORT, false },
 	sockets = { "Socket made", "evt.type = socket and evt.arg.domain = AF_INET", BY_NAME, false },
 	binds = { "Bound", "evt.type = bind", "fd.lport = $PORT", false },
+	binds_path = { "Bound to a path", "evt.type = bind", "fd.name = $D/vault/socket", false },
+	pings = { "Pinged", ON_CONNECT "fd.sip = \"127.0.0.2\"", BY_NAME, false },
+	long_sends = { "Sent much", "evt.type = sendto and evt.rawarg.size > 4", TO_PORT, false },
 	listens = { "Listening", "evt.type = listen", "fd.lport = $PORT", false };
 
 #define TCP "socket AF_INET SOCK_STREAM , "
@@ -32,6 +35,15 @@ static const struct route_rule
 	ALWAYS_REFUSED
 #define DATAGRAM \
 	.rule = &connects, .alert = "fd.sport=$PORT picket.route=datagram", .audited = true, ALWAYS_REFUSED
+#define UNIX_BIND "socket AF_UNIX SOCK_STREAM , bind @1 unix:"
+/* Listens in a new mount namespace, which it keeps alive, and connects from the old one. */
+#define ACROSS_NAMESPACES(bound, path)                                                               \
+	"open /proc/self/ns/mnt O_RDONLY , unshare CLONE_NEWNS , open /proc/self/ns/mnt O_RDONLY , " \
+	"socket AF_UNIX SOCK_STREAM , bind @4 unix:" bound " , listen @4 1 , setns @1 , "            \
+	"socket AF_UNIX SOCK_STREAM , connect @8 unix:" path
+#define PING "socket AF_INET SOCK_DGRAM IPPROTO_ICMP , "
+#define ECHO_TO "sendto @1 hex:0800000000000000 0 "
+#define PINGS .rule = &pings, .setup = "put /proc/sys/net/ipv4/ping_group_range data:0\t0", .effect = SUCCEEDS
 #define HOLDS_A_SOCKET PRINTS("holds socket:")
 
 /* clang-format off */
@@ -88,6 +100,17 @@ const struct route_row network_routes[] = {
 	{ "connect to a Unix socket through a symlink", REPORT_SYMLINKS, &to_path, CALL_PROMISES,
 	  .peer = PEER_UNIX_STREAM, .setup = "symlink $D/vault/socket free/link",
 	  .script = UNIX_CONNECT "unix:free/link", .alert = "fd.name=$D/vault/socket" },
+	{ "connect to a Unix socket of another mount namespace", .rule = &to_path, CALL_PROMISES,
+	  .script = ACROSS_NAMESPACES("$D/vault/socket", "$D/vault/socket"), .effect = SUCCEEDS,
+	  .twin = ACROSS_NAMESPACES("$D/free/socket", "$D/free/socket"), .alert = "fd.name=$D/vault/socket" },
+	{ "connect to a Unix socket that was bound there by a relative path", .rule = &to_path, CALL_PROMISES,
+	  .script = ACROSS_NAMESPACES("vault/socket", "$D/vault/socket"), .effect = SUCCEEDS,
+	  .twin = ACROSS_NAMESPACES("free/socket", "$D/free/socket"),
+	  .alert = "fd.name=$D/vault/socket picket.route=*" },
+	{ "ping after connecting", PINGS, ALWAYS_REFUSED, .script = PING "connect @1 v4b:0",
+	  .twin = PING "connect @1 v4:0" },
+	{ "ping without connecting", PINGS, .script = PING ECHO_TO "v4b:0", .twin = PING ECHO_TO "v4:0",
+	  .hooks = REFUSED(VIA(datagram)), .tracepoint = NOT_STOPPED },
 	{ "sendto", REPORT_UNCONNECTED_UDP, &sends, ALWAYS_REFUSED, .peer = PEER_UDP,
 	  .script = UDP "sendto @1 data:x 0 $TO", .alert = "picket.route=*", .audited = true },
 	{ "sendmsg", REPORT_UNCONNECTED_UDP, &sends, ALWAYS_REFUSED, .peer = PEER_UDP,
@@ -98,6 +121,9 @@ const struct route_row network_routes[] = {
 	  .script = UDP "connect @1 $TO , sendto @1 data:x" },
 	{ "write on a connected socket", .rule = &sends, CALL_PROMISES, .peer = PEER_UDP,
 	  .script = UDP "connect @1 $TO , write @1 data:x" },
+	{ "send more than a rule allows", .rule = &long_sends, .peer = PEER_UDP,
+	  .script = UDP "connect @1 $TO , sendto @1 data:longer", .twin = UDP "connect @1 $TO , sendto @1 data:x",
+	  .hooks = KILLED_AFTERWARDS(), .tracepoint = KILLED_AFTERWARDS() },
 	{ "socket", .rule = &sockets, CALL_PROMISES, .script = TCP "holds @1", .effect = HOLDS_A_SOCKET,
 	  .twin = "socket AF_UNIX SOCK_STREAM , holds @1" },
 	{ "socket with socketcall", REPORT_32_BIT_CALLS, &sockets, CALL_PROMISES,
@@ -107,6 +133,15 @@ const struct route_row network_routes[] = {
 	  .hooks = REFUSED(), .tracepoint = NOT_STOPPED },
 	{ "bind", .rule = &binds, CALL_PROMISES, .script = TCP "bind @1 v4:$PORT , local-port @1",
 	  .effect = PRINTS("port=$PORT") },
+	{ "bind to a path", .rule = &binds_path, CALL_PROMISES, .script = UNIX_BIND "$D/vault/socket",
+	  .effect = MAKES("vault/socket"), .alert = "fd.name=$D/vault/socket" },
+	{ "bind elsewhere, and rename it in", .rule = &binds_path, .effect = MAKES("vault/socket"),
+	  .script = UNIX_BIND "free/socket , rename free/socket vault/socket",
+	  .twin = "rename free/note vault/socket",
+	  .hooks = REFUSED(.error = EXDEV, VIA(rename)), .tracepoint = NOT_STOPPED },
+	{ "bind elsewhere, and rename its folder in", .rule = &binds_path, .setup = "rename vault old",
+	  .script = UNIX_BIND "free/socket , rename free vault", .effect = MAKES("vault/socket"),
+	  .hooks = REFUSED(.error = EXDEV, VIA(rename)), .tracepoint = NOT_STOPPED },
 	{ "listen", .rule = &listens, CALL_PROMISES,
 	  .script = TCP "bind @1 v4:$PORT , listen @1 1 , listening @1", .effect = PRINTS("listening=1") },
 	{ .name = NULL },

@@ -13,6 +13,7 @@ static const struct route_rule
 	one_user = { "Became a user", CALLS("setuid") " and evt.rawarg.uid = 4242", BY_NAME, false },
 	groups = { "Group changed", CALLS("setgid, setregid, setresgid, setfsgid"), BY_NAME, false },
 	mounts = { "Mounted", CALLS("mount"), "evt.arg.dir = $D/vault", false },
+	inner_mounts = { "Mounted within", CALLS("mount"), "evt.arg.dir = $D/vault/empty", false },
 	unmounts = { "Unmounted", CALLS("umount2"), "evt.arg.name = $D/vault", false },
 	pivots = { "Pivoted", CALLS("pivot_root"), BY_NAME, false },
 	chroots = { "Root changed", CALLS("chroot"), "evt.arg.path = $D/vault", false },
@@ -27,6 +28,7 @@ static const struct route_rule
 
 #define CALL_PROMISES .hooks = REFUSED(), .tracepoint = KILLED_AFTERWARDS()
 #define HOOKS_ONLY .hooks = REFUSED(), .tracepoint = NOT_STOPPED
+#define NO_RENAME .hooks = REFUSED(.error = EXDEV, VIA(rename)), .tracepoint = NOT_STOPPED
 #define SIGNALS .setup = SPAWN, .effect = SIGNALLED
 #define BECOMES(call, line) CALL_PROMISES, .script = call " , cat /proc/self/status", .effect = PRINTS(line)
 
@@ -67,12 +69,20 @@ const struct route_row process_routes[] = {
 	  .script = "mount none free/link tmpfs", .effect = REMOVES("vault/key") },
 	{ "mount with move_mount", .rule = &mounts, HOOKS_ONLY, .script = ATTACH_FREE,
 	  .effect = REMOVES("vault/key") },
+	{ "mount while the folder above is renamed", .rule = &inner_mounts, NO_RENAME,
+	  .script = "rename vault moved , mount free moved/empty 0 MS_BIND , rename moved vault",
+	  .effect = MAKES("vault/empty/note") },
+	{ "mount elsewhere, and rename the folder above in", .rule = &inner_mounts, NO_RENAME,
+	  .setup = "rename vault old", .script = "mount free old/empty 0 MS_BIND , rename old vault",
+	  .effect = MAKES("vault/empty/note") },
 	{ "unmount", .rule = &unmounts, CALL_PROMISES, .setup = "mount none vault tmpfs",
 	  .script = "umount2 vault MNT_DETACH", .effect = MAKES("vault/key") },
 	{ "pivot_root", .rule = &pivots, CALL_PROMISES,
 	  .script = "unshare CLONE_NEWNS , mount vault vault 0 MS_BIND , pivot_root vault vault/empty , cat /key",
 	  .effect = READS_SECRET },
 	{ "chroot", .rule = &chroots, CALL_PROMISES, .script = "chroot vault , cat /key", .effect = READS_SECRET },
+	{ "chroot after renaming the folder", .rule = &chroots, NO_RENAME,
+	  .script = "rename vault moved , chroot moved , cat /key", .effect = READS_SECRET },
 	{ "unshare", .rule = &unshares, CALL_PROMISES, ENTERS("uts", "unshare CLONE_NEWUTS") },
 	{ "unshare the mounts", .rule = &unshares, CALL_PROMISES, ENTERS("mnt", "unshare CLONE_NEWNS") },
 	{ "unshare the users", .rule = &new_users, CALL_PROMISES, ENTERS("user", "unshare CLONE_NEWUSER"),

@@ -34,8 +34,21 @@ Test(plan, names_what_a_rule_will_miss)
 		   "the file is fs.path.name");
 	cr_assert_str_eq(gaps_of(compile_rule("evt.type in (unlink, rename) and fs.path.name = /a", "deny")),
 			 "rename never matches, since it lacks a field that the rule needs\n");
+	assert_has(gaps_of(compile_rule("evt.type = mount and evt.arg.dev = /a", "deny")),
+		   "evt.arg.dev is judged as the caller spelt it");
+	cr_assert_str_empty(gaps_of(compile_rule("evt.type = mount and evt.arg.dev = /a", "alert")));
+	cr_assert_str_empty(gaps_of(compile_rule("evt.type = mount and evt.arg.dir = /a", "deny")));
 	assert_has(gaps_of(compile_rule("evt.type in (execve, clone)", "deny")),
 		   "clone can only be reported");
+}
+
+Test(plan, says_which_connections_tracepoint_refuses)
+{
+	const struct plan *plan =
+		compile_rule("evt.type = connect and fd.sport = 1", "deny")->policy.plans.items;
+
+	assert_has(plan_caveat(plan, BACKEND_TRACEPOINT), "only TCP and UDP");
+	cr_assert_null(plan_caveat(plan, BACKEND_LSM));
 }
 
 Test(plan, gives_each_backend_its_strength)
@@ -47,6 +60,8 @@ Test(plan, gives_each_backend_its_strength)
 		{ "evt.type = open and proc.cmdline contains a", STRENGTH_REFUSED,
 		  STRENGTH_KILLED_AFTERWARDS },
 		{ "evt.type = connect and fd.sport = 1", STRENGTH_REFUSED, STRENGTH_REFUSED },
+		{ "evt.type = sendto and evt.rawarg.size > 100", STRENGTH_KILLED_AFTERWARDS,
+		  STRENGTH_KILLED_AFTERWARDS },
 		{ "evt.type = execve and proc.pcmdline contains a", STRENGTH_REFUSED,
 		  STRENGTH_KILLED_BEFORE_START },
 		{ "evt.type = execve and proc.args contains a", STRENGTH_KILLED_BEFORE_START,
