@@ -6,7 +6,7 @@ machine.nolsm := --append lsm=landlock,yama,apparmor 6.12 -- PICKET_TEST_NO_LSM=
 machine.preempt := --append preempt=full 6.12 -- PICKET_TEST_PREEMPT=1
 
 # Longest first, so that two at a time end together.
-BOOTS := 6.1/lsm 6.12/lsm nolsm/fmod_ret 6.1/tracepoint 6.12/tracepoint preempt/lsm preempt/fmod_ret
+BOOTS := nolsm/fmod_ret 6.12/lsm 6.1/lsm 6.1/tracepoint 6.12/tracepoint preempt/lsm preempt/fmod_ret
 
 space := $() $()
 only = @($(subst $(space),|,$(strip $(1))))/*
@@ -19,17 +19,17 @@ GENERAL := builtin cli record run_process run_several run_signals run_terminal
 
 # 6.12/lsm runs whatever it is not told to leave, so a new suite runs somewhere.
 ifdef PICKET_TEST_LONG
-suites.6.12/lsm := $(call all_but,fallback fence*)
+suites.6.12/lsm := $(call all_but,fallback fence* race)
 suites.6.1/lsm := $(call all_but,fallback fence* $(GENERAL))
 suites.nolsm/fmod_ret := $(call only,$(PROMISES) baseline* race official_denied everyday fallback)
 suites.6.1/tracepoint := $(call only,$(PROMISES) fence* race calls fields official)
-suites.6.12/tracepoint := $(call only,$(PROMISES) fence* race calls everyday official_acts)
+suites.6.12/tracepoint := $(call only,$(PROMISES) fence* calls everyday official_acts)
 else
-suites.6.12/lsm := $(call all_but,fallback fence* $(GENERAL) race calls official official_acts)
-suites.6.1/lsm := $(call only,$(PROMISES) baseline* race calls evaluator official official_acts)
+suites.6.12/lsm := $(call all_but,fallback fence* $(GENERAL) race calls official*)
+suites.6.1/lsm := $(call only,routes* open exec connect calls* verdicts_stress race evaluator official_denied)
 suites.nolsm/fmod_ret := $(call only,$(PROMISES) baseline* race official_denied fallback)
 suites.6.1/tracepoint := $(call only,routes* open exec connect calls_verdicts fence*)
-suites.6.12/tracepoint := $(call only,routes* calls_verdicts fence_outside)
+suites.6.12/tracepoint := $(call only,routes* calls_verdicts fence_outside official official_acts)
 endif
 suites.preempt/lsm := $(call only,race)
 suites.preempt/fmod_ret := $(call only,race)
