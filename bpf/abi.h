@@ -491,7 +491,21 @@ struct file_query {
 enum {
 	HOME_ROOM = 1024,
 	HOMES_A_FILE = 8,
+	HOME_BITS = 1 << 18,
+	PLAIN_SLOTS = 1 << 12,
+	PLAIN_WAYS = 2,
 };
+
+static inline __u64 home_bit(__u64 ino)
+{
+	return ino % HOME_BITS;
+}
+
+/* The first of the PLAIN_WAYS slots that a chain of mounts may have. */
+static inline __u64 plain_slot(__u64 mounts)
+{
+	return (mounts >> 40) % PLAIN_SLOTS / PLAIN_WAYS * PLAIN_WAYS;
+}
 
 struct home_key {
 	struct file_key file;

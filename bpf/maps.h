@@ -19,8 +19,9 @@ const volatile struct {
 
 /* A bit for each depth of the cgroup tree at which there is a sandbox. */
 __u64 sandbox_levels = 0;
-/* The topmost mount of picket's own namespace. */
+/* The topmost mount of picket's own namespace, and the dentry of its root. */
 __u64 own_top_mount = 0;
+__u64 own_top_root = 0;
 /* If picket runs in a chroot, the dentry of its root: that is where the paths in its rules start. */
 __u64 chroot_dentry = 0;
 /* Ids from here up are the kernel's; user space numbers the programs of picket's own ancestors below. */
@@ -115,17 +116,11 @@ struct {
 	__type(value, struct home);
 } homes SEC(".maps");
 
-/* Set if a home is not that of a mount's root, so that a file on a plain mount can have one. */
-bool has_linked_homes = false;
-
-/* By file_query.mounts: those whose files had no other name at start. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 4096);
-	__type(key, __u64);
-	__type(value, __u8);
-} plain_mounts SEC(".maps");
+/* These two spare most opens a search for homes. They are arrays, since a hash map costs a hundred loads. */
+/* By home_bit(): clear if no file of that inode number has a home. */
+__u64 home_bits[HOME_BITS / 64] = { 0 };
+/* By plain_slot(): the file_query.mounts of mounts in which a file has no other name through a folder. */
+__u64 plain_mounts[PLAIN_SLOTS] = { 0 };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);

@@ -21,6 +21,7 @@ INLINE void keep_place(struct scratch *s, __u32 which)
 	struct place *place = &s->places[masked(which, 1)];
 
 	place->dentry = s->walk.first;
+	place->inode = s->walk.inode;
 	place->mounts = s->walk.mounts;
 	place->name.path = walked_path(s);
 	place->name.leaf = s->walk.leaf;
@@ -195,14 +196,26 @@ ROUTINE int name_from_home(struct scratch *s, __u32 which)
 	return true;
 }
 
+INLINE bool may_be_homed(const struct inode *inode)
+{
+	const __u64 bit = home_bit(BPF_CORE_READ(inode, i_ino));
+
+	return home_bits[masked(bit / 64, HOME_BITS / 64 - 1)] >> bit % 64 & 1;
+}
+
 static long climb_to_home(__u32 turn, void *context)
 {
 	struct scratch *s = ((const struct frame *)context)->s;
 	struct homing *homing = &s->homing;
 	const struct dentry *dentry = (const struct dentry *)homing->dentry;
-	const struct home_key key = { file_key_of(BPF_CORE_READ(dentry, d_inode)), homing->index++ };
-	const struct home *home = bpf_map_lookup_elem(&homes, &key);
+	const struct inode *inode = BPF_CORE_READ(dentry, d_inode);
+	struct home_key key = { .index = homing->index++ };
+	const struct home *home = NULL;
 
+	if (may_be_homed(inode)) {
+		key.file = file_key_of(inode);
+		home = bpf_map_lookup_elem(&homes, &key);
+	}
 	if (home && home->mounts && home->mounts == s->places[masked(homing->place, 1)].mounts) {
 		homing->is_allowed = true; /* That is the name which was used. */
 		return TURN_AGAIN;
@@ -226,22 +239,33 @@ static long climb_to_home(__u32 turn, void *context)
 	return TURN_AGAIN;
 }
 
-/* Without hooks nothing keeps a file from being renamed, so each is looked for. */
+INLINE bool is_plain(__u64 mounts)
+{
+	const __u64 *slots = plain_mounts + masked(plain_slot(mounts), PLAIN_SLOTS - PLAIN_WAYS);
+
+	_Static_assert(PLAIN_WAYS == 2, "both are tried");
+	return mounts && (slots[0] == mounts || slots[1] == mounts);
+}
+
+/* On a plain mount only the file itself can have a home, and the folders above it need no look. */
 ROUTINE int may_have_home(struct scratch *s, __u32 which)
 {
 	if (!s)
 		return false;
 
 	const struct place *place = &s->places[masked(which, 1)];
-	const __u64 mounts = place->mounts;
 	const struct dentry *dentry = (const struct dentry *)place->dentry;
 
-	if (!dentry || !has_hooks || !bpf_map_lookup_elem(&plain_mounts, &mounts))
+	if (!dentry || !is_plain(place->mounts))
 		return dentry != NULL;
-	if (!has_linked_homes)
+
+	const struct inode *inode =
+		place->inode ? (const struct inode *)place->inode : BPF_CORE_READ(dentry, d_inode);
+
+	if (!may_be_homed(inode))
 		return false;
 
-	const struct home_key key = { .file = file_key_of(BPF_CORE_READ(dentry, d_inode)) };
+	const struct home_key key = { .file = file_key_of(inode) };
 
 	return bpf_map_lookup_elem(&homes, &key) != NULL;
 }

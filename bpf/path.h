@@ -19,9 +19,7 @@ enum {
 #define FIELD_END(type, field) (bpf_core_field_offset(type, field) + bpf_core_field_size(type, field))
 /* A helper call costs as much as a hundred loads, so the start of a struct is read in one, and picked apart.
  */
-#define HEAD_FIELD(walk, type, whole, field)          \
-	(*(const type *)((const char *)(walk)->head + \
-			 masked(bpf_core_field_offset(struct whole, field), 0xfc)))
+#define HEAD_FIELD(walk, type, whole, field) ((type)((const struct whole *)(walk)->head)->field)
 
 INLINE struct mount *mount_of(const struct vfsmount *vfsmount)
 {
@@ -31,6 +29,14 @@ INLINE struct mount *mount_of(const struct vfsmount *vfsmount)
 INLINE __u64 larger(__u64 a, __u64 b)
 {
 	return a > b ? a : b;
+}
+
+INLINE __u64 dentry_head_size(void)
+{
+	const __u64 links = larger(FIELD_END(struct dentry, d_parent), FIELD_END(struct dentry, d_inode));
+
+	return larger(larger(links, DENTRY_HEAD),
+		      larger(FIELD_END(struct dentry, d_seq), FIELD_END(struct dentry, d_name)));
 }
 
 INLINE bool enter_mount(struct walk *walk, __u64 mount)
@@ -56,6 +62,11 @@ INLINE enum turn cross_mount(struct walk *walk)
 		 */
 		walk->reached = walk->mount == own_top_mount ||
 				walk->mount == (__u64)bpf_get_current_task_btf()->nsproxy->mnt_ns->root;
+		return TURN_STOP;
+	}
+	/* The usual end: "/" is mounted on the root of the topmost mount, which then need not be read. */
+	if (walk->mount_parent == own_top_mount && walk->mountpoint == own_top_root) {
+		walk->reached = true;
 		return TURN_STOP;
 	}
 	walk->dentry = walk->mountpoint;
@@ -90,9 +101,6 @@ static long prepend_name(__u32 turn, void *context)
 	struct scratch *s = ((const struct frame *)context)->s;
 	struct walk *walk = &s->walk;
 	const struct dentry *dentry = (const struct dentry *)walk->dentry;
-	const __u64 head_size =
-		larger(larger(FIELD_END(struct dentry, d_seq), FIELD_END(struct dentry, d_parent)),
-		       larger(FIELD_END(struct dentry, d_name), DENTRY_HEAD));
 	__u32 sequence;
 
 	if (walk->dentry == walk->stop) {
@@ -101,7 +109,7 @@ static long prepend_name(__u32 turn, void *context)
 	}
 	if (walk->dentry == walk->mount_root)
 		return cross_mount(walk);
-	if (bpf_probe_read_kernel(walk->head, at_most(head_size, sizeof(walk->head)), dentry))
+	if (bpf_probe_read_kernel(walk->head, at_most(walk->head_size, sizeof(walk->head)), dentry))
 		return TURN_STOP;
 
 	const __u32 len = HEAD_FIELD(walk, __u32, dentry, d_name.len);
@@ -114,17 +122,19 @@ static long prepend_name(__u32 turn, void *context)
 
 	*text_at(s, at) = '/';
 	bpf_core_read(&sequence, sizeof(sequence), &dentry->d_seq);
-	if (!copied || sequence & 1 || sequence != HEAD_FIELD(walk, __u32, dentry, d_seq))
+	if (!copied || sequence & 1 || sequence != HEAD_FIELD(walk, __u32, dentry, d_seq.seqcount.sequence))
 		return TURN_AGAIN;
 
 	const __u64 parent = HEAD_FIELD(walk, __u64, dentry, d_parent);
 
 	if (parent == walk->dentry) /* The top of its file system, and not under the mount's root. */
 		return TURN_STOP;
+	if (!walk->leaf) {
+		walk->leaf = at + 1;
+		walk->inode = walk->dentry == walk->first ? HEAD_FIELD(walk, __u64, dentry, d_inode) : 0;
+	}
 	walk->at = at;
 	walk->dentry = parent;
-	if (!walk->leaf)
-		walk->leaf = at + 1;
 	return TURN_AGAIN;
 }
 
@@ -163,10 +173,11 @@ ROUTINE int walk_to_root(struct scratch *s, __u32 room_at)
 
 	walk->at = end;
 	walk->limit = room_at;
+	walk->head_size = dentry_head_size();
 	walk->leaf = 0;
 	walk->reached = false;
 	walk->dentry = walk->first;
-	walk->mounts = walk->mount_root = 0;
+	walk->mounts = walk->mount_root = walk->inode = 0;
 	if (dentry && (!first_mount || enter_mount(walk, first_mount)))
 		port_loop(WALK_TURNS, prepend_name, &frame);
 	walk->limit = end;

@@ -42,6 +42,7 @@ int locate(struct whereabouts *answer)
 	const struct task_struct *task = bpf_get_current_task_btf();
 
 	own_top_mount = (__u64)BPF_CORE_READ(task, nsproxy, mnt_ns, root);
+	own_top_root = (__u64)BPF_CORE_READ(task, nsproxy, mnt_ns, root, mnt.mnt_root);
 	if (is_chrooted(task))
 		chroot_dentry = (__u64)BPF_CORE_READ(task, fs, root.dentry);
 	answer->pid = (__u32)task->tgid;

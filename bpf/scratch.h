@@ -75,12 +75,14 @@ struct search {
 struct walk {
 	__u64 first, stop; /* dentries; `stop`, unless it is 0, counts as the root */
 	__u64 dentry;
+	__u64 inode; /* of `first`, if the walk came across it, and otherwise 0 */
 	__u64 mount, mount_root, mount_parent, mountpoint;
 	__u64 mounts; /* a digest of the mounts that were passed, and of where each is mounted */
 	__u32 at, limit;
 	__u32 leaf; /* where the slash before the last name is; 0 until there is one */
 	__u32 reached;
-	__u64 head[32]; /* a copy of the start of a dentry, a mount or a file */
+	__u64 head_size; /* of a dentry; working it out for each name would cost more than loading it */
+	__u64 head[32];	 /* a copy of the start of a dentry, a mount or a file */
 };
 
 /* What the caller passed. */
@@ -102,6 +104,7 @@ struct name {
 /* A file as the caller reached it. */
 struct place {
 	__u64 dentry; /* 0 for none */
+	__u64 inode;  /* the dentry's; 0 if it has yet to be read */
 	__u64 mounts;
 	struct name name;
 };

@@ -243,8 +243,12 @@ struct hlist_head {
 	struct hlist_node *first;
 };
 
-struct seqcount_spinlock {
+struct seqcount {
 	unsigned int sequence;
+};
+
+struct seqcount_spinlock {
+	struct seqcount seqcount;
 };
 
 struct qstr {

@@ -35,20 +35,28 @@ Test(homes, a_mount_is_plain_unless_another_shows_its_files)
 		struct seen_mount mounts[2];
 		bool plain;
 	} cases[] = {
-		{ { { 1, "/", 0 }, { 2, "/", 0 } }, true },
-		{ { { 1, "/a", 0 }, { 1, "/b", 0 } }, true },
-		{ { { 1, "/a", 0 }, { 1, "/ab", 0 } }, true },
-		{ { { 1, NULL, 0 }, { 2, "/", 0 } }, true },
-		{ { { 1, "/", 0 }, { 1, "/", 0 } }, false },
-		{ { { 1, "/", 0 }, { 1, "/a", 0 } }, false },
-		{ { { 1, "/a", 0 }, { 1, "/a/b", 0 } }, false },
-		{ { { 1, NULL, 0 }, { 1, "/a", 0 } }, false },
+		{ { { 1, "/", 0, false }, { 2, "/", 0, false } }, true },
+		{ { { 1, "/a", 0, false }, { 1, "/b", 0, false } }, true },
+		{ { { 1, "/a", 0, false }, { 1, "/ab", 0, false } }, true },
+		{ { { 1, NULL, 0, false }, { 2, "/", 0, false } }, true },
+		{ { { 1, "/", 0, false }, { 1, "/", 0, false } }, false },
+		{ { { 1, "/", 0, false }, { 1, "/a", 0, false } }, false },
+		{ { { 1, "/a", 0, false }, { 1, "/a/b", 0, false } }, false },
+		{ { { 1, NULL, 0, false }, { 1, "/a", 0, false } }, false },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		for (size_t index = 0; index < 2; index++)
 			cr_expect_eq(mount_is_plain(cases[i].mounts, 2, index), cases[i].plain, "case %zu",
 				     i);
+}
+
+Test(homes, the_mount_of_a_file_leaves_its_folder_plain)
+{
+	const struct seen_mount mounts[] = { { 1, "/", 0, false }, { 1, "/a/key", 0, true } };
+
+	cr_expect(mount_is_plain(mounts, 2, 0));
+	cr_expect(!mount_is_plain(mounts, 2, 1));
 }
 
 Test(homes, only_a_mount_below_a_remote_one_is_behind_a_server)

@@ -18,8 +18,6 @@ enum {
 	NULL_MINOR = 3,
 };
 
-typedef VEC(struct seen_mount) seen_mounts;
-
 static void note_lack(struct homes *homes, enum home_lack lack, const char *path)
 {
 	if (!homes->lacks[lack].count++)
@@ -78,7 +76,35 @@ static void add_home(struct homes *homes, const struct guard *guard, struct file
 		return;
 	}
 	++*count;
-	guard->bpf->bss->has_linked_homes |= !mounts;
+	guard->bpf->bss->home_bits[home_bit(file.ino) / 64] |= UINT64_C(1) << home_bit(file.ino) % 64;
+}
+
+/* Finds a slot that holds `old` among those of the chain. A mount that is not marked is only slower to judge.
+ */
+static void replace_mark(const struct guard *guard, uint64_t chain, uint64_t old, uint64_t new)
+{
+	__u64 *slots = guard->bpf->bss->plain_mounts + plain_slot(chain);
+
+	for (size_t way = 0; way < PLAIN_WAYS; way++) {
+		if (slots[way] == old) {
+			slots[way] = new;
+			return;
+		}
+	}
+}
+
+/* With an empty mask, even a FUSE mount that shuts root out answers. */
+static bool describe(int fd, struct statx *status)
+{
+	return statx(fd, "", AT_EMPTY_PATH | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC, 0, status) == 0;
+}
+
+/* What cannot be described may be a folder. */
+static bool is_file(int fd)
+{
+	struct statx status;
+
+	return describe(fd, &status) && status.stx_mode & S_IFMT && !S_ISDIR(status.stx_mode);
 }
 
 void homes_add_file(struct homes *homes, struct guard *guard, int fd, const char *path)
@@ -99,6 +125,11 @@ void homes_add_file(struct homes *homes, struct guard *guard, int fd, const char
 		note_lack(homes, LACK_DESCRIPTORS, path);
 	else
 		add_home(homes, guard, query.key, 0, path);
+	/* Any file of that file system may lie in the folder, wherever it is moved. */
+	if (!err && !is_file(fd))
+		VEC_EACH(mount, &homes->mounts)
+			if (mount->device == query.key.device)
+				replace_mark(guard, mount->chain, mount->chain, 0);
 }
 
 bool mount_is_plain(const struct seen_mount *mounts, size_t count, size_t index)
@@ -106,7 +137,7 @@ bool mount_is_plain(const struct seen_mount *mounts, size_t count, size_t index)
 	const struct seen_mount *mount = &mounts[index];
 
 	for (const struct seen_mount *other = mounts; other < mounts + count; other++)
-		if (other != mount && other->device == mount->device &&
+		if (other != mount && other->device == mount->device && !other->is_file &&
 		    (!other->root || !mount->root || path_within(other->root, mount->root) ||
 		     path_within(mount->root, other->root)))
 			return false;
@@ -142,12 +173,6 @@ static int open_point(const char *point, uint64_t resolve)
 	return fd < 0 ? -errno : fd;
 }
 
-/* With an empty mask, even a FUSE mount that shuts root out answers. */
-static bool describe(int fd, struct statx *status)
-{
-	return statx(fd, "", AT_EMPTY_PATH | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC, 0, status) == 0;
-}
-
 /* Containers hide a file by mounting /dev/null on it. A rule on that file does not mean /dev/null. */
 static bool is_mask(const struct statx *status)
 {
@@ -156,8 +181,7 @@ static bool is_mask(const struct statx *status)
 }
 
 /* The root of a mount is not held, which would keep it from being unmounted. The mount itself holds it. */
-static void add_mount(struct homes *homes, struct guard *guard, int fd, const struct mount_entry *mount,
-		      seen_mounts *seen)
+static void add_mount(struct homes *homes, struct guard *guard, int fd, const struct mount_entry *mount)
 {
 	struct file_query query = { 0 };
 	const int err = guard_identify(guard, fd, &query);
@@ -167,10 +191,11 @@ static void add_mount(struct homes *homes, struct guard *guard, int fd, const st
 		return;
 	}
 	add_home(homes, guard, query.key, query.mounts, mount->point);
-	VEC_PUSH(&homes->arena, seen, (struct seen_mount){ query.key.device, mount->root, query.mounts });
+	VEC_PUSH(&homes->arena, &homes->mounts,
+		 (struct seen_mount){ query.key.device, mount->root, query.mounts, is_file(fd) });
 }
 
-static void add_root(struct homes *homes, struct guard *guard, const mount_list *mounts, seen_mounts *seen)
+static void add_root(struct homes *homes, struct guard *guard, const mount_list *mounts)
 {
 	AUTO(close_fd) int fd = open_point("/", 0);
 	struct mount_entry root = { .point = "/" };
@@ -183,11 +208,11 @@ static void add_root(struct homes *homes, struct guard *guard, const mount_list 
 	VEC_EACH(mount, mounts)
 		if (mount->id == status.stx_mnt_id)
 			root.root = mount->root;
-	add_mount(homes, guard, fd, &root, seen);
+	add_mount(homes, guard, fd, &root);
 }
 
 static void add_if_seen(struct homes *homes, struct guard *guard, const mount_list *mounts,
-			const struct mount_entry *mount, seen_mounts *seen)
+			const struct mount_entry *mount)
 {
 	AUTO(close_fd) int fd = open_point(mount->point, RESOLVE_CACHED);
 	struct statx status;
@@ -204,26 +229,26 @@ static void add_if_seen(struct homes *homes, struct guard *guard, const mount_li
 	if (fd < 0 || !describe(fd, &status))
 		note_failure(homes, fd < 0 ? fd : -errno, mount->point);
 	else if (status.stx_mnt_id == mount->id && !is_mask(&status))
-		add_mount(homes, guard, fd, mount, seen);
+		add_mount(homes, guard, fd, mount);
 }
 
 void homes_add_mounts(struct homes *homes, struct guard *guard)
 {
 	mount_list mounts = { 0 };
-	seen_mounts seen = { 0 };
 	const int err = mountinfo_read(&homes->arena, &mounts);
 
 	if (err < 0)
 		note_failure(homes, err, "the list of mounts");
-	add_root(homes, guard, &mounts, &seen);
+	add_root(homes, guard, &mounts);
 	VEC_EACH(mount, &mounts)
 		if (strcmp(mount->point, "/") != 0)
-			add_if_seen(homes, guard, &mounts, mount, &seen);
-	/* A mount that is not marked is only slower to judge. */
-	for (size_t i = 0; i < seen.count; i++)
-		if (mount_is_plain(seen.items, seen.count, i))
-			bpf_map_update_elem(bpf_map__fd(guard->bpf->maps.plain_mounts), &seen.items[i].chain,
-					    &(uint8_t){ 1 }, BPF_ANY);
+			add_if_seen(homes, guard, &mounts, mount);
+
+	const struct seen_mount *seen = homes->mounts.items;
+
+	for (size_t i = 0; i < homes->mounts.count; i++)
+		if (mount_is_plain(seen, homes->mounts.count, i))
+			replace_mark(guard, seen[i].chain, 0, seen[i].chain);
 }
 
 void homes_tell(const struct homes *homes)

@@ -14,11 +14,19 @@ enum home_lack {
 	HOME_LACKS,
 };
 
+struct seen_mount {
+	uint32_t device;
+	const char *root; /* within the file system; NULL if unknown */
+	uint64_t chain;	  /* file_query.mounts */
+	bool is_file;	  /* and not a folder */
+};
+
 /* A zeroed struct is closed. It must stay open while the sandbox runs. */
 struct homes {
 	struct arena arena;
 	struct table counts; /* of the homes of each file */
 	struct table given;
+	VEC(struct seen_mount) mounts;
 	VEC(int) held; /* files whose inode numbers must not be used again */
 	struct {
 		size_t count;
@@ -28,19 +36,13 @@ struct homes {
 
 /* Gives a home to the root of each mount that can be seen, and marks those that are plain. */
 void homes_add_mounts(struct homes *homes, struct guard *guard);
-/* `path` is the real path of what `fd` leads to. */
+/* `path` is the real path of what `fd` leads to. The mounts must have been added. */
 void homes_add_file(struct homes *homes, struct guard *guard, int fd, const char *path);
 /* Logs a line for each reason that names were left out. */
 void homes_tell(const struct homes *homes);
 void homes_close(struct homes *homes);
 
-struct seen_mount {
-	uint32_t device;
-	const char *root; /* within the file system; NULL if unknown */
-	uint64_t chain;	  /* file_query.mounts */
-};
-
-/* Whether none of the others shows any of its files. */
+/* Whether no mount of a folder shows any of its files. That of a single file is found by its inode. */
 bool mount_is_plain(const struct seen_mount *mounts, size_t count, size_t index);
 /* Whether the way to its mount point leads through a file system whose server may never answer. */
 bool mount_is_behind_server(const mount_list *mounts, const struct mount_entry *mount);
