@@ -20,8 +20,7 @@ enum direction {
 
 /* What a rule on some events protects, and from which moves. */
 static const struct concern {
-	uint32_t events;
-	uint64_t hooks;
+	uint64_t events, hooks;
 	enum text_source path;
 	enum access access;
 	enum direction direction;
@@ -251,8 +250,8 @@ static void add_objection(struct moves *moves, enum move move, struct move_objec
 	if (objection.unsafe == formula_constant(&moves->lowering.formulas, TRUTH_FALSE))
 		return;
 	for (size_t i = moves->objections[move].count;
-	     i-- > 0 && moves->objections[move].items[i].rule == objection.rule;)
-		if (moves->objections[move].items[i].unsafe == objection.unsafe)
+	     i > 0 && moves->objections[move].items[i - 1].rule == objection.rule; i--)
+		if (moves->objections[move].items[i - 1].unsafe == objection.unsafe)
 			return;
 	VEC_PUSH(moves->lowering.formulas.arena, &moves->objections[move], objection);
 }
