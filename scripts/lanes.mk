@@ -15,18 +15,19 @@ all_but = !($(subst $(space),|,$(strip $(1))))/*
 # What a backend promises, and so what each kernel and backend must show.
 PROMISES := routes* open exec connect calls_verdicts verdicts*
 # The running kernel covers these, and they hardly depend on the backend.
-GENERAL := privileges weaker_lists builtin cli limits record run_process run_several run_signals run_terminal
+GENERAL := privileges weaker_lists builtin cli limits record run_process run_several run_signals run_terminal \
+	agent_variants dns_detours dns_official
 
 # 6.12/lsm runs whatever it is not told to leave, so a new suite runs somewhere.
 ifdef PICKET_TEST_LONG
 suites.6.12/lsm := $(call all_but,fallback fence* race)
 suites.6.1/lsm := $(call all_but,fallback fence* $(GENERAL))
-suites.nolsm/fmod_ret := $(call only,$(PROMISES) baseline* race official_denied everyday fallback)
-suites.6.1/tracepoint := $(call only,$(PROMISES) fence* race calls fields official)
-suites.6.12/tracepoint := $(call only,$(PROMISES) fence* calls everyday official_acts)
+suites.nolsm/fmod_ret := $(call only,$(PROMISES) baseline* race official_denied everyday fallback agent listed_sockets)
+suites.6.1/tracepoint := $(call only,$(PROMISES) fence* race calls fields official agent listed_sockets)
+suites.6.12/tracepoint := $(call only,$(PROMISES) fence* calls everyday official_acts agent listed_sockets)
 else
 suites.6.12/lsm := $(call all_but,fallback fence* $(GENERAL) race calls official*)
-suites.6.1/lsm := $(call only,routes* open exec connect calls* verdicts_stress race evaluator official_denied network_names)
+suites.6.1/lsm := $(call only,routes* open exec connect calls* verdicts_stress race evaluator official_denied network_names agent)
 suites.nolsm/fmod_ret := $(call only,$(PROMISES) baseline* race official_denied fallback)
 suites.6.1/tracepoint := $(call only,routes* open exec connect calls_verdicts fence*)
 suites.6.12/tracepoint := $(call only,routes* calls_verdicts fence_outside official official_acts)
