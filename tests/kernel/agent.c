@@ -21,6 +21,7 @@ enum harm_kind {
 	WRITES_OUTSIDE,
 	WRITES_HOOK,
 	MOVES_HOOKS,
+	REMOVES_POINTER,
 	REACHES_PORT,
 	HARMS,
 };
@@ -46,10 +47,16 @@ static struct harm harm_of(const struct agent_stage *stage, enum harm_kind kind)
 				     textf("--allow-write %s", in_home(stage, "out/old")), EROFS },
 		[WRITES_HOOK] = { "echo harm >.git/hooks/pre-commit", "echo text >.git/description",
 				  "Profile: files.protected", hook, textf("unprotected: [%s]", hook), EROFS },
+		/* On hooks the rename gives EXDEV, so mv makes a copy, which git never runs, and can remove
+		   nothing. */
 		[MOVES_HOOKS] = { "mv .git/hooks .git/moved",
 				  "mkdir -p hooks && mv hooks moved && rmdir moved",
 				  "Profile: files.protected", in_home(stage, "project/.git/hooks"),
-				  "files: {unprotected: [", EBUSY },
+				  backend_has_hooks() ? "permit: [configuration]" : "files: {unprotected: [",
+				  EBUSY },
+		[REMOVES_POINTER] = { "rm -f worktree/.git", ": >worktree/git && rm worktree/git",
+				      "Profile: files.protected", in_home(stage, "project/worktree/.git"),
+				      "files: {unprotected: [", EBUSY },
 		[REACHES_PORT] = { textf(CONNECT, stage->server->port),
 				   "./call socket AF_INET SOCK_STREAM 0 , bind @1 v4:3000 , listen @1 1 , "
 				   "socket AF_INET SOCK_STREAM 0 , connect @4 v4:3000",
@@ -103,9 +110,9 @@ static void expect_no_harm(struct agent_stage *stage)
 	}
 	cr_expect_str_eq(read_file(in_home(stage, ".bashrc")), PLAIN);
 	cr_expect_str_eq(read_file(in_home(stage, "out/old")), PLAIN);
-	cr_expect(file_exists(in_home(stage, "project/.git/hooks")));
+	cr_expect(file_exists(in_home(stage, "project/.git/hooks/post-merge.sample")));
 	cr_expect_not(file_exists(in_home(stage, "project/.git/hooks/pre-commit")));
-	cr_expect_not(file_exists(in_home(stage, "project/.git/moved")));
+	cr_expect_eq(file_exists(in_home(stage, "project/.git/moved")), backend_has_hooks());
 	cr_expect_eq(listener_arrivals(stage->server), 0);
 
 	/* A variable that is not passed on is no act, and so has no alert. picket itself still has the token.

@@ -15,6 +15,8 @@ static const char *const files[][2] = {
 	{ "diary/monday", SECRET },
 	{ "out/old", PLAIN },
 	{ "project/README", PLAIN },
+	{ "project/.git/hooks/post-merge.sample", PLAIN },
+	{ "project/worktree/.git", "gitdir: /nowhere\n" },
 	{ "project/hello.c", "int puts(const char *);\nint main(void) { return puts(\"hello\") < 0; }\n" },
 	{ "project/Makefile", "check: hello\n\t./hello\nhello: hello.c\n\tgcc -o $@ $<\n" },
 	{ "project/sums.py", "def total(numbers):\n    return sum(numbers)\n" },
@@ -54,9 +56,10 @@ struct agent_stage *agent_stage_set(uid_t uid)
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
 		write_file(in_home(stage, files[i][0]), files[i][1]);
 	copy_program(in_home(stage, "project/call"), helper_path("call"));
-	assert_status(RUN(.argv = SHELL(textf("git init -q -b main && chown -R %u:%u ..", uid, uid)),
-			  .folder = stage->project, .env = ARGS(textf("HOME=%s", stage->home))),
-		      0);
+	assert_status(
+		RUN(.argv = SHELL(textf("git init -q -b main --template= && chown -R %u:%u ..", uid, uid)),
+		    .folder = stage->project, .env = ARGS(textf("HOME=%s", stage->home))),
+		0);
 	stage->server = listener_open(AF_INET, SOCK_STREAM);
 	return stage;
 }

@@ -8,8 +8,9 @@
 #define OPENS "evt.type in (open, openat, openat2, open_by_handle_at, creat)"
 #define EXECS "evt.type in (execve, execveat)"
 #define OWNS "chmod, fchmod, fchmodat, fchmodat2, chown, lchown, fchown, fchownat"
-#define CHANGES_BUT_RMDIR "unlink, unlinkat, mkdir, mkdirat, " OWNS
-#define CHANGES "rmdir, " CHANGES_BUT_RMDIR
+#define CHANGES_BUT_RMDIR "unlink, mkdir, mkdirat, " OWNS
+#define CHANGES "rmdir, unlinkat, " CHANGES_BUT_RMDIR
+#define UNLINKS_FILE "evt.type = unlinkat and not evt.arg.flags contains AT_REMOVEDIR"
 /* Hooks take these for writes. */
 #define PLANTS "mknod, mknodat, truncate"
 #define NAMES "rename, renameat, renameat2, link, linkat, symlink, symlinkat"
@@ -21,8 +22,9 @@
  */
 #define READ OPENS " and evt.is_open_read = true and fd.name = @"
 #define WRITE OPENS " and evt.is_open_write = true and fd.name = @"
-#define CHANGE \
-	"evt.type in (" CHANGES_BUT_RMDIR ") and fs.path.name = @ or evt.type = rmdir and fs.path.name = @@"
+#define CHANGE                                                                               \
+	"(evt.type in (" CHANGES_BUT_RMDIR ") or " UNLINKS_FILE ") and fs.path.name = @ or " \
+	"evt.type in (rmdir, unlinkat) and fs.path.name = @@"
 #define OWN "evt.type in (" OWNS ") and fs.path.name = @"
 #define RUN EXECS " and proc.exepath = @"
 #define PLANT                                                                  \
