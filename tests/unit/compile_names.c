@@ -1,7 +1,7 @@
 /* fd.sip.name, for an address that has several names. */
 #include "unit/compile_support.h"
 
-#define NAMES(text) ((struct value){ .presence = VALUE_PRESENT, .text = { text, sizeof(text) - 1 } })
+#define NAMES(list) value_of_str((struct str){ list, sizeof(list) - 1 })
 
 static struct event *connection(const struct compiled *rule, struct value names)
 {
