@@ -113,7 +113,7 @@ Test(profile_paths, a_link_that_widens_an_entry_is_named)
 {
 	make_symlink("work/out", "../home");
 	make_symlink("work/in", "build");
-	assert_warning(listing("files", "write", "out")->loaded, "is a link out of the workspace");
+	assert_warning(listing("files", "write", "out")->loaded, "grants nothing: the link");
 	assert_quiet(listing("files", "write", "in")->loaded);
 }
 

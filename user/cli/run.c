@@ -4,6 +4,7 @@
 #include "cli/named_files.h"
 #include "cli/notices.h"
 #include "cli/options.h"
+#include "cli/outputs.h"
 #include "cli/profile_options.h"
 #include "cli/run_options.h"
 #include "kernel/baseline.h"
@@ -74,17 +75,29 @@ static int check_machine(void)
 
 static int open_outputs(struct session *session, const struct run_options *options)
 {
-	int err = options->alerts ? file_sink_open(&session->monitor.alerter.file, options->alerts) : 0;
+	const struct profile *profile = &session->rules.profile;
+	AUTO(output_release) struct held_output alerts = { .fd = -1 };
+	AUTO(output_release) struct held_output record = { .fd = -1 };
+	AUTO(output_release) struct held_output stats = { .fd = -1 };
+	int err = output_hold(&alerts, profile, options->alerts, 0600);
 
+	if (!err && options->alerts)
+		err = file_sink_open(&session->monitor.alerter.file, alerts.path);
 	if (err < 0)
-		return log_errno(err, "cannot open %s for alerts", options->alerts);
-	err = options->record ? recorder_open(&session->monitor.recorder, options->record) : 0;
+		return output_complain(&alerts, err, options->alerts, "alerts");
+	err = output_hold(&record, profile, options->record, 0600);
+	if (!err && options->record)
+		err = recorder_open(&session->monitor.recorder, record.path);
 	if (err < 0)
-		return log_errno(err, "cannot open %s for the recording", options->record);
-	if (!options->stats)
-		return 0;
-	session->stats_fd = open(options->stats, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0644);
-	return session->stats_fd < 0 ? log_errno(-errno, "cannot open %s for the counts", options->stats) : 0;
+		return output_complain(&record, err, options->record, "the recording");
+	session->monitor.recorder.path = options->record;
+	err = output_hold(&stats, profile, options->stats, 0644);
+	if (!err && options->stats) {
+		session->stats_fd =
+			open(stats.path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0644);
+		err = session->stats_fd < 0 ? -errno : 0;
+	}
+	return err < 0 ? output_complain(&stats, err, options->stats, "the counts") : 0;
 }
 
 static void list_own_paths(struct session *session, const struct run_options *options)

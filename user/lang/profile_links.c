@@ -7,6 +7,13 @@ enum {
 	MOST_LINKS = 40, /* as in the kernel */
 };
 
+bool is_below(const char *path, const char *folder)
+{
+	const size_t len = strlen(folder);
+
+	return strncmp(path, folder, len) == 0 && (len == 1 || !path[len] || path[len] == '/');
+}
+
 static void go_up(struct buf *path)
 {
 	const char *slash = strrchr(buf_str(path).data, '/');
@@ -65,6 +72,7 @@ struct resolved resolve_links(struct arena *arena, const char *path)
 		if (len <= 0)
 			continue;
 		links++;
+		VEC_PUSH(arena, &resolved.links, arena_str(arena, here).data);
 		add_alias(arena, &resolved, here, path);
 		path = arena_printf(arena, "%.*s/%s", (int)len, target, path);
 		if (*target == '/')

@@ -3,11 +3,16 @@
 #include "lang/limits.h"
 #include "lang/profile_reading.h"
 
+#include <dirent.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 
 #define ANYWHERE "/**/"
+
+enum {
+	MOST_PROTECTED_NAMES = 4096,
+};
 
 /* One item on its way into a list. */
 struct listing {
@@ -36,27 +41,12 @@ static bool exists(const char *path)
 	return lstat(path, &status) == 0;
 }
 
-static bool is_below(const char *path, const char *folder)
+/* The result lasts until the next call. */
+static struct draft *add_draft(struct reading *reading, enum path_list_kind kind, struct path_entry entry)
 {
-	const size_t len = strlen(folder);
-
-	return strncmp(path, folder, len) == 0 && (len == 1 || !path[len] || path[len] == '/');
-}
-
-static void add_entry(struct reading *reading, enum path_list_kind kind, struct path_entry entry)
-{
-	struct profile *profile = reading->profile;
-	AUTO(buf_free) struct buf key = { 0 };
-
-	buf_printf(&key, "%s%s%s", entry.is_glob ? "*" : "", entry.is_file ? "=" : "", entry.path);
-
-	void **slot = table_slot(&reading->arena, &reading->listed[kind], buf_str(&key));
-
-	if (*slot)
-		return;
-	*slot = arena_copy(&reading->arena, &entry.origin, sizeof(entry.origin));
-	entry.path = lasting(reading, entry.path);
-	VEC_PUSH(&profile->arena, &profile->paths[kind].entries, entry);
+	entry.path = arena_str(&reading->arena, str_of(entry.path)).data;
+	VEC_PUSH(&reading->arena, &reading->drafts, { .entry = entry, .kind = kind });
+	return &reading->drafts.items[reading->drafts.count - 1];
 }
 
 static const char *unquoted(struct arena *arena, struct str pattern)
@@ -126,30 +116,17 @@ static bool tidy_wild(struct listing *listing, const char *rest, struct buf *out
 	return true;
 }
 
-static void add_joined(struct listing *listing, const char *fixed, const char *wild)
+static struct draft *add_joined(struct listing *listing, const char *fixed, const char *wild)
 {
 	AUTO(buf_free) struct buf glob = { 0 };
 
 	if (*wild && fixed[1])
 		add_quoted(&glob, str_of(fixed));
 	buf_add_text(&glob, wild);
-	add_entry(listing->reading, listing->kind,
-		  (struct path_entry){
-			  .origin = listing->origin, .path = *wild ? glob.data : fixed, .is_glob = *wild });
-}
-
-/* The sandbox can have made such a link in an earlier run. */
-static void warn_of_way_out(struct listing *listing, const struct resolved *resolved)
-{
-	const char *workspace = listing->reading->context->workspace;
-
-	if (!workspace || listing->origin.is_builtin || refuses(listing->kind) || !resolved->aliases.count ||
-	    listing->kind == PATHS_EXEC_ALLOW)
-		return;
-	if (is_below(resolved->aliases.items[0], workspace) && !is_below(resolved->path, workspace))
-		complain(listing->reading, listing->item, CODE_WEAK_RULE,
-			 "is a link out of the workspace, and so opens %s; list that path if it is meant",
-			 resolved->path);
+	return add_draft(listing->reading, listing->kind,
+			 (struct path_entry){ .origin = listing->origin,
+					      .path = *wild ? glob.data : fixed,
+					      .is_glob = *wild });
 }
 
 /* To refuse what such a link leads to would stop nearly every program. */
@@ -158,9 +135,64 @@ static bool is_switched_off(const struct resolved *resolved)
 	return resolved->aliases.count && strcmp(resolved->path, "/dev/null") == 0;
 }
 
+static void add_followed(struct listing *listing, const struct resolved *resolved, const char *wild)
+{
+	struct arena *arena = &listing->reading->arena;
+	struct draft *draft = add_joined(listing, resolved->path, wild);
+
+	if (resolved->links.count)
+		draft->target = arena_str(arena, str_of(resolved->path)).data;
+	VEC_EACH(link, &resolved->links)
+		VEC_PUSH(arena, &draft->links, arena_str(arena, str_of(*link)).data);
+}
+
+/* With the links between, which could be pointed elsewhere. To refuse the whole workspace is never meant. */
+static void add_link_target(struct listing *listing, const struct resolved *resolved)
+{
+	const char *workspace = listing->reading->context->workspace;
+
+	if (!resolved->aliases.count || resolved->is_per_process || is_switched_off(resolved) ||
+	    (workspace && is_below(workspace, resolved->path)))
+		return;
+	add_followed(listing, resolved, "");
+	for (size_t i = 1; i < resolved->aliases.count; i++)
+		add_joined(listing, resolved->aliases.items[i], "");
+}
+
+/* A hook is often a link to a script among the sources. */
+static void protect_links_in(struct listing *listing, const char *folder)
+{
+	struct reading *reading = listing->reading;
+	const char *workspace = reading->context->workspace;
+	DIR *list = listing->kind == PATHS_PROTECTED && workspace && !is_below(workspace, folder)
+			    ? opendir(folder)
+			    : NULL;
+
+	if (!list)
+		return;
+	for (const struct dirent *item; (item = readdir(list));) {
+		if (++reading->protected_names > MOST_PROTECTED_NAMES) {
+			complain(
+				reading, listing->item, CODE_WEAK_RULE,
+				"may not protect what the links in %s lead to: protected folders hold more than %d names",
+				folder, MOST_PROTECTED_NAMES);
+			break;
+		}
+		if (item->d_type != DT_LNK && item->d_type != DT_UNKNOWN)
+			continue;
+
+		const struct resolved resolved = resolve_links(
+			&listing->scratch, arena_printf(&listing->scratch, "%s/%s", folder, item->d_name));
+
+		add_link_target(listing, &resolved);
+	}
+	closedir(list);
+}
+
 static void add_resolved(struct listing *listing, const char *fixed, const char *wild)
 {
 	const struct resolved resolved = resolve_links(&listing->scratch, fixed);
+	const char *workspace = listing->reading->context->workspace;
 
 	if (resolved.is_per_process) {
 		if (!listing->origin.is_builtin)
@@ -170,12 +202,13 @@ static void add_resolved(struct listing *listing, const char *fixed, const char 
 				"has no effect: it leads through /proc/self, which differs for each process; write /proc/*/... for those files, and nothing for the standard streams");
 		return;
 	}
-	warn_of_way_out(listing, &resolved);
 	if (!refuses(listing->kind) || !is_switched_off(&resolved))
-		add_joined(listing, resolved.path, wild);
+		add_followed(listing, &resolved, wild);
 	if (refuses(listing->kind))
 		VEC_EACH(alias, &resolved.aliases)
 			add_joined(listing, *alias, wild);
+	if (!*wild && workspace && is_below(fixed, workspace))
+		protect_links_in(listing, resolved.path);
 }
 
 /* A pattern cannot follow links, and the folders where they are likeliest are known. */
@@ -190,8 +223,9 @@ static void add_link_targets(struct listing *listing, const char *name)
 		const struct resolved resolved = resolve_links(
 			&listing->scratch, arena_printf(&listing->scratch, "%s/%s", folders[i], name));
 
-		if (resolved.aliases.count && !resolved.is_per_process && !is_switched_off(&resolved))
-			add_joined(listing, resolved.path, "");
+		add_link_target(listing, &resolved);
+		if (folders[i] == listing->reading->context->workspace && !resolved.is_per_process)
+			protect_links_in(listing, resolved.path);
 	}
 }
 
@@ -288,7 +322,7 @@ void read_path(struct reading *reading, const struct item *item, int which)
 /* Whatever has that name, in any folder, but not what is below it. */
 static void add_anywhere(struct listing *listing, const char *name)
 {
-	add_entry(listing->reading, listing->kind,
+	add_draft(listing->reading, listing->kind,
 		  (struct path_entry){ .origin = listing->origin,
 				       .path = arena_printf(&listing->scratch, ANYWHERE "%s", name),
 				       .is_glob = true,
@@ -371,7 +405,7 @@ void read_socket(struct reading *reading, const struct item *item, int which)
 		complain(reading, item, CODE_ERR_VALIDATE,
 			 "is no abstract socket, whose name has 1 to %zu bytes", most - 1);
 	else
-		add_entry(reading, PATHS_SOCKETS,
+		add_draft(reading, PATHS_SOCKETS,
 			  (struct path_entry){ .origin = origin_of_item(reading, item), .path = item->text });
 }
 
@@ -416,6 +450,7 @@ void finish_paths(struct reading *reading)
 	const struct profile *profile = reading->profile;
 	const char *const *streams = reading->context->streams;
 
+	settle_drafts(reading);
 	warn_of_defeated(reading, PATHS_READ, PATHS_DENY);
 	warn_of_defeated(reading, PATHS_WRITE, PATHS_DENY);
 	warn_of_defeated(reading, PATHS_WRITE, PATHS_READ_ONLY);

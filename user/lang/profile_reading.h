@@ -14,6 +14,14 @@ struct layer {
 	bool is_builtin;
 };
 
+/* An entry as it was read. Whether it holds depends on the writable places, which are known last. */
+struct draft {
+	struct path_entry entry;
+	enum path_list_kind kind;
+	const char *target;	 /* where the part before any wildcard leads, if there are links */
+	VEC(const char *) links; /* that were followed to there */
+};
+
 struct reading {
 	struct profile *profile;
 	const struct profile_context *context;
@@ -30,6 +38,8 @@ struct reading {
 	const char *home; /* without links */
 	bool has_checked_workspace, has_used_home;
 	size_t items;
+	VEC(struct draft) drafts;
+	size_t protected_names;		 /* read from protected folders */
 	struct table listed[PATH_LISTS]; /* the origin of each path */
 };
 
@@ -67,10 +77,17 @@ void add_quoted(struct buf *pattern, struct str text);
 struct resolved {
 	const char *path;
 	VEC(const char *) aliases; /* what the path was before each link was followed */
+	VEC(const char *) links;   /* where each of those lies */
 	bool is_per_process;	   /* it leads through /proc/self, and `path` is of no use */
 };
 /* Follows links as far as an absolute path exists, and drops `.`, `..` and extra slashes. */
 struct resolved resolve_links(struct arena *arena, const char *path);
+bool is_below(const char *path, const char *folder); /* or is that folder */
+
+/* profile_drafts.c */
+void add_entry(struct reading *reading, enum path_list_kind kind, struct path_entry entry);
+/* Enters the drafts in the profile's lists. */
+void settle_drafts(struct reading *reading);
 
 /* The readers of items. `which` tells apart the keys that share one. */
 void read_path(struct reading *reading, const struct item *item, int which);

@@ -1,0 +1,151 @@
+/* What can only be decided about an entry once all the writable places are known. */
+#include "compile/path_entries.h"
+#include "lang/limits.h"
+#include "lang/profile_reading.h"
+
+#define ANYWHERE "/**/"
+
+struct places {
+	struct path_list claimed; /* all of files.write, wherever its links lead */
+	struct path_list sound;	  /* less the entries with a link that the command could have made */
+	const char *workspace;	  /* NULL unless the profile uses it */
+};
+
+void add_entry(struct reading *reading, enum path_list_kind kind, struct path_entry entry)
+{
+	struct profile *profile = reading->profile;
+	AUTO(buf_free) struct buf key = { 0 };
+
+	buf_printf(&key, "%s%s%s", entry.is_glob ? "*" : "", entry.is_file ? "=" : "", entry.path);
+
+	void **slot = table_slot(&reading->arena, &reading->listed[kind], buf_str(&key));
+
+	if (*slot)
+		return;
+	*slot = arena_copy(&reading->arena, &entry.origin, sizeof(entry.origin));
+	entry.path = lasting(reading, entry.path);
+	VEC_PUSH(&profile->arena, &profile->paths[kind].entries, entry);
+}
+
+static bool is_in_workspace(const struct places *places, const char *path)
+{
+	return places->workspace && is_below(path, places->workspace);
+}
+
+/* The first link that could have been planted to lead where the draft does, or NULL. */
+static const char *find_loose_link(const struct places *places, const struct draft *draft)
+{
+	VEC_EACH(link, &draft->links)
+		if (path_list_find(&places->claimed, *link) ||
+		    (is_in_workspace(places, *link) && !is_in_workspace(places, draft->target)))
+			return *link;
+	return NULL;
+}
+
+static struct places find_places(struct reading *reading)
+{
+	struct places places = { .workspace = reading->has_checked_workspace ? reading->context->workspace
+									     : NULL };
+
+	VEC_EACH(draft, &reading->drafts)
+		if (draft->kind == PATHS_WRITE)
+			VEC_PUSH(&reading->arena, &places.claimed.entries, draft->entry);
+	VEC_EACH(draft, &reading->drafts)
+		if (draft->kind == PATHS_WRITE && !find_loose_link(&places, draft))
+			VEC_PUSH(&reading->arena, &places.sound.entries, draft->entry);
+	return places;
+}
+
+static bool grants(const struct profile *profile, enum path_list_kind kind)
+{
+	if (kind == PATHS_READ_ONLY)
+		return profile->paths[PATHS_READ].confines;
+	return kind != PATHS_PROTECTED && kind != PATHS_DENY && kind != PATHS_EXEC_DENY;
+}
+
+static bool may_warn(struct reading *reading)
+{
+	return ++reading->reporter.warnings <= LIMIT_WARNINGS;
+}
+
+static void withhold(struct reading *reading, const struct draft *draft, const char *link)
+{
+	const struct entry_origin *origin = &draft->entry.origin;
+
+	if (may_warn(reading))
+		diagnose(
+			reading->reporter.out, CODE_WEAK_RULE, &origin->where,
+			"'%s' grants nothing: the link %s could have been planted, and leads out to %s; list that path if it is meant",
+			origin->text, link, draft->target);
+	/* Where writes are confined, they are refused there already. */
+	if (draft->kind == PATHS_READ_ONLY && !reading->profile->paths[PATHS_WRITE].confines)
+		add_entry(reading, PATHS_PROTECTED, draft->entry);
+}
+
+static bool freezes_workspace(const struct places *places, const struct draft *draft)
+{
+	const struct path_entry *entry = &draft->entry;
+
+	return draft->kind == PATHS_PROTECTED && entry->origin.is_builtin && entry->is_glob &&
+	       !entry->is_file && str_starts(str_of(entry->path), str_of(ANYWHERE)) && places->workspace &&
+	       path_list_find(&places->sound, places->workspace) &&
+	       path_entry_covers(entry, places->workspace);
+}
+
+static void protect_in(struct reading *reading, const struct path_entry *place, struct path_entry floating)
+{
+	AUTO(buf_free) struct buf glob = { 0 };
+
+	if (place->is_glob)
+		buf_add_text(&glob, place->path);
+	else
+		add_quoted(&glob, str_of(place->path));
+	buf_add_text(&glob, floating.path);
+	floating.path = buf_str(&glob).data;
+	add_entry(reading, PATHS_PROTECTED, floating);
+}
+
+/* No pattern says "in this place, but not on the way to the workspace", so there the entry stays as it is. */
+static void anchor(struct reading *reading, const struct places *places, const struct path_entry *floating)
+{
+	VEC_EACH(place, &places->sound.entries) {
+		if (is_below(place->path, places->workspace) || !path_entry_covers(place, places->workspace))
+			continue;
+		if (may_warn(reading))
+			diagnose(
+				reading->reporter.out, CODE_WEAK_RULE, &place->origin.where,
+				"the workspace is read-only: it lies in the protected '%s', and '%s' opens a folder above it",
+				floating->origin.text, place->origin.text);
+		add_entry(reading, PATHS_PROTECTED, *floating);
+		return;
+	}
+	protect_in(reading, &(struct path_entry){ .path = places->workspace }, *floating);
+	VEC_EACH(place, &places->sound.entries) {
+		if (is_below(place->path, places->workspace))
+			continue;
+		if (path_entry_covers(floating, place->path))
+			add_entry(reading, PATHS_PROTECTED,
+				  (struct path_entry){ .origin = floating->origin,
+						       .path = place->path,
+						       .is_glob = place->is_glob });
+		else
+			protect_in(reading, place, *floating);
+	}
+}
+
+void settle_drafts(struct reading *reading)
+{
+	const struct places places = find_places(reading);
+
+	VEC_EACH(draft, &reading->drafts) {
+		const char *link =
+			grants(reading->profile, draft->kind) ? find_loose_link(&places, draft) : NULL;
+
+		if (link && !path_list_find(&places.sound, draft->target))
+			withhold(reading, draft, link);
+		else if (freezes_workspace(&places, draft))
+			anchor(reading, &places, &draft->entry);
+		else
+			add_entry(reading, draft->kind, draft->entry);
+	}
+}
