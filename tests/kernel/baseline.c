@@ -203,7 +203,14 @@ Test(baseline, audit_mode_refuses_nothing_and_a_replay_gives_its_alerts)
 						      test_path("rules-2.yaml"), "--json"));
 
 	assert_status(replay, 0);
-	cr_assert_str_eq(replay->out, read_file(shell->picket->alerts));
+	write_file("replayed.json", replay->out);
+
+	const struct child *comparison =
+		RUN(.argv = SHELL(
+			    textf("cd %s && tr , '\\n' <%s >live && tr , '\\n' <replayed.json | diff live -",
+				  test_folder(), shell->picket->alerts)));
+
+	cr_assert(comparison->status == 0 && *replay->out, "%.900s", comparison->out);
 }
 
 /* Each run refuses a quarter of the items, so it also shows that they get the programs that they need. */
