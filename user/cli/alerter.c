@@ -9,7 +9,7 @@ void alerter_send(struct alerter *alerter, struct alert alert)
 	buf_printf(&id, "%s-%" PRIu64, alert.event->identity->id, ++alerter->alerts);
 	alert.id = id.data;
 	file_sink_send(&alerter->file, &alert);
-	if (!repeats_has(&alerter->repeats, &alert))
+	if (!alerter->folds || !repeats_has(&alerter->repeats, &alert))
 		file_sink_send(&alerter->terminal, &alert);
 }
 

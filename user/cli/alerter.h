@@ -10,6 +10,7 @@ struct alerter {
 	const struct policy *policy;
 	struct file_sink terminal, file;
 	struct own_alerts own;
+	bool folds; /* repeats are left off the terminal */
 	struct repeats repeats;
 
 	uint64_t alerts;

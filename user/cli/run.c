@@ -337,6 +337,7 @@ static int run(struct run_options *options)
 			.identity = &session.identity,
 			.alerter = {
 				.policy = &session.rules.policy,
+				.folds = true,
 				.terminal = { .fd = STDERR_FILENO, .format = format_text },
 				.file = { .fd = -1, .format = format_falco_json },
 			},
