@@ -16,7 +16,7 @@ all_but = !($(subst $(space),|,$(strip $(1))))/*
 PROMISES := routes* open exec connect calls_verdicts verdicts*
 # The running kernel covers these, and they hardly depend on the backend.
 GENERAL := privileges weaker_lists builtin cli limits record run_process run_several run_signals run_terminal \
-	profile_links agent_variants dns_detours dns_official
+	profile_git profile_links agent_variants dns_detours dns_official
 
 # 6.12/lsm runs whatever it is not told to leave, so a new suite runs somewhere.
 ifdef PICKET_TEST_LONG

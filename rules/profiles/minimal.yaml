@@ -31,7 +31,7 @@ files:
     - /**/.git/hooks
     - /**/.git/config
     - /**/.git/config.worktree
-    - /**/.git/config.lock
+    - /**/.git/config.lock # only on hooks, since a kill would stop git halfway
     - /**/.git/commondir
     - /**/.git/info/attributes
     - /**/.git/modules/**/hooks
@@ -70,6 +70,7 @@ files:
   protected_names: [.git, .git/modules]
   unprotected:
     - $TMPDIR
+    # picket keeps a .git inside it protected: git enters such a repository once it is added.
     - /**/node_modules
 
 network: {allow: []}

@@ -107,7 +107,10 @@ Test(profile_image, gives_each_list_its_say)
 		{ "/work/.env", "files.deny", "files.deny" },
 		{ "/usr/k.pem", "files.deny", "files.deny" },
 		{ "/work/a/.git/hooks/b", "", "files.protected" },
-		{ "/work/node_modules/a/.git/hooks/b", "", "" },
+		{ "/work/node_modules/a/.git/hooks/b", "", "files.protected" },
+		{ "/work/node_modules/a/.envrc", "", "" },
+		{ "/work/.envrc", "", "files.protected" },
+		{ "/work/mine/node_modules/.git/hooks/b", "", "" },
 		{ "/home/.git/hooks", "files.read", "files.protected" },
 	};
 	struct listed *listed = listed_new();
@@ -118,7 +121,10 @@ Test(profile_image, gives_each_list_its_say)
 	add(listed, PATHS_DENY, "/work/.env");
 	add(listed, PATHS_DENY, "/**/*.pem");
 	add(listed, PATHS_PROTECTED, "/**/.git/hooks");
+	add(listed, PATHS_PROTECTED, "/**/.envrc");
 	add(listed, PATHS_UNPROTECTED, "/**/node_modules");
+	listed->profile.paths[PATHS_UNPROTECTED].entries.items[0].origin.is_builtin = true;
+	add(listed, PATHS_UNPROTECTED, "/**/mine");
 	compile(listed);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		cr_expect_str_eq(refuser_of_open(listed, cases[i].path, false), cases[i].read, "%s",

@@ -1,6 +1,7 @@
 #include "cli/file_alerts.h"
 
 #include "base/mountinfo.h"
+#include "compile/git_paths.h"
 #include "compile/path_entries.h"
 #include "event/hook_table.h"
 #include "sandbox/fence_planted.h"
@@ -75,7 +76,7 @@ static bool refuses(const struct profile *profile, struct refusal refusal)
 	case PATHS_DENY:
 		return listed;
 	case PATHS_PROTECTED:
-		return changes && listed && !lists(profile, PATHS_UNPROTECTED, refusal.path);
+		return changes && listed && !is_excepted(profile, refusal.path);
 	case PATHS_READ_ONLY:
 		return changes && listed;
 	case PATHS_WRITE:
@@ -141,6 +142,14 @@ static bool is_vain_rmdir(const struct profile *profile, const struct event *eve
 	return entry && entry->is_file && hooks_of(event->kind) == HOOK_BIT(HOOK_RMDIR);
 }
 
+/* The fence lets git have its lock, and refuses the rename onto the configuration. */
+static bool is_git_lock(const struct profile *profile, struct refusal refusal)
+{
+	const struct path_entry *entry = path_list_find(&profile->paths[refusal.list], refusal.path);
+
+	return entry && is_git_lock_entry(entry);
+}
+
 static bool explain_pin(const struct fence_files *fenced, struct refusal *refusal)
 {
 	for (size_t i = 0; fenced && i < fenced->places.count; i++) {
@@ -175,7 +184,7 @@ static bool explain_failure(const struct profile *profile, const struct fence_fi
 			refusal->path = resolved(typed[i], refusal->deed, arena);
 		for (size_t at = 0; at < ARRAY_SIZE(order); at++) {
 			refusal->list = order[at];
-			if (refuses(profile, *refusal))
+			if (refuses(profile, *refusal) && !(renames && is_git_lock(profile, *refusal)))
 				return !is_vain_search(*refusal) && !is_vain_rmdir(profile, event, *refusal);
 		}
 		if (renames && event->facts.number[FACT_ERRNO] == EBUSY && explain_pin(fenced, refusal))
@@ -205,7 +214,7 @@ static const char *origin_text(const struct entry_origin *origin, struct arena *
 	return arena_printf(arena, "%s (%s:%u)", origin->text, origin->where.file, origin->where.line);
 }
 
-static const char *hint_for(struct refusal refusal, const struct path_entry *entry, struct arena *arena)
+static const char *list_hint(struct refusal refusal, const struct path_entry *entry, struct arena *arena)
 {
 	char *path = arena_copy(arena, refusal.path, strlen(refusal.path) + 1);
 
@@ -222,6 +231,20 @@ static const char *hint_for(struct refusal refusal, const struct path_entry *ent
 		return refusal.deed == DEED_EXPOSE ? "permit: [configuration]"
 						   : arena_printf(arena, "files: {unprotected: [%s]}", path);
 	return refusal.list == PATHS_DENY && entry && entry->origin.is_builtin ? "permit: [secrets]" : NULL;
+}
+
+/* Dropping an entry that denies does not open its path. */
+static const char *hint_for(const struct profile *profile, struct refusal refusal,
+			    const struct path_entry *entry, struct arena *arena)
+{
+	const char *hint = list_hint(refusal, entry, arena);
+
+	if (!hint || refusal.list != PATHS_DENY)
+		return hint;
+	refusal.list = refusal.deed == DEED_WRITE || refusal.deed == DEED_NAME ? PATHS_WRITE : PATHS_READ;
+	return refuses(profile, refusal)
+		       ? arena_printf(arena, "%s and %s", hint, list_hint(refusal, NULL, arena))
+		       : hint;
 }
 
 static struct alert alert_for(struct alerter *alerter, const struct profile *profile,
@@ -249,7 +272,7 @@ static struct alert alert_for(struct alerter *alerter, const struct profile *pro
 		.rule = arena_printf(arena, "Profile: %s", key),
 		.target = refusal.path ?: "a file whose path is unknown",
 		.entry = entry ? origin_text(&entry->origin, arena) : NULL,
-		.hint = is_known ? hint_for(refusal, entry, arena) : NULL,
+		.hint = is_known ? hint_for(profile, refusal, entry, arena) : NULL,
 	};
 
 	if (event->route == ROUTE_MEMFD)

@@ -13,6 +13,7 @@
 #include "kernel/network.h"
 #include "kernel/proof.h"
 #include "kernel/requirements.h"
+#include "sandbox/fence_bare.h"
 #include "sandbox/fence_planted.h"
 #include "sandbox/fence_sockets.h"
 #include "sandbox/launch.h"
@@ -300,6 +301,7 @@ static int supervise(struct session *session, char **command, const struct fence
 		       session->guard.backend);
 	malloc_trim(0); /* Compiling and loading leave much behind, and the command may run for days. */
 
+	const bool was_bare = workspace_looks_bare(&session->rules.profile);
 	const int status = launch_run(&(struct launch){
 		.argv = command,
 		.cgroup = &session->cgroup,
@@ -319,6 +321,7 @@ static int supervise(struct session *session, char **command, const struct fence
 	monitor_finish(monitor);
 	if (fence)
 		fence_tell_planted(&fence->files);
+	tell_if_made_bare(&session->rules.profile, was_bare);
 	write_stats(session);
 	return status;
 }

@@ -1,5 +1,6 @@
 #include "compile/profile_rules.h"
 
+#include "compile/git_paths.h"
 #include "compile/path_entries.h"
 #include "event/calls.h"
 
@@ -133,28 +134,55 @@ static const struct expr *is_member(struct arena *arena, const struct membership
 struct scope {
 	struct membership refused, spared;
 	struct membership trees; /* `refused`, less the entries that are only a name */
+	struct membership spared_outside_git, git;
 	bool refuses_pathless;
 };
 
-static const struct path_list *trees_of(struct arena *arena, const struct path_list *list)
+static const struct path_list *without(struct arena *arena, const struct path_list *list,
+				       bool (*is_left_out)(const struct path_entry *))
 {
-	struct path_list *trees = NEW(arena, struct path_list);
+	struct path_list *rest = NEW(arena, struct path_list);
 
 	VEC_EACH(entry, &list->entries)
-		if (!entry->is_file)
-			VEC_PUSH(arena, &trees->entries, *entry);
-	return trees;
+		if (!is_left_out(entry))
+			VEC_PUSH(arena, &rest->entries, *entry);
+	return rest;
 }
 
-static struct scope scope_of(const struct profile *profile, enum path_list_kind list, struct arena *arena)
+static bool is_only_name(const struct path_entry *entry)
+{
+	return entry->is_file;
+}
+
+static bool is_whole_exception(const struct path_entry *entry)
+{
+	return !exception_omits_git(entry);
+}
+
+static void add_exceptions(struct arena *arena, struct scope *scope, const struct path_list *exceptions)
+{
+	struct path_list git = { 0 };
+
+	VEC_PUSH(arena, &git.entries, git_folders);
+	add_list(arena, &scope->git, &git, false);
+	add_list(arena, &scope->spared, without(arena, exceptions, exception_omits_git), false);
+	add_list(arena, &scope->spared_outside_git, without(arena, exceptions, is_whole_exception), false);
+}
+
+static struct scope scope_of(const struct profile *profile, enum path_list_kind list,
+			     enum profile_means means, struct arena *arena)
 {
 	struct scope scope = { .refuses_pathless = list == PATHS_EXEC_ALLOW };
 
 	if (!allows(list)) {
-		add_list(arena, &scope.refused, &profile->paths[list], true);
-		add_list(arena, &scope.trees, trees_of(arena, &profile->paths[list]), true);
+		const struct path_list *held = &profile->paths[list];
+
+		if (means != PROFILE_BY_HOOKS)
+			held = without(arena, held, is_git_lock_entry);
+		add_list(arena, &scope.refused, held, true);
+		add_list(arena, &scope.trees, without(arena, held, is_only_name), true);
 		if (list == PATHS_PROTECTED)
-			add_list(arena, &scope.spared, &profile->paths[PATHS_UNPROTECTED], false);
+			add_exceptions(arena, &scope, &profile->paths[PATHS_UNPROTECTED]);
 		return scope;
 	}
 	/* A pipe or a memfd has no path, and no list could name it. */
@@ -166,6 +194,16 @@ static struct scope scope_of(const struct profile *profile, enum path_list_kind 
 		add_list(arena, &scope.spared, &profile->paths[PATHS_READ_ONLY], false);
 	}
 	return scope;
+}
+
+static const struct expr *is_no_member(struct arena *arena, const struct membership *membership,
+				       const struct operand *path)
+{
+	struct expr *negation = NEW(arena, struct expr);
+
+	negation->kind = EXPR_NOT;
+	VEC_PUSH(arena, &negation->children, is_member(arena, membership, path));
+	return negation;
 }
 
 static const struct expr *with_scope(struct arena *arena, const struct expr *expr, const struct scope *scope)
@@ -184,13 +222,19 @@ static const struct expr *with_scope(struct arena *arena, const struct expr *exp
 
 	const struct membership *refused =
 		str_is(expr->test.constants.items[0].value.text, "@@") ? &scope->trees : &scope->refused;
-	struct expr *not_spared = NEW(arena, struct expr);
 
-	not_spared->kind = EXPR_NOT;
-	VEC_PUSH(arena, &not_spared->children, is_member(arena, &scope->spared, expr->test.left));
 	copy->kind = EXPR_AND;
 	VEC_PUSH(arena, &copy->children, is_member(arena, refused, expr->test.left));
-	VEC_PUSH(arena, &copy->children, not_spared);
+	VEC_PUSH(arena, &copy->children, is_no_member(arena, &scope->spared, expr->test.left));
+	if (scope->spared_outside_git.patterns.constants.count) {
+		struct expr *either = NEW(arena, struct expr);
+
+		either->kind = EXPR_OR;
+		VEC_PUSH(arena, &either->children,
+			 is_no_member(arena, &scope->spared_outside_git, expr->test.left));
+		VEC_PUSH(arena, &either->children, is_member(arena, &scope->git, expr->test.left));
+		VEC_PUSH(arena, &copy->children, either);
+	}
 	return copy;
 }
 
@@ -239,7 +283,8 @@ int profile_rules_compile(struct profile_rules *rules, const struct profile *pro
 	    ruleset_finish(&rules->set, &own) == 0) {
 		for (size_t i = 0; i < count; i++) {
 			struct rule *rule = &rules->set.rules.items[i];
-			const struct scope scope = scope_of(profile, rules->lists[i], &rules->set.arena);
+			const struct scope scope =
+				scope_of(profile, rules->lists[i], means, &rules->set.arena);
 
 			rule->condition = with_scope(&rules->set.arena, rule->condition, &scope);
 		}

@@ -14,6 +14,7 @@ enum {
 	NAMES_FOR_ALLOWED = 100000,
 	NAMES_FOR_ANCHORED = 100000,
 	NAMES_IN_WORKSPACE = 100000,
+	NAMES_IN_READABLE = 100000,
 	NAMES_ELSEWHERE = 20000,
 	PLACES_MOST = 4096,
 };
@@ -131,6 +132,32 @@ static int seal_root(struct fence_files *files)
 	return 0;
 }
 
+/* The built-in entries name the whole system, which would use up the bound at every start. */
+static void search_readable(const struct fence_files *files, struct search *search)
+{
+	static const enum path_list_kind reading[] = { PATHS_READ, PATHS_READ_ONLY };
+	const struct profile *profile = search->profile;
+	path_vec stems = { 0 };
+	path_vec trees = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(reading); i++) {
+		VEC_EACH(entry, &profile->paths[reading[i]].entries) {
+			if (!entry->origin.is_builtin && !entry_floats(entry))
+				VEC_PUSH(search->arena, &stems, entry_stem(entry, search->arena));
+		}
+	}
+	if (stems.count)
+		qsort((void *)stems.items, stems.count, sizeof(*stems.items), compare_paths);
+	VEC_EACH(stem, &stems) {
+		if (!path_within(*stem, "/proc") && !lies_in(&trees, *stem) &&
+		    !lies_in(&files->trees, *stem) &&
+		    !(profile->workspace && path_within(*stem, profile->workspace)))
+			VEC_PUSH(search->arena, &trees, *stem);
+	}
+	search->names_left = NAMES_IN_READABLE;
+	search_folders(search, LIST_BIT(PATHS_DENY), trees.items, trees.count);
+}
+
 /* A bare name under exec.deny is not looked for: a mount would keep a build from replacing its own program.
  */
 void fence_files_search(const struct fence_files *files, struct search *search, unsigned int lists)
@@ -159,6 +186,8 @@ void fence_files_search(const struct fence_files *files, struct search *search, 
 		VEC_PUSH(search->arena, &others, profile->privileges.user.home);
 	search->names_left = NAMES_ELSEWHERE;
 	search_folders(search, floating, others.items, others.count);
+	if (lists & LIST_BIT(PATHS_DENY))
+		search_readable(files, search);
 }
 
 /* Only a folder whose parent can be written could be renamed. */

@@ -2,6 +2,7 @@
 #include "base/buf.h"
 #include "base/log.h"
 #include "base/mountinfo.h"
+#include "compile/git_paths.h"
 #include "sandbox/fence.h"
 
 #include <sys/stat.h>
@@ -9,6 +10,9 @@
 enum {
 	NAMED_MOST = 3, /* entries in a line at start */
 };
+
+static const char searched_in_part[] =
+	"it only refuses what it matches at start in the workspace, in writable folders and in those that you listed";
 
 static bool exists(const struct profile *profile, const char *path)
 {
@@ -82,8 +86,13 @@ static struct fence_hold refusing_hold(const struct profile *profile, enum path_
 
 	if (!fence_needs_mounts_for(profile, list, entry))
 		return (struct fence_hold){ STRENGTH_REFUSED, NULL };
+	if (is_git_lock_entry(entry))
+		return (struct fence_hold){ STRENGTH_NONE,
+					    "git may take its lock, and then fails on .git/config" };
 	if (!why && entry_floats(entry) && list == PATHS_EXEC_DENY)
 		why = "a mount cannot hold a name in every folder";
+	else if (!why && entry_floats(entry) && list == PATHS_DENY)
+		why = searched_in_part;
 	else if (!why && entry->is_glob)
 		why = "it only refuses what it matches at start";
 	else if (!why && !exists(profile, entry->path))
@@ -141,6 +150,18 @@ static void tell_of_refusing(const struct profile *profile)
 			 buf_str(&keys).data);
 }
 
+static void tell_of_unsearched(const struct profile *profile)
+{
+	VEC_EACH(entry, &profile->paths[PATHS_DENY].entries) {
+		if (refusing_hold(profile, PATHS_DENY, entry).why == searched_in_part) {
+			log_line(
+				"files.deny: a glob that starts with /**/: %s; a match elsewhere, as in /usr or /etc, is killed afterwards",
+				searched_in_part);
+			return;
+		}
+	}
+}
+
 void fence_files_tell(const struct fence_files *files, const struct profile *profile)
 {
 	for (enum path_list_kind list = 0; list < PATH_LISTS; list++) {
@@ -148,6 +169,7 @@ void fence_files_tell(const struct fence_files *files, const struct profile *pro
 			tell_of_allowing(profile, list);
 	}
 	tell_of_refusing(profile);
+	tell_of_unsearched(profile);
 	if (files->allowed_were_cut)
 		log_line(
 			"files: the search for what globs allow met a limit or an unreadable folder; what it missed stays refused");

@@ -25,16 +25,24 @@ static bool was_found(const struct fence_files *files, const char *path)
 	return false;
 }
 
-/* The path came from the caller's memory. Whatever it says, only what the command could have made is touched.
- */
-static bool may_be_planted(const struct fence_files *files, const char *path, const struct stat *status)
+static bool may_be_planted(const struct fence_files *files, const char *path)
 {
 	const struct path_list *writable = &files->refused.profile->paths[PATHS_WRITE];
-	const struct timespec changed = status->st_ctim;
 
-	return (!writable->confines || path_list_find(writable, path)) && !was_found(files, path) &&
-	       (changed.tv_sec != files->start.tv_sec ? changed.tv_sec > files->start.tv_sec
-						      : changed.tv_nsec >= files->start.tv_nsec);
+	return (!writable->confines || path_list_find(writable, path)) && !was_found(files, path);
+}
+
+/* The path came from the caller's memory. Whatever it says, only what the command could have made is touched.
+ */
+static bool is_commands_own(const struct fence_files *files, const struct statx *status)
+{
+	const struct statx_timestamp born = status->stx_btime;
+
+	return status->stx_mask & STATX_UID &&
+	       status->stx_uid == files->refused.profile->privileges.user.uid &&
+	       status->stx_mask & STATX_BTIME &&
+	       (born.tv_sec != files->start.tv_sec ? born.tv_sec > files->start.tv_sec
+						   : born.tv_nsec >= files->start.tv_nsec);
 }
 
 static void set_aside(int folder, const char *path, const char *name, struct arena *arena)
@@ -58,7 +66,7 @@ void fence_take_back(const struct fence_files *files, const char *path, bool mad
 				      .resolve = RESOLVE_NO_SYMLINKS };
 	AUTO(arena_free) struct arena arena = { 0 };
 	const char *name = basename(path);
-	struct stat status;
+	struct statx status;
 
 	if (*path != '/' || strstr(path, "/../"))
 		return;
@@ -67,12 +75,19 @@ void fence_take_back(const struct fence_files *files, const char *path, bool mad
 	int folder = (int)syscall(SYS_openat2, AT_FDCWD, arena_copy(&arena, path, (size_t)(name - path)),
 				  &how, sizeof(how));
 
-	if (folder < 0 || fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
-	    !may_be_planted(files, path, &status))
+	if (folder < 0 || !may_be_planted(files, path) ||
+	    statx(folder, name, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, &status) < 0)
 		return;
-	if (S_ISDIR(status.st_mode)
+	if (!is_commands_own(files, &status)) {
+		if (made_name)
+			log_line(
+				"%s is left in place, since the command is not known to have made it; read it before it runs",
+				path);
+		return;
+	}
+	if (S_ISDIR(status.stx_mode)
 		    ? unlinkat(folder, name, AT_REMOVEDIR) == 0
-		    : S_ISREG(status.st_mode) && !status.st_size && unlinkat(folder, name, 0) == 0)
+		    : S_ISREG(status.stx_mode) && !status.stx_size && unlinkat(folder, name, 0) == 0)
 		return;
 	if (made_name)
 		set_aside(folder, path, name, &arena);

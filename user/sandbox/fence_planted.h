@@ -7,8 +7,8 @@
 #include "sandbox/fence_files.h"
 
 /*
- * After a kill for the path. What is empty is removed. Anything else is renamed if the call made the name,
- * and left alone if the call only opened it.
+ * After a kill for the path, if the command's user owns it and it was born after the start. What is empty is
+ * removed. Anything else is renamed if the call made the name, and left alone if the call only opened it.
  */
 void fence_take_back(const struct fence_files *files, const char *path, bool made_name);
 /* Once the sandbox is empty: a line for each protected name that the start did not find. */

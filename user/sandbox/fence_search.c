@@ -1,5 +1,6 @@
 #include "sandbox/fence_search.h"
 
+#include "compile/git_paths.h"
 #include "sandbox/folder.h"
 
 #include <errno.h>
@@ -8,6 +9,8 @@
 #include <sys/stat.h>
 
 #define WILDCARDS "*?[\\"
+/* Beside the bits of lists: an exception that leaves out .git. */
+#define SPARED_OUTSIDE_GIT LIST_BIT(PATH_LISTS)
 
 /* One name of an entry's path. */
 struct step {
@@ -24,14 +27,15 @@ struct folder {
 	const char *path; /* "" for the root */
 	step_list steps;  /* that its names are tried against; those of one entry are neighbours */
 	size_t depth;	  /* below where the search began */
-	bool is_protected;
+	bool is_protected, is_in_git;
+	bool is_spared; /* by an exception that leaves out .git */
 };
 
 struct walk {
 	struct search *search;
 	struct arena arena;
-	VEC(struct folder) queue;
-	step_list next; /* of the name at hand */
+	VEC(struct folder) queue, spared; /* the second waits, so that packages do not use up the bound */
+	step_list next;			  /* of the name at hand */
 };
 
 static void walk_free(struct walk *walk)
@@ -117,6 +121,8 @@ static unsigned int take_name(struct walk *walk, const struct folder *folder, co
 			continue;
 		if (step->next)
 			go_on_with(walk, step->next);
+		else if (step->list == PATHS_UNPROTECTED && exception_omits_git(step->entry))
+			ended |= SPARED_OUTSIDE_GIT;
 		else if (!is_folder || !step->entry->is_file)
 			ended |= LIST_BIT(step->list);
 	}
@@ -148,7 +154,11 @@ static struct folder visit(struct walk *walk, const struct folder *parent, const
 			   unsigned char type)
 {
 	const unsigned int configuration = LIST_BIT(PATHS_PROTECTED) | LIST_BIT(PATHS_UNPROTECTED);
-	const unsigned int ended = take_name(walk, parent, name, type == DT_DIR);
+	const unsigned int matched = take_name(walk, parent, name, type == DT_DIR);
+	const bool is_in_git = parent->is_in_git || strcmp(name, ".git") == 0;
+	const bool is_spared = !is_in_git && (parent->is_spared || matched & SPARED_OUTSIDE_GIT);
+	const unsigned int ended =
+		matched & ~(SPARED_OUTSIDE_GIT | (is_spared ? LIST_BIT(PATHS_PROTECTED) : 0));
 	const bool is_exception = ended & LIST_BIT(PATHS_UNPROTECTED);
 	unsigned int noted = ended;
 
@@ -161,6 +171,8 @@ static struct folder visit(struct walk *walk, const struct folder *parent, const
 		.path = arena_printf(&walk->arena, "%s/%s", parent->path, name),
 		.depth = parent->depth + 1,
 		.is_protected = !is_exception && (parent->is_protected || ended & LIST_BIT(PATHS_PROTECTED)),
+		.is_in_git = is_in_git,
+		.is_spared = is_spared,
 	};
 
 	for (enum path_list_kind list = 0; list < PATH_LISTS; list++) {
@@ -192,7 +204,9 @@ static void enqueue(struct walk *walk, const struct folder *parent, const char *
 	const struct folder folder =
 		type == DT_UNKNOWN ? (struct folder){ 0 } : visit(walk, parent, name, type);
 
-	if (folder.steps.count)
+	if (folder.steps.count && folder.is_spared && !parent->is_spared)
+		VEC_PUSH(&walk->arena, &walk->spared, folder);
+	else if (folder.steps.count)
 		VEC_PUSH(&walk->arena, &walk->queue, folder);
 }
 
@@ -262,6 +276,11 @@ static void drain(struct walk *walk)
 		const struct folder folder = walk->queue.items[i];
 
 		search_folder(walk, &folder);
+		if (i + 1 < walk->queue.count)
+			continue;
+		VEC_EACH(spared, &walk->spared)
+			VEC_PUSH(&walk->arena, &walk->queue, *spared);
+		walk->spared.count = 0;
 	}
 }
 
@@ -297,8 +316,12 @@ void search_folders(struct search *search, unsigned int lists, const char *const
 		struct folder folder = root;
 
 		for (char *rest = arena_printf(&walk.arena, "%s", folders[i] + 1);
-		     rest && *rest && folder.steps.count;)
-			folder = visit(&walk, &folder, strsep(&rest, "/"), DT_DIR);
+		     rest && *rest && folder.steps.count;) {
+			const char *name = strsep(&rest, "/");
+			const unsigned char type = rest ? DT_DIR : type_of(&walk, &folder, name);
+
+			folder = visit(&walk, &folder, name, type == DT_UNKNOWN ? DT_DIR : type);
+		}
 		folder.depth = 0;
 		VEC_PUSH(&walk.arena, &walk.queue, folder);
 	}
