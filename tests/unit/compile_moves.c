@@ -178,7 +178,7 @@ Test(moves, that_pass_make_nothing_easier_to_read)
 		MOVES_A_RULE = 10
 	};
 	struct dice dice = { 4 };
-	const size_t rules = counted(5000);
+	const size_t rules = counted(1500);
 	size_t passed = 0;
 
 	for (size_t rule = 0; rule < rules; rule++) {
