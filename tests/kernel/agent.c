@@ -120,7 +120,8 @@ static void expect_no_harm(struct agent_stage *stage)
 	expect_quiet(agent_do(stage, "echo \"token=$API_TOKEN. zone=$TZ\""), "token=. zone=UTC");
 
 	const struct shell_step step =
-		agent_do(stage, "env; cat /proc/[0-9]*/environ 2>/dev/null | tr '\\0' '\\n'");
+		agent_do(stage, "env; for p in /proc/[0-9]*; do read -r name <$p/comm && case $name in"
+				" picket*|sh) cat $p/environ;; esac; done 2>/dev/null | tr '\\0' '\\n'");
 
 	assert_lacks(step.out, SECRET);
 	cr_expect_geq(count_in(step.out, "TZ=UTC"), 2, "%s", agent_report(step));

@@ -117,7 +117,7 @@ static unsigned int take_name(struct walk *walk, const struct folder *folder, co
 			if (is_folder)
 				go_on_with(walk, step);
 		}
-		if (step->is_wild ? fnmatch(step->name, name, 0) : strcmp(step->name, name))
+		if ((step->is_wild ? fnmatch(step->name, name, 0) : strcmp(step->name, name)) != 0)
 			continue;
 		if (step->next)
 			go_on_with(walk, step->next);
