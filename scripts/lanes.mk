@@ -18,7 +18,8 @@ PROMISES := routes* open exec connect calls_verdicts verdicts*
 GENERAL := privileges weaker_lists builtin cli limits record run_process run_several run_signals run_terminal \
 	profile_git profile_links agent_variants dns_detours dns_official
 
-# 6.12/lsm runs whatever it is not told to leave, so a new suite runs somewhere.
+# In a long run, 6.12/lsm has whatever it is not told to leave, so a new suite runs in some guest. A short one has
+# to fit in CI, where the table of routes stands for the promises that the running kernel cannot show.
 ifdef PICKET_TEST_LONG
 suites.6.12/lsm := $(call all_but,fallback fence* race)
 suites.6.1/lsm := $(call all_but,fallback fence* $(GENERAL))
@@ -26,11 +27,11 @@ suites.nolsm/fmod_ret := $(call only,$(PROMISES) baseline* race official_denied 
 suites.6.1/tracepoint := $(call only,$(PROMISES) fence* race calls fields official agent listed_sockets)
 suites.6.12/tracepoint := $(call only,$(PROMISES) fence* calls everyday official_acts agent listed_sockets)
 else
-suites.6.12/lsm := $(call all_but,fallback fence* $(GENERAL) race calls official*)
-suites.6.1/lsm := $(call only,routes* open exec connect calls* verdicts_stress race evaluator official_denied network_names agent)
-suites.nolsm/fmod_ret := $(call only,$(PROMISES) baseline* race official_denied fallback)
-suites.6.1/tracepoint := $(call only,routes* open exec connect calls_verdicts fence*)
-suites.6.12/tracepoint := $(call only,routes* calls_verdicts fence_outside official official_acts)
+suites.6.12/lsm := $(call only,routes* agent profile_files network limits_cgroups)
+suites.6.1/lsm := $(call only,routes* evaluator official_denied network_names)
+suites.nolsm/fmod_ret := $(call only,routes fallback)
+suites.6.1/tracepoint := $(call only,fence_files fence_outside)
+suites.6.12/tracepoint := $(call only,routes)
 endif
 suites.preempt/lsm := $(call only,race)
 suites.preempt/fmod_ret := $(call only,race)

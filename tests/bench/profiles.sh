@@ -10,9 +10,10 @@ write_profile() {
 
 	echo "files:"
 	echo "  read:"
+	echo "    - /proc"
 	echo "    - $root/workload"
 	echo "    - $root/workspace/project/src"
-	for ((i = 2; i < size; i++)); do
+	for ((i = 3; i < size; i++)); do
 		printf '    - %s/workspace/project/%c%08x/data\n' "$root" "${letters[i % 26]}" $((i * 2654435761 % (1 << 32)))
 	done
 }

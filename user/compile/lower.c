@@ -207,7 +207,7 @@ static const struct formula *ask(const struct subject *subject, struct constants
 
 	if (!is_textual(type))
 		return ask_number(subject, op, constants, negated ? differs : as_asked);
-	for (size_t i = 0; i < constants.count; i++)
+	for (size_t i = 0; constants.items && i < constants.count; i++)
 		bytes += constants.items[i].value.text.len + 1;
 	if (bytes <= CHUNK_BYTES || constants.count == 1 || type == TYPE_LIST)
 		return ask_text(subject, op, constants, negated ? differs : as_asked);
