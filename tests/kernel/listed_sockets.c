@@ -27,10 +27,10 @@ static struct server serve(const char *name, int type, bool apart)
 	const pid_t binder = fork();
 
 	if (!binder)
-		_exit((apart && unshare(CLONE_NEWNS) < 0) ||
+		_exit(server.fd < 0 || (apart && unshare(CLONE_NEWNS) < 0) ||
 		      bind(server.fd, (struct sockaddr *)&address, sizeof(address)) < 0);
 	cr_assert(waitpid(binder, &status, 0) == binder && !status, "cannot bind %s", name);
-	cr_assert(type == SOCK_DGRAM || listen(server.fd, 8) == 0);
+	cr_assert(type == SOCK_DGRAM || (server.fd >= 0 && listen(server.fd, 8) == 0));
 	return server;
 }
 

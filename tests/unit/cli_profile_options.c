@@ -4,6 +4,13 @@
 #include <fcntl.h>
 #include <pwd.h>
 
+static void redirect(int stream, const char *name)
+{
+	const int fd = open(write_file(name, ""), O_WRONLY | O_CLOEXEC);
+
+	cr_assert(fd >= 0 && dup2(fd, stream) == stream);
+}
+
 static struct profile_context context_with(int id, const char *value)
 {
 	struct profile_request request = { 0 };
@@ -32,7 +39,7 @@ Test(profile_options, what_names_nothing_is_refused)
 	};
 	struct profile_request request = { 0 };
 
-	cr_assert_geq(dup2(open(write_file("log", ""), O_WRONLY | O_CLOEXEC), STDERR_FILENO), 0);
+	redirect(STDERR_FILENO, "log");
 	for (size_t i = 0; i < ARRAY_SIZE(users); i++)
 		cr_assert_lt(profile_option_take(&request, test_arena(), OPTION_USER, users[i]), 0, "%s",
 			     users[i]);
@@ -66,7 +73,7 @@ Test(profile_options, the_workspace_and_the_streams_are_real_paths)
 	cr_assert_str_eq(context.workspace, real);
 	cr_assert_eq(pipe2(ends, O_CLOEXEC), 0);
 	cr_assert_geq(dup2(ends[0], STDIN_FILENO), 0);
-	cr_assert_geq(dup2(open(write_file("link/out", ""), O_WRONLY | O_CLOEXEC), STDOUT_FILENO), 0);
+	redirect(STDOUT_FILENO, "link/out");
 	profile_context_add_streams(&context, test_arena());
 	cr_assert_null(context.streams[STDIN_FILENO]);
 	cr_assert_str_eq(context.streams[STDOUT_FILENO], test_path("real/out"));
