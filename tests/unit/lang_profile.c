@@ -17,6 +17,13 @@ Test(profile, the_builtin_ones_refuse_all_or_nothing)
 	cr_assert_eq(named("baseline")->profile.files.count, 0);
 }
 
+Test(profile, may_give_the_version_of_its_format)
+{
+	cr_assert_eq(refused(written("version: 1\n")), BASELINE_ALL);
+	cr_assert(!written("version: 1\npermit: [bpf]\n")->profile.paths[PATHS_READ].confines);
+	assert_error(written("version: 2\n")->loaded, "has version '2', and this picket reads version 1");
+}
+
 Test(profile, a_file_extends_the_baseline_unless_it_says_otherwise)
 {
 	cr_assert_eq(written("")->profile.refused, BASELINE_ALL);

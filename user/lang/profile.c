@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#define FORMAT_VERSION "1"
 #define PERMIT_SECRETS "secrets"
 #define PERMIT_CONFIGURATION "configuration"
 
@@ -300,6 +301,14 @@ static const char *advice_on_top_key(struct reading *reading, struct str key)
 		     : "; the keys are extends, files, exec, network, limits, syscalls, env and permit";
 }
 
+static void check_version(struct reading *reading, const struct node *value)
+{
+	if (expect_text(&reading->reporter, value, "'version'") && !str_is(value->text, FORMAT_VERSION))
+		report(&reading->reporter, CODE_ERR_VALIDATE, origin_of(value),
+		       "the profile has version '%.*s', and this picket reads version " FORMAT_VERSION,
+		       SHOW(value->text));
+}
+
 static void read_layer(struct reading *reading, const struct node *root)
 {
 	for (size_t i = 0; i < root->children.count; i += 2) {
@@ -308,7 +317,9 @@ static void read_layer(struct reading *reading, const struct node *root)
 		if (!is_new_key(reading, root, i) || str_is(key->text, "extends") ||
 		    str_is(key->text, "permit"))
 			continue;
-		if (index_of(key->text, top_keys, ARRAY_SIZE(top_keys)) < ARRAY_SIZE(top_keys))
+		if (str_is(key->text, "version"))
+			check_version(reading, root->children.items[i + 1]);
+		else if (index_of(key->text, top_keys, ARRAY_SIZE(top_keys)) < ARRAY_SIZE(top_keys))
 			read_section(reading, key->text, root->children.items[i + 1]);
 		else
 			report(&reading->reporter, CODE_ERR_YAML_VALIDATE, origin_of(key),

@@ -39,7 +39,9 @@ static void add_parent(struct reading *reading, const struct node *name)
 static void add_parents(struct reading *reading, const struct node *root)
 {
 	const struct node *parents = mapping_get(root, "extends");
-	const bool only_permits = root->children.count == (mapping_get(root, "permit") ? 2 : 0);
+	const size_t plain_keys =
+		(mapping_get(root, "permit") ? 1 : 0) + (mapping_get(root, "version") ? 1 : 0);
+	const bool only_permits = root->children.count == 2 * plain_keys;
 
 	if (!parents)
 		add_named_layer(reading, only_permits ? PROFILE_BASELINE : PROFILE_MINIMAL, NULL);
