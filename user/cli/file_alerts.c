@@ -259,8 +259,7 @@ static struct alert alert_for(struct alerter *alerter, const struct profile *pro
 	};
 	const char *key = path_list_key(refusal.list);
 	const bool is_known = refusal.path && *refusal.path == '/';
-	const bool allows =
-		refusal.list == PATHS_READ || refusal.list == PATHS_WRITE || refusal.list == PATHS_EXEC_ALLOW;
+	const bool allows = path_list_allows(refusal.list);
 	const struct path_list *list = &profile->paths[refusal.list];
 	const struct path_entry *entry = NULL;
 

@@ -27,3 +27,8 @@ const struct path_entry *path_list_find(const struct path_list *list, const char
 			return entry;
 	return NULL;
 }
+
+bool path_list_allows(enum path_list_kind list)
+{
+	return list == PATHS_READ || list == PATHS_WRITE || list == PATHS_EXEC_ALLOW;
+}

@@ -55,14 +55,10 @@ static const struct guard_of_list {
 	"(" OPENS OR EXECS OR "evt.type in (" CHANGES ", " PLANTS ", " NAMES ")) and evt.res in " \
 	"(EACCES, EPERM, EROFS, EBUSY, EXDEV)"
 
-static bool allows(enum path_list_kind list)
-{
-	return list == PATHS_READ || list == PATHS_WRITE || list == PATHS_EXEC_ALLOW;
-}
-
 static bool is_in_force(const struct profile *profile, enum path_list_kind list)
 {
-	return allows(list) ? profile->paths[list].confines : profile->paths[list].entries.count > 0;
+	return path_list_allows(list) ? profile->paths[list].confines
+				      : profile->paths[list].entries.count > 0;
 }
 
 /* The tests that together say whether a path is in some lists. They lack their left side. */
@@ -174,7 +170,7 @@ static struct scope scope_of(const struct profile *profile, enum path_list_kind 
 {
 	struct scope scope = { .refuses_pathless = list == PATHS_EXEC_ALLOW };
 
-	if (!allows(list)) {
+	if (!path_list_allows(list)) {
 		const struct path_list *held = &profile->paths[list];
 
 		if (means != PROFILE_BY_HOOKS)

@@ -5,6 +5,7 @@
 #include "compile/git_paths.h"
 #include "sandbox/fence.h"
 
+#include "compile/path_entries.h"
 #include <sys/stat.h>
 
 enum {
@@ -19,11 +20,6 @@ static bool exists(const struct profile *profile, const char *path)
 	struct stat status;
 
 	return lstat(path, &status) == 0 || (profile->has_private_tmp && strcmp(path, profile->tmp) == 0);
-}
-
-static bool allows(enum path_list_kind list)
-{
-	return list == PATHS_READ || list == PATHS_WRITE || list == PATHS_EXEC_ALLOW;
 }
 
 /* What the profile's image does with an act that the fence lets through. */
@@ -105,7 +101,8 @@ struct fence_hold fence_hold_of_entry(const struct profile *profile, enum path_l
 {
 	if (list == PATHS_UNPROTECTED || list == PATHS_SOCKETS)
 		return (struct fence_hold){ STRENGTH_REFUSED, NULL };
-	return allows(list) ? allowing_hold(profile, list, entry) : refusing_hold(profile, list, entry);
+	return path_list_allows(list) ? allowing_hold(profile, list, entry)
+				      : refusing_hold(profile, list, entry);
 }
 
 /* The built-in entries name many toolchains that a machine lacks. */
@@ -138,8 +135,8 @@ static void tell_of_refusing(const struct profile *profile)
 		bool is_weaker = false;
 
 		VEC_EACH(entry, &profile->paths[list].entries)
-			is_weaker =
-				is_weaker || (!allows(list) && fence_hold_of_entry(profile, list, entry).why);
+			is_weaker = is_weaker || (!path_list_allows(list) &&
+						  fence_hold_of_entry(profile, list, entry).why);
 		if (is_weaker)
 			buf_printf(&keys, "%s%s", keys.len ? ", " : "", path_list_key(list));
 	}
@@ -165,7 +162,7 @@ static void tell_of_unsearched(const struct profile *profile)
 void fence_files_tell(const struct fence_files *files, const struct profile *profile)
 {
 	for (enum path_list_kind list = 0; list < PATH_LISTS; list++) {
-		if (allows(list))
+		if (path_list_allows(list))
 			tell_of_allowing(profile, list);
 	}
 	tell_of_refusing(profile);
