@@ -4,6 +4,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
+#include <sys/stat.h>
 
 #define BY_CALL " and proc.name = call"
 
@@ -115,4 +116,29 @@ Test(calls_verdicts, only_the_tracepoint_backend_watches_every_call)
 		assert_lacks(links, "fexit");
 	}
 	assert_status(child_finish(picket), 0);
+}
+
+/* No hook judges a read, so every backend looks at the descriptor only once the call has returned. */
+Test(calls_verdicts, a_call_whose_descriptor_was_closed_meanwhile_does_not_pass)
+{
+	const char *decoy = test_path("decoy");
+
+	cr_assert(mkfifo(decoy, 0600) == 0 && mkfifo(test_path("twin"), 0600) == 0);
+	assert_has(RUN(.argv = ARGS(helper_path("closer"), "close", decoy))->out, "came through");
+
+	struct shell *shell =
+		SHELL_START(.rules = rule_text("Read", textf("evt.type = read and fd.name = \"%s\"", decoy),
+					       "deny"));
+
+	assert_allowed(shell_do(shell, "closer keep twin"), "came through");
+	cr_assert(!is_uncertain(assert_stopped(shell_do(shell, "closer keep decoy"), "Read", "killed")));
+
+	const struct shell_step closed = shell_do(shell, "closer close decoy");
+
+	cr_assert(is_uncertain(assert_stopped(closed, "Read", "killed")));
+	assert_lacks(closed.out, "came through");
+	/* The limit of "killed afterwards": a descriptor that was replaced is judged as what replaced it. */
+	assert_has(shell->picket->err, "killed afterwards");
+	assert_allowed(shell_do(shell, "closer replace decoy"), "came through");
+	shell_finish(shell);
 }
