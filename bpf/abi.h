@@ -408,9 +408,18 @@ enum baseline_item {
 #define IMAGE_RULES 0
 #define IMAGE_PROFILE 1
 
-/* Keyed by the id of its cgroup. */
-struct sandbox {
-	__u64 id;
+/* A rule can only raise it, and only an operator lowers it. */
+enum level {
+	LEVEL_NORMAL,
+	LEVEL_RESTRICTED,
+	LEVEL_ISOLATED,
+	LEVEL_FROZEN,
+	LEVEL_KILLED,
+	LEVEL_COUNT,
+};
+
+/* What a sandbox is held to. */
+struct terms {
 	struct image_ref images[SANDBOX_IMAGES];
 	__u64 hooked;	/* HOOK_BIT of each hook that an enforced rule needs */
 	__u32 watched;	/* EVENT_BIT of each kind that a rule can match */
@@ -418,10 +427,36 @@ struct sandbox {
 	__u32 mode;
 	__u32 keeps_environment;
 	__u32 baseline; /* BASELINE_BIT of each item that is refused */
-	__u32 level;	/* the depth of its cgroup */
 	__u32 sockets;	/* the offset of a struct socket_list in the arena, or 0 */
-	__u32 unused;
+
+	__u32 network;	/* the offset of its network's entries in the arena, or 0 */
+	__u32 selector; /* the number, from 1, of the selector that chose it, or 0 */
+};
+
+#define TERMS_SLOTS 2
+
+/* Keyed by the id of its cgroup. User space changes one only through bpf/amend.h. */
+struct sandbox {
+	__u64 id;
+	__u64 started;			 /* nanoseconds since boot */
+	struct terms terms[TERMS_SLOTS]; /* the generation picks one; a reload fills the other */
+	__u32 level;			 /* enum level */
+	__u32 depth;			 /* of its cgroup */
+
 	struct counters counters;
+};
+
+enum amendment_kind {
+	AMEND_TERMS,
+	AMEND_RAISE, /* the level, unless it is that high */
+	AMEND_LOWER, /* the level, if it is still `expected` */
+};
+
+struct amendment {
+	__u64 sandbox;
+	__u32 kind, slot;
+	__u32 level, expected;
+	struct terms terms;
 };
 
 enum verdict {
@@ -529,6 +564,25 @@ struct home {
 	char path[HOME_ROOM];
 };
 
+/* The variables that all programs share, and that outlast them. */
+struct guard_state {
+	__u64 generation; /* of the policy: one step puts the other terms of every sandbox in force */
+	__u64 depths;	  /* a bit for each depth of the cgroup tree at which there is a sandbox */
+
+	/* The topmost mount of picket's own namespace, and the dentry of its root. */
+	__u64 own_top_mount, own_top_root;
+	/* If picket runs in a chroot, the dentry of its root: that is where the paths in its rules start. */
+	__u64 chroot_dentry;
+	/* Ids above LINEAGE_ROOM are the kernel's; user space numbers the programs of picket's ancestors. */
+	__u64 last_program;
+
+	/* These two spare most opens a search for homes. A hash map would cost a hundred loads. */
+	__u64 home_bits[HOME_BITS / 64]; /* by home_bit(): clear if no file of that inode number has a home */
+	/* By plain_slot(): the file_query.mounts of mounts in which a file has no other name through a
+	 * folder. */
+	__u64 plain_mounts[PLAIN_SLOTS];
+};
+
 /* The answer of the program that tells picket where it stands. */
 struct whereabouts {
 	__u32 pid; /* in the first pid namespace */
@@ -538,5 +592,6 @@ struct whereabouts {
 
 _Static_assert(sizeof(struct program) == 5680, "hidden padding");
 _Static_assert(sizeof(struct process) == 1048, "hidden padding");
-_Static_assert(sizeof(struct sandbox) == 104, "hidden padding");
+_Static_assert(sizeof(struct sandbox) == 24 + TERMS_SLOTS * sizeof(struct terms) + sizeof(struct counters),
+	       "hidden padding");
 _Static_assert(sizeof(struct report) == 1568, "hidden padding");

@@ -102,7 +102,7 @@ ROUTINE int item_of_file_system(__u64 dentry_address)
 /* `mount` is a struct vfsmount, or 0 if none is known; the file then goes without a name. */
 ROUTINE int breach_of_file(struct sandbox *box, __u32 item, __u64 mount, __u64 dentry)
 {
-	if (!box || !(box->baseline >> (item & 31) & 1))
+	if (!box || !(terms_of(box)->baseline >> (item & 31) & 1))
 		return false;
 
 	struct scratch *s = begin_breach(box, item, dentry);
@@ -124,7 +124,7 @@ ROUTINE int refuses_change(struct sandbox *box, __u64 mount, __u64 dentry, __u32
 	if (!box)
 		return false;
 	if (item == BASELINE_ITEMS) {
-		if (!(box->baseline & BASELINE_BIT(BASELINE_PICKET_FILES)) ||
+		if (!(terms_of(box)->baseline & BASELINE_BIT(BASELINE_PICKET_FILES)) ||
 		    !is_own(dentry, least, &own_mount))
 			return false;
 		item = BASELINE_PICKET_FILES;

@@ -12,10 +12,10 @@ enum {
 
 INLINE bool is_within(const struct cgroup *cgroup, const struct sandbox *box)
 {
-	const __u64 offset = bpf_core_field_offset(struct cgroup, ancestors) + box->level * sizeof(__u64);
+	const __u64 offset = bpf_core_field_offset(struct cgroup, ancestors) + box->depth * sizeof(__u64);
 	const struct cgroup *ancestor = NULL;
 
-	if ((__u32)BPF_CORE_READ(cgroup, level) < box->level)
+	if ((__u32)BPF_CORE_READ(cgroup, level) < box->depth)
 		return false;
 	bpf_probe_read_kernel(&ancestor, sizeof(__u64), (const char *)cgroup + offset);
 	return BPF_CORE_READ(ancestor, kn, id) == box->id;
@@ -124,12 +124,12 @@ int BPF_PROG(baseline_ptrace, const struct task_struct *task, __u32 mode)
 
 INLINE bool lists_peer(struct sandbox *box, const struct sock *peer)
 {
-	struct scratch *s = box->sockets ? begin_event(box, EVENT_CALL) : NULL;
+	struct scratch *s = terms_of(box)->sockets ? begin_event(box, EVENT_CALL) : NULL;
 
 	if (!s)
 		return false;
 
-	const bool listed = is_listed_socket(s, box->sockets, (__u64)peer);
+	const bool listed = is_listed_socket(s, terms_of(box)->sockets, (__u64)peer);
 
 	release_scratch(s);
 	return listed;

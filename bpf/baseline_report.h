@@ -27,7 +27,7 @@ INLINE struct sandbox *sandbox_refusing(__u32 items)
 {
 	struct sandbox *box = find_sandbox();
 
-	return box && box->baseline & items ? box : NULL;
+	return box && terms_of(box)->baseline & items ? box : NULL;
 }
 
 /* The 32-bit calls follow the others. Those that only x32 has, from 512 on, share the last number. */
@@ -132,13 +132,14 @@ ROUTINE int send_brief_report(struct scratch *s, __u32 item, __u32 outcome)
 /* NULL if there is nothing to report in, or nothing new. `target` tells one act of a call from another. */
 INLINE struct scratch *begin_breach(struct sandbox *box, enum baseline_item item, __u64 target)
 {
-	return box->mode == MODE_AUDIT && was_audited(item, target) ? NULL : begin_event(box, EVENT_CALL);
+	return terms_of(box)->mode == MODE_AUDIT && was_audited(item, target) ? NULL
+									      : begin_event(box, EVENT_CALL);
 }
 
 /* Tells whether the hook must refuse, which does not depend on the report. */
 INLINE bool end_breach(struct sandbox *box, struct scratch *s, enum baseline_item item)
 {
-	const bool refused = box->mode == MODE_ENFORCE;
+	const bool refused = terms_of(box)->mode == MODE_ENFORCE;
 
 	if (s) {
 		const bool sent = send_brief_report(s, item, refused ? OUTCOME_DENIED : OUTCOME_WOULD_DENY);

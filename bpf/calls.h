@@ -180,7 +180,7 @@ INLINE struct process *marked_process(const struct pt_regs *regs)
 /* Whether a hook has refused this call or, in audit mode, would have. */
 INLINE bool was_reported(const struct sandbox *box, const struct pt_regs *regs, long result)
 {
-	const bool may_be = result == -EPERM || result == -EXDEV || box->mode == MODE_AUDIT;
+	const bool may_be = result == -EPERM || result == -EXDEV || terms_of(box)->mode == MODE_AUDIT;
 	struct process *process = may_be ? marked_process(regs) : NULL;
 
 	if (process)
@@ -248,7 +248,7 @@ INLINE void observe(const struct pt_regs *regs, long result)
 		s->stage = STAGE_ALERTS;
 	else if (has_hooks && (result >= 0 || result < -4095))
 		s->stage = STAGE_AFTER;
-	if ((!reported || box->mode == MODE_AUDIT) && !is_launcher(s) &&
+	if ((!reported || terms_of(box)->mode == MODE_AUDIT) && !is_launcher(s) &&
 	    !made_ip_connection(s, result, packed)) {
 		describe_call(s, result, packed);
 		judge(box, s, MEANS_SIGNAL);

@@ -188,7 +188,7 @@ INLINE bool try_disguises(struct scratch *s, const struct linux_binprm *binprm)
 INLINE void evaluate_exec(const struct sandbox *box, struct scratch *s, const struct linux_binprm *binprm)
 {
 	evaluate(s);
-	if (!(box->enforced & EVENT_BIT(EVENT_EXEC)))
+	if (!(terms_of(box)->enforced & EVENT_BIT(EVENT_EXEC)))
 		return;
 	try_other_names(s, (struct naming){ .program = 1 });
 	if (s->verdict != VERDICT_ALLOW)
@@ -213,7 +213,8 @@ INLINE bool refuses_exec(const struct linux_binprm *binprm)
 	struct sandbox *box = sandbox_watching(EVENT_BIT(EVENT_EXEC));
 	const bool is_script = binprm->buf[0] != 0x7f;
 
-	if (!box || !(box->enforced & EVENT_BIT(EVENT_EXEC)) || (box->mode == MODE_AUDIT && !is_script))
+	if (!box || !(terms_of(box)->enforced & EVENT_BIT(EVENT_EXEC)) ||
+	    (terms_of(box)->mode == MODE_AUDIT && !is_script))
 		return false;
 
 	struct scratch *s = begin_event(box, EVENT_EXEC);
@@ -313,7 +314,7 @@ ROUTINE int read_arguments(struct scratch *s, __u32 with_environment)
 /* Tells whether there was room. */
 INLINE bool remember_program(struct scratch *s)
 {
-	const __u64 id = __sync_fetch_and_add(&last_program, 1) + 1;
+	const __u64 id = __sync_fetch_and_add(&guard_state.last_program, 1) + 1;
 
 	if (bpf_map_update_elem(&programs, &id, &s->program, BPF_ANY))
 		return false;
@@ -356,7 +357,7 @@ int BPF_PROG(trace_exec, const struct task_struct *task, int old_pid, const stru
 		return 0;
 	}
 	describe_program(s, (__u64)BPF_CORE_READ(binprm, file));
-	read_arguments(s, box->keeps_environment);
+	read_arguments(s, terms_of(box)->keeps_environment);
 	read_filename(s, (__u64)BPF_CORE_READ(binprm, filename));
 	if (process) {
 		if (!remember_program(s))

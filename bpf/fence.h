@@ -67,7 +67,8 @@ int cgroup_device(const struct bpf_cgroup_dev_ctx *device)
 	const struct process *process = bpf_map_lookup_elem(&processes, &pid);
 	const struct sandbox *box = process ? bpf_map_lookup_elem(&sandboxes, &process->sandbox) : NULL;
 
-	if (box && (box->mode == MODE_AUDIT || !(box->baseline & BASELINE_BIT(BASELINE_DEVICES))))
+	if (box && (terms_of(box)->mode == MODE_AUDIT ||
+		    !(terms_of(box)->baseline & BASELINE_BIT(BASELINE_DEVICES))))
 		return 1;
 	if (is_open_call(call_in(user_registers())))
 		bpf_map_update_elem(&fence_device_openers, &thread, &pid, BPF_ANY);
@@ -363,9 +364,9 @@ INLINE void report_item(struct sandbox *box, struct scratch *s, __u32 found)
 	s->matches[0] = (struct match){ .rule = found & ITEM_BITS, .image = IMAGE_BASELINE, .certain = true };
 	s->match_count = 1;
 
-	const bool kills = box->mode == MODE_ENFORCE && found & ITEM_DONE;
+	const bool kills = terms_of(box)->mode == MODE_ENFORCE && found & ITEM_DONE;
 	const bool kill_failed = kills && !kill_caller();
-	const enum outcome refusal = box->mode == MODE_AUDIT ? OUTCOME_WOULD_DENY : OUTCOME_DENIED;
+	const enum outcome refusal = terms_of(box)->mode == MODE_AUDIT ? OUTCOME_WOULD_DENY : OUTCOME_DENIED;
 
 	count(send_report(s, kills ? OUTCOME_KILLED : refusal, kill_failed) ? &box->counters.reports
 									    : &box->counters.lost);
@@ -390,10 +391,10 @@ int BPF_PROG(trace_fence, const struct pt_regs *regs, long result)
 
 	struct sandbox *box = find_sandbox();
 
-	if (!box || !box->baseline)
+	if (!box || !terms_of(box)->baseline)
 		return 0;
 
-	const bool audit = box->mode == MODE_AUDIT;
+	const bool audit = terms_of(box)->mode == MODE_AUDIT;
 	struct scratch *s = begin_event(box, call->shape.kind);
 
 	if (!s) {
@@ -411,7 +412,7 @@ int BPF_PROG(trace_fence, const struct pt_regs *regs, long result)
 
 	if (found == NO_ITEM)
 		found = watched_item(s, call, audit, packed);
-	if (box->baseline >> (found & 31) & 1 && !is_launcher(s)) {
+	if (terms_of(box)->baseline >> (found & 31) & 1 && !is_launcher(s)) {
 		describe_call(s, result, packed);
 		report_item(box, s, found);
 	}

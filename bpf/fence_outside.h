@@ -30,10 +30,10 @@ INLINE bool cgroup_is_outside(const struct cgroup *cgroup, __u64 sandbox)
 
 	if (!box || !cgroup)
 		return false;
-	if ((__u32)BPF_CORE_READ(cgroup, level) >= box->level)
+	if ((__u32)BPF_CORE_READ(cgroup, level) >= box->depth)
 		bpf_probe_read_kernel(&ancestor, sizeof(__u64),
 				      (const char *)cgroup + bpf_core_field_offset(struct cgroup, ancestors) +
-					      box->level * sizeof(__u64));
+					      box->depth * sizeof(__u64));
 	return BPF_CORE_READ(ancestor, kn, id) != sandbox;
 }
 
@@ -159,6 +159,6 @@ ROUTINE int unix_peer_is_listed(struct scratch *s, __u64 sock_address)
 	const __u64 sandbox = s->sandbox;
 	const struct sandbox *box = bpf_map_lookup_elem(&sandboxes, &sandbox);
 
-	return box && is_listed_socket(s, box->sockets,
+	return box && is_listed_socket(s, terms_of(box)->sockets,
 				       (__u64)BPF_CORE_READ((const struct unix_sock *)sock_address, peer));
 }

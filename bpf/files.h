@@ -60,7 +60,7 @@ ROUTINE int restart_as_write(struct scratch *s, __u64 flags, __u64 inode, __u32 
 /* Whatever puts content under a name, or takes it away, is a write to the rules on opens. */
 INLINE bool try_as_write(struct sandbox *box, struct scratch *s, __u32 which, __u64 flags, enum route route)
 {
-	if (!(box->hooked & HOOK_BIT(HOOK_WRITES)))
+	if (!(terms_of(box)->hooked & HOOK_BIT(HOOK_WRITES)))
 		return false;
 	restart_as_write(s, flags, (__u64)inode_at(s, 0), route);
 	return try_names(s, (struct naming){ .file = (__u8)(which + 1),
@@ -198,7 +198,7 @@ int BPF_PROG(lsm_create, const struct path *folder, const struct dentry *dentry,
  */
 INLINE bool try_as_folder(struct sandbox *box, struct scratch *s, __u32 which, enum route route)
 {
-	if (!(box->hooked & HOOK_BIT(HOOK_WRITES)))
+	if (!(terms_of(box)->hooked & HOOK_BIT(HOOK_WRITES)))
 		return false;
 	restart_as_write(s, O_CREAT | OPEN_CREATED, 0, route);
 	s->early = true;

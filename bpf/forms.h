@@ -11,7 +11,7 @@ INLINE struct sandbox *sandbox_hooking(__u64 hooks)
 {
 	struct sandbox *box = find_sandbox();
 
-	return box && box->hooked & hooks ? box : NULL;
+	return box && terms_of(box)->hooked & hooks ? box : NULL;
 }
 
 /* Describes a call that succeeds, and has no path or descriptor. */
@@ -40,7 +40,7 @@ INLINE struct scratch *begin_call(struct sandbox *box)
 /* What a hook returns when there is no memory to judge in. */
 INLINE bool refuses_blindly(const struct sandbox *box)
 {
-	return box->mode == MODE_ENFORCE;
+	return terms_of(box)->mode == MODE_ENFORCE;
 }
 
 ROUTINE int take_argument(struct scratch *s, __u32 index, __u32 value, __u32 from_register, int constant)
@@ -111,7 +111,8 @@ INLINE int judge_numbers(enum hook hook, struct hook_values values, bool only_ma
 	struct sandbox *box = sandbox_hooking(HOOK_BIT(hook));
 
 	/* One call may ask for several privileges. */
-	if (!box || (hook == HOOK_PRIVILEGE && box->mode == MODE_AUDIT && marked_process(user_registers())))
+	if (!box ||
+	    (hook == HOOK_PRIVILEGE && terms_of(box)->mode == MODE_AUDIT && marked_process(user_registers())))
 		return 0;
 
 	struct scratch *s = begin_call(box);

@@ -20,15 +20,15 @@ struct climb {
 	__u64 found;
 };
 
-static long try_level(__u32 level, void *context)
+static long try_depth(__u32 depth, void *context)
 {
 	struct climb *climb = context;
-	const __u64 levels = sandbox_levels >> (level & 63);
+	const __u64 depths = guard_state.depths >> (depth & 63);
 
-	if (!(levels & 1))
-		return levels ? TURN_AGAIN : TURN_STOP;
+	if (!(depths & 1))
+		return depths ? TURN_AGAIN : TURN_STOP;
 
-	const __u64 id = bpf_get_current_ancestor_cgroup_id((int)level);
+	const __u64 id = bpf_get_current_ancestor_cgroup_id((int)depth);
 
 	if (!id || !bpf_map_lookup_elem(&sandboxes, &id))
 		return id ? TURN_AGAIN : TURN_STOP;
@@ -45,7 +45,7 @@ INLINE struct sandbox *find_sandbox(void)
 
 	if (process && process->sandbox)
 		return bpf_map_lookup_elem(&sandboxes, &process->sandbox);
-	bpf_loop(64, try_level, &climb, 0);
+	bpf_loop(64, try_depth, &climb, 0);
 	if (!climb.found)
 		return NULL;
 	if (process)
@@ -57,7 +57,7 @@ INLINE struct sandbox *sandbox_watching(__u32 events)
 {
 	struct sandbox *box = find_sandbox();
 
-	return box && box->watched & events ? box : NULL;
+	return box && terms_of(box)->watched & events ? box : NULL;
 }
 
 /* The index of a scratch of the pool that is now the caller's, or -1. */
@@ -125,7 +125,7 @@ INLINE struct scratch *begin_event(struct sandbox *box, enum event_kind kind)
 		return NULL;
 	}
 	s->sandbox = box->id;
-	__builtin_memcpy(s->images, box->images, sizeof(s->images));
+	__builtin_memcpy(s->images, terms_of(box)->images, sizeof(s->images));
 	s->pid = current_pid();
 	restart_event(s, kind);
 	return s;
@@ -134,7 +134,7 @@ INLINE struct scratch *begin_event(struct sandbox *box, enum event_kind kind)
 /* An event that cannot be judged is refused, if an enforced rule could have matched it. */
 INLINE bool refuses_unjudged(const struct sandbox *box, enum event_kind kind)
 {
-	return box->mode == MODE_ENFORCE && box->enforced & EVENT_BIT(kind);
+	return terms_of(box)->mode == MODE_ENFORCE && terms_of(box)->enforced & EVENT_BIT(kind);
 }
 
 /* What a hook can do to an operation. */
@@ -184,7 +184,7 @@ INLINE bool act(struct sandbox *box, struct scratch *s, enum means means)
 		return false;
 	if (s->verdict == VERDICT_ALLOW || means == MEANS_NONE) {
 		outcome = OUTCOME_ALLOWED;
-	} else if (box->mode == MODE_AUDIT) {
+	} else if (terms_of(box)->mode == MODE_AUDIT) {
 		outcome = OUTCOME_WOULD_DENY;
 	} else if (s->verdict == VERDICT_KILL || means == MEANS_SIGNAL) {
 		outcome = OUTCOME_KILLED;

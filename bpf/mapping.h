@@ -62,7 +62,7 @@ INLINE bool try_as_program(const struct sandbox *box, struct scratch *s, __u64 f
 							   .process = is_program || is_interpreter,
 							   .only_by_name = !is_program });
 
-	if (is_program && (!matched || box->mode == MODE_AUDIT))
+	if (is_program && (!matched || terms_of(box)->mode == MODE_AUDIT))
 		process->is_loader = false;
 	return matched;
 }
@@ -89,14 +89,14 @@ INLINE bool refuses_mapping(enum hook hook, const struct file *file, __u64 prote
 	s->values = VALUES(protection, flags);
 	s->places[0].dentry = 0;
 	s->only_made = hook == HOOK_MPROTECT && !runs;
-	if (file && box->hooked & calls) {
+	if (file && terms_of(box)->hooked & calls) {
 		find_place(s, 0, BPF_CORE_READ(file, f_path.mnt), BPF_CORE_READ(file, f_path.dentry));
 		describe_place(s, 0);
 		naming.file = 1;
 	}
 	return end_call(box, s,
-			(box->hooked & calls && try_named_forms(s, hook, naming)) ||
-				(runs && box->hooked & HOOK_BIT(HOOK_PROGRAMS) &&
+			(terms_of(box)->hooked & calls && try_named_forms(s, hook, naming)) ||
+				(runs && terms_of(box)->hooked & HOOK_BIT(HOOK_PROGRAMS) &&
 				 try_as_program(box, s, (__u64)file)));
 }
 

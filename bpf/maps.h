@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/scratch.h"
+#include "bpf/state.h"
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
@@ -18,16 +19,6 @@ const volatile bool knows_names = false;
 const volatile struct {
 	__u32 protection, flags;
 } mmap_places = { 0 };
-
-/* A bit for each depth of the cgroup tree at which there is a sandbox. */
-__u64 sandbox_levels = 0;
-/* The topmost mount of picket's own namespace, and the dentry of its root. */
-__u64 own_top_mount = 0;
-__u64 own_top_root = 0;
-/* If picket runs in a chroot, the dentry of its root: that is where the paths in its rules start. */
-__u64 chroot_dentry = 0;
-/* Ids from here up are the kernel's; user space numbers the programs of picket's own ancestors below. */
-__u64 last_program = LINEAGE_ROOM;
 
 struct call_shape call_shapes[CALL_TABLES][CALL_NUMBERS] = { 0 };
 struct call_form call_forms[HOOK_COUNT][FORMS_A_HOOK] = { 0 };
@@ -50,13 +41,6 @@ struct {
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(__u32));
 } arena SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 16);
-	__type(key, __u64);
-	__type(value, struct sandbox);
-} sandboxes SEC(".maps");
 
 /* By pid, not in task storage, whose lookups can fail on 6.1 and which an exec from a thread would lose. */
 struct {
@@ -117,12 +101,6 @@ struct {
 	__type(key, struct home_key);
 	__type(value, struct home);
 } homes SEC(".maps");
-
-/* These two spare most opens a search for homes. They are arrays, since a hash map costs a hundred loads. */
-/* By home_bit(): clear if no file of that inode number has a home. */
-__u64 home_bits[HOME_BITS / 64] = { 0 };
-/* By plain_slot(): the file_query.mounts of mounts in which a file has no other name through a folder. */
-__u64 plain_mounts[PLAIN_SLOTS] = { 0 };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);

@@ -200,7 +200,7 @@ INLINE bool may_be_homed(const struct inode *inode)
 {
 	const __u64 bit = home_bit(BPF_CORE_READ(inode, i_ino));
 
-	return home_bits[masked(bit / 64, HOME_BITS / 64 - 1)] >> bit % 64 & 1;
+	return guard_state.home_bits[masked(bit / 64, HOME_BITS / 64 - 1)] >> bit % 64 & 1;
 }
 
 static long climb_to_home(__u32 turn, void *context)
@@ -241,7 +241,7 @@ static long climb_to_home(__u32 turn, void *context)
 
 INLINE bool is_plain(__u64 mounts)
 {
-	const __u64 *slots = plain_mounts + masked(plain_slot(mounts), PLAIN_SLOTS - PLAIN_WAYS);
+	const __u64 *slots = guard_state.plain_mounts + masked(plain_slot(mounts), PLAIN_SLOTS - PLAIN_WAYS);
 
 	_Static_assert(PLAIN_WAYS == 2, "both are tried");
 	return mounts && (slots[0] == mounts || slots[1] == mounts);

@@ -3,6 +3,7 @@
 
 #include "bpf/dns.h"
 #include "bpf/net_names.h"
+#include "bpf/state.h"
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_endian.h>
@@ -79,13 +80,7 @@ struct net_flow_key {
 	struct net_end peer;
 };
 
-/* These four are picket.bpf.c's, which the loader puts in their place. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__type(key, __u64);
-	__type(value, struct sandbox);
-} sandboxes SEC(".maps");
-
+/* These three are picket.bpf.c's, which the loader puts in their place. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__type(key, __u32);

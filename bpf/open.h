@@ -68,7 +68,7 @@ INLINE void try_other_names(struct scratch *s, struct naming naming)
 INLINE void evaluate_open(const struct sandbox *box, struct scratch *s)
 {
 	evaluate(s);
-	if (box->enforced & EVENTS_OPEN)
+	if (terms_of(box)->enforced & EVENTS_OPEN)
 		try_other_names(s, (struct naming){ .file = 1,
 						    .reach = s->facts.number[FACT_FD_TYPE] == FD_DIRECTORY
 								     ? REACH_FOLDER
@@ -111,7 +111,7 @@ INLINE bool refuses_layer(struct sandbox *box, const struct file *file)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
 
-	if (!(box->enforced & EVENTS_OPEN) || task->cred == task->real_cred)
+	if (!(terms_of(box)->enforced & EVENTS_OPEN) || task->cred == task->real_cred)
 		return false;
 
 	struct scratch *s = begin_event(box, EVENT_OPEN);

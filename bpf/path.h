@@ -60,12 +60,12 @@ INLINE enum turn cross_mount(struct walk *walk)
 	if (walk->mount_parent == walk->mount) {
 		/* Otherwise the mount is detached, or a third namespace's, and the path means nothing here.
 		 */
-		walk->reached = walk->mount == own_top_mount ||
+		walk->reached = walk->mount == guard_state.own_top_mount ||
 				walk->mount == (__u64)bpf_get_current_task_btf()->nsproxy->mnt_ns->root;
 		return TURN_STOP;
 	}
 	/* The usual end: "/" is mounted on the root of the topmost mount, which then need not be read. */
-	if (walk->mount_parent == own_top_mount && walk->mountpoint == own_top_root) {
+	if (walk->mount_parent == guard_state.own_top_mount && walk->mountpoint == guard_state.own_top_root) {
 		walk->reached = true;
 		return TURN_STOP;
 	}
@@ -195,7 +195,7 @@ INLINE void start_walk(struct scratch *s, const struct vfsmount *vfsmount, const
 {
 	s->walk.mount = (__u64)vfsmount;
 	s->walk.first = (__u64)dentry;
-	s->walk.stop = chroot_dentry;
+	s->walk.stop = guard_state.chroot_dentry;
 	/* Read back as a plain number: the verifier allows no arithmetic on a typed pointer. */
 	s->walk.mount = (__u64)mount_of((const struct vfsmount *)*(volatile __u64 *)&s->walk.mount);
 }

@@ -1,4 +1,5 @@
 /* All of picket's programs. The loader picks those that the backend and the rules need. */
+#include "bpf/amend.h"
 #include "bpf/calls.h"
 #include "bpf/connect.h"
 #include "bpf/exec.h"
@@ -44,10 +45,10 @@ int locate(struct whereabouts *answer)
 	const struct task_struct *task = bpf_get_current_task_btf();
 	const struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
 
-	own_top_mount = (__u64)BPF_CORE_READ(task, nsproxy, mnt_ns, root);
-	own_top_root = (__u64)BPF_CORE_READ(task, nsproxy, mnt_ns, root, mnt.mnt_root);
+	guard_state.own_top_mount = (__u64)BPF_CORE_READ(task, nsproxy, mnt_ns, root);
+	guard_state.own_top_root = (__u64)BPF_CORE_READ(task, nsproxy, mnt_ns, root, mnt.mnt_root);
 	if (is_chrooted(task))
-		chroot_dentry = (__u64)BPF_CORE_READ(task, fs, root.dentry);
+		guard_state.chroot_dentry = (__u64)BPF_CORE_READ(task, fs, root.dentry);
 	answer->pid = (__u32)task->tgid;
 	answer->cgroup_level = (__u32)BPF_CORE_READ(cgroup, level);
 	answer->cgroup_id = BPF_CORE_READ(cgroup, kn, id);

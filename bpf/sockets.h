@@ -104,7 +104,7 @@ int BPF_PROG(lsm_listen, const struct socket *socket, int backlog)
 /* A datagram that names its peer is a connection to the rules on those. */
 INLINE bool try_datagram(struct sandbox *box, struct scratch *s, __u64 sock)
 {
-	if (!(box->hooked & HOOK_BIT(HOOK_DATAGRAMS)))
+	if (!(terms_of(box)->hooked & HOOK_BIT(HOOK_DATAGRAMS)))
 		return false;
 	restart_event(s, EVENT_CONNECT);
 	s->stage = STAGE_BEFORE;
@@ -128,10 +128,10 @@ INLINE bool refuses_sending(const struct socket *socket, const struct msghdr *me
 	    refuses_connection(socket, BPF_CORE_READ(message, msg_name), message->msg_namelen))
 		return true;
 
-	const bool is_datagram = names_peer && !is_tcp && box->hooked & HOOK_BIT(HOOK_DATAGRAMS);
+	const bool is_datagram = names_peer && !is_tcp && terms_of(box)->hooked & HOOK_BIT(HOOK_DATAGRAMS);
 
 	/* A Unix datagram is left to the hook that knows where it goes. */
-	if ((!is_datagram && !(box->hooked & HOOK_BIT(HOOK_SEND))) ||
+	if ((!is_datagram && !(terms_of(box)->hooked & HOOK_BIT(HOOK_SEND))) ||
 	    (family == AF_UNIX && BPF_CORE_READ(sock, sk_type) == SOCK_DGRAM))
 		return false;
 
@@ -141,10 +141,10 @@ INLINE bool refuses_sending(const struct socket *socket, const struct msghdr *me
 		return refuses_blindly(box);
 
 	keep_given(s, BPF_CORE_READ(message, msg_name), message->msg_namelen);
-	return end_call(
-		box, s,
-		(box->hooked & HOOK_BIT(HOOK_SEND) && try_socket_call(s, HOOK_SEND, (__u64)sock, 0)) ||
-			(is_datagram && try_datagram(box, s, (__u64)sock)));
+	return end_call(box, s,
+			(terms_of(box)->hooked & HOOK_BIT(HOOK_SEND) &&
+			 try_socket_call(s, HOOK_SEND, (__u64)sock, 0)) ||
+				(is_datagram && try_datagram(box, s, (__u64)sock)));
 }
 
 SEC("lsm/socket_sendmsg")

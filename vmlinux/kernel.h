@@ -42,6 +42,7 @@ enum {
 enum {
 	EPERM = 1,
 	ENOENT = 2,
+	EAGAIN = 11,
 	EACCES = 13,
 	EBUSY = 16,
 	EXDEV = 18,

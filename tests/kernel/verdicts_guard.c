@@ -1,5 +1,6 @@
 /* One set of programs and maps under several sandboxes, through the guard's own interface. */
 #include "kernel/guard.h"
+#include "kernel/sandboxes.h"
 #include "support/shell.h"
 
 #include <bpf/bpf.h>
@@ -98,12 +99,12 @@ static const struct child *run_in(const struct box *box, const char *acts)
 
 static void assert_reads(const struct box *box, const char *name, bool allowed)
 {
-	const uint64_t reports = guard_counters(&shared.guard, box->cgroup.id).reports;
+	const uint64_t reports = sandboxes_counters(&shared.guard, box->cgroup.id).reports;
 	const struct child *child = run_in(box, textf("open %s", name));
 
 	assert_status(child, allowed ? 0 : backend_has_hooks() ? 1 : 128 + SIGKILL);
 	cr_assert_eq(strstr(child->out, SECRET) != NULL, allowed);
-	cr_assert_eq(guard_counters(&shared.guard, box->cgroup.id).reports, reports + !allowed);
+	cr_assert_eq(sandboxes_counters(&shared.guard, box->cgroup.id).reports, reports + !allowed);
 }
 
 Test(verdicts_guard, two_sandboxes_share_an_image_and_differ_by_their_bindings)
@@ -125,7 +126,7 @@ Test(verdicts_guard, two_sandboxes_share_an_image_and_differ_by_their_bindings)
 	assert_reads(right, "left", true);
 	assert_reads(right, "right", false);
 
-	guard_remove_sandbox(&shared.guard, left->cgroup.id);
+	sandboxes_remove(&shared.guard, left->cgroup.id);
 	assert_reads(left, "left", true);
 	assert_reads(right, "right", false);
 }
@@ -175,7 +176,7 @@ Test(verdicts_guard, processes_that_come_and_go_leave_no_entry)
 	cr_assert_eq(count_in(churn->out, "done\n"), counted_here(GENERATIONS), "%s", child_report(churn));
 	assert_has(churn->out, "deep\n");
 
-	const struct counters counters = guard_counters(&shared.guard, box->cgroup.id);
+	const struct counters counters = sandboxes_counters(&shared.guard, box->cgroup.id);
 
 	/* Nothing reads the ring, so it may fill. */
 	cr_assert_eq(counters.reports + counters.lost, 2 * counted_here(GENERATIONS));

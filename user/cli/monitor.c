@@ -7,6 +7,7 @@
 #include "cli/limit_alerts.h"
 #include "cli/network_alerts.h"
 #include "kernel/report.h"
+#include "kernel/sandboxes.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -69,7 +70,7 @@ static void on_report(struct str record, void *context)
 
 static struct losses losses_of(const struct monitor *monitor)
 {
-	const struct counters counters = guard_counters(monitor->guard, monitor->sandbox);
+	const struct counters counters = sandboxes_counters(monitor->guard, monitor->sandbox);
 
 	return (struct losses){
 		.reports = counters.lost + monitor->malformed,
@@ -120,7 +121,7 @@ static void tell_limits(struct monitor *monitor)
 	struct limits *limits = monitor->limits;
 
 	if (limits_is_pending(limits, LIMIT_FILE_SIZE) &&
-	    guard_counters(monitor->guard, monitor->sandbox).oversized)
+	    sandboxes_counters(monitor->guard, monitor->sandbox).oversized)
 		limits_note(limits, LIMIT_FILE_SIZE);
 	if (limits->reached == monitor->limits_told)
 		return;

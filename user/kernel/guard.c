@@ -8,6 +8,7 @@
 #include "kernel/hooks.h"
 #include "kernel/network.h"
 #include "kernel/programs.h"
+#include "kernel/sandboxes.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -100,6 +101,7 @@ static int load(struct guard *guard)
 	err = picket_bpf__load(bpf);
 	if (err < 0)
 		return guard_fail(guard, err, "the kernel refuses its programs");
+	guard->state = &bpf->data_state->guard_state;
 
 	char *base = mmap(NULL, room, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(bpf->maps.arena), 0);
 
@@ -200,28 +202,16 @@ int guard_find_level(struct guard *guard, const struct cgroup *cgroup, uint32_t 
 int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup,
 		      const struct placed_policy images[static SANDBOX_IMAGES], enum mode mode)
 {
-	struct sandbox sandbox = {
-		.id = cgroup->id,
-		.mode = mode,
-		.baseline = guard->needs.baseline,
-		.sockets = guard->sockets,
-	};
-	int err = guard_find_level(guard, cgroup, &sandbox.level);
+	struct terms terms = { .mode = mode, .baseline = guard->needs.baseline, .sockets = guard->sockets };
+	uint32_t depth;
+	int err = guard_find_level(guard, cgroup, &depth);
 
+	for (size_t i = 0; i < SANDBOX_IMAGES && images[i].policy; i++)
+		terms_add(&terms, i, &images[i]);
+	if (!err)
+		err = sandboxes_add(guard, cgroup->id, depth, &terms);
 	if (err < 0)
 		return err;
-	guard->bpf->bss->sandbox_levels |= UINT64_C(1) << sandbox.level;
-	for (size_t i = 0; i < SANDBOX_IMAGES && images[i].policy; i++) {
-		sandbox.images[i] = images[i].ref;
-		sandbox.hooked |= images[i].policy->hooked;
-		sandbox.watched |= images[i].policy->watched;
-		sandbox.enforced |= images[i].policy->enforced;
-		sandbox.keeps_environment |= images[i].policy->needs_environment;
-	}
-	err = bpf_map_update_elem(bpf_map__fd(guard->bpf->maps.sandboxes), &cgroup->id, &sandbox,
-				  BPF_NOEXIST);
-	if (err < 0)
-		return guard_fail(guard, err, "cannot add a sandbox");
 	return programs_attach_cgroup(guard, cgroup);
 }
 
@@ -236,19 +226,6 @@ int guard_identify(struct guard *guard, int fd, struct file_query *answer)
 	if (!err && options.retval)
 		err = -EBADF;
 	return err < 0 ? guard_fail(guard, err, "cannot ask the kernel about a file") : 0;
-}
-
-void guard_remove_sandbox(struct guard *guard, uint64_t id)
-{
-	bpf_map_delete_elem(bpf_map__fd(guard->bpf->maps.sandboxes), &id);
-}
-
-struct counters guard_counters(const struct guard *guard, uint64_t id)
-{
-	struct sandbox sandbox = { 0 };
-
-	bpf_map_lookup_elem(bpf_map__fd(guard->bpf->maps.sandboxes), &id, &sandbox);
-	return sandbox.counters;
 }
 
 int guard_process_map(const struct guard *guard)

@@ -27,6 +27,7 @@ struct guard {
 	enum backend backend;
 	struct guard_needs needs;
 	struct picket_bpf *bpf;
+	struct guard_state *state;   /* the kernel's own, mapped */
 	struct network_bpf *network; /* NULL until a sandbox needs it */
 	struct btf *types;	     /* only while it opens */
 	VEC(int) links;		     /* and whatever else must stay open for the programs to run */
@@ -74,8 +75,6 @@ int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup,
 		      const struct placed_policy images[static SANDBOX_IMAGES], enum mode mode);
 /* Asks the kernel what one of picket's own descriptors leads to. O_PATH will do. */
 int guard_identify(struct guard *guard, int fd, struct file_query *answer);
-void guard_remove_sandbox(struct guard *guard, uint64_t id);
-struct counters guard_counters(const struct guard *guard, uint64_t id);
 int guard_process_map(const struct guard *guard);
 /* How often the kernel has skipped a program because another run of it was under way on that CPU. */
 uint64_t guard_skipped_runs(const struct guard *guard);

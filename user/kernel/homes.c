@@ -76,14 +76,14 @@ static void add_home(struct homes *homes, const struct guard *guard, struct file
 		return;
 	}
 	++*count;
-	guard->bpf->bss->home_bits[home_bit(file.ino) / 64] |= UINT64_C(1) << home_bit(file.ino) % 64;
+	guard->state->home_bits[home_bit(file.ino) / 64] |= UINT64_C(1) << home_bit(file.ino) % 64;
 }
 
 /* Finds a slot that holds `old` among those of the chain. A mount that is not marked is only slower to judge.
  */
 static void replace_mark(const struct guard *guard, uint64_t chain, uint64_t old, uint64_t new)
 {
-	__u64 *slots = guard->bpf->bss->plain_mounts + plain_slot(chain);
+	__u64 *slots = guard->state->plain_mounts + plain_slot(chain);
 
 	for (size_t way = 0; way < PLAIN_WAYS; way++) {
 		if (slots[way] == old) {

@@ -51,6 +51,8 @@ static int share_maps(const struct guard *guard)
 	int err = bpf_map__reuse_fd(bpf->maps.sandboxes, bpf_map__fd(first->maps.sandboxes));
 
 	if (!err)
+		err = bpf_map__reuse_fd(bpf->maps.data_state, bpf_map__fd(first->maps.data_state));
+	if (!err)
 		err = bpf_map__reuse_fd(bpf->maps.processes, bpf_map__fd(first->maps.processes));
 	if (!err)
 		err = bpf_map__reuse_fd(bpf->maps.programs, bpf_map__fd(first->maps.programs));

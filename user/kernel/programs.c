@@ -41,6 +41,7 @@ static const struct use {
 	enum place place;
 } uses[] = {
 	{ "locate", ALL, ALWAYS, 0, ON_DEMAND },
+	{ "amend", ALL, ALWAYS, 0, ON_DEMAND },
 	{ "identify", ALL, ALWAYS, 0, ON_DEMAND },
 	{ "trace_exit", ALL, IF_WATCHED, EVENT_BIT(EVENT_EXIT), ON_TRACE },
 	{ "track_exit", ALL, ALWAYS, 0, ON_TRACE },

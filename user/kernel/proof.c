@@ -1,6 +1,7 @@
 #include "kernel/proof.h"
 
 #include "base/log.h"
+#include "kernel/sandboxes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -177,7 +178,7 @@ static int prove(struct guard *guard)
 		    trials[trial].events)
 			err = try(guard, &cgroup, trial);
 
-	guard_remove_sandbox(guard, cgroup.id);
+	sandboxes_remove(guard, cgroup.id);
 	while (guard->links.count > links)
 		close_fd(&guard->links.items[--guard->links.count]);
 	cgroup_destroy(&cgroup);

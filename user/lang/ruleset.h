@@ -4,6 +4,7 @@
 #include "lang/diagnostic.h"
 #include "lang/event_type.h"
 #include "lang/example.h"
+#include "lang/level.h"
 #include "lang/template.h"
 
 /* The syslog numbers. */
@@ -41,6 +42,15 @@ struct rule {
 	const struct template *output; /* with the container fields that Falco appends */
 	enum priority priority;
 	enum action action;
+	enum level escalate; /* LEVEL_NORMAL if it does not */
+	struct {
+		uint32_t after; /* how many matches in a sandbox pass; 0 for no budget */
+		uint64_t per;	/* in milliseconds; 0 for the sandbox's life */
+	} budget;
+	struct {
+		uint16_t from, until; /* minutes of the local day; the same if it holds all day */
+	} during;
+	bool audits; /* it reports what would have followed, whatever the sandbox's mode */
 	bool enabled;
 	VEC(const char *) tags; /* sorted bytewise */
 	example_list examples;
