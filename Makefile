@@ -18,7 +18,7 @@ HOST_FLAGS = -std=gnu17 $(WARNINGS) -Wmissing-prototypes $(CPPFLAGS) $(if $(filt
 COMPILE = $(CC) $(HOST_FLAGS) -MD -MP
 # BPF_PROG gives each program a parameter that it does not use.
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu17 -O2 -g $(WARNINGS) -Wno-unused-parameter -D__TARGET_ARCH_x86 -I.
-LIBS := -lbpf -lelf -lz -lyaml -ljansson -lseccomp -lprotobuf-c -lsystemd -lmicrohttpd
+LIBS := -lbpf -lelf -lz -lyaml -ljansson -lseccomp -lprotobuf-c -lmicrohttpd
 
 SOURCES := $(wildcard user/*/*.c exporters/*.c)
 SUPPORT := $(wildcard tests/support/*.c)
@@ -42,11 +42,11 @@ $(BUILD)/picket: $(call objects,obj,user/main.c $(SOURCES))
 $(BUILD)/tools.ok:
 	@{ $(BPFTOOL) version && $(PROTOC_C) --version && $(CC) -E -x c /dev/null \
 		$(addprefix -include ,bpf/libbpf.h libelf.h zlib.h yaml.h jansson.h seccomp.h protobuf-c/protobuf-c.h \
-		systemd/sd-event.h microhttpd.h); \
+		microhttpd.h); \
 		} >/dev/null 2>&1 || { \
 		scripts/packages check build && \
 		echo 'The build needs $(CC), bpftool, libbpf, libelf, zlib, libyaml, jansson, libseccomp, protobuf-c,' \
-			'libsystemd and libmicrohttpd.' >&2; exit 1; }
+			'and libmicrohttpd.' >&2; exit 1; }
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/tools.ok
@@ -76,9 +76,9 @@ $(foreach lane,obj asan fuzzing,$(call objects,$(lane),$(SCHEMA_USERS))) $(SCHEM
 	| $(BUILD)/gen/recording.pb-c.h
 
 # Skeletons must exist before the first compilation; after it, the .d files say who includes which.
-$(foreach lane,obj asan,$(call objects,$(lane),$(filter user/kernel/% user/cli/% user/daemon/% user/control/%,$(SOURCES)))): | $(call skeletons,bpf)
+$(foreach lane,obj asan,$(call objects,$(lane),$(filter user/kernel/%,$(SOURCES)))): | $(call skeletons,bpf)
 $(call objects,obj,$(KERNEL_TESTS)): | $(call skeletons,bpf) $(call skeletons,tests/kernel)
-$(foreach lane,obj asan,$(call objects,$(lane),user/cli/builtin.c)): $(wildcard rules/*.yaml)
+$(foreach lane,obj asan,$(call objects,$(lane),user/policy/builtin.c)): $(wildcard rules/*.yaml)
 
 $(BUILD)/obj/libpicket.a: $(call objects,obj,$(SOURCES))
 $(BUILD)/asan/libpicket.a: $(call objects,asan,$(SOURCES))

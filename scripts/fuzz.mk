@@ -30,7 +30,7 @@ $(BUILD)/fuzzing/%.o: %.c Makefile | $(BUILD)/tools.ok
 
 # The plain library brings every generated header into being.
 $(call objects,fuzzing,$(SOURCES) $(wildcard tests/fuzz/*.c)): | $(BUILD)/obj/libpicket.a
-$(call objects,fuzzing,user/cli/builtin.c): $(wildcard rules/*.yaml)
+$(call objects,fuzzing,user/policy/builtin.c): $(wildcard rules/*.yaml)
 
 $(BUILD)/fuzzing/libpicket.a: $(call objects,fuzzing,$(SOURCES))
 	@rm -f $@

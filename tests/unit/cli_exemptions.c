@@ -1,4 +1,4 @@
-#include "cli/exemptions.h"
+#include "policy/exemptions.h"
 #include "unit/compile_support.h"
 
 static const char *warnings_of(const struct compiled *compiled)

@@ -1,4 +1,4 @@
-#include "cli/links.h"
+#include "policy/links.h"
 #include "unit/compile_support.h"
 
 static const char *warnings(const char *test)

@@ -1,4 +1,4 @@
-#include "cli/named_files.h"
+#include "policy/named_files.h"
 #include "unit/compile_support.h"
 
 #include <sys/stat.h>

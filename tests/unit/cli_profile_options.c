@@ -1,4 +1,4 @@
-#include "cli/profile_options.h"
+#include "policy/profile_options.h"
 #include "tests/unit/lang_support.h"
 
 #include <fcntl.h>

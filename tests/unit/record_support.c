@@ -1,7 +1,7 @@
 #include "unit/record_support.h"
 
-#include "cli/rules.h"
 #include "event/names.h"
+#include "policy/rules.h"
 #include "record/digest.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* The built-in rules, and Falco's official ones, against their examples. */
-#include "cli/builtin.h"
-#include "cli/rules.h"
+#include "policy/builtin.h"
+#include "policy/rules.h"
 #include "support/lane.h"
 #include "support/scratch.h"
 

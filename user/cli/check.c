@@ -1,17 +1,17 @@
 #include "base/escape.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "cli/builtin.h"
 #include "cli/check_profile.h"
 #include "cli/commands.h"
-#include "cli/notices.h"
 #include "cli/options.h"
-#include "cli/profile_options.h"
-#include "cli/rules.h"
 #include "compile/profile_rules.h"
 #include "kernel/proof.h"
 #include "kernel/requirements.h"
 #include "lang/profile_builtin.h"
+#include "policy/builtin.h"
+#include "policy/notices.h"
+#include "policy/profile_options.h"
+#include "policy/rules.h"
 
 #include <errno.h>
 

@@ -3,10 +3,10 @@
 #include "base/log.h"
 #include "cli/boot_line.h"
 #include "cli/commands.h"
-#include "cli/notices.h"
 #include "cli/options.h"
 #include "kernel/proof.h"
 #include "kernel/requirements.h"
+#include "policy/notices.h"
 
 #include <sys/utsname.h>
 

@@ -1,11 +1,11 @@
 #include "cli/monitor.h"
 
+#include "alert/call_alerts.h"
+#include "alert/file_alerts.h"
+#include "alert/limit_alerts.h"
+#include "alert/network_alerts.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "cli/call_alerts.h"
-#include "cli/file_alerts.h"
-#include "cli/limit_alerts.h"
-#include "cli/network_alerts.h"
 #include "kernel/report.h"
 #include "kernel/sandboxes.h"
 

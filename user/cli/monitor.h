@@ -1,7 +1,7 @@
 /* Turns one sandbox's reports into alerts, and owns up to whatever was lost. */
 #pragma once
 
-#include "cli/alerter.h"
+#include "alert/alerter.h"
 #include "cli/recorder.h"
 #include "compile/profile_rules.h"
 #include "kernel/guard.h"

@@ -1,8 +1,8 @@
 #include "base/log.h"
 #include "cli/commands.h"
-#include "cli/notices.h"
 #include "cli/options.h"
 #include "cli/replayer.h"
+#include "policy/notices.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "cli/replayer.h"
 
+#include "alert/network_alerts.h"
 #include "base/log.h"
-#include "cli/network_alerts.h"
 #include "compile/walk.h"
 #include "event/names.h"
 #include "record/digest.h"

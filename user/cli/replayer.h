@@ -1,7 +1,7 @@
 /* Judges a recording under a policy. What weakens the result is told on stderr. */
 #pragma once
 
-#include "cli/alerter.h"
+#include "alert/alerter.h"
 #include "record/reader.h"
 
 /* Sets the process's time zone to that of the recorded run, since rules and alerts see local time. */

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "cli/options.h"
-#include "cli/profile_options.h"
+#include "policy/profile_options.h"
 
 #include <errno.h>
 

@@ -1,7 +1,7 @@
 /* The command line of `picket run`. */
 #pragma once
 
-#include "cli/rules.h"
+#include "policy/rules.h"
 
 struct run_options {
 	struct rule_sources sources; /* its arena holds the rest too */

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "cli/rules.h"
+#include "policy/rules.h"
 
 static const char usage[] =
 	"Usage: picket test [OPTION]... FILE...\n"

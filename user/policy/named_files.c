@@ -1,4 +1,4 @@
-#include "cli/named_files.h"
+#include "policy/named_files.h"
 
 #include "base/log.h"
 #include "compile/walk.h"

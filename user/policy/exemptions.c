@@ -1,4 +1,4 @@
-#include "cli/exemptions.h"
+#include "policy/exemptions.h"
 
 #include "compile/walk.h"
 

@@ -1,4 +1,4 @@
-#include "cli/own_alerts.h"
+#include "alert/own_alerts.h"
 
 #include "event/calls.h"
 #include "lang/baseline.h"

@@ -1,4 +1,4 @@
-#include "cli/links.h"
+#include "policy/links.h"
 
 #include "compile/walk.h"
 

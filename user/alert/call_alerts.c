@@ -1,4 +1,4 @@
-#include "cli/call_alerts.h"
+#include "alert/call_alerts.h"
 
 #include "event/calls.h"
 

@@ -1,7 +1,7 @@
-#include "cli/notices.h"
+#include "policy/notices.h"
 
 #include "base/log.h"
-#include "cli/builtin.h"
+#include "policy/builtin.h"
 
 const char *backend_caveat(enum backend backend)
 {

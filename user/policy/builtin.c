@@ -1,4 +1,4 @@
-#include "cli/builtin.h"
+#include "policy/builtin.h"
 
 static const char text[] = {
 #pragma clang diagnostic ignored "-Wc23-extensions"

@@ -1,7 +1,7 @@
 /* Tells the user which entry of a profile refused a file or a program, and what would allow it. */
 #pragma once
 
-#include "cli/alerter.h"
+#include "alert/alerter.h"
 #include "compile/profile_rules.h"
 #include "sandbox/fence_files.h"
 

@@ -1,4 +1,4 @@
-#include "cli/file_alerts.h"
+#include "alert/file_alerts.h"
 
 #include "base/mountinfo.h"
 #include "compile/git_paths.h"

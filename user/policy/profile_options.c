@@ -1,4 +1,4 @@
-#include "cli/profile_options.h"
+#include "policy/profile_options.h"
 
 #include "base/log.h"
 #include "lang/ascii.h"

@@ -1,4 +1,4 @@
-#include "cli/network_alerts.h"
+#include "alert/network_alerts.h"
 
 #include "kernel/network_setting.h"
 

@@ -1,7 +1,7 @@
 /* Tells of the calls that syscalls.deny lists. */
 #pragma once
 
-#include "cli/alerter.h"
+#include "alert/alerter.h"
 #include "lang/profile.h"
 
 /* For any event. The filter refuses in silence, so its refusal is known by the call and the error. */

@@ -1,8 +1,8 @@
 /* From a judged event to its alerts. A live run and a replay share it, so that they cannot differ. */
 #pragma once
 
-#include "cli/own_alerts.h"
-#include "cli/repeats.h"
+#include "alert/own_alerts.h"
+#include "alert/repeats.h"
 #include "compile/policy.h"
 #include "exporters/sink_file.h"
 

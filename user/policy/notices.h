@@ -2,8 +2,8 @@
  * reads. */
 #pragma once
 
-#include "cli/rules.h"
 #include "kernel/guard.h"
+#include "policy/rules.h"
 
 /* What weakens every refusal on this backend, or NULL. */
 const char *backend_caveat(enum backend backend);

@@ -1,8 +1,8 @@
-#include "cli/rules.h"
+#include "policy/rules.h"
 
-#include "cli/builtin.h"
-#include "cli/exemptions.h"
-#include "cli/links.h"
+#include "policy/builtin.h"
+#include "policy/exemptions.h"
+#include "policy/links.h"
 
 #include <errno.h>
 

@@ -1,4 +1,4 @@
-#include "cli/alerter.h"
+#include "alert/alerter.h"
 
 #include <inttypes.h>
 

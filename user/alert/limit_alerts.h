@@ -1,7 +1,7 @@
 /* Tells the user which limit a sandbox has reached, and the line that would raise it. */
 #pragma once
 
-#include "cli/alerter.h"
+#include "alert/alerter.h"
 #include "sandbox/limits.h"
 
 /* One alert for each LIMIT_BIT in `kinds`. The event needs only its time, host and identity. */

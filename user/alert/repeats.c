@@ -1,4 +1,4 @@
-#include "cli/repeats.h"
+#include "alert/repeats.h"
 
 #include "base/log.h"
 

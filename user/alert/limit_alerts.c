@@ -1,4 +1,4 @@
-#include "cli/limit_alerts.h"
+#include "alert/limit_alerts.h"
 
 /* The amount goes between `before` and `after`. */
 static const struct words {
