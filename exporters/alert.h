@@ -11,6 +11,13 @@ struct alert_extra {
 	int64_t number;
 };
 
+/* Falco's time_format_iso_8601 and json_include_* keys. A zeroed struct has their defaults. */
+struct alert_style {
+	bool iso_time;
+	bool omits_output, omits_fields, omits_tags;
+	bool adds_message;
+};
+
 struct alert {
 	const struct rule *rule;
 	const struct event *event;
@@ -18,6 +25,7 @@ struct alert {
 	bool certain; /* false: an enforced rule may match, because something that it tests is unknown */
 	const char *id;
 	VEC(struct alert_extra) extras;
+	struct alert_style style;
 };
 
 /* Appends the alert as one line. Whatever the workload chose stays text. */
