@@ -16,7 +16,8 @@ void alert_headline(const struct alert *alert, struct arena *arena, struct buf *
 {
 	const struct event_view view = event_view(alert->event);
 
-	buf_printf(out, "%s: %s ", format_time(alert->event->time, TIME_OF_DAY, arena),
+	buf_printf(out, "%s: %s ",
+		   format_time(alert->event->time, alert->style.iso_time ? TIME_ISO8601 : TIME_OF_DAY, arena),
 		   priority_name(alert->rule->priority));
 	template_render(alert->rule->output, &view, arena, out);
 }

@@ -20,6 +20,16 @@ static json_t *json_of_field(const struct field_ref *field, const struct event_v
 	return json_of_str(buf_str(&text));
 }
 
+static json_t *json_of_template(const struct template *template, const struct event *event,
+				struct arena *arena)
+{
+	const struct event_view view = event_view(event);
+	AUTO(buf_free) struct buf text = { 0 };
+
+	template_render(template, &view, arena, &text);
+	return json_of_str(buf_str(&text));
+}
+
 static json_t *output_fields(const struct alert *alert, struct arena *arena)
 {
 	const struct event_view view = event_view(alert->event);
@@ -31,10 +41,14 @@ static json_t *output_fields(const struct alert *alert, struct arena *arena)
 		buf_add_utf8(&key, str_of((*field)->text));
 		json_object_set_new(fields, buf_str(&key).data, json_of_field(*field, &view, arena));
 	}
+	VEC_EACH(named, &alert->rule->output->named)
+		json_object_set_new(fields, named->key, json_of_template(named->value, alert->event, arena));
 	VEC_EACH(extra, &alert->extras)
 		json_object_set_new(fields, extra->key,
 				    extra->text ? json_of_text(extra->text) : json_integer(extra->number));
 	json_object_set_new(fields, "evt.time", json_integer(alert->event->time));
+	if (alert->style.iso_time)
+		json_object_set_new(fields, "evt.time.iso8601", json_integer(alert->event->time));
 	json_object_set_new(fields, "picket.id", json_of_text(alert->id));
 	json_object_set_new(fields, "picket.level", json_string("normal"));
 	json_object_set_new(fields, "picket.outcome", json_string(outcome_name(alert->outcome)));
@@ -57,12 +71,19 @@ void format_falco_json(const struct alert *alert, struct buf *line)
 	VEC_EACH(tag, &alert->rule->tags)
 		json_array_append_new(tags, json_of_text(*tag));
 	json_object_set_new(object, "hostname", json_of_text(alert->event->hostname));
-	json_object_set_new(object, "output", json_of_str(buf_str(&headline)));
-	json_object_set_new(object, "output_fields", output_fields(alert, &arena));
+	if (alert->style.adds_message)
+		json_object_set_new(object, "message",
+				    json_of_template(alert->rule->output, alert->event, &arena));
+	if (!alert->style.omits_output)
+		json_object_set_new(object, "output", json_of_str(buf_str(&headline)));
+	if (!alert->style.omits_fields)
+		json_object_set_new(object, "output_fields", output_fields(alert, &arena));
 	json_object_set_new(object, "priority", json_string(priority_name(alert->rule->priority)));
 	json_object_set_new(object, "rule", json_of_text(alert->rule->name));
 	json_object_set_new(object, "source", json_string("syscall"));
-	json_object_set_new(object, "tags", tags);
+	if (!alert->style.omits_tags)
+		json_object_set(object, "tags", tags);
+	json_decref(tags);
 	json_object_set_new(object, "time",
 			    json_string(format_time(alert->event->time, TIME_RFC3339, &arena)));
 	buf_add_json_line(line, object);

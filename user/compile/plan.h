@@ -2,20 +2,9 @@
  * holds. */
 #pragma once
 
+#include "compile/backend.h"
 #include "compile/foresight.h"
 #include "event/identity.h"
-
-enum backend {
-	BACKEND_LSM,
-	BACKEND_FMOD_RET,
-	BACKEND_TRACEPOINT,
-	BACKEND_COUNT,
-};
-
-static inline bool backend_uses_hooks(enum backend backend)
-{
-	return backend != BACKEND_TRACEPOINT;
-}
 
 /* From weakest to strongest. */
 enum strength {
@@ -79,5 +68,4 @@ enum strength plan_strength(const struct plan *plan, enum backend backend, struc
 const char *plan_caveat(const struct plan *plan, enum backend backend);
 
 const char *gap_text(const struct gap *gap, struct arena *arena);
-const char *backend_name(enum backend backend);
 const char *strength_name(enum strength strength);

@@ -100,6 +100,9 @@ static void add_rule(struct compilation *compilation, size_t number, enum event_
 	each_field(plan->conditions[kind], note_report_need, compilation);
 	VEC_EACH(field, &plan->rule->output->fields)
 		note_report_need(*field, compilation);
+	VEC_EACH(named, &plan->rule->output->named)
+		VEC_EACH(field, &named->value->fields)
+			note_report_need(*field, compilation);
 	policy->watched |= EVENT_BIT(kind);
 	policy->watches[kind] = true;
 	policy->observes[kind] |= plan_observes(plan, kind);

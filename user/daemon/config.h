@@ -3,6 +3,7 @@
 
 #include "daemon/http.h"
 #include "daemon/watch.h"
+#include "lang/folder.h"
 
 #define CONFIG_DEFAULT_FILE "/etc/picket/picket.yaml"
 
@@ -13,7 +14,6 @@ enum {
 	CONFIG_POLICY_MEMORY_DEFAULT = 32 << 20,
 };
 
-typedef VEC(const char *) path_names;
 typedef VEC(struct rule_choice) config_choices;
 
 /* The command line, which wins over the files. NULL for what was not given. */

@@ -1,10 +1,10 @@
 /* The daemon's state, and its text for Prometheus. */
 #pragma once
 
-#include "compile/plan.h"
+#include "compile/backend.h"
 #include "daemon/outputs.h"
 
-/* Entries whose rules have the same name are added up. */
+/* Entries whose rules have the same name, priority and tags are added up. */
 struct rule_metrics {
 	const struct rule *rule;
 	uint64_t matches;

@@ -123,7 +123,7 @@ static const struct unit *take_term(const char **at, const struct unit *units, u
 	return unit;
 }
 
-static bool parse_amount(const char *text, enum limit_kind kind, uint64_t *amount)
+bool limit_parse(const char *text, enum limit_kind kind, uint64_t *amount)
 {
 	const struct unit *units = measures[kind].units;
 	const struct unit *unit;
@@ -146,7 +146,7 @@ void read_limit(struct reading *reading, const struct item *item, int which)
 		str_is_folded(text, "none") || str_is_folded(text, "off") || str_is_folded(text, "unlimited");
 	uint64_t amount = 0;
 
-	if (!is_off && !parse_amount(item->text, kind, &amount)) {
+	if (!is_off && !limit_parse(item->text, kind, &amount)) {
 		complain(reading, item, CODE_ERR_VALIDATE, "is no value for limits.%s; write %s, or none%s",
 			 limit_key(kind), measure->wanted, str_has(text, ',') ? ", and no comma" : "");
 		return;

@@ -2,10 +2,10 @@
 
 #include "base/suggest.h"
 #include "lang/ascii.h"
+#include "lang/folder.h"
 #include "lang/limits.h"
 #include "lang/loader.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
 
@@ -64,39 +64,20 @@ static int compare_texts(const void *a, const void *b)
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static void close_directory(DIR **directory)
-{
-	if (*directory)
-		closedir(*directory);
-}
-
 static int add_directory(struct ruleset *set, const char *path, struct diagnostics *diagnostics)
 {
 	struct loader *loader = begin(set, diagnostics);
-	AUTO(close_directory) DIR *directory = opendir(path);
-	VEC(const char *) files = { 0 };
+	path_names files = { 0 };
+	const int err = list_yaml_files(&set->arena, path, &files);
 
-	if (!directory)
-		return fail_file(loader, path, -errno);
+	if (err < 0)
+		return fail_file(loader, path, err);
 	VEC_PUSH(&set->arena, &set->paths, arena_str(&set->arena, str_of(path)).data);
-	for (const struct dirent *entry; errno = 0, (entry = readdir(directory));) {
-		const char *ending = strrchr(entry->d_name, '.');
-		const char *file = arena_printf(loader->arena, "%s/%s", path, entry->d_name);
-		struct stat status;
-
-		/* A dangling link is kept, so that reading it fails. */
-		if (ending && (strcmp(ending, ".yaml") == 0 || strcmp(ending, ".yml") == 0) &&
-		    (stat(file, &status) < 0 || S_ISREG(status.st_mode)))
-			VEC_PUSH(loader->arena, &files, file);
-	}
-	if (errno)
-		return fail_file(loader, path, -errno);
 	if (!files.count) {
 		diagnose(diagnostics, CODE_WEAK_RULE, &(struct location){ .file = path },
 			 "the directory has no .yaml or .yml file");
 		return verdict(loader);
 	}
-	qsort((void *)files.items, files.count, sizeof(const char *), compare_texts);
 	VEC_EACH(file, &files)
 		if (add_one_file(set, *file, diagnostics) < 0)
 			break;

@@ -105,6 +105,27 @@ static void report_faults(struct reporter *reporter, struct unit *unit)
 		report_fault(reporter, *fault);
 }
 
+const struct template *template_read(struct arena *arena, const char *prefix, const struct node *text,
+				     struct reporter *reporter)
+{
+	struct loader loader = { .arena = arena, .reporter = *reporter };
+	struct unit unit = { 0 };
+	struct item user = { .kind = ITEM_RULE, .name = text->text, .node = text, .unit = &unit };
+	AUTO(pasted_free) struct pasted pasted = { .loader = &loader, .user = &user };
+	const struct str trimmed = str_trim(text->text);
+	const size_t from = (size_t)(trimmed.data - text->text.data);
+
+	paste_glue(&pasted, prefix, text);
+	paste_plain(&pasted, text, from, from + trimmed.len);
+
+	struct parser parser = parser_of(&pasted, CODE_ERR_COMPILE_OUTPUT);
+	const struct template *template = pasted.failed ? NULL : parse_output(&parser);
+
+	report_faults(&loader.reporter, &unit);
+	*reporter = loader.reporter;
+	return unit.fault ? NULL : template;
+}
+
 static void compile_rule(struct loader *loader, struct item *rule)
 {
 	struct reporter *reporter = &loader->reporter;

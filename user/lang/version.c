@@ -1,15 +1,13 @@
 /* What a rule file asks of the engine and of plugins. */
+#include "lang/version.h"
+
 #include "lang/ascii.h"
 #include "lang/keys.h"
 #include "lang/loader.h"
 
-struct version {
-	uint64_t part[3];
-};
-
-static const struct version engine_version = { { 0, 63, 0 } };
+const struct version engine_version = { { 0, 63, 0 } };
 /* Falco has container.* and k8s.* in a plugin, which the official rules require. */
-static const struct version container_version = { { 0, 7, 1 } };
+const struct version container_version = { { 0, 7, 1 } };
 
 static bool parse_version(struct str text, struct version *version)
 {

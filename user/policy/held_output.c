@@ -1,4 +1,4 @@
-#include "cli/outputs.h"
+#include "policy/held_output.h"
 
 #include "base/log.h"
 #include "compile/path_entries.h"
@@ -20,6 +20,7 @@ struct walk {
 	struct held_output *output;
 	const struct path_list *writable;
 	mode_t mode;
+	int flags;
 	int folder;
 	const char *rest;
 	size_t links;
@@ -60,7 +61,7 @@ static int open_last(struct walk *walk, const char *name, int flags)
 	struct held_output *output = walk->output;
 	struct stat status;
 
-	output->fd = openat(walk->folder, name, TO_WRITE | flags, walk->mode);
+	output->fd = openat(walk->folder, name, TO_WRITE | walk->flags | flags, walk->mode);
 	if (output->fd < 0 || fstat(output->fd, &status) < 0)
 		return -errno;
 	if (flags && S_ISREG(status.st_mode) && status.st_nlink > 1) {
@@ -134,18 +135,14 @@ static int step(struct walk *walk)
 	return take(walk, name, O_NOFOLLOW);
 }
 
-int output_hold(struct held_output *output, const struct profile *profile, const char *path, mode_t mode)
+static int walk_to(struct held_output *output, const struct path_list *writable, const char *path,
+		   mode_t mode, int flags)
 {
-	const struct path_list *writable = &profile->paths[PATHS_WRITE];
-
-	output->path = path;
-	if (!path || !(profile->privileges.are_dropped || writable->confines))
-		return 0;
-
 	AUTO(walk_free)
 	struct walk walk = { .output = output,
 			     .writable = writable,
 			     .mode = mode,
+			     .flags = flags,
 			     .rest = path,
 			     .folder = open(*path == '/' ? "/" : ".", O_PATH | O_CLOEXEC) };
 	int err = walk.folder < 0 ? -errno : 0;
@@ -155,6 +152,21 @@ int output_hold(struct held_output *output, const struct profile *profile, const
 	if (!err)
 		output->path = name_of_fd(&output->arena, output->fd);
 	return err;
+}
+
+int output_hold(struct held_output *output, const struct profile *profile, const char *path, mode_t mode)
+{
+	const struct path_list *writable = &profile->paths[PATHS_WRITE];
+
+	output->path = path;
+	if (!path || !(profile->privileges.are_dropped || writable->confines))
+		return 0;
+	return walk_to(output, writable, path, mode, 0);
+}
+
+int output_hold_nonblocking(struct held_output *output, const char *path, mode_t mode)
+{
+	return walk_to(output, &(struct path_list){ 0 }, path, mode, O_NONBLOCK);
 }
 
 int output_complain(const struct held_output *output, int err, const char *path, const char *purpose)
