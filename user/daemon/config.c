@@ -1,0 +1,85 @@
+#include "daemon/config_reading.h"
+#include "policy/builtin.h"
+
+#include <errno.h>
+
+static const struct config defaults = {
+	.watches_files = true,
+	.priority = PRIORITY_DEBUG,
+	.backend = BACKEND_COUNT,
+	.max_sandboxes = CONFIG_SANDBOXES_DEFAULT,
+	.policy_memory = CONFIG_POLICY_MEMORY_DEFAULT,
+	.outputs = { .to_stdout = true, .logs_to_stderr = true, .syslog_socket = SYSLOG_SOCKET },
+	.http = { .enabled = true,
+		  .address = HTTP_DEFAULT_ADDRESS,
+		  .port = HTTP_DEFAULT_PORT,
+		  .health_path = "/healthz",
+		  .has_metrics = true },
+	.drops = { .logs = true, .alerts = true, .threshold = 0.1, .rate = 1.0 / 30, .max_burst = 1 },
+};
+
+static const char *lasting(struct config *config, const char *text)
+{
+	return arena_str(&config->arena, str_of(text)).data;
+}
+
+static void take_request(struct config *config, const struct config_request *request)
+{
+	VEC_EACH(file, &request->rules_files) {
+		VEC_PUSH(&config->arena, &config->rules_files, lasting(config, *file));
+		if (strcmp(*file, BUILTIN_NAME) != 0)
+			watch_list_add(&config->watched, *file);
+	}
+	if (!config->rules_files.count)
+		VEC_PUSH(&config->arena, &config->rules_files, BUILTIN_NAME);
+	if (request->alerts)
+		config->outputs.alerts = lasting(config, request->alerts);
+	if (request->scope)
+		config->scope = lasting(config, request->scope);
+}
+
+static void reading_free(struct config_reading *reading)
+{
+	buf_free(&reading->ignored);
+}
+
+static int load(struct config *config, const struct config_request *request, const struct str *text,
+		struct diagnostics *diagnostics)
+{
+	AUTO(reading_free)
+	struct config_reading reading = { .config = config,
+					  .arena = &config->arena,
+					  .reporter.out = diagnostics };
+
+	*config = defaults;
+
+	const struct node *root = config_tree(&reading, request, text);
+
+	if (!reading.reporter.errors)
+		read_mapping(&reading, &(struct key_value){ .name = "", .node = root, .place = config },
+			     top_settings);
+	take_request(config, request);
+	if (reading.ignored.len)
+		config->notice =
+			arena_printf(&config->arena, "these settings of Falco's have no effect in picket: %s",
+				     reading.ignored.data);
+	return reading.reporter.errors ? -EINVAL : 0;
+}
+
+int config_load(struct config *config, const struct config_request *request, struct diagnostics *diagnostics)
+{
+	return load(config, request, NULL, diagnostics);
+}
+
+int config_load_text(struct config *config, const struct config_request *request, struct str text,
+		     struct diagnostics *diagnostics)
+{
+	return load(config, request, &text, diagnostics);
+}
+
+void config_free(struct config *config)
+{
+	watch_list_free(&config->watched);
+	arena_free(&config->arena);
+	*config = (struct config){ 0 };
+}
