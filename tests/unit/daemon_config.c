@@ -23,6 +23,7 @@ Test(config, an_empty_file_gives_the_defaults)
 	cr_assert_str_eq(config->http.address, "127.0.0.1");
 	cr_assert(config->http.port == 8765 && !config->http.port_is_given && config->http.has_metrics);
 	cr_assert(config->watches_files && !config->notice);
+	assert_warning(CONFIGURE("")->loaded, "the file is empty");
 }
 
 Test(config, falcos_keys_are_read_and_those_of_its_design_are_named)

@@ -80,7 +80,10 @@ static const char *answer_to(const struct served *served, int client)
 		cr_assert_gt(poll(waits, ARRAY_SIZE(waits), 8000), 0, "no answer");
 		if (waits[1].revents)
 			http_poll(served->http);
-		if (waits[0].revents && (got = read(fd, chunk, sizeof(chunk))) > 0)
+		if (!waits[0].revents)
+			continue;
+		got = read(fd, chunk, sizeof(chunk));
+		if (got > 0)
 			buf_add(&text, chunk, (size_t)got);
 	}
 	return textf("%s", buf_str(&text).data);

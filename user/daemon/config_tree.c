@@ -74,6 +74,10 @@ static const struct node *parse_file(struct config_reading *reading, const char 
 		report(&reading->reporter, CODE_SPELLING, source_origin(reading->arena, source, guessed),
 		       "this is not UTF-8, so it is read as Latin-1 (Windows-1252); save the file as UTF-8");
 
+	if (!str_trim(source->text).len && strcmp(path, "/dev/null") != 0)
+		diagnose(reading->reporter.out, CODE_WEAK_RULE, &(struct location){ .file = path },
+			 "the file is empty, and so sets nothing and picks no sandbox");
+
 	const struct node *root = parse_document(reading, source);
 
 	if (!root || root->kind == NODE_NULL)
