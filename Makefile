@@ -67,13 +67,14 @@ $(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	@mkdir -p $(@D)
 	$(BPFTOOL) gen skeleton $< name $*_bpf >$@
 
-$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: exporters/%.proto | $(BUILD)/tools.ok
+vpath %.proto exporters user/control
+$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: %.proto | $(BUILD)/tools.ok
 	@mkdir -p $(@D)
 	$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
 
-SCHEMA_USERS := $(wildcard user/record/*.c tests/unit/record_*.c)
+SCHEMA_USERS := $(wildcard user/record/*.c user/control/*.c user/daemon/*.c user/cli/*.c tests/unit/*.c tests/kernel/*.c)
 $(foreach lane,obj asan fuzzing,$(call objects,$(lane),$(SCHEMA_USERS))) $(SCHEMA_USERS:%=$(BUILD)/lint/%.tidy): \
-	| $(BUILD)/gen/recording.pb-c.h
+	| $(BUILD)/gen/recording.pb-c.h $(BUILD)/gen/control.pb-c.h
 
 # Skeletons must exist before the first compilation; after it, the .d files say who includes which.
 $(foreach lane,obj asan,$(call objects,$(lane),$(filter user/kernel/%,$(SOURCES)))): | $(call skeletons,bpf)

@@ -1,4 +1,7 @@
-/* What the kernel programs and user space exchange. image.h has the layout of a compiled policy. */
+/*
+ * What the kernel programs and user space exchange about events. sandbox_abi.h has the sandboxes, and image.h
+ * the layout of a compiled policy.
+ */
 #pragma once
 
 #ifdef __bpf__
@@ -211,7 +214,7 @@ enum {
 	SERVER_NAMES_ROOM = SERVER_NAMES_START_MOST + HOST_NAME_ROOM,
 	LINEAGE_ROOM = 32,  /* a process and 31 ancestors; older ones are unknown */
 	MATCH_ROOM = 32,    /* enforced rules named in one report; the verdict counts them all */
-	SANDBOX_IMAGES = 2, /* its rules, which sandboxes share, and its profile */
+	SANDBOX_IMAGES = 3, /* see enum image_place */
 };
 
 _Static_assert((int)FACT_COUNT <= (int)FACT_ROOM, "no room for a fact");
@@ -262,7 +265,7 @@ struct process {
 	__u32 refused;	    /* the thread whose call a hook has just refused, or would have, and reported */
 	__u16 refused_call; /* the number of that call */
 	__u8 is_loader;	    /* it runs a dynamic loader, which has yet to map its program */
-	__u8 unused;
+	__u8 is_launcher;   /* it is picket, about to become the command */
 	struct relative line[LINEAGE_ROOM];
 };
 
@@ -372,14 +375,6 @@ struct image_ref {
 	__u32 binding;
 };
 
-struct counters {
-	__u64 reports;	 /* sent to user space */
-	__u64 lost;	 /* not sent, because the ring was full */
-	__u64 unjudged;	 /* no memory to judge in: refused if a rule is enforced on such events */
-	__u64 untracked; /* no room to remember a process or program, whose facts are then unknown */
-	__u64 oversized; /* writes past the limit on the size of a file */
-};
-
 /* What every profile but `none` refuses, unless it permits the item by name. */
 enum baseline_item {
 	BASELINE_MOUNTS,
@@ -403,10 +398,17 @@ enum baseline_item {
 
 #define BASELINE_BIT(item) (1U << (item))
 #define BASELINE_ALL ((1U << BASELINE_ITEMS) - 1)
-/* In a match: `rule` is an item of the baseline. */
-#define IMAGE_BASELINE SANDBOX_IMAGES
-#define IMAGE_RULES 0
-#define IMAGE_PROFILE 1
+
+enum image_place {
+	IMAGE_RULES, /* which sandboxes share */
+	IMAGE_PROFILE,
+	IMAGE_DAEMON, /* the daemon's rules, in the sandbox of a run that has joined it */
+
+	/* Only in a match, whose `rule` is then: */
+	IMAGE_BASELINE, /* an enum baseline_item */
+	IMAGE_NETWORK,	/* an enum net_refusal */
+	IMAGE_LEVEL,	/* nothing: the level refuses a new program */
+};
 
 /* A rule can only raise it, and only an operator lowers it. */
 enum level {
@@ -416,47 +418,6 @@ enum level {
 	LEVEL_FROZEN,
 	LEVEL_KILLED,
 	LEVEL_COUNT,
-};
-
-/* What a sandbox is held to. */
-struct terms {
-	struct image_ref images[SANDBOX_IMAGES];
-	__u64 hooked;	/* HOOK_BIT of each hook that an enforced rule needs */
-	__u32 watched;	/* EVENT_BIT of each kind that a rule can match */
-	__u32 enforced; /* ... that an enforced rule can match */
-	__u32 mode;
-	__u32 keeps_environment;
-	__u32 baseline; /* BASELINE_BIT of each item that is refused */
-	__u32 sockets;	/* the offset of a struct socket_list in the arena, or 0 */
-
-	__u32 network;	/* the offset of its network's entries in the arena, or 0 */
-	__u32 selector; /* the number, from 1, of the selector that chose it, or 0 */
-};
-
-#define TERMS_SLOTS 2
-
-/* Keyed by the id of its cgroup. User space changes one only through bpf/amend.h. */
-struct sandbox {
-	__u64 id;
-	__u64 started;			 /* nanoseconds since boot */
-	struct terms terms[TERMS_SLOTS]; /* the generation picks one; a reload fills the other */
-	__u32 level;			 /* enum level */
-	__u32 depth;			 /* of its cgroup */
-
-	struct counters counters;
-};
-
-enum amendment_kind {
-	AMEND_TERMS,
-	AMEND_RAISE, /* the level, unless it is that high */
-	AMEND_LOWER, /* the level, if it is still `expected` */
-};
-
-struct amendment {
-	__u64 sandbox;
-	__u32 kind, slot;
-	__u32 level, expected;
-	struct terms terms;
 };
 
 enum verdict {
@@ -473,10 +434,21 @@ enum outcome {
 	OUTCOME_COUNT,
 };
 
+/* What comes of a match. A rule is weighed if it has a budget or hours, escalates, asks or is audited. */
+enum fate {
+	FATE_REFUSES, /* the outcome is the report's */
+	FATE_ALERTS,
+	FATE_AUDITED,
+	FATE_PASSES, /* from here on, never in a report */
+	FATE_UNWEIGHED,
+};
+
 struct match {
 	__u32 rule; /* its place in the rule set */
-	__u16 image;
-	__u16 certain; /* 0: it only may match, because something that it tests is unknown */
+	__u8 image;
+	__u8 certain; /* 0: it only may match, because something that it tests is unknown */
+	__u8 fate;
+	__u8 unused;
 };
 
 /* How a rule came to match an act that it does not name. */
@@ -507,7 +479,10 @@ struct report {
 	__u8 match_count;
 	__u8 route;
 	__u8 only_enforced; /* alert rules get the act, if it happens, in a report of its own */
-	__u8 unused[7];
+	__u8 level;	    /* of the sandbox, once the act was judged */
+	__u8 unused[6];
+	__u32 request;		      /* the number of the one that would let it pass, or 0 */
+	__u32 images[SANDBOX_IMAGES]; /* where those lie that judged it */
 	struct match matches[MATCH_ROOM];
 	__u32 pids[LINEAGE_ROOM];
 	struct facts facts;
@@ -528,8 +503,10 @@ struct file_key {
 struct file_query {
 	__u64 fd;
 	struct file_key key;
-	__u64 mounts; /* stands for the chain of mounts from the file's to the top */
-	__u64 mount;  /* the address of the file's own */
+	__u64 mounts;	   /* stands for the chain of mounts from the file's to the top */
+	__u64 mount;	   /* the address of the file's own */
+	__u64 peer_cgroup; /* of a connected Unix socket: where the other end was made */
+	__u64 depth;	   /* of a cgroup's folder, as the kernel counts */
 };
 
 enum {
@@ -552,6 +529,7 @@ static inline __u64 plain_slot(__u64 mounts)
 }
 
 struct home_key {
+	__u64 owner; /* see struct terms */
 	struct file_key file;
 	__u64 index; /* from 0, without gaps */
 };
@@ -564,34 +542,14 @@ struct home {
 	char path[HOME_ROOM];
 };
 
-/* The variables that all programs share, and that outlast them. */
-struct guard_state {
-	__u64 generation; /* of the policy: one step puts the other terms of every sandbox in force */
-	__u64 depths;	  /* a bit for each depth of the cgroup tree at which there is a sandbox */
-
-	/* The topmost mount of picket's own namespace, and the dentry of its root. */
-	__u64 own_top_mount, own_top_root;
-	/* If picket runs in a chroot, the dentry of its root: that is where the paths in its rules start. */
-	__u64 chroot_dentry;
-	/* Ids above LINEAGE_ROOM are the kernel's; user space numbers the programs of picket's ancestors. */
-	__u64 last_program;
-
-	/* These two spare most opens a search for homes. A hash map would cost a hundred loads. */
-	__u64 home_bits[HOME_BITS / 64]; /* by home_bit(): clear if no file of that inode number has a home */
-	/* By plain_slot(): the file_query.mounts of mounts in which a file has no other name through a
-	 * folder. */
-	__u64 plain_mounts[PLAIN_SLOTS];
-};
-
 /* The answer of the program that tells picket where it stands. */
 struct whereabouts {
 	__u32 pid; /* in the first pid namespace */
 	__u32 cgroup_level;
 	__u64 cgroup_id;
+	__u64 top_mount, top_root, chroot_dentry; /* see struct guard_state */
 };
 
 _Static_assert(sizeof(struct program) == 5680, "hidden padding");
 _Static_assert(sizeof(struct process) == 1048, "hidden padding");
-_Static_assert(sizeof(struct sandbox) == 24 + TERMS_SLOTS * sizeof(struct terms) + sizeof(struct counters),
-	       "hidden padding");
-_Static_assert(sizeof(struct report) == 1568, "hidden padding");
+_Static_assert(sizeof(struct report) == 1584, "hidden padding");

@@ -16,6 +16,8 @@ int amend(const struct amendment *context)
 		box->terms[masked(amendment.slot, TERMS_SLOTS - 1)] = amendment.terms;
 	else if (amendment.kind == AMEND_RAISE)
 		raise_level(box, amendment.level);
+	else if (amendment.kind == AMEND_DROP_REQUEST)
+		__sync_fetch_and_add(&box->requests, -1);
 	else if (__sync_val_compare_and_swap(&box->level, amendment.expected, amendment.level) !=
 		 amendment.expected)
 		return EAGAIN;

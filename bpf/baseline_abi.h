@@ -9,6 +9,11 @@ enum own_role {
 	OWN_WHOLE,  /* one of picket's files, or a folder with all that is below it */
 };
 
+struct own_key {
+	__u64 owner; /* see struct terms */
+	struct file_key file;
+};
+
 struct own_file {
 	__u64 mount; /* to name the file by, where a hook is not given one */
 	__u32 role;

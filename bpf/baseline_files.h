@@ -19,14 +19,14 @@ const volatile __u32 setattr_dentry_place = 0;
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 4096);
-	__type(key, struct file_key);
+	__uint(max_entries, 16384);
+	__type(key, struct own_key);
 	__type(value, struct own_file);
 } own_files SEC(".maps");
 
 struct ascent {
 	const struct dentry *dentry;
-	__u64 mount;
+	__u64 owner, mount;
 	__u32 least; /* the least role that counts, for the first dentry */
 	bool reached_top;
 };
@@ -35,7 +35,7 @@ static long try_folder(__u32 turn, void *context)
 {
 	struct ascent *ascent = context;
 	const struct dentry *dentry = ascent->dentry;
-	struct file_key key = file_key_of(BPF_CORE_READ(dentry, d_inode));
+	struct own_key key = { ascent->owner, file_key_of(BPF_CORE_READ(dentry, d_inode)) };
 	const struct own_file *own = bpf_map_lookup_elem(&own_files, &key);
 
 	if (own && own->role >= (turn ? OWN_WHOLE : ascent->least)) {
@@ -43,15 +43,15 @@ static long try_folder(__u32 turn, void *context)
 		return TURN_STOP;
 	}
 	ascent->dentry = BPF_CORE_READ(dentry, d_parent);
-	key = (struct file_key){ .device = BPF_CORE_READ(dentry, d_sb, s_dev) };
+	key.file = (struct file_key){ .device = BPF_CORE_READ(dentry, d_sb, s_dev) };
 	ascent->reached_top = ascent->dentry == dentry || (!turn && !bpf_map_lookup_elem(&own_files, &key));
 	return ascent->reached_top ? TURN_STOP : TURN_AGAIN;
 }
 
 /* A folder too deep to climb out of counts as picket's. */
-INLINE bool is_own(__u64 dentry, enum own_role least, __u64 *mount)
+INLINE bool is_own(__u64 owner, __u64 dentry, enum own_role least, __u64 *mount)
 {
-	struct ascent ascent = { .dentry = (const struct dentry *)dentry, .least = least };
+	struct ascent ascent = { .dentry = (const struct dentry *)dentry, .owner = owner, .least = least };
 
 	bpf_loop(WALK_TURNS, try_folder, &ascent, 0);
 	*mount = ascent.mount;
@@ -124,8 +124,11 @@ ROUTINE int refuses_change(struct sandbox *box, __u64 mount, __u64 dentry, __u32
 	if (!box)
 		return false;
 	if (item == BASELINE_ITEMS) {
-		if (!(terms_of(box)->baseline & BASELINE_BIT(BASELINE_PICKET_FILES)) ||
-		    !is_own(dentry, least, &own_mount))
+		const struct terms *terms = terms_of(box);
+
+		if (!(terms->baseline & BASELINE_BIT(BASELINE_PICKET_FILES)) ||
+		    !(is_own(terms->owners[0], dentry, least, &own_mount) ||
+		      (terms->owners[1] && is_own(terms->owners[1], dentry, least, &own_mount))))
 			return false;
 		item = BASELINE_PICKET_FILES;
 	}

@@ -12,13 +12,7 @@ enum {
 
 INLINE bool is_within(const struct cgroup *cgroup, const struct sandbox *box)
 {
-	const __u64 offset = bpf_core_field_offset(struct cgroup, ancestors) + box->depth * sizeof(__u64);
-	const struct cgroup *ancestor = NULL;
-
-	if ((__u32)BPF_CORE_READ(cgroup, level) < box->depth)
-		return false;
-	bpf_probe_read_kernel(&ancestor, sizeof(__u64), (const char *)cgroup + offset);
-	return BPF_CORE_READ(ancestor, kn, id) == box->id;
+	return ancestor_id(cgroup, box->depth) == box->id;
 }
 
 INLINE bool is_member(const struct task_struct *task, const struct sandbox *box)
@@ -124,7 +118,7 @@ int BPF_PROG(baseline_ptrace, const struct task_struct *task, __u32 mode)
 
 INLINE bool lists_peer(struct sandbox *box, const struct sock *peer)
 {
-	struct scratch *s = terms_of(box)->sockets ? begin_event(box, EVENT_CALL) : NULL;
+	struct scratch *s = terms_of(box)->sockets && !box->level ? begin_event(box, EVENT_CALL) : NULL;
 
 	if (!s)
 		return false;

@@ -99,13 +99,12 @@ ROUTINE int add_brief_lineage(struct scratch *s)
 	return 0;
 }
 
-/* Tells whether it was sent. */
 ROUTINE int send_brief_report(struct scratch *s, __u32 item, __u32 outcome)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
 
 	if (!s)
-		return false;
+		return 0;
 
 	struct report *report = report_of(s);
 	const struct item *target = &s->texts[TEXT_FD_NAME];
@@ -116,7 +115,6 @@ ROUTINE int send_brief_report(struct scratch *s, __u32 item, __u32 outcome)
 	port_copy(report, sizeof(*report), NULL); /* A read that fails leaves zeros. */
 	port_copy(&report->facts, sizeof(report->facts), &s->facts);
 	report->time = bpf_ktime_get_boot_ns();
-	report->sandbox = s->sandbox;
 	report->kind = baseline_call_kinds[baseline_call()];
 	report->outcome = (__u8)outcome;
 	report->match_count = 1;
@@ -126,7 +124,8 @@ ROUTINE int send_brief_report(struct scratch *s, __u32 item, __u32 outcome)
 	add_brief_piece(s, TEXT_FD_NAME, 0, text_at(s, target->at),
 			(struct extent){ .len = (__u16)target->len, .held = target->held });
 	add_brief_lineage(s);
-	return !bpf_ringbuf_output(&reports, report, at_most(s->top - WORK_AT, TEXT_ROOM - WORK_AT), 0);
+	send_record(s->sandbox, report, at_most(s->top - WORK_AT, TEXT_ROOM - WORK_AT));
+	return 0;
 }
 
 /* NULL if there is nothing to report in, or nothing new. `target` tells one act of a call from another. */
@@ -142,9 +141,7 @@ INLINE bool end_breach(struct sandbox *box, struct scratch *s, enum baseline_ite
 	const bool refused = terms_of(box)->mode == MODE_ENFORCE;
 
 	if (s) {
-		const bool sent = send_brief_report(s, item, refused ? OUTCOME_DENIED : OUTCOME_WOULD_DENY);
-
-		count(sent ? &box->counters.reports : &box->counters.lost);
+		send_brief_report(s, item, refused ? OUTCOME_DENIED : OUTCOME_WOULD_DENY);
 		release_scratch(s);
 	}
 	return refused;

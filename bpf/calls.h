@@ -204,10 +204,9 @@ ROUTINE int made_ip_connection(struct scratch *s, long result, __u32 packed)
 /* Until its first exec the command is still picket, whose calls to set it up are not the command's. */
 ROUTINE int is_launcher(struct scratch *s)
 {
-	enum held absent;
-	const struct relative *self = s ? relative_at(s, 0, &absent) : NULL;
+	const struct process *process = s ? port_process(s) : NULL;
 
-	return self && self->program && self->program <= LINEAGE_ROOM;
+	return process && process->is_launcher;
 }
 
 /* Its kind is 0 if nothing watches it. `packed` tells whether its arguments lie in memory. */

@@ -192,20 +192,27 @@ ROUTINE int is_excused(struct scratch *s, __u32 rule, __u32 certain)
 	return false;
 }
 
-/* A rule that only may match refuses, but never kills. */
+/* A rule that only may match refuses, but never kills. One that is weighed has no verdict yet. */
 INLINE void note_match(struct scratch *s, const struct node *node)
 {
-	const enum verdict verdict = node->certain ? node->source : VERDICT_DENY;
+	const bool is_weighed = node->source & MATCH_IS_WEIGHED && s->match_count < MATCH_ROOM;
+	enum verdict verdict = is_weighed ? VERDICT_ALLOW : node->source & ~MATCH_IS_WEIGHED;
 
 	if ((s->early && !node->certain) || (s->excused_count && is_excused(s, node->arg, node->certain)))
 		return;
 	if (!s->match_count)
 		s->moved_kind = (__u16)node->tests;
+	if (verdict == VERDICT_KILL && !node->certain)
+		verdict = VERDICT_DENY;
 	if (verdict > s->verdict)
 		s->verdict = verdict;
+	s->unweighed |= is_weighed;
 	if (s->match_count < MATCH_ROOM)
 		s->matches[masked(s->match_count++, MATCH_ROOM - 1)] = (struct match){
-			.rule = node->arg, .image = s->image_index, .certain = node->certain
+			.rule = node->arg,
+			.image = s->image_index,
+			.certain = (__u8)node->certain,
+			.fate = is_weighed ? FATE_UNWEIGHED : FATE_REFUSES,
 		};
 }
 
@@ -253,7 +260,7 @@ ROUTINE int evaluate(struct scratch *s)
 		return 0;
 	s->verdict = VERDICT_ALLOW;
 	s->match_count = 0;
-	s->forward = false;
+	s->forward = s->unweighed = false;
 	for (__u32 i = 0; i < SANDBOX_IMAGES; i++) {
 		if (!s->images[i].image)
 			continue;

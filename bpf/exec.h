@@ -12,7 +12,8 @@ enum {
 	CAP_DAC_OVERRIDE = 1,
 	ELF_TYPE_AT = 16,
 	ELF_SHARED = 3,
-	ARGUMENT_MOST = 32 * 4096, /* the kernel's limit for one argument */
+	CLOCK_TICK_MOST = 10000000, /* by which the times of files lag, in nanoseconds */
+	ARGUMENT_MOST = 32 * 4096,  /* the kernel's limit for one argument */
 };
 
 #define NANOSECONDS(seconds, rest) ((__u64)(seconds) * 1000000000 + (__u64)(rest))
@@ -184,10 +185,29 @@ INLINE bool try_disguises(struct scratch *s, const struct linux_binprm *binprm)
 	return s->program.flags & EXE_FROM_MEMFD && try_memfd(s);
 }
 
+/* Above normal, nothing runs that has changed since the sandbox began. The profile knows its writable places.
+ */
+ROUTINE int refuse_new_program(struct scratch *s)
+{
+	const struct sandbox *box = s ? sandbox_of(s->sandbox) : NULL;
+
+	if (!box || s->verdict != VERDICT_ALLOW ||
+	    (!(s->program.flags & EXE_FROM_MEMFD) &&
+	     s->program.ctime < boot_time + box->started - CLOCK_TICK_MOST))
+		return 0;
+	s->verdict = VERDICT_DENY;
+	s->forward = true;
+	s->matches[0] = (struct match){ .image = IMAGE_LEVEL, .certain = true };
+	s->match_count = 1;
+	return 0;
+}
+
 /* A process is named after a script or a link, but a rule that names the program means that too. */
 INLINE void evaluate_exec(const struct sandbox *box, struct scratch *s, const struct linux_binprm *binprm)
 {
-	evaluate(s);
+	matches(s);
+	if (s->level)
+		refuse_new_program(s);
 	if (!(terms_of(box)->enforced & EVENT_BIT(EVENT_EXEC)))
 		return;
 	try_other_names(s, (struct naming){ .program = 1 });
@@ -213,7 +233,7 @@ INLINE bool refuses_exec(const struct linux_binprm *binprm)
 	struct sandbox *box = sandbox_watching(EVENT_BIT(EVENT_EXEC));
 	const bool is_script = binprm->buf[0] != 0x7f;
 
-	if (!box || !(terms_of(box)->enforced & EVENT_BIT(EVENT_EXEC)) ||
+	if (!box || !(terms_of(box)->enforced & EVENT_BIT(EVENT_EXEC) || box->level) ||
 	    (terms_of(box)->mode == MODE_AUDIT && !is_script))
 		return false;
 
@@ -222,6 +242,7 @@ INLINE bool refuses_exec(const struct linux_binprm *binprm)
 	if (!s)
 		return refuses_unjudged(box, EVENT_EXEC);
 	s->early = true;
+	s->peeks = !is_script; /* Later the program is the script's interpreter. */
 	describe_program(s, (__u64)BPF_CORE_READ(binprm, file));
 	read_filename(s, (__u64)BPF_CORE_READ(binprm, filename));
 	/* Kernels differ in what they call a program that is run from a descriptor. */
@@ -346,6 +367,7 @@ int BPF_PROG(trace_exec, const struct task_struct *task, int old_pid, const stru
 	if (process) {
 		drop_program(relative_of(process, 0)->program);
 		*relative_of(process, 0) = (struct relative){ .pid = process->pid };
+		process->is_launcher = false;
 		process->is_loader = is_bare_loader(task, binprm);
 	}
 

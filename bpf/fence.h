@@ -65,8 +65,11 @@ int cgroup_device(const struct bpf_cgroup_dev_ctx *device)
 	const __u32 pid = current_pid();
 	const __u32 thread = (__u32)bpf_get_current_task_btf()->pid;
 	const struct process *process = bpf_map_lookup_elem(&processes, &pid);
-	const struct sandbox *box = process ? bpf_map_lookup_elem(&sandboxes, &process->sandbox) : NULL;
+	const struct sandbox *box = process ? sandbox_of(process->sandbox) : NULL;
 
+	/* A daemon's is attached above the host's processes too. */
+	if (!box && program_set)
+		return 1;
 	if (box && (terms_of(box)->mode == MODE_AUDIT ||
 		    !(terms_of(box)->baseline & BASELINE_BIT(BASELINE_DEVICES))))
 		return 1;
@@ -127,11 +130,16 @@ ROUTINE int item_at_path(struct scratch *s, __u32 source, __u32 renames)
 	port_copy(key->text, len, text_at(s, path->at));
 	key->text[len] = '/';
 	key->text[len + 1] = 0;
-	key->bits = 8 * (len == path->len ? len + 1 + !!renames : len);
+	key->bits = FENCE_OWNER_BITS + 8 * (len == path->len ? len + 1 + !!renames : len);
+	for (__u32 i = 0; i < TERMS_OWNERS; i++) {
+		key->owner = (__u32)s->owners[i];
 
-	const __u32 *item = bpf_map_lookup_elem(&fence_paths, key);
+		const __u32 *item = bpf_map_lookup_elem(&fence_paths, key);
 
-	return item ? (int)*item : NO_ITEM;
+		if (item)
+			return (int)*item;
+	}
+	return NO_ITEM;
 }
 
 /* By the paths as typed, so a change through a symbolic link is refused without a report. */
@@ -368,8 +376,7 @@ INLINE void report_item(struct sandbox *box, struct scratch *s, __u32 found)
 	const bool kill_failed = kills && !kill_caller();
 	const enum outcome refusal = terms_of(box)->mode == MODE_AUDIT ? OUTCOME_WOULD_DENY : OUTCOME_DENIED;
 
-	count(send_report(s, kills ? OUTCOME_KILLED : refusal, kill_failed) ? &box->counters.reports
-									    : &box->counters.lost);
+	send_report(s, kills ? OUTCOME_KILLED : refusal, kill_failed);
 }
 
 /* The tracepoint also fires for a call that seccomp has refused. */

@@ -7,7 +7,8 @@ enum {
 	FENCE_TESTS = 2,
 	FENCE_CLAUSE_ROOM = 256,
 	FENCE_CLAUSES_A_CALL = 16,
-	FENCE_PATH_ROOM = 256, /* the longest key of a trie */
+	FENCE_PATH_ROOM = 252, /* with its owner, the longest key of a trie */
+	FENCE_OWNER_BITS = 32,
 };
 
 enum fence_comparison {
@@ -55,5 +56,6 @@ struct fence_call {
 /* A path and a slash stand for all below too; with a NUL after that, for a name that only has to stay. */
 struct fence_path {
 	__u32 bits;
+	__u32 owner; /* the low half; see struct terms */
 	char text[FENCE_PATH_ROOM];
 };

@@ -26,15 +26,8 @@ struct {
 INLINE bool cgroup_is_outside(const struct cgroup *cgroup, __u64 sandbox)
 {
 	const struct sandbox *box = bpf_map_lookup_elem(&sandboxes, &sandbox);
-	const struct cgroup *ancestor = NULL;
 
-	if (!box || !cgroup)
-		return false;
-	if ((__u32)BPF_CORE_READ(cgroup, level) >= box->depth)
-		bpf_probe_read_kernel(&ancestor, sizeof(__u64),
-				      (const char *)cgroup + bpf_core_field_offset(struct cgroup, ancestors) +
-					      box->depth * sizeof(__u64));
-	return BPF_CORE_READ(ancestor, kn, id) != sandbox;
+	return box && cgroup && ancestor_id(cgroup, box->depth) != sandbox;
 }
 
 INLINE const struct task_struct *task_of_pid(const struct pid *pid)
@@ -159,6 +152,7 @@ ROUTINE int unix_peer_is_listed(struct scratch *s, __u64 sock_address)
 	const __u64 sandbox = s->sandbox;
 	const struct sandbox *box = bpf_map_lookup_elem(&sandboxes, &sandbox);
 
-	return box && is_listed_socket(s, terms_of(box)->sockets,
-				       (__u64)BPF_CORE_READ((const struct unix_sock *)sock_address, peer));
+	return box && !box->level &&
+	       is_listed_socket(s, terms_of(box)->sockets,
+				(__u64)BPF_CORE_READ((const struct unix_sock *)sock_address, peer));
 }

@@ -201,7 +201,7 @@ INLINE bool try_as_folder(struct sandbox *box, struct scratch *s, __u32 which, e
 	if (!(terms_of(box)->hooked & HOOK_BIT(HOOK_WRITES)))
 		return false;
 	restart_as_write(s, O_CREAT | OPEN_CREATED, 0, route);
-	s->early = true;
+	s->early = s->peeks = true;
 	return try_names(s, (struct naming){ .file = (__u8)(which + 1),
 					     .subject = (__u8)which,
 					     .reach = REACH_CHILDREN,

@@ -11,7 +11,7 @@ INLINE struct sandbox *sandbox_hooking(__u64 hooks)
 {
 	struct sandbox *box = find_sandbox();
 
-	return box && terms_of(box)->hooked & hooks ? box : NULL;
+	return box && (terms_of(box)->hooked & hooks || box->level >= LEVEL_FROZEN) ? box : NULL;
 }
 
 /* Describes a call that succeeds, and has no path or descriptor. */
@@ -99,7 +99,9 @@ INLINE bool try_named_forms(struct scratch *s, enum hook hook, struct naming nam
 /* Tells whether the hook must refuse. */
 INLINE bool end_call(struct sandbox *box, struct scratch *s, bool matched)
 {
-	const bool refused = matched && act(box, s, MEANS_REFUSAL);
+	s->forward = matched;
+
+	const bool refused = act(box, s, MEANS_REFUSAL);
 
 	release_scratch(s);
 	return refused;

@@ -274,7 +274,7 @@ ROUTINE int port_gather_text(struct scratch *s, __u32 source)
 		gather_session(s);
 	} else if (source == TEXT_TYPED_PATH && EVENT_BIT(s->kind) & EVENTS_OPEN) {
 		gather_typed_path(s);
-	} else if (source == TEXT_SERVER_NAMES && knows_names) {
+	} else if (source == TEXT_SERVER_NAMES && guard_state.knows_names) {
 		gather_server_names(s);
 	}
 	return 0;

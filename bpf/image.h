@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "bpf/abi.h"
+#include "bpf/sandbox_abi.h"
 
 enum {
 	ARENA_SLACK =
@@ -47,7 +47,31 @@ struct entry {
 	__u32 alerts;
 };
 
+/* One for each rule of the set, by its place. */
+struct rule_terms {
+	__u64 key;	   /* see struct tally_key */
+	__u64 period;	   /* in nanoseconds; 0 for the sandbox's life */
+	__u32 after;	   /* how many matches pass */
+	__u32 name;	   /* the offset of a text that ends in a NUL */
+	__u16 from, until; /* minutes of the local day; the same if it holds all day */
+	__u8 verdict, escalate;
+	__u8 flags;
+	__u8 priority;
+	__u8 least_level; /* at which it holds */
+	__u8 unused[7];
+};
+
+enum rule_flag {
+	RULE_AUDITS = 1 << 0,
+	RULE_ASKS = 1 << 1,
+	RULE_SEES_ARGUMENTS = 1 << 2,
+};
+
+/* In a NODE_MATCH, beside the verdict that holds if there is no room to weigh it. */
+#define MATCH_IS_WEIGHED 0x80
+
 struct image {
+	__u32 rules, rule_count;
 	__u32 moves[MOVE_COUNT];
 	__u32 report_programs; /* how many relatives' programs a report needs, the process included */
 	__u32 report_environments;

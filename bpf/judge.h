@@ -1,64 +1,12 @@
-/* The steps that every hook takes: find the sandbox, get a scratch, evaluate, act and report. */
+/* The steps that every hook takes in its sandbox: get a scratch, evaluate, act and report. */
 #pragma once
 
 #include "bpf/port.h"
 
 #include "bpf/eval.h"
+#include "bpf/member.h"
 #include "bpf/report.h"
-
-INLINE __u32 current_pid(void)
-{
-	return (__u32)bpf_get_current_task_btf()->tgid;
-}
-
-INLINE void count(__u64 *counter)
-{
-	__sync_fetch_and_add(counter, 1);
-}
-
-struct climb {
-	__u64 found;
-};
-
-static long try_depth(__u32 depth, void *context)
-{
-	struct climb *climb = context;
-	const __u64 depths = guard_state.depths >> (depth & 63);
-
-	if (!(depths & 1))
-		return depths ? TURN_AGAIN : TURN_STOP;
-
-	const __u64 id = bpf_get_current_ancestor_cgroup_id((int)depth);
-
-	if (!id || !bpf_map_lookup_elem(&sandboxes, &id))
-		return id ? TURN_AGAIN : TURN_STOP;
-	climb->found = id;
-	return TURN_STOP;
-}
-
-/* A process belongs to the sandbox in which it was first seen, so leaving the cgroup does not free it. */
-INLINE struct sandbox *find_sandbox(void)
-{
-	const __u32 pid = current_pid();
-	struct process *process = bpf_map_lookup_elem(&processes, &pid);
-	struct climb climb = { 0 };
-
-	if (process && process->sandbox)
-		return bpf_map_lookup_elem(&sandboxes, &process->sandbox);
-	bpf_loop(64, try_depth, &climb, 0);
-	if (!climb.found)
-		return NULL;
-	if (process)
-		process->sandbox = climb.found;
-	return bpf_map_lookup_elem(&sandboxes, &climb.found);
-}
-
-INLINE struct sandbox *sandbox_watching(__u32 events)
-{
-	struct sandbox *box = find_sandbox();
-
-	return box && terms_of(box)->watched & events ? box : NULL;
-}
+#include "bpf/weigh.h"
 
 /* The index of a scratch of the pool that is now the caller's, or -1. */
 ROUTINE int claim_from_pool(void)
@@ -107,7 +55,7 @@ INLINE void restart_event(struct scratch *s, enum event_kind kind)
 {
 	s->kind = (__u16)kind;
 	s->executing = false;
-	s->early = false;
+	s->early = s->peeks = false;
 	s->stage = STAGE_WHOLE;
 	s->route = ROUTE_DIRECT;
 	s->excused_count = 0;
@@ -124,8 +72,15 @@ INLINE struct scratch *begin_event(struct sandbox *box, enum event_kind kind)
 		count(&box->counters.unjudged);
 		return NULL;
 	}
+
+	const struct terms *terms = terms_of(box);
+
 	s->sandbox = box->id;
-	__builtin_memcpy(s->images, terms_of(box)->images, sizeof(s->images));
+	__builtin_memcpy(s->images, terms->images, sizeof(s->images));
+	__builtin_memcpy(s->owners, terms->owners, sizeof(s->owners));
+	s->level = (__u8)box->level;
+	s->unweighed = s->weighed_count = s->escalates = 0;
+	s->request = 0;
 	s->pid = current_pid();
 	restart_event(s, kind);
 	return s;
@@ -136,6 +91,8 @@ INLINE bool refuses_unjudged(const struct sandbox *box, enum event_kind kind)
 {
 	return terms_of(box)->mode == MODE_ENFORCE && terms_of(box)->enforced & EVENT_BIT(kind);
 }
+
+#define FREEZE_PATIENCE (2 * NANOSECONDS_A_SECOND)
 
 /* What a hook can do to an operation. */
 enum means {
@@ -156,7 +113,8 @@ INLINE bool kill_caller(void)
 
 INLINE bool doom_caller(const struct scratch *s)
 {
-	struct process *process = bpf_map_lookup_elem(&processes, &s->pid);
+	const __u32 pid = s->pid;
+	struct process *process = bpf_map_lookup_elem(&processes, &pid);
 
 	if (process)
 		process->doomed = true;
@@ -174,14 +132,34 @@ INLINE void note_refusal(const struct scratch *s)
 	process->refused_call = (__u16)user_registers()->orig_ax;
 }
 
-/* Acts on the verdict, and reports. Tells whether the hook must refuse. A lost report changes no verdict. */
-INLINE bool act(struct sandbox *box, struct scratch *s, enum means means)
+/*
+ * A frozen sandbox may do nothing more, and a killed one dies at its next act, whether or not user space has
+ * seen to its cgroup. Where an act cannot be refused, user space gets a moment to freeze before it costs a
+ * life.
+ */
+ROUTINE int halt(struct scratch *s, __u32 means)
+{
+	const struct sandbox *box = s ? sandbox_of(s->sandbox) : NULL;
+
+	if (!box || means == MEANS_NONE)
+		return false;
+	if (box->level == LEVEL_KILLED ||
+	    (means == MEANS_SIGNAL && bpf_ktime_get_boot_ns() - box->raised > FREEZE_PATIENCE))
+		means == MEANS_REFUSAL_ONLY ? doom_caller(s) : kill_caller();
+	return true;
+}
+
+/* Tells whether the hook must refuse. A lost report changes no verdict. */
+INLINE bool carry_out(struct sandbox *box, struct scratch *s, enum means means)
 {
 	enum outcome outcome = OUTCOME_ALLOWED;
 	bool kill_failed = false;
 
-	if (!s->forward)
+	/* While one release takes over from another, the old programs must not pass a proof for the new. */
+	if (box->kind == SANDBOX_PROOF && guard_state.program_set != program_set)
 		return false;
+	if (s->escalates)
+		escalate(s);
 	if (s->verdict == VERDICT_ALLOW || means == MEANS_NONE) {
 		outcome = OUTCOME_ALLOWED;
 	} else if (terms_of(box)->mode == MODE_AUDIT) {
@@ -195,13 +173,22 @@ INLINE bool act(struct sandbox *box, struct scratch *s, enum means means)
 	if (means != MEANS_SIGNAL && outcome != OUTCOME_ALLOWED &&
 	    (outcome != OUTCOME_WOULD_DENY || s->stage >= STAGE_BEFORE))
 		note_refusal(s);
-	count(send_report(s, outcome, kill_failed) ? &box->counters.reports : &box->counters.lost);
+	send_report(s, outcome, kill_failed);
 	return outcome == OUTCOME_DENIED || outcome == OUTCOME_KILLED;
+}
+
+/* Acts on the verdict and the level, and reports. Tells whether the hook must refuse. */
+INLINE bool act(struct sandbox *box, struct scratch *s, enum means means)
+{
+	const bool refused = s->forward && carry_out(box, s, means);
+
+	return (s->level >= LEVEL_FROZEN && halt(s, means)) || refused;
 }
 
 INLINE bool judge(struct sandbox *box, struct scratch *s, enum means means)
 {
 	evaluate(s);
+	settle(s);
 	return act(box, s, means);
 }
 

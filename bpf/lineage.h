@@ -69,7 +69,7 @@ INLINE struct process *own_process(struct sandbox *box)
 
 	if (process)
 		return process;
-	process = remember_process(pid, &stranger, box->id);
+	process = remember_process(pid, &stranger, box->id < HOST_ID ? box->id : 0);
 	if (process)
 		relative_of(process, 0)->pid = pid;
 	else
@@ -148,7 +148,10 @@ int BPF_PROG(trace_exit, const struct task_struct *task)
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(track_exit, const struct task_struct *task)
 {
-	if (is_last_thread(task))
-		forget_process((__u32)task->tgid);
+	if (!is_last_thread(task))
+		return 0;
+	forget_process((__u32)task->tgid);
+	if ((__u32)task->tgid == guard_state.daemon_pid)
+		guard_state.daemon_pid = 0;
 	return 0;
 }

@@ -53,7 +53,7 @@ INLINE bool try_as_program(const struct sandbox *box, struct scratch *s, __u64 f
 	restart_event(s, EVENT_EXEC);
 	s->stage = STAGE_BEFORE;
 	s->route = ROUTE_MAPPING;
-	s->early = !is_program;
+	s->early = s->peeks = !is_program;
 	describe_program(s, file);
 	if (is_program)
 		inherit_arguments(s, relative_of(process, 0)->program);
@@ -74,7 +74,7 @@ INLINE bool refuses_mapping(enum hook hook, const struct file *file, __u64 prote
 		protection & PROT_EXEC || (protection & PROT_READ && task->personality & READ_IMPLIES_EXEC);
 	const bool runs = file && executable && file != BPF_CORE_READ(task, mm, exe_file);
 	const __u64 calls = BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) ? 0 : HOOK_BIT(hook);
-	struct sandbox *box = runs || judges_mappings
+	struct sandbox *box = runs || guard_state.judges_mappings
 				      ? sandbox_hooking(calls | (runs ? HOOK_BIT(HOOK_PROGRAMS) : 0))
 				      : NULL;
 

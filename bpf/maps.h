@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/scratch.h"
-#include "bpf/state.h"
+#include "bpf/send.h"
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
@@ -11,11 +11,7 @@ const volatile __u32 arena_mask = 0;
 const volatile __u64 boot_time = 0; /* nanoseconds since 1970 */
 
 const volatile bool has_hooks = false;
-/* Whether hooks that every process passes often have to look for its sandbox. */
-const volatile bool judges_sends = false;
-const volatile bool judges_mappings = false;
-/* Whether DNS answers are watched. If not, the names of an address are unknown. */
-const volatile bool knows_names = false;
+const volatile __u64 program_set = 0; /* 0 unless they are a daemon's */
 const volatile struct {
 	__u32 protection, flags;
 } mmap_places = { 0 };
@@ -101,8 +97,3 @@ struct {
 	__type(key, struct home_key);
 	__type(value, struct home);
 } homes SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 2 << 20);
-} reports SEC(".maps");

@@ -209,12 +209,17 @@ static long climb_to_home(__u32 turn, void *context)
 	struct homing *homing = &s->homing;
 	const struct dentry *dentry = (const struct dentry *)homing->dentry;
 	const struct inode *inode = BPF_CORE_READ(dentry, d_inode);
-	struct home_key key = { .index = homing->index++ };
+	struct home_key key = { .owner = s->owners[masked(homing->owner, 1)], .index = homing->index++ };
 	const struct home *home = NULL;
 
 	if (may_be_homed(inode)) {
 		key.file = file_key_of(inode);
 		home = bpf_map_lookup_elem(&homes, &key);
+		if (!home && !homing->owner && s->owners[1]) {
+			homing->owner = 1;
+			homing->index = 0;
+			return TURN_AGAIN;
+		}
 	}
 	if (home && home->mounts && home->mounts == s->places[masked(homing->place, 1)].mounts) {
 		homing->is_allowed = true; /* That is the name which was used. */
@@ -235,7 +240,7 @@ static long climb_to_home(__u32 turn, void *context)
 		return TURN_STOP;
 	}
 	homing->dentry = parent;
-	homing->index = 0;
+	homing->index = homing->owner = 0;
 	return TURN_AGAIN;
 }
 
@@ -265,9 +270,12 @@ ROUTINE int may_have_home(struct scratch *s, __u32 which)
 	if (!may_be_homed(inode))
 		return false;
 
-	const struct home_key key = { .file = file_key_of(inode) };
+	struct home_key key = { .owner = s->owners[0], .file = file_key_of(inode) };
 
-	return bpf_map_lookup_elem(&homes, &key) != NULL;
+	if (bpf_map_lookup_elem(&homes, &key))
+		return true;
+	key.owner = s->owners[1];
+	return key.owner && bpf_map_lookup_elem(&homes, &key);
 }
 
 /* Sets tried[] to the next home of the place in hand. Tells whether there was one. */
@@ -317,10 +325,17 @@ ROUTINE int swap_neutral(struct scratch *s, __u32 neutral)
 	return apply_names(s);
 }
 
+/* Whether some rule matches, before any is weighed. */
+INLINE bool stirs(struct scratch *s)
+{
+	evaluate(s);
+	return s->verdict != VERDICT_ALLOW || s->unweighed;
+}
+
 INLINE bool matches(struct scratch *s)
 {
 	evaluate(s);
-	return s->verdict != VERDICT_ALLOW;
+	return settle(s);
 }
 
 /* For an event that has matched: would it not, under a name that means nothing? */
@@ -349,9 +364,11 @@ ROUTINE int try_homes(struct scratch *s, __u32 which)
 	s->route = route == ROUTE_DIRECT ? ROUTE_ALIAS : route;
 	for (__u32 turn = 1; turn <= NAMES_MOST && next_home(s, turn == NAMES_MOST); turn++) {
 		apply_names(s);
-		if (!matches(s))
-			homing->is_allowed = true;
-		else if (s->naming.moved || matches_by_name(s))
+
+		const bool stirred = stirs(s);
+
+		homing->is_allowed |= s->verdict == VERDICT_ALLOW;
+		if (stirred && (s->naming.moved || matches_by_name(s)))
 			return true;
 	}
 	if (homing->is_other && !homing->is_allowed && !s->naming.only_by_name && matches(s))
@@ -369,7 +386,7 @@ ROUTINE int try_used(struct scratch *s)
 	try_used_names(s);
 	apply_names(s);
 	s->homing.place = s->naming.subject;
-	return matches(s) && (!s->naming.only_by_name || matches_by_name(s));
+	return stirs(s) && (s->naming.only_by_name ? matches_by_name(s) : settle(s));
 }
 
 /* Tells whether an enforced rule matches the event under any names of its places, as `naming` uses them. */

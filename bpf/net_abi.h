@@ -1,12 +1,9 @@
 /* What user space tells the programs that hold a profile's network, and how both tell addresses apart. */
 #pragma once
 
-#include "bpf/abi.h"
+#include "bpf/sandbox_abi.h"
 
 #define NET_INLINE static inline __attribute__((always_inline))
-
-/* In a match: `rule` is an enum net_refusal. */
-#define IMAGE_NETWORK (IMAGE_BASELINE + 1)
 
 /* A report has the server's address, and in TEXT_FD_NAME its name or the one that was asked. */
 enum net_refusal {
@@ -16,12 +13,14 @@ enum net_refusal {
 	NET_REFUSED_QUESTION, /* something else than a plain question went to a resolver */
 	NET_REFUSED_POSING,   /* a packet from a resolver's address and port */
 	NET_REFUSED_CLIENT,
+	NET_REFUSED_LEVEL,
 	NET_REFUSALS,
 };
 
 enum {
 	NET_TCP = 1 << 0,
 	NET_UDP = 1 << 1,
+	NET_RESTRICTED = 1 << 2, /* beside these in a service: it is one of network.restricted */
 	NET_SERVICES = 256,
 	NET_SERVICE_WORDS = NET_SERVICES / 64,
 	NET_SEARCH_DOMAINS = 16,
@@ -55,34 +54,32 @@ struct net_services {
 	__u64 words[NET_SERVICE_WORDS];
 };
 
-/* Stored with the sandbox's cgroup. */
-struct net_sandbox {
-	__u64 id;    /* 0 until all its entries are in place */
-	__u32 level; /* the depth of its cgroup */
+/* Keyed by a digest of all its entries, so sandboxes share it, and a reload finds it again. */
+struct net_policy {
 	__u32 service_count;
-	__u8 confines; /* if not, answers are only watched */
-	__u8 enforces; /* it confines, and not in audit mode */
+	__u32 names_digest; /* what an answer has opened stays open while the listed names are the same */
+	__u8 confines;	    /* if not, answers are only watched */
 	__u8 lists_names;
+	__u8 has_restricted;
 	__u8 unused[5];
-	struct net_services anywhere; /* of the entries for `*` */
+	struct net_services anywhere;	/* of the entries for `*` */
+	struct net_services restricted; /* those with NET_RESTRICTED */
 	struct net_service services[NET_SERVICES];
-	struct {
-		__u64 digest, time;
-	} last_refused; /* question: a resolver library asks several times for one lookup */
 };
 
 enum net_list {
 	NET_LIST_ALLOW,
 	NET_LIST_LISTEN,
 	NET_LIST_RESOLVERS,
-	NET_LIST_MACHINE, /* its own addresses at start */
+	NET_LIST_MACHINE,    /* its own addresses at start */
+	NET_LIST_RESTRICTED, /* has no ranges of its own, but services among those of NET_LIST_ALLOW */
 };
 
 /* A trie gives only the longest range, so the value of each has the services of those around it too. */
 struct net_range_key {
 	__u32 bits;
 	__u16 list, is_ipv4;
-	__u64 sandbox;
+	__u64 policy;
 	__u64 address[2]; /* in network order */
 };
 
@@ -96,7 +93,7 @@ struct dns_name {
 } __attribute__((aligned(8)));
 
 struct net_name_key {
-	__u64 sandbox;
+	__u64 policy;
 	struct dns_name name;
 };
 
@@ -114,7 +111,7 @@ struct net_name {
 struct net_grant_key {
 	__u64 sandbox;
 	struct net_address address;
-	__u64 service;
+	__u32 service, names_digest;
 };
 
 enum net_scope {
@@ -199,5 +196,5 @@ NET_INLINE enum net_scope net_scope_of(struct net_address address)
 	return embedded > scope ? embedded : scope;
 }
 
-_Static_assert(sizeof(struct net_sandbox) == 2120, "hidden padding");
+_Static_assert(sizeof(struct net_policy) == 2128, "hidden padding");
 _Static_assert(sizeof(struct net_range_key) == 32, "hidden padding");

@@ -24,30 +24,36 @@ NET_INLINE struct net_note *note_caller(struct bpf_sock *sock)
 }
 
 /* getaddrinfo() connects a UDP socket to each of its results to sort them, and sends nothing. */
-NET_ROUTINE int may_be_sorting(const struct net_end *peer)
+NET_ROUTINE int may_be_sorting(const struct net_view *box, const struct net_end *peer)
 {
+	if (!box)
+		return 0;
+
 	if (!peer || peer->transport != NET_UDP)
 		return false;
 
 	const struct net_end stream = { peer->address, peer->port, NET_TCP };
 
-	return !peer->port || peer->port == LAST_PORT || is_admitted(NET_LIST_ALLOW, &stream) ||
-	       names_of(peer->address);
+	return !peer->port || peer->port == LAST_PORT || is_admitted(box, NET_LIST_ALLOW, &stream) ||
+	       names_of(box, peer->address);
 }
 
-NET_ROUTINE int owner_for_call(struct bpf_sock_addr *call, const struct net_end *peer)
+NET_ROUTINE int owner_for_call(const struct net_view *box, struct bpf_sock_addr *call,
+			       const struct net_end *peer)
 {
+	if (!box)
+		return 0;
+
 	if (!peer)
 		return OWNER_OUTSIDER;
 
 	const struct net_end from = { .address = peer->address };
 
-	return owner_of(call, &from, peer);
+	return owner_of(box, call, &from, peer);
 }
 
 NET_INLINE enum net_verdict judge_call(struct bpf_sock_addr *call, struct net_address address, bool connects)
 {
-	const struct net_sandbox *box = this_sandbox();
 	const __u32 protocol = WORD(call->protocol);
 	const struct net_end peer = {
 		.address = net_destination(address),
@@ -56,41 +62,45 @@ NET_INLINE enum net_verdict judge_call(struct bpf_sock_addr *call, struct net_ad
 			     : protocol == IPPROTO_UDP				  ? NET_UDP
 										  : 0,
 	};
+	struct net_view view;
+	const struct net_view *box = &view;
 
-	if (!box->id)
+	if (!find_view(call->sk, &view))
 		return NET_PASS;
 
 	struct net_note *note = note_caller(call->sk);
 
 	if (!note) {
-		count_unjudged();
-		return refusal_verdict();
+		count_unjudged(box);
+		return refusal_verdict(box);
 	}
+	if (box->level >= LEVEL_ISOLATED)
+		return refuse_peer(box, note, NET_REFUSED_LEVEL, &peer);
 	note->met_own_server = false;
 	note->resolver.port = 0;
-	if (is_resolver(&peer)) {
+	if (is_resolver(box, &peer)) {
 		int timeout = RESOLVER_TIMEOUT_MS;
 
 		note->resolver = peer;
 		if (peer.transport == NET_UDP || !box->confines)
 			return NET_PASS;
 		if (!box->lists_names)
-			return refuse_peer(note, NET_REFUSED_QUESTION, &peer);
+			return refuse_peer(box, note, NET_REFUSED_QUESTION, &peer);
 		if (box->enforces)
 			bpf_setsockopt(call, IPPROTO_TCP, TCP_USER_TIMEOUT, &timeout, sizeof(timeout));
 		return NET_PASS;
 	}
-	if (!box->confines || !peer.transport || may_reach(bpf_get_socket_cookie(call), &peer))
+	if (!box->confines || !peer.transport || may_reach(box, bpf_get_socket_cookie(call), &peer))
 		return NET_PASS;
 
 	const bool is_loopback = net_is_loopback(peer.address);
 
-	if (is_loopback || is_in_list(NET_LIST_MACHINE, &peer)) {
+	if (is_loopback || is_in_list(box, NET_LIST_MACHINE, &peer)) {
 		/* A datagram's own packet tells best whom it is for, and its refusal reaches the caller. */
 		if (peer.transport == NET_UDP)
 			return NET_PASS;
 
-		const enum net_owner owner = owner_for_call(call, &peer);
+		const enum net_owner owner = owner_for_call(box, call, &peer);
 
 		if (owner == OWNER_SANDBOX) {
 			note->met_own_server = true;
@@ -103,12 +113,12 @@ NET_INLINE enum net_verdict judge_call(struct bpf_sock_addr *call, struct net_ad
 				bpf_set_retval(-ECONNREFUSED);
 			else
 				note->told = peer;
-			return refusal_verdict();
+			return refusal_verdict(box);
 		}
 	}
-	if (connects && may_be_sorting(&peer))
+	if (connects && may_be_sorting(box, &peer))
 		return NET_PASS;
-	return refuse_peer(note, NET_REFUSED_ADDRESS, &peer);
+	return refuse_peer(box, note, NET_REFUSED_ADDRESS, &peer);
 }
 
 /* The verifier has to see that the result is one of the two. */
@@ -144,7 +154,8 @@ int net_send6(struct bpf_sock_addr *call)
 /* Any address may be bound: who gets in is decided on arrival. */
 NET_INLINE int note_bind(struct bpf_sock_addr *call)
 {
-	struct net_note *note = note_caller(call->sk);
+	struct net_view box;
+	struct net_note *note = find_view(call->sk, &box) ? note_caller(call->sk) : NULL;
 
 	if (note)
 		note->is_bound = true;
@@ -166,6 +177,9 @@ int net_bind6(struct bpf_sock_addr *call)
 SEC("cgroup/sock_create")
 int net_create(struct bpf_sock *sock)
 {
-	note_caller(sock);
+	struct net_view box;
+
+	if (find_view(sock, &box))
+		note_caller(sock);
 	return NET_PASS;
 }

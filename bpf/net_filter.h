@@ -12,9 +12,13 @@ enum {
 	OWN_DATAGRAM_SECONDS = 2,
 };
 
-NET_ROUTINE int owner_for_packet(struct __sk_buff *skb, const struct net_end *from, const struct net_end *to)
+NET_ROUTINE int owner_for_packet(const struct net_view *box, struct __sk_buff *skb,
+				 const struct net_end *from, const struct net_end *to)
 {
-	return from && to ? (int)owner_of(skb, from, to) : OWNER_OUTSIDER;
+	if (!box)
+		return 0;
+
+	return from && to ? (int)owner_of(box, skb, from, to) : OWNER_OUTSIDER;
 }
 
 /* Packets leave after address translation. This is the peer that the socket asked for. */
@@ -27,68 +31,80 @@ NET_INLINE struct net_end peer_of(const struct bpf_sock *sock)
 	return peer;
 }
 
-NET_INLINE enum net_verdict send_segment(struct __sk_buff *skb, struct net_packet *packet)
+NET_INLINE enum net_verdict send_segment(const struct net_view *box, struct __sk_buff *skb,
+					 struct net_packet *packet)
 {
 	struct bpf_sock *sock = socket_of(skb);
 
 	if (!sock)
-		return refusal_verdict();
+		return refusal_verdict(box);
 
 	const struct net_end peer = peer_of(sock);
 
-	if (is_resolver(&peer)) {
+	if (is_resolver(box, &peer)) {
 		packet->to = peer;
-		return send_segment_to_resolver(skb, packet);
+		return send_segment_to_resolver(box, skb, packet);
 	}
-	if ((packet->flags & (TCP_SYN | TCP_ACK)) != TCP_SYN || !this_sandbox()->confines ||
-	    is_admitted(NET_LIST_ALLOW, &peer))
+
+	const bool opens = (packet->flags & (TCP_SYN | TCP_ACK)) == TCP_SYN;
+
+	/* Above normal every segment is judged, so that connections which are open are cut too. */
+	if (!box->confines || (!opens && !box->level))
 		return NET_PASS;
 
 	struct net_note *note = note_of(sock);
 
+	/* It is noted now, since what an answer has opened may run out before the level is raised. */
+	if (note && opens)
+		note->spared_by =
+			box->has_restricted && is_admitted(box, NET_LIST_RESTRICTED, &peer) ? box->policy : 0;
+	if ((!opens && note && box->policy && note->spared_by == box->policy) || is_allowed(box, &peer))
+		return NET_PASS;
 	if (note && skb->ifindex == LOOPBACK_DEVICE) {
-		const enum net_owner owner = owner_for_packet(skb, &packet->from, &packet->to);
+		const enum net_owner owner = owner_for_packet(box, skb, &packet->from, &packet->to);
 
 		/* The server has just closed, or an earlier connection of these ports lingers. */
 		if (owner == OWNER_SANDBOX || (owner == OWNER_NOBODY && note->met_own_server))
 			return NET_PASS;
 	}
-	return refuse_peer(note, NET_REFUSED_ADDRESS, &peer);
+	return refuse_peer(box, note, NET_REFUSED_ADDRESS, &peer);
 }
 
-NET_ROUTINE int send_datagram(struct __sk_buff *skb, struct net_packet *packet)
+NET_ROUTINE int send_datagram(const struct net_view *box, struct __sk_buff *skb, struct net_packet *packet)
 {
-	const struct net_sandbox *box = this_sandbox();
+	if (!box)
+		return 0;
+
 	struct net_note *note = note_of_packet(skb);
 	const __u64 socket = bpf_get_socket_cookie(skb);
 
 	if (!packet || !note)
-		return refusal_verdict();
+		return refusal_verdict(box);
 	/* Docker translates the port of its resolver. */
 	if (note->resolver.port && same_address(&note->resolver, &packet->to) && !packet->to.address.high &&
 	    packet->to.address.low == (NET_MAPPED | NET_IPV4(127, 0, 0, 11)))
 		packet->to.port = DNS_PORT;
-	if (is_resolver(&packet->to))
-		return send_datagram_to_resolver(skb, packet);
+	if (is_resolver(box, &packet->to))
+		return send_datagram_to_resolver(box, skb, packet);
 	if (!box->confines)
 		return NET_PASS;
 
 	const enum net_owner owner = skb->ifindex == LOOPBACK_DEVICE
-					     ? owner_for_packet(skb, &packet->from, &packet->to)
+					     ? owner_for_packet(box, skb, &packet->from, &packet->to)
 					     : OWNER_OUTSIDER;
 
 	if (owner == OWNER_SANDBOX) {
-		open_flow(0, &packet->from);
+		open_flow(box, 0, &packet->from);
 		return NET_PASS;
 	}
-	if (may_reach(socket, &packet->to))
+	if (may_reach(box, socket, &packet->to))
 		return NET_PASS;
 	/* As when a server answers a client that has gone. */
 	if (owner == OWNER_NOBODY)
 		return box->enforces ? NET_DROP_QUIETLY : NET_PASS;
 	if (!box->enforces)
-		open_flow(socket, &packet->to);
-	return refuse_peer(note, NET_REFUSED_ADDRESS, &packet->to);
+		open_flow(box, socket, &packet->to);
+	return refuse_peer(box, note, NET_REFUSED_ADDRESS, &packet->to);
 }
 
 NET_INLINE bool is_local_ping(const struct __sk_buff *skb, const struct net_packet *packet)
@@ -97,61 +113,76 @@ NET_INLINE bool is_local_ping(const struct __sk_buff *skb, const struct net_pack
 	       !packet->has_options && skb->ifindex == LOOPBACK_DEVICE && net_is_loopback(packet->to.address);
 }
 
-NET_INLINE enum net_verdict judge_departure(struct __sk_buff *skb)
+NET_INLINE enum net_verdict judge_departure(const struct net_view *box, struct __sk_buff *skb)
 {
-	const struct net_sandbox *box = this_sandbox();
 	const struct bpf_sock *sock = socket_of(skb);
 	struct net_packet packet = { 0 };
 
-	if (!box->id || !sock)
+	if (!sock)
 		return NET_PASS;
 	read_packet(skb, &packet);
+	if (box->level >= LEVEL_ISOLATED)
+		return refuse_peer(box, note_of_packet(skb), NET_REFUSED_LEVEL, &packet.to);
 	/* A raw socket writes its own headers. */
 	if (!packet.to.transport || packet.has_options || sock->type == SOCK_RAW) {
 		if (!box->confines || is_local_ping(skb, &packet))
 			return NET_PASS;
-		return refuse_peer(note_of_packet(skb), NET_REFUSED_PROTOCOL, &packet.to);
+		return refuse_peer(box, note_of_packet(skb), NET_REFUSED_PROTOCOL, &packet.to);
 	}
-	if (box->confines && is_resolver(&packet.from) &&
-	    refuse_peer(note_of_packet(skb), NET_REFUSED_POSING, &packet.from) == NET_DROP)
+	if (box->confines && is_resolver(box, &packet.from) &&
+	    refuse_peer(box, note_of_packet(skb), NET_REFUSED_POSING, &packet.from) == NET_DROP)
 		return NET_DROP;
-	return packet.to.transport == NET_TCP ? send_segment(skb, &packet) : send_datagram(skb, &packet);
+	return packet.to.transport == NET_TCP ? send_segment(box, skb, &packet)
+					      : send_datagram(box, skb, &packet);
 }
 
 SEC("cgroup_skb/egress")
 int net_egress(struct __sk_buff *skb)
 {
-	return (int)masked(judge_departure(skb), NET_PASS | NET_DROP_QUIETLY);
+	const struct bpf_sock *sock = socket_of(skb);
+	struct net_view box;
+
+	if (!sock || !find_view(sock, &box))
+		return NET_PASS;
+	return (int)masked(judge_departure(&box, skb), NET_PASS | NET_DROP_QUIETLY);
 }
 
-NET_ROUTINE int is_from_sandbox(struct __sk_buff *skb, const struct net_packet *packet)
+NET_ROUTINE int is_from_sandbox(const struct net_view *box, struct __sk_buff *skb,
+				const struct net_packet *packet)
 {
+	if (!box)
+		return 0;
+
 	if (!packet || skb->ingress_ifindex != LOOPBACK_DEVICE)
 		return false;
 
-	const enum net_owner owner = owner_for_packet(skb, &packet->to, &packet->from);
+	const enum net_owner owner = owner_for_packet(box, skb, &packet->to, &packet->from);
 
 	if (owner != OWNER_NOBODY)
 		return owner == OWNER_SANDBOX;
 
-	const __u64 *sent = find_flow(0, &packet->from);
+	const __u64 *sent = find_flow(box, 0, &packet->from);
 
 	return sent && *sent + OWN_DATAGRAM_SECONDS * SECONDS > bpf_ktime_get_boot_ns();
 }
 
 /* Outsiders choose how often they try, so each socket reports one. */
-NET_ROUTINE int judge_client(struct __sk_buff *skb, const struct net_packet *packet)
+NET_ROUTINE int judge_client(const struct net_view *box, struct __sk_buff *skb,
+			     const struct net_packet *packet)
 {
+	if (!box)
+		return 0;
+
 	if (!packet)
-		return refusal_verdict();
-	if (is_from_sandbox(skb, packet))
+		return refusal_verdict(box);
+	if (is_from_sandbox(box, skb, packet))
 		return NET_PASS;
 
 	const bool is_udp = packet->to.transport == NET_UDP;
-	const bool is_listed = is_admitted(NET_LIST_LISTEN, &packet->to);
+	const bool is_listed = !box->level && is_admitted(box, NET_LIST_LISTEN, &packet->to);
 
-	if (is_udp && (is_listed || !this_sandbox()->enforces))
-		open_flow(bpf_get_socket_cookie(skb), &packet->from);
+	if (is_udp && (is_listed || !box->enforces))
+		open_flow(box, bpf_get_socket_cookie(skb), &packet->from);
 	if (is_listed)
 		return NET_PASS;
 
@@ -159,45 +190,52 @@ NET_ROUTINE int judge_client(struct __sk_buff *skb, const struct net_packet *pac
 
 	if (note && !note->told_of_client && (!is_udp || note->is_bound)) {
 		note->told_of_client = true;
-		report_ends(note, NET_REFUSED_CLIENT, &packet->to, &packet->from);
+		report_ends(box, note, NET_REFUSED_CLIENT, &packet->to, &packet->from);
 	}
-	return refusal_verdict();
+	return refusal_verdict(box);
 }
 
-NET_INLINE enum net_verdict judge_arrival(struct __sk_buff *skb)
+NET_INLINE enum net_verdict judge_arrival(const struct net_view *box, struct __sk_buff *skb)
 {
-	const struct net_sandbox *box = this_sandbox();
 	struct bpf_sock *sock = socket_of(skb);
 	const bool is_local = skb->ingress_ifindex == LOOPBACK_DEVICE;
 	struct net_packet packet = { 0 };
 
-	if (!box->id || !sock)
+	if (!sock)
 		return NET_PASS;
+	if (box->level >= LEVEL_ISOLATED)
+		return NET_DROP;
 	read_packet(skb, &packet);
 	if (!packet.to.transport || sock->type == SOCK_RAW)
 		return is_local && (packet.protocol == IPPROTO_ICMP || packet.protocol == IPPROTO_ICMPV6)
 			       ? NET_PASS
-			       : refusal_verdict();
+			       : refusal_verdict(box);
 	if (packet.to.transport == NET_TCP) {
 		/* With SYN cookies, a listener takes a connection whose first segment it never saw. */
 		if ((packet.flags & (TCP_SYN | TCP_ACK)) == TCP_SYN ||
 		    (sock->state == BPF_TCP_LISTEN && !is_local))
-			return box->confines ? judge_client(skb, &packet) : NET_PASS;
-		return is_resolver(&packet.from) ? receive_segment_from_resolver(skb, &packet) : NET_PASS;
+			return box->confines ? judge_client(box, skb, &packet) : NET_PASS;
+		return is_resolver(box, &packet.from) ? receive_segment_from_resolver(box, skb, &packet)
+						      : NET_PASS;
 	}
-	if (is_resolver(&packet.from)) {
+	if (is_resolver(box, &packet.from)) {
 		const struct net_note *note = note_of(sock);
 
 		if (note && note->has_asked)
-			return receive_datagram_from_resolver(skb, &packet);
+			return receive_datagram_from_resolver(box, skb, &packet);
 	}
-	if (!box->confines || find_flow(bpf_get_socket_cookie(skb), &packet.from))
+	if (!box->confines || find_flow(box, bpf_get_socket_cookie(skb), &packet.from))
 		return NET_PASS;
-	return judge_client(skb, &packet);
+	return judge_client(box, skb, &packet);
 }
 
 SEC("cgroup_skb/ingress")
 int net_ingress(struct __sk_buff *skb)
 {
-	return (int)masked(judge_arrival(skb), NET_PASS);
+	const struct bpf_sock *sock = socket_of(skb);
+	struct net_view box;
+
+	if (!sock || !find_view(sock, &box))
+		return NET_PASS;
+	return (int)masked(judge_arrival(&box, skb), NET_PASS);
 }

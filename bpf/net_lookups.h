@@ -10,7 +10,13 @@ enum {
 	GRANT_SECONDS_MOST = 24 * 60 * 60,
 	QUESTION_SECONDS = 60,
 	REPEAT_SECONDS = 10,
+	REFUSALS_KEPT = 64,
 };
+
+/* By sandbox, modulo the size: a resolver library asks several times for one lookup. */
+static struct refused_question {
+	__u64 digest, time;
+} last_refused[REFUSALS_KEPT];
 
 struct work_frame {
 	__u64 index;
@@ -76,24 +82,31 @@ static long suffix_step(__u32 turn, void *frame)
  */
 NET_ROUTINE int match_name(__u32 index)
 {
-	const struct net_sandbox *box = this_sandbox();
 	struct work_frame frame = { index };
 	struct net_work *work = work_at(index);
-	__u64 any = 0;
+	__u64 allowed = 0;
+	__u64 spared = 0;
 
 	if (!work)
 		return false;
 	__builtin_memset(&work->opening, 0, sizeof(work->opening));
-	work->opening.of_public = box->anywhere;
-	work->suffix.sandbox = box->id;
+
+	const struct net_policy *policy = policy_of(&work->box);
+
+	if (!policy)
+		return false;
+	work->opening.of_public = policy->anywhere;
+	work->suffix.policy = work->box.policy;
 	work->stem_count = work->stems_done = work->stem_at = 0;
 	work->stem_len = work->message.name_len;
 	bpf_loop((NET_SEARCH_DOMAINS + 1) * DNS_NAME_ROOM, suffix_step, &frame, 0);
 	if (work->message.is_odd)
 		__builtin_memset(&work->opening, 0, sizeof(work->opening));
-	for (__u32 i = 0; i < NET_SERVICE_WORDS; i++)
-		any |= work->opening.of_public.words[i];
-	return any != 0;
+	for (__u32 i = 0; i < NET_SERVICE_WORDS; i++) {
+		allowed |= work->opening.of_public.words[i] & ~policy->restricted.words[i];
+		spared |= work->opening.of_public.words[i] & policy->restricted.words[i];
+	}
+	return (allowed || work->box.lists_all) && (spared || !work->box.level);
 }
 
 static long digest_step(__u32 at, void *frame)
@@ -126,7 +139,6 @@ NET_INLINE void digest_stem(struct net_work *work, __u32 index, __u32 len)
  */
 NET_ROUTINE int is_new_refusal(__u32 index, __u32 pid)
 {
-	struct net_sandbox *box = this_sandbox();
 	struct net_work *work = work_at(index);
 	const __u64 now = bpf_ktime_get_boot_ns();
 
@@ -137,18 +149,19 @@ NET_ROUTINE int is_new_refusal(__u32 index, __u32 pid)
 		digest_stem(work, index, work->message.name_len);
 
 	const __u64 digest = work->digest + pid;
+	struct refused_question *last = &last_refused[masked(work->box.id, REFUSALS_KEPT - 1)];
 
-	if (box->last_refused.digest == digest && now - box->last_refused.time < REPEAT_SECONDS * SECONDS)
+	if (last->digest == digest && now - last->time < REPEAT_SECONDS * SECONDS)
 		return false;
-	box->last_refused.digest = digest;
-	box->last_refused.time = now;
+	last->digest = digest;
+	last->time = now;
 	return true;
 }
 
 /* The caller has set the socket, and `server`. */
 NET_INLINE void complete_question(struct net_work *work)
 {
-	work->question.sandbox = this_sandbox()->id;
+	work->question.sandbox = work->box.id;
 	work->question.resolver = work->server.address;
 	work->question.id = work->message.id;
 	work->question.type = work->message.type;
@@ -158,19 +171,19 @@ NET_INLINE void complete_question(struct net_work *work)
 /* Judges the work's message, reports a refusal, and gives the verdict. */
 NET_ROUTINE int judge_question(__u32 index, struct net_note *note)
 {
-	const struct net_sandbox *box = this_sandbox();
 	struct net_work *work = work_at(index);
 
 	if (!work || !note)
-		return refusal_verdict();
+		return NET_DROP;
 
+	const struct net_view *box = &work->box;
 	const enum dns_form form = dns_read_question(&work->message);
 
 	if (form == DNS_MALFORMED)
-		return box->confines ? refuse_peer(note, NET_REFUSED_QUESTION, &work->server) : NET_PASS;
+		return box->confines ? refuse_peer(box, note, NET_REFUSED_QUESTION, &work->server) : NET_PASS;
 	if (box->confines && (!match_name(index) || form != DNS_PLAIN)) {
 		if (form != DNS_PLAIN) {
-			refuse_peer(note, NET_REFUSED_QUESTION, &work->server);
+			refuse_peer(box, note, NET_REFUSED_QUESTION, &work->server);
 		} else if (!work->opening.is_quiet && is_new_refusal(index, note->pid)) {
 			work->refusal = NET_REFUSED_NAME;
 			send_report(index, note);
@@ -210,17 +223,15 @@ static long grant_step(__u32 service, void *frame)
 
 NET_ROUTINE int name_address(__u32 index, __u64 high, __u64 low)
 {
-	const struct address_name_key key = { this_sandbox()->id, high, low };
 	const struct net_work *work = work_at(index);
 
 	if (work)
-		note_address_name(&key, &work->name);
+		note_address_name(&(struct address_name_key){ work->box.id, high, low }, &work->name);
 	return 0;
 }
 
 NET_ROUTINE int open_address(__u32 index, __u32 place)
 {
-	const struct net_sandbox *box = this_sandbox();
 	struct work_frame frame = { index };
 	struct net_work *work = work_at(index);
 
@@ -233,10 +244,11 @@ NET_ROUTINE int open_address(__u32 index, __u32 place)
 	name_address(index, address.high, address.low);
 	if (scope == NET_FORBIDDEN)
 		return 0;
-	work->grant.sandbox = box->id;
+	work->grant.sandbox = work->box.id;
+	work->grant.names_digest = work->box.names_digest;
 	work->grant.address = address;
 	work->grants_private = scope == NET_PRIVATE;
-	bpf_loop(box->service_count, grant_step, &frame, 0);
+	bpf_loop(work->box.service_count, grant_step, &frame, 0);
 	return 0;
 }
 

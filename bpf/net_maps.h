@@ -3,7 +3,7 @@
 
 #include "bpf/dns.h"
 #include "bpf/net_names.h"
-#include "bpf/state.h"
+#include "bpf/send.h"
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_endian.h>
@@ -24,6 +24,20 @@ struct net_end {
 	__u32 transport; /* NET_TCP, NET_UDP, or 0 for any other */
 };
 
+/* The sandbox of the socket in hand, as it stood when the program began. Routines call it `box`. */
+struct net_view {
+	__u64 id;
+	__u64 policy; /* 0 for none */
+	__u32 depth, service_count, names_digest;
+	__u8 level;
+	__u8 confines; /* by its profile or its level */
+	__u8 enforces;
+	__u8 lists_names;
+	__u8 lists_all; /* its profile leaves the network open */
+	__u8 has_restricted;
+	__u8 unused[6];
+};
+
 /* What is known of a socket. A packet has no current task, so the last caller stands for it. */
 struct net_note {
 	__u32 pid, tid, uid;
@@ -32,6 +46,7 @@ struct net_note {
 	__u8 has_asked;	     /* a resolver */
 	__u8 told_of_client;
 	struct net_end resolver; /* if its last connect or sendto named one */
+	__u64 spared_by;	 /* the policy whose network.restricted had its peer as it connected */
 	struct net_end told;	 /* the last peer whose refusal was reported */
 };
 
@@ -52,6 +67,7 @@ struct net_work {
 	__u32 busy;
 	__u32 at, end; /* in the packet */
 	__u32 refusal;
+	struct net_view box;
 	struct net_end server, client;
 	struct net_question_key {
 		__u64 sandbox, socket;
@@ -80,7 +96,7 @@ struct net_flow_key {
 	struct net_end peer;
 };
 
-/* These three are picket.bpf.c's, which the loader puts in their place. */
+/* These two are picket.bpf.c's, which the loader puts in their place. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__type(key, __u32);
@@ -94,15 +110,12 @@ struct {
 } programs SEC(".maps");
 
 struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-} reports SEC(".maps");
-
-/* A program is handed the entry of the cgroup that it is attached to, however deep the socket's own is. */
-struct {
-	__uint(type, BPF_MAP_TYPE_CGROUP_STORAGE);
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 2048);
 	__type(key, __u64);
-	__type(value, struct net_sandbox);
-} net_sandboxes SEC(".maps");
+	__type(value, struct net_policy);
+} net_policies SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_LPM_TRIE);
@@ -169,17 +182,69 @@ NET_INLINE long again_if(bool condition)
 	return (long)masked(!condition, NET_STOP);
 }
 
-NET_INLINE struct net_sandbox *this_sandbox(void)
+/* The kernel's object behind a pointer that the verifier lets no program add to. */
+NET_INLINE const void *object_behind(const void *pointer)
 {
-	return bpf_get_local_storage(&net_sandboxes, 0);
+	const void *object = NULL;
+
+	bpf_probe_read_kernel((void *)&object, sizeof(object), (const void *)&pointer);
+	return object;
 }
 
-NET_INLINE struct counters *these_counters(void)
+NET_INLINE const struct net_policy *policy_of(const struct net_view *box)
 {
-	const __u64 id = this_sandbox()->id;
-	struct sandbox *box = bpf_map_lookup_elem(&sandboxes, &id);
+	const __u64 key = box->policy;
 
-	return box ? &box->counters : NULL;
+	return bpf_map_lookup_elem(&net_policies, &key);
+}
+
+struct net_climb {
+	const struct cgroup *cgroup;
+	__u64 found;
+};
+
+static long try_depth(__u32 depth, void *context)
+{
+	struct net_climb *climb = context;
+	const __u64 depths = guard_state.depths >> (depth & 63);
+	const __u64 id = depths & 1 ? ancestor_id(climb->cgroup, depth) : 0;
+
+	if (id && sandbox_of(id))
+		climb->found = id;
+	return again_if(depths > 1 && !climb->found);
+}
+
+/* A socket belongs to the cgroup in which it was made. Tells whether that has anything to be held to. */
+NET_INLINE bool find_view(const struct bpf_sock *sock, struct net_view *view)
+{
+	struct net_climb climb = {
+		BPF_CORE_READ((const struct sock *)object_behind(sock), sk_cgrp_data.cgroup), 0
+	};
+
+	bpf_loop(64, try_depth, &climb, 0);
+
+	const struct sandbox *box = climb.found ? sandbox_of(climb.found) : NULL;
+
+	if (!box)
+		return false;
+	*view = (struct net_view){ .id = box->id,
+				   .policy = terms_of(box)->network,
+				   .depth = box->depth,
+				   .level = (__u8)box->level };
+
+	const struct net_policy *policy = policy_of(view);
+
+	if (policy) {
+		view->service_count = policy->service_count;
+		view->names_digest = policy->names_digest;
+		view->lists_names = policy->lists_names;
+		view->has_restricted = policy->has_restricted;
+	}
+	/* Entries that cannot be found allow nothing. */
+	view->lists_all = policy ? !policy->confines : !view->policy;
+	view->confines = !view->lists_all || view->level;
+	view->enforces = view->confines && (view->level || terms_of(box)->mode == MODE_ENFORCE);
+	return view->policy || view->level;
 }
 
 /* Routines are handed its index: Linux 6.1 takes no map key from memory that is an argument. */
@@ -188,26 +253,31 @@ NET_INLINE struct net_work *work_at(__u32 index)
 	return bpf_map_lookup_elem(&net_works, &index);
 }
 
-NET_INLINE void count_unjudged(void)
+NET_INLINE void count_unjudged(const struct net_view *view)
 {
-	struct counters *counters = these_counters();
+	struct sandbox *box = sandbox_of(view->id);
 
-	if (counters)
-		__sync_fetch_and_add(&counters->unjudged, 1);
+	if (box)
+		__sync_fetch_and_add(&box->counters.unjudged, 1);
 }
 
 /* An index at which there is none, if all in reach are busy. */
-NET_ROUTINE int claim_work(void)
+NET_ROUTINE int claim_work(const struct net_view *box)
 {
+	if (!box)
+		return -1;
+
 	const __u32 first = bpf_get_smp_processor_id() * NET_WORKS_A_CPU;
 
 	for (__u32 i = 0; i < NET_WORKS_IN_REACH; i++) {
 		struct net_work *work = work_at(first + i);
 
-		if (work && !__sync_val_compare_and_swap(&work->busy, 0, 1))
+		if (work && !__sync_val_compare_and_swap(&work->busy, 0, 1)) {
+			work->box = *box;
 			return (int)(first + i);
+		}
 	}
-	count_unjudged();
+	count_unjudged(box);
 	return -1;
 }
 
@@ -216,9 +286,9 @@ NET_INLINE void release_work(struct net_work *work)
 	__sync_lock_test_and_set(&work->busy, 0);
 }
 
-NET_INLINE const struct known_names *names_of(struct net_address address)
+NET_INLINE const struct known_names *names_of(const struct net_view *box, struct net_address address)
 {
-	const struct address_name_key key = { this_sandbox()->id, address.high, address.low };
+	const struct address_name_key key = { box->id, address.high, address.low };
 
 	return bpf_map_lookup_elem(&address_names, &key);
 }
@@ -228,9 +298,9 @@ NET_INLINE struct net_note *note_of(struct bpf_sock *sock)
 	return bpf_sk_storage_get(&net_notes, sock, NULL, BPF_SK_STORAGE_GET_F_CREATE);
 }
 
-NET_INLINE enum net_verdict refusal_verdict(void)
+NET_INLINE enum net_verdict refusal_verdict(const struct net_view *box)
 {
-	return this_sandbox()->enforces ? NET_DROP : NET_PASS;
+	return box->enforces ? NET_DROP : NET_PASS;
 }
 
 NET_INLINE bool same_address(const struct net_end *a, const struct net_end *b)
@@ -252,12 +322,3 @@ NET_INLINE struct net_address address_of_ipv6(__be32 a, __be32 b, __be32 c, __be
 /* A context or a socket must be read a word at a time, at fixed offsets. */
 #define WORD(field) (*(const volatile __u32 *)&(field))
 #define IPV6_IN(words) address_of_ipv6(WORD((words)[0]), WORD((words)[1]), WORD((words)[2]), WORD((words)[3]))
-
-/* The kernel's object behind a pointer that the verifier lets no program add to. */
-NET_INLINE const void *object_behind(const void *pointer)
-{
-	const void *object = NULL;
-
-	bpf_probe_read_kernel((void *)&object, sizeof(object), (const void *)&pointer);
-	return object;
-}

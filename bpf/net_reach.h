@@ -9,27 +9,31 @@ enum net_owner {
 	OWNER_OUTSIDER,
 };
 
-NET_INLINE const struct net_services *find_range(enum net_list list, struct net_address address)
+NET_INLINE const struct net_services *find_range(const struct net_view *box, enum net_list list,
+						 struct net_address address)
 {
 	const struct net_range_key key = {
 		.bits = NET_RANGE_HEAD_BITS + 128,
 		.list = (__u16)list,
 		.is_ipv4 = net_is_ipv4(address),
-		.sandbox = this_sandbox()->id,
+		.policy = box->policy,
 		.address = { bpf_cpu_to_be64(address.high), bpf_cpu_to_be64(address.low) },
 	};
 
 	return bpf_map_lookup_elem(&net_ranges, &key);
 }
 
-NET_ROUTINE int is_in_list(__u32 list, const struct net_end *end)
+NET_ROUTINE int is_in_list(const struct net_view *box, __u32 list, const struct net_end *end)
 {
-	return end && find_range(list, end->address);
+	if (!box)
+		return 0;
+
+	return end && find_range(box, list, end->address);
 }
 
-NET_INLINE bool is_resolver(const struct net_end *end)
+NET_INLINE bool is_resolver(const struct net_view *box, const struct net_end *end)
 {
-	return end->port == DNS_PORT && end->transport && is_in_list(NET_LIST_RESOLVERS, end);
+	return end->port == DNS_PORT && end->transport && is_in_list(box, NET_LIST_RESOLVERS, end);
 }
 
 NET_ROUTINE int scope_of(__u64 high, __u64 low)
@@ -42,26 +46,36 @@ NET_INLINE bool has_service(const struct net_services *services, __u32 service)
 	return services->words[masked(service / 64, NET_SERVICE_WORDS - 1)] >> service % 64 & 1;
 }
 
-NET_ROUTINE int service_admits(__u32 service, __u32 list, const struct net_end *end)
+NET_ROUTINE int service_admits(const struct net_view *box, __u32 service, __u32 list,
+			       const struct net_end *end)
 {
-	const struct net_sandbox *box = this_sandbox();
-	const struct net_service *ports = &box->services[masked(service, NET_SERVICES - 1)];
+	if (!box)
+		return 0;
 
-	if (!end || !(ports->transports & end->transport) || end->port < ports->first_port ||
-	    end->port > ports->last_port)
+	const struct net_policy *policy = policy_of(box);
+
+	if (!policy || !end)
 		return false;
 
-	const struct net_services *listed = find_range(list, end->address);
+	const struct net_service *ports = &policy->services[masked(service, NET_SERVICES - 1)];
+
+	if (!(ports->transports & end->transport) || end->port < ports->first_port ||
+	    end->port > ports->last_port ||
+	    !(ports->transports & NET_RESTRICTED) != (list != NET_LIST_RESTRICTED))
+		return false;
+
+	const struct net_services *listed =
+		find_range(box, list == NET_LIST_LISTEN ? NET_LIST_LISTEN : NET_LIST_ALLOW, end->address);
 
 	if (listed && has_service(listed, service))
 		return true;
-	if (list != NET_LIST_ALLOW)
+	if (list == NET_LIST_LISTEN)
 		return false;
-	if (has_service(&box->anywhere, service) &&
+	if (has_service(&policy->anywhere, service) &&
 	    scope_of(end->address.high, end->address.low) == NET_PUBLIC)
 		return true;
 
-	const struct net_grant_key key = { box->id, end->address, service };
+	const struct net_grant_key key = { box->id, end->address, service, box->names_digest };
 	const __u64 *ends = bpf_map_lookup_elem(&net_grants, &key);
 
 	return ends && *ends > bpf_ktime_get_boot_ns();
@@ -70,41 +84,56 @@ NET_ROUTINE int service_admits(__u32 service, __u32 list, const struct net_end *
 struct service_search {
 	struct net_end end;
 	__u64 list;
+	struct net_view box;
 };
 
 static long try_service(__u32 service, void *context)
 {
 	const struct service_search *search = context;
 
-	return again_if(service < this_sandbox()->service_count &&
-			!service_admits(service, search->list, &search->end));
+	return again_if(service < search->box.service_count &&
+			!service_admits(&search->box, service, search->list, &search->end));
 }
 
-NET_ROUTINE int is_admitted(__u32 list, const struct net_end *end)
+NET_ROUTINE int is_admitted(const struct net_view *box, __u32 list, const struct net_end *end)
 {
+	if (!box)
+		return 0;
+
 	if (!end)
 		return false;
 
-	struct service_search search = { *end, list };
+	struct service_search search = { *end, list, *box };
 	/* The last turn is past all services, so a search that ends sooner has found one. */
 	const long turns = bpf_loop(NET_SERVICES + 1, try_service, &search, 0);
 
-	return turns > 0 && turns <= this_sandbox()->service_count;
+	return turns > 0 && turns <= box->service_count;
 }
 
-NET_INLINE __u64 *find_flow(__u64 socket, const struct net_end *peer)
+/* network.restricted only ever narrows what is allowed. */
+NET_INLINE bool is_allowed(const struct net_view *box, const struct net_end *end)
 {
-	const struct net_flow_key key = { this_sandbox()->id, socket, *peer };
+	if (box->level && !is_admitted(box, NET_LIST_RESTRICTED, end))
+		return false;
+	return box->lists_all || is_admitted(box, NET_LIST_ALLOW, end);
+}
+
+NET_INLINE __u64 *find_flow(const struct net_view *box, __u64 socket, const struct net_end *peer)
+{
+	const struct net_flow_key key = { box->id, socket, *peer };
 
 	return bpf_map_lookup_elem(&net_flows, &key);
 }
 
-NET_ROUTINE int open_flow(__u64 socket, const struct net_end *peer)
+NET_ROUTINE int open_flow(const struct net_view *box, __u64 socket, const struct net_end *peer)
 {
+	if (!box)
+		return 0;
+
 	if (!peer)
 		return 0;
 
-	const struct net_flow_key key = { this_sandbox()->id, socket, *peer };
+	const struct net_flow_key key = { box->id, socket, *peer };
 	const __u64 now = bpf_ktime_get_boot_ns();
 	__u64 *known = bpf_map_lookup_elem(&net_flows, &key);
 
@@ -116,30 +145,25 @@ NET_ROUTINE int open_flow(__u64 socket, const struct net_end *peer)
 }
 
 /* A UDP flow stays open for as long as its socket, as a TCP connection does. */
-NET_ROUTINE int may_reach(__u64 socket, const struct net_end *peer)
+NET_ROUTINE int may_reach(const struct net_view *box, __u64 socket, const struct net_end *peer)
 {
+	if (!box)
+		return 0;
+
 	if (!peer)
 		return false;
-	if (peer->transport == NET_UDP && find_flow(socket, peer))
+	if (peer->transport == NET_UDP && !box->level && find_flow(box, socket, peer))
 		return true;
-	if (!is_admitted(NET_LIST_ALLOW, peer))
+	if (!is_allowed(box, peer))
 		return false;
 	if (peer->transport == NET_UDP)
-		open_flow(socket, peer);
+		open_flow(box, socket, peer);
 	return true;
 }
 
-NET_INLINE bool is_of_sandbox(const struct sock *sock)
+NET_INLINE bool is_of_sandbox(const struct net_view *box, const struct sock *sock)
 {
-	const struct net_sandbox *box = this_sandbox();
-	const struct cgroup *cgroup = BPF_CORE_READ(sock, sk_cgrp_data.cgroup);
-	const __u64 offset = bpf_core_field_offset(struct cgroup, ancestors) + box->level * sizeof(__u64);
-	const struct cgroup *ancestor = NULL;
-
-	if ((__u32)BPF_CORE_READ(cgroup, level) < box->level)
-		return false;
-	bpf_probe_read_kernel((void *)&ancestor, sizeof(__u64), (const char *)cgroup + offset);
-	return BPF_CORE_READ(ancestor, kn, id) == box->id;
+	return ancestor_id(BPF_CORE_READ(sock, sk_cgrp_data.cgroup), box->depth) == box->id;
 }
 
 NET_INLINE void spell_ipv6(__be32 *words, struct net_address address)
@@ -151,7 +175,8 @@ NET_INLINE void spell_ipv6(__be32 *words, struct net_address address)
 }
 
 /* Whose socket would get a packet. It takes `to` for an address of this machine. */
-NET_INLINE enum net_owner owner_of(void *context, const struct net_end *from, const struct net_end *to)
+NET_INLINE enum net_owner owner_of(const struct net_view *box, void *context, const struct net_end *from,
+				   const struct net_end *to)
 {
 	struct bpf_sock_tuple tuple;
 	struct bpf_sock *sock;
@@ -177,7 +202,7 @@ NET_INLINE enum net_owner owner_of(void *context, const struct net_end *from, co
 	if (!sock)
 		return OWNER_NOBODY;
 
-	const bool is_own = is_of_sandbox(object_behind(sock));
+	const bool is_own = is_of_sandbox(box, object_behind(sock));
 
 	bpf_sk_release(sock);
 	return is_own ? OWNER_SANDBOX : OWNER_OUTSIDER;

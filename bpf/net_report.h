@@ -77,7 +77,7 @@ NET_INLINE void add_question(struct net_work *work)
 
 NET_INLINE void add_first_name(struct net_work *work)
 {
-	const struct known_names *known = names_of(work->server.address);
+	const struct known_names *known = names_of(&work->box, work->server.address);
 	char *name = work->name.text;
 	const long size = known ? bpf_probe_read_kernel_str(name, sizeof(work->name.text), known->text) : 0;
 
@@ -88,22 +88,23 @@ NET_INLINE void add_first_name(struct net_work *work)
 /* Sends the work's refusal. */
 NET_ROUTINE int send_report(__u32 index, const struct net_note *note)
 {
-	const struct net_sandbox *box = this_sandbox();
 	struct net_work *work = work_at(index);
 
 	if (!work || !note)
 		return 0;
 
+	const struct net_view *box = &work->box;
 	struct report *report = &work->report;
 	const struct net_end *server = &work->server;
 
 	bpf_probe_read_kernel(report, sizeof(*report), NULL); /* A read that fails leaves zeros. */
 	report->time = bpf_ktime_get_boot_ns();
-	report->sandbox = box->id;
 	report->kind = EVENT_CONNECT;
 	report->outcome = box->enforces ? OUTCOME_DENIED : OUTCOME_WOULD_DENY;
 	report->match_count = 1;
-	report->matches[0] = (struct match){ .rule = work->refusal, .image = IMAGE_NETWORK, .certain = true };
+	report->matches[0] = (struct match){ .rule = box->level ? NET_REFUSED_LEVEL : work->refusal,
+					     .image = IMAGE_NETWORK,
+					     .certain = true };
 	set_end(work, FACT_SERVER, server);
 	set_fact(work, FACT_PROTOCOL, server->transport); /* The first two of enum protocol are the same. */
 	work->pieces_len = 0;
@@ -115,25 +116,22 @@ NET_ROUTINE int send_report(__u32 index, const struct net_note *note)
 		add_first_name(work);
 	}
 	add_process(work, note);
-
-	const bool lost = bpf_ringbuf_output(&reports, report,
-					     sizeof(*report) + at_most(work->pieces_len, PIECES_ROOM), 0);
-	struct counters *counters = these_counters();
-
-	if (counters)
-		__sync_fetch_and_add(lost ? &counters->lost : &counters->reports, 1);
+	send_record(box->id, report, sizeof(*report) + at_most(work->pieces_len, PIECES_ROOM));
 	return 0;
 }
 
 _Static_assert((int)NET_TCP == (int)PROTOCOL_TCP && (int)NET_UDP == (int)PROTOCOL_UDP, "see send_report()");
 
-NET_ROUTINE int report_ends(const struct net_note *note, __u32 refusal, const struct net_end *server,
-			    const struct net_end *client)
+NET_ROUTINE int report_ends(const struct net_view *box, const struct net_note *note, __u32 refusal,
+			    const struct net_end *server, const struct net_end *client)
 {
+	if (!box)
+		return 0;
+
 	if (!server || !client)
 		return 0;
 
-	const __u32 index = (__u32)claim_work();
+	const __u32 index = (__u32)claim_work(box);
 	struct net_work *work = work_at(index);
 
 	if (!work)
@@ -147,11 +145,15 @@ NET_ROUTINE int report_ends(const struct net_note *note, __u32 refusal, const st
 }
 
 /* A call, its packet and that packet's repeats make one report. Gives the verdict. */
-NET_ROUTINE int refuse_peer(struct net_note *note, __u32 refusal, const struct net_end *peer)
+NET_ROUTINE int refuse_peer(const struct net_view *box, struct net_note *note, __u32 refusal,
+			    const struct net_end *peer)
 {
+	if (!box)
+		return 0;
+
 	if (note && peer && !(same_address(&note->told, peer) && note->told.port == peer->port)) {
 		note->told = *peer;
-		report_ends(note, refusal, peer, peer);
+		report_ends(box, note, refusal, peer, peer);
 	}
-	return refusal_verdict();
+	return refusal_verdict(box);
 }

@@ -15,9 +15,10 @@ struct packet_frame {
 };
 
 /* The index of a work for the packet's payload. */
-NET_ROUTINE int begin_exchange(struct __sk_buff *skb, const struct net_end *resolver, __u32 data)
+NET_ROUTINE int begin_exchange(const struct net_view *box, struct __sk_buff *skb,
+			       const struct net_end *resolver, __u32 data)
 {
-	const int index = claim_work();
+	const int index = claim_work(box);
 	struct net_work *work = work_at((__u32)index);
 
 	if (work && resolver) {
@@ -54,25 +55,30 @@ NET_ROUTINE int is_settled(struct __sk_buff *skb, __u32 transport)
 	return !(BPF_CORE_READ(shared, flags) & (SKBFL_ZEROCOPY_ENABLE | SKBFL_SHARED_FRAG));
 }
 
-NET_INLINE enum net_verdict refuse_exchange(struct net_note *note, const struct net_end *resolver)
+NET_INLINE enum net_verdict refuse_exchange(const struct net_view *box, struct net_note *note,
+					    const struct net_end *resolver)
 {
-	return this_sandbox()->confines ? refuse_peer(note, NET_REFUSED_QUESTION, resolver) : NET_PASS;
+	return box->confines ? refuse_peer(box, note, NET_REFUSED_QUESTION, resolver) : NET_PASS;
 }
 
-NET_ROUTINE int send_datagram_to_resolver(struct __sk_buff *skb, const struct net_packet *packet)
+NET_ROUTINE int send_datagram_to_resolver(const struct net_view *box, struct __sk_buff *skb,
+					  const struct net_packet *packet)
 {
+	if (!box)
+		return 0;
+
 	struct net_note *note = note_of_packet(skb);
 
 	if (!packet || !note)
-		return refusal_verdict();
-	if (!is_settled(skb, NET_UDP) && refuse_exchange(note, &packet->to) == NET_DROP)
+		return refusal_verdict(box);
+	if (!is_settled(skb, NET_UDP) && refuse_exchange(box, note, &packet->to) == NET_DROP)
 		return NET_DROP;
 
-	const __u32 index = (__u32)begin_exchange(skb, &packet->to, packet->data);
+	const __u32 index = (__u32)begin_exchange(box, skb, &packet->to, packet->data);
 	struct net_work *work = work_at(index);
 
 	if (!work)
-		return refusal_verdict();
+		return refusal_verdict(box);
 	load_message(skb, work, work->end - work->at);
 
 	const enum net_verdict verdict = judge_question(index, note);
@@ -81,17 +87,21 @@ NET_ROUTINE int send_datagram_to_resolver(struct __sk_buff *skb, const struct ne
 	return verdict;
 }
 
-NET_ROUTINE int receive_datagram_from_resolver(struct __sk_buff *skb, const struct net_packet *packet)
+NET_ROUTINE int receive_datagram_from_resolver(const struct net_view *box, struct __sk_buff *skb,
+					       const struct net_packet *packet)
 {
+	if (!box)
+		return 0;
+
 	if (!packet)
 		return NET_PASS;
 
-	const __u32 index = (__u32)begin_exchange(skb, &packet->from, packet->data);
+	const __u32 index = (__u32)begin_exchange(box, skb, &packet->from, packet->data);
 	struct net_work *work = work_at(index);
 
 	/* Unread, it would name addresses that stay shut. The question is asked again. */
 	if (!work)
-		return refusal_verdict();
+		return refusal_verdict(box);
 	load_message(skb, work, work->end - work->at);
 	take_answer(index);
 	release_work(work);
@@ -122,7 +132,7 @@ NET_INLINE bool pass_question(struct __sk_buff *skb, __u32 index)
 		if (judge_question(index, note) == NET_DROP)
 			return false;
 	} else if (bpf_skb_load_bytes(skb, work->at, &length, sizeof(length)) || !length) {
-		refuse_exchange(note, &work->server);
+		refuse_exchange(&work->box, note, &work->server);
 		return false;
 	}
 	stream->announced = bpf_ntohs(length);
@@ -139,20 +149,23 @@ static long question_step(__u32 turn, void *context)
 }
 
 /* A segment may end after a length or a question, and nowhere else: half a name cannot be judged. */
-NET_ROUTINE int send_segment_to_resolver(struct __sk_buff *skb, const struct net_packet *packet)
+NET_ROUTINE int send_segment_to_resolver(const struct net_view *box, struct __sk_buff *skb,
+					 const struct net_packet *packet)
 {
-	const struct net_sandbox *box = this_sandbox();
+	if (!box)
+		return 0;
+
 	struct net_note *note = note_of_packet(skb);
 
 	if (!packet || !note)
-		return refusal_verdict();
+		return refusal_verdict(box);
 
 	const bool opens = packet->flags & TCP_SYN;
 	const __u32 first = packet->sequence + opens;
 
 	if (!opens && packet->data >= skb->len)
 		return NET_PASS;
-	if (!box->lists_names && refuse_exchange(note, &packet->to) == NET_DROP)
+	if (!box->lists_names && refuse_exchange(box, note, &packet->to) == NET_DROP)
 		return NET_DROP;
 
 	struct net_stream *stream = stream_of(skb, opens ? BPF_SK_STORAGE_GET_F_CREATE : 0);
@@ -164,27 +177,27 @@ NET_ROUTINE int send_segment_to_resolver(struct __sk_buff *skb, const struct net
 	}
 	/* An urgent byte would be taken out of the stream, and move all that follows. */
 	if (!stream || stream->sandbox != box->id || packet->flags & TCP_URG || !is_settled(skb, NET_TCP))
-		return refuse_exchange(note, &packet->to);
+		return refuse_exchange(box, note, &packet->to);
 
 	const __s32 known = (__s32)(stream->checked - first);
 
 	if (known < 0)
-		return refusal_verdict();
+		return refusal_verdict(box);
 	if (packet->data + (__u32)known >= skb->len)
 		return NET_PASS;
 
-	struct packet_frame frame = { skb,
-				      (__u32)begin_exchange(skb, &packet->to, packet->data + (__u32)known) };
+	struct packet_frame frame = { skb, (__u32)begin_exchange(box, skb, &packet->to,
+								 packet->data + (__u32)known) };
 	struct net_work *work = work_at(frame.index);
 
 	if (!work)
-		return refusal_verdict();
+		return refusal_verdict(box);
 	bpf_loop(STREAM_TURNS, question_step, &frame, 0);
 
 	const bool is_whole = work->at == work->end;
 
 	release_work(work);
-	return is_whole ? NET_PASS : (int)refusal_verdict();
+	return is_whole ? NET_PASS : (int)refusal_verdict(box);
 }
 
 /* Takes one byte of a length, or all that there is of an answer. Tells whether more may follow. */
@@ -236,12 +249,16 @@ static long answer_step(__u32 turn, void *context)
 }
 
 /* A segment that comes too early is dropped, so that the resolver sends it again in its turn. */
-NET_ROUTINE int receive_segment_from_resolver(struct __sk_buff *skb, const struct net_packet *packet)
+NET_ROUTINE int receive_segment_from_resolver(const struct net_view *box, struct __sk_buff *skb,
+					      const struct net_packet *packet)
 {
+	if (!box)
+		return 0;
+
 	const struct bpf_sock *sock = socket_of(skb);
 	struct net_stream *stream = stream_of(skb, 0);
 
-	if (!packet || !sock || !stream || stream->sandbox != this_sandbox()->id)
+	if (!packet || !sock || !stream || stream->sandbox != box->id)
 		return NET_PASS;
 
 	const bool opens = packet->flags & TCP_SYN;
@@ -257,16 +274,16 @@ NET_ROUTINE int receive_segment_from_resolver(struct __sk_buff *skb, const struc
 	if (packet->data >= skb->len)
 		return NET_PASS;
 	if (known < 0)
-		return refusal_verdict();
+		return refusal_verdict(box);
 	if (packet->data + (__u32)known >= skb->len)
 		return NET_PASS;
 
-	struct packet_frame frame = { skb, (__u32)begin_exchange(skb, &packet->from,
+	struct packet_frame frame = { skb, (__u32)begin_exchange(box, skb, &packet->from,
 								 packet->data + (__u32)known) };
 	struct net_work *work = work_at(frame.index);
 
 	if (!work)
-		return refusal_verdict();
+		return refusal_verdict(box);
 	bpf_loop(STREAM_TURNS, answer_step, &frame, 0);
 	release_work(work);
 	return NET_PASS;

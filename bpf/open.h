@@ -67,7 +67,7 @@ INLINE void try_other_names(struct scratch *s, struct naming naming)
 
 INLINE void evaluate_open(const struct sandbox *box, struct scratch *s)
 {
-	evaluate(s);
+	matches(s);
 	if (terms_of(box)->enforced & EVENTS_OPEN)
 		try_other_names(s, (struct naming){ .file = 1,
 						    .reach = s->facts.number[FACT_FD_TYPE] == FD_DIRECTORY
@@ -198,6 +198,8 @@ INLINE bool refuses_creation(const struct path *folder, const struct dentry *den
 {
 	struct sandbox *box = sandbox_watching(EVENT_BIT(EVENT_CREATE));
 
+	if (box && box->level >= LEVEL_FROZEN)
+		return true;
 	if (!box || !refuses_unjudged(box, EVENT_CREATE))
 		return false;
 
@@ -212,6 +214,7 @@ INLINE bool refuses_creation(const struct path *folder, const struct dentry *den
 	start_walk(s, folder->mnt, dentry);
 	describe_open(s, (is_open_call(s->call.name) ? (__u32)s->call.flags : O_WRONLY) | O_CREAT |
 				 OPEN_CREATED);
+	s->peeks = true;
 	s->early = s->walk.reached; /* A path that is unknown now stays so. */
 	evaluate_open(box, s);
 

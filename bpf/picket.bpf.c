@@ -1,4 +1,5 @@
 /* All of picket's programs. The loader picks those that the backend and the rules need. */
+#include "bpf/adopt.h"
 #include "bpf/amend.h"
 #include "bpf/calls.h"
 #include "bpf/connect.h"
@@ -16,6 +17,7 @@
 #include "bpf/tasks.h"
 
 #include "bpf/baseline.h"
+#include "bpf/level.h"
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
@@ -45,10 +47,10 @@ int locate(struct whereabouts *answer)
 	const struct task_struct *task = bpf_get_current_task_btf();
 	const struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
 
-	guard_state.own_top_mount = (__u64)BPF_CORE_READ(task, nsproxy, mnt_ns, root);
-	guard_state.own_top_root = (__u64)BPF_CORE_READ(task, nsproxy, mnt_ns, root, mnt.mnt_root);
+	answer->top_mount = (__u64)BPF_CORE_READ(task, nsproxy, mnt_ns, root);
+	answer->top_root = (__u64)BPF_CORE_READ(task, nsproxy, mnt_ns, root, mnt.mnt_root);
 	if (is_chrooted(task))
-		guard_state.chroot_dentry = (__u64)BPF_CORE_READ(task, fs, root.dentry);
+		answer->chroot_dentry = (__u64)BPF_CORE_READ(task, fs, root.dentry);
 	answer->pid = (__u32)task->tgid;
 	answer->cgroup_level = (__u32)BPF_CORE_READ(cgroup, level);
 	answer->cgroup_id = BPF_CORE_READ(cgroup, kn, id);
@@ -75,5 +77,13 @@ int identify(struct file_query *query)
 	query->mount = (__u64)BPF_CORE_READ(file, f_path.mnt);
 	query->mounts = s->walk.mounts;
 	release_scratch(s);
+
+	const struct unix_sock *sock = (const struct unix_sock *)sock_of(file);
+	const struct kernfs_node *node = BPF_CORE_READ(file, f_inode, i_private);
+	const struct cgroup *cgroup = BPF_CORE_READ(node, priv);
+
+	if (bpf_core_type_exists(struct unix_sock))
+		query->peer_cgroup = BPF_CORE_READ(sock, peer, sk_cgrp_data.cgroup, kn, id);
+	query->depth = (__u32)BPF_CORE_READ(cgroup, level);
 	return !file;
 }

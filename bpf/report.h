@@ -53,25 +53,27 @@ static long add_program(__u32 depth, void *context)
 {
 	const struct frame *frame = context;
 	struct scratch *s = frame->s;
-	const struct image *image = arena_at(frame, s->images[0].image);
+	const struct image *own = arena_at(frame, s->images[IMAGE_RULES].image);
+	const struct image *daemons =
+		s->images[IMAGE_DAEMON].image ? arena_at(frame, s->images[IMAGE_DAEMON].image) : own;
 
-	if (depth >= image->report_programs)
+	if (depth >= own->report_programs && depth >= daemons->report_programs)
 		return TURN_STOP;
 	add_piece(s, TEXT_EXEPATH, depth);
 	add_piece(s, TEXT_EXE, depth);
 	add_piece(s, TEXT_ARGS, depth);
-	if (depth < image->report_environments)
+	if (depth < own->report_environments || depth < daemons->report_environments)
 		add_piece(s, TEXT_ENV, depth);
 	return TURN_AGAIN;
 }
 
-/* Texts that find no room are left out, and user space takes them as unknown. Tells whether it was sent. */
+/* Texts that find no room are left out, and user space takes them as unknown. */
 ROUTINE int send_report(struct scratch *s, __u32 outcome, __u32 kill_failed)
 {
 	struct frame frame;
 
 	if (!enter(&frame, s))
-		return false;
+		return 0;
 
 	struct report *report = report_of(s);
 	const struct process *process = port_process(s);
@@ -79,7 +81,6 @@ ROUTINE int send_report(struct scratch *s, __u32 outcome, __u32 kill_failed)
 	port_gather_numbers(s, FACT_CALL);
 	port_gather_numbers(s, FACT_PID);
 	report->time = bpf_ktime_get_boot_ns();
-	report->sandbox = s->sandbox;
 	report->kind = s->kind;
 	report->outcome = (__u8)outcome;
 	report->kill_failed = (__u8)kill_failed;
@@ -87,7 +88,10 @@ ROUTINE int send_report(struct scratch *s, __u32 outcome, __u32 kill_failed)
 	report->lineage_cut = process ? process->cut : true;
 	report->match_count = s->match_count;
 	report->route = s->route;
-	report->only_enforced = s->stage >= STAGE_BEFORE;
+	report->only_enforced = s->stage >= STAGE_BEFORE || s->unweighed;
+	report->request = s->request;
+	for (__u32 i = 0; i < SANDBOX_IMAGES; i++)
+		report->images[i] = s->images[i].image;
 	port_copy(report->matches, sizeof(report->matches), s->matches);
 	port_copy(&report->facts, sizeof(report->facts), &s->facts);
 
@@ -96,5 +100,6 @@ ROUTINE int send_report(struct scratch *s, __u32 outcome, __u32 kill_failed)
 	for (__u32 source = 0; source < EVENT_TEXTS; source++)
 		add_piece(s, source, 0);
 	port_loop(report->lineage_count, add_program, &frame);
-	return !bpf_ringbuf_output(&reports, report, at_most(s->top - WORK_AT, TEXT_ROOM - WORK_AT), 0);
+	send_record(s->sandbox, report, at_most(s->top - WORK_AT, TEXT_ROOM - WORK_AT));
+	return 0;
 }

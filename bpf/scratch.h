@@ -145,7 +145,8 @@ struct homing {
 	__u8 place, result;
 	__u8 is_other;	 /* a home has been tried */
 	__u8 is_allowed; /* no rule matches under one of them */
-	__u8 unused[4];
+	__u8 owner;	 /* the place of the one whose homes are being tried */
+	__u8 unused[3];
 };
 
 /* The socket address that a call names. */
@@ -176,7 +177,8 @@ struct scratch {
 	__u8 excused_count;
 	__u8 only_made;	  /* no form but that of the call which was made is judged */
 	__u16 moved_kind; /* of the rule that a move would get round */
-	__u16 unused;
+	__u8 level;	  /* of the sandbox, as the event began */
+	__u8 peeks;	  /* the act will be judged again, and only then spends a budget */
 
 	__u8 verdict;
 	__u8 forward;
@@ -189,7 +191,13 @@ struct scratch {
 	__u32 recipe, step;
 	__u32 top; /* the first free byte of text[] */
 	__u8 height, slot, ancestor, answer;
+	__u8 unweighed; /* some match is */
+	__u8 weighed_count;
+	__u8 escalates; /* some match may */
+	__u8 kept_count;
+	__u32 request; /* as in struct report */
 	__u32 unused_too;
+	__u64 owners[TERMS_OWNERS];
 	struct item stack[RECIPE_STACK];
 	struct cursor cursor;
 	struct search search;
@@ -198,6 +206,7 @@ struct scratch {
 	struct facts facts;
 	struct match matches[MATCH_ROOM];
 	struct match excused[MATCH_ROOM]; /* these do not count */
+	struct match weighed[MATCH_ROOM]; /* in this act, however often it is evaluated */
 	struct scan scans[SCAN_SLOTS];
 	struct test_set first_passed;
 

@@ -150,7 +150,8 @@ INLINE bool refuses_sending(const struct socket *socket, const struct msghdr *me
 SEC("lsm/socket_sendmsg")
 int BPF_PROG(lsm_send, const struct socket *socket, const struct msghdr *message)
 {
-	return lsm_verdict((judges_sends || message->msg_namelen) && refuses_sending(socket, message));
+	return lsm_verdict((guard_state.judges_sends || message->msg_namelen) &&
+			   refuses_sending(socket, message));
 }
 
 INLINE int guard_datagram(const struct bpf_sock_addr *call, bool ipv6)
@@ -166,6 +167,8 @@ INLINE int guard_datagram(const struct bpf_sock_addr *call, bool ipv6)
 		return refuses_blindly(box) ? CGROUP_REFUSE : CGROUP_ALLOW;
 
 	const __u64 sock = keep_cgroup_peer(s, call, ipv6);
+
+	s->peeks = true; /* The call is judged again when it returns. */
 
 	const bool refused = (try_socket_call(s, HOOK_SEND, sock, 0) || try_datagram(box, s, sock)) &&
 			     act(box, s, MEANS_REFUSAL_ONLY);

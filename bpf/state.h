@@ -1,35 +1,64 @@
 /* What picket.bpf.c and network.bpf.c share. The loader puts the first's in the place of the second's. */
 #pragma once
 
-#include "bpf/abi.h"
+#include "bpf/sandbox_abi.h"
 
+#include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-struct guard_state guard_state SEC(".data.state") = { .last_program = LINEAGE_ROOM };
+struct guard_state guard_state SEC(".data.state") = { 0 };
 
+/* The loader sets a daemon's size. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, 16);
 	__type(key, __u64);
 	__type(value, struct sandbox);
 } sandboxes SEC(".maps");
 
-/* Those in force. The others are not written again until every run that could have read them has ended. */
-static inline __attribute__((always_inline)) const struct terms *terms_of(const struct sandbox *box)
+/* 0 if the cgroup is not that deep. */
+static __always_inline __u64 ancestor_id(const struct cgroup *cgroup, __u32 depth)
 {
-	return &box->terms[guard_state.generation % TERMS_SLOTS];
+	const __u64 offset = bpf_core_field_offset(struct cgroup, ancestors) + depth * sizeof(__u64);
+	const struct cgroup *ancestor = NULL;
+
+	if ((__u32)BPF_CORE_READ(cgroup, level) < depth)
+		return 0;
+	bpf_probe_read_kernel((void *)&ancestor, sizeof(__u64), (const char *)cgroup + offset);
+	return BPF_CORE_READ(ancestor, kn, id);
 }
 
-/* Tells whether it was lower. Each lost exchange means that another CPU has changed it. */
-static inline __attribute__((always_inline)) bool raise_level(struct sandbox *box, enum level level)
+static __always_inline __u64 current_slot(void)
 {
+	return guard_state.generation % TERMS_SLOTS;
+}
+
+/* Those in force. The others are not written again until every run that could have read them has ended. */
+static __always_inline const struct terms *terms_of(const struct sandbox *box)
+{
+	return current_slot() ? &box->terms[1] : &box->terms[0];
+}
+
+/* NULL unless that cgroup is a sandbox. */
+static __always_inline struct sandbox *sandbox_of(__u64 id)
+{
+	struct sandbox *box = bpf_map_lookup_elem(&sandboxes, &id);
+
+	return box && terms_of(box)->holds ? box : NULL;
+}
+
+/* Each lost exchange means that another CPU has changed it. */
+static __always_inline void raise_level(struct sandbox *box, enum level level)
+{
+	guard_state.has_raised = true;
 	for (int attempt = 0; attempt < 2 * LEVEL_COUNT; attempt++) {
 		const __u32 old = *(volatile __u32 *)&box->level;
 
 		if (old >= level)
-			return false;
+			return;
+		box->raised = bpf_ktime_get_boot_ns();
 		if (__sync_val_compare_and_swap(&box->level, old, level) == old)
-			return true;
+			return;
 	}
-	return false;
 }

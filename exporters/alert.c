@@ -21,3 +21,11 @@ void alert_headline(const struct alert *alert, struct arena *arena, struct buf *
 		   priority_name(alert->rule->priority));
 	template_render(alert->rule->output, &view, arena, out);
 }
+
+const char *alert_extra_text(const struct alert *alert, const char *key)
+{
+	VEC_EACH(extra, &alert->extras)
+		if (strcmp(extra->key, key) == 0)
+			return extra->text;
+	return NULL;
+}

@@ -36,6 +36,8 @@ alert_format format_text;
 /* Falco's JSON. picket's own keys are in output_fields, since Falco's consumers drop others. */
 alert_format format_falco_json;
 
+/* The text of one of its extras, or NULL. */
+const char *alert_extra_text(const struct alert *alert, const char *key);
 const char *outcome_name(enum outcome outcome);
 /* "HH:MM:SS.nnnnnnnnn: Priority message", not yet escaped. */
 void alert_headline(const struct alert *alert, struct arena *arena, struct buf *out);

@@ -50,7 +50,7 @@ static json_t *output_fields(const struct alert *alert, struct arena *arena)
 	if (alert->style.iso_time)
 		json_object_set_new(fields, "evt.time.iso8601", json_integer(alert->event->time));
 	json_object_set_new(fields, "picket.id", json_of_text(alert->id));
-	json_object_set_new(fields, "picket.level", json_string("normal"));
+	json_object_set_new(fields, "picket.level", json_string(level_name(alert->event->level)));
 	json_object_set_new(fields, "picket.outcome", json_string(outcome_name(alert->outcome)));
 	json_object_set_new(fields, "picket.sandbox", json_of_text(alert->event->identity->name));
 	if (alert->event->route != ROUTE_DIRECT)

@@ -15,5 +15,10 @@ void format_text(const struct alert *alert, struct buf *line)
 	buf_add_char(line, '"');
 	if (alert->event->route != ROUTE_DIRECT)
 		buf_printf(line, " by %s", route_name(alert->event->route));
+	if (alert_extra_text(alert, "picket.request"))
+		buf_printf(line, "; to allow it: picket approve %s",
+			   alert_extra_text(alert, "picket.request"));
+	if (alert_extra_text(alert, "picket.would_escalate"))
+		buf_printf(line, "; would escalate to %s", alert_extra_text(alert, "picket.would_escalate"));
 	buf_printf(line, "%s]\n", alert->certain ? "" : " may match; something that it tests is unknown");
 }

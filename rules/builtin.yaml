@@ -515,3 +515,23 @@
     - {match: true, event: {evt.type: openat, evt.is_open_read: true, fd.name: /dev/vda1}}
     - {match: false, event: {evt.type: openat, evt.is_open_read: true, fd.name: /proc/sys/kernel/core_pattern}}
     - {match: false, event: {evt.type: openat, evt.is_open_write: true, fd.name: /dev/null}}
+
+# Destruction
+
+# Tools empty these all the time, and make them again.
+- macro: picket_in_disposable_folder
+  condition: >
+    (fs.path.name regex ".*/(node_modules|[.]git|[.]cache|[.]npm|[.]?venv|__pycache__|build|dist|target)/.*"
+     or fs.path.name startswith /run/picket-tmp/)
+
+- rule: Mass deletion
+  desc: A sandbox removes more files in a minute than any edit needs.
+  condition: evt.type in (unlink, unlinkat) and container.id != host and not picket_in_disposable_folder
+  output: Mass deletion (file=%fs.path.name command=%proc.cmdline user=%user.name)
+  priority: CRITICAL
+  after: 200
+  per: 1m
+  tags: [destruction, files, T1485, ASI02, ASI10]
+  examples:
+    - {match: true, event: {evt.type: unlinkat, fs.path.name: /srv/work/src/main.c}}
+    - {match: false, event: {evt.type: unlinkat, fs.path.name: /srv/work/node_modules/left-pad/index.js}}

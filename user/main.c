@@ -10,12 +10,21 @@ static const char usage[] =
 	"Watch and confine a program by Falco's rules, judged in the kernel before each operation.\n"
 	"\n"
 	"  run       run a command in a sandbox\n"
+	"  daemon    guard the cgroups that a configuration picks, and watch the host\n"
 	"  check     load rule files and profiles, and say how strongly each part holds\n"
 	"  profiles  list the built-in profiles, or print one\n"
 	"  test      judge the examples written beside rules\n"
 	"  replay    judge a recording under other rules\n"
 	"  fields    list the fields and events that rules can use\n"
 	"  doctor    prove what this kernel can enforce\n"
+	"\n"
+	"  ps        list the sandboxes\n"
+	"  events    follow their alerts\n"
+	"  tighten, isolate, freeze, kill, release\n"
+	"            change a sandbox's level\n"
+	"  approve   grant what a rule has asked about\n"
+	"  reload    have the daemon load its files again\n"
+	"  disarm    remove all that a daemon has put in the kernel\n"
 	"\n"
 	"'picket COMMAND --help' says more; 'picket --version' gives the version.\n";
 
@@ -25,7 +34,10 @@ static const struct {
 } commands[] = {
 	{ "run", command_run },		  { "check", command_check },	{ "test", command_test },
 	{ "replay", command_replay },	  { "fields", command_fields }, { "doctor", command_doctor },
-	{ "profiles", command_profiles },
+	{ "profiles", command_profiles }, { "daemon", command_daemon }, { "ps", command_ps },
+	{ "events", command_events },	  { "tighten", command_level }, { "isolate", command_level },
+	{ "freeze", command_level },	  { "kill", command_level },	{ "release", command_level },
+	{ "approve", command_approve },	  { "reload", command_reload }, { "disarm", command_disarm },
 };
 
 int main(int argc, char **argv)

@@ -25,7 +25,7 @@ enum {
 	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
 	BPF_MAP_TYPE_LRU_HASH = 9,
 	BPF_MAP_TYPE_LPM_TRIE = 11,
-	BPF_MAP_TYPE_CGROUP_STORAGE = 19,
+	BPF_MAP_TYPE_HASH_OF_MAPS = 13,
 	BPF_MAP_TYPE_SK_STORAGE = 24,
 	BPF_MAP_TYPE_RINGBUF = 27,
 
@@ -33,6 +33,10 @@ enum {
 	BPF_NOEXIST = 1,
 	BPF_F_NO_PREALLOC = 1 << 0,
 	BPF_F_MMAPABLE = 1 << 10,
+
+	BPF_RB_AVAIL_DATA = 0,
+	BPF_RB_RING_SIZE = 1,
+	BPF_RB_CONS_POS = 2,
 
 	BPF_DEVCG_DEV_BLOCK = 1 << 0,
 	BPF_DEVCG_ACC_READ = 1 << 1,
@@ -43,6 +47,7 @@ enum {
 	EPERM = 1,
 	ENOENT = 2,
 	EAGAIN = 11,
+	EEXIST = 17,
 	EACCES = 13,
 	EBUSY = 16,
 	EXDEV = 18,
@@ -463,12 +468,19 @@ struct signal_struct {
 };
 
 struct kernfs_node {
+	const char *name;
+	void *priv;
 	__u64 id;
+};
+
+struct cgroup_root {
+	int hierarchy_id;
 };
 
 struct cgroup {
 	int level;
 	struct kernfs_node *kn;
+	struct cgroup_root *root;
 	struct cgroup *ancestors[1];
 };
 

@@ -50,6 +50,9 @@ static void shape(const struct config *config, struct diagnostics *diagnostics)
 	if (ruleset_add_text(&set, "rules", str_of(rule), diagnostics) < 0 ||
 	    ruleset_finish(&set, diagnostics) < 0)
 		abort();
+	VEC_EACH(choice, &config->rules)
+		if (ruleset_choose(&set, choice, diagnostics) < 0)
+			return;
 	config_shape_rules(config, &set, diagnostics);
 }
 

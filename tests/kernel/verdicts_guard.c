@@ -1,6 +1,7 @@
 /* One set of programs and maps under several sandboxes, through the guard's own interface. */
 #include "kernel/guard.h"
 #include "kernel/sandboxes.h"
+#include "policy/placing.h"
 #include "support/shell.h"
 
 #include <bpf/bpf.h>
@@ -22,7 +23,6 @@ static struct {
 	struct ruleset set;
 	struct policy policy;
 	struct guard guard;
-	uint32_t image;
 } shared;
 
 static void release_shared(void *unused)
@@ -60,7 +60,6 @@ static void open_guard(const char *rules)
 	};
 
 	cr_assert_eq(guard_open(&shared.guard, lane_backend(), &needs), 0, "%s", shared.guard.failure);
-	cr_assert_eq(guard_upload(&shared.guard, buf_str(&policy->image), &shared.image), 0);
 }
 
 static void release_box(void *argument)
@@ -74,20 +73,23 @@ static void release_box(void *argument)
 static const struct box *add_box(const char *name)
 {
 	struct box *box = NEW(test_arena(), struct box);
-	AUTO(buf_free) struct buf binding = { 0 };
-	struct image_ref rules = { .image = shared.image };
+	struct sandbox model = { .kind = SANDBOX_LONE };
 
 	box->cgroup = CGROUP_NONE;
 	at_test_end(release_box, box);
 	cr_assert_eq(identity_init(&box->identity, name), 0);
 	cr_assert_eq(cgroup_create(textf("test-%s", box->identity.id), &box->cgroup), 0);
-	binding_build(&shared.policy.needs, &box->identity, &binding);
-	cr_assert_eq(guard_upload(&shared.guard, buf_str(&binding), &rules.binding), 0);
-	cr_assert_eq(guard_add_sandbox(&shared.guard, &box->cgroup,
-				       (struct placed_policy[SANDBOX_IMAGES]){ { &shared.policy, rules } },
-				       MODE_ENFORCE),
-		     0, "%s", shared.guard.failure);
+	cr_assert_eq(place_rules(&shared.guard, &shared.policy, &box->identity, &model.terms[0]), 0);
+	cr_assert_eq(guard_add_sandbox(&shared.guard, &box->cgroup, model), 0, "%s", shared.guard.failure);
 	return box;
+}
+
+static struct counters counters_of(const struct box *box)
+{
+	struct sandbox known;
+
+	cr_assert_eq(sandboxes_read(&shared.guard, box->cgroup.id, &known), 0);
+	return known.counters;
 }
 
 /* A process that is moved in, as a container runtime does it. */
@@ -99,12 +101,12 @@ static const struct child *run_in(const struct box *box, const char *acts)
 
 static void assert_reads(const struct box *box, const char *name, bool allowed)
 {
-	const uint64_t reports = sandboxes_counters(&shared.guard, box->cgroup.id).reports;
+	const uint64_t reports = counters_of(box).reports;
 	const struct child *child = run_in(box, textf("open %s", name));
 
 	assert_status(child, allowed ? 0 : backend_has_hooks() ? 1 : 128 + SIGKILL);
 	cr_assert_eq(strstr(child->out, SECRET) != NULL, allowed);
-	cr_assert_eq(sandboxes_counters(&shared.guard, box->cgroup.id).reports, reports + !allowed);
+	cr_assert_eq(counters_of(box).reports, reports + !allowed);
 }
 
 Test(verdicts_guard, two_sandboxes_share_an_image_and_differ_by_their_bindings)
@@ -176,7 +178,7 @@ Test(verdicts_guard, processes_that_come_and_go_leave_no_entry)
 	cr_assert_eq(count_in(churn->out, "done\n"), counted_here(GENERATIONS), "%s", child_report(churn));
 	assert_has(churn->out, "deep\n");
 
-	const struct counters counters = sandboxes_counters(&shared.guard, box->cgroup.id);
+	const struct counters counters = counters_of(box);
 
 	/* Nothing reads the ring, so it may fill. */
 	cr_assert_eq(counters.reports + counters.lost, 2 * counted_here(GENERATIONS));

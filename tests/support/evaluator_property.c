@@ -121,7 +121,7 @@ static void check_event(struct trial *trial, const struct policy *policy, const 
 		       got == wanted || (got == TRUTH_UNKNOWN && (trial->texts == TEXTS_CUT || !in_kernel)),
 		       arena_printf(&arena, "the evaluator gives %d for %d", got, wanted), number);
 		if (got != TRUTH_FALSE)
-			verdict = MAX(verdict, got == TRUTH_TRUE && plan->rule->action == ACTION_KILL
+			verdict = MAX(verdict, got == TRUTH_TRUE && plan->rule->response.action == ACTION_KILL
 						       ? VERDICT_KILL
 						       : VERDICT_DENY);
 		trial->results[got]++;

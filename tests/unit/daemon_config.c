@@ -205,6 +205,17 @@ Test(config, options_set_keys_and_leave_aliases_alone)
 	assert_error(CONFIGURE("mode: audit", "mode.a=b")->loaded, "not a mapping");
 }
 
+Test(config, entries_of_rules_are_kept_for_the_top_and_for_each_selector)
+{
+	const struct config *config = CONFIG_OF(
+		"sandboxes: [{match: {unit: a}, rules: [{deny: {tag: x}}]}]\n", "rules[].disable.rule=*a: b");
+
+	cr_assert_eq(config->rules.items[0].kind, CHOICE_DISABLE);
+	cr_assert_str_eq(config->rules.items[0].rule, "*a: b");
+	cr_assert_str_eq(config->selectors.items[0].rules.items[0].tag, "x");
+	assert_error(CONFIGURE("rules: [{disabel: {tag: a}}]")->loaded, "did you mean 'disable'?");
+}
+
 Test(config, a_pipe_is_refused_without_waiting_for_it)
 {
 	cr_assert_eq(mkfifo(test_path("pipe"), 0600), 0);

@@ -12,11 +12,11 @@ Test(action, it_takes_effect_beside_every_form_of_change)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(changes); i++)
-		cr_assert_eq(RULE_OF(EXEC_RULE, changes[i])->action, ACTION_KILL, "%s", changes[i]);
+		cr_assert_eq(RULE_OF(EXEC_RULE, changes[i])->response.action, ACTION_KILL, "%s", changes[i]);
 	assert_quiet(LOAD(EXEC_RULE "  action: deny\n", changes[0]));
-	cr_assert_eq(
-		RULE_OF(EXEC_RULE "  action: deny", "- {rule: R, desc: x, override: {desc: append}}")->action,
-		ACTION_DENY);
+	cr_assert_eq(RULE_OF(EXEC_RULE "  action: deny", "- {rule: R, desc: x, override: {desc: append}}")
+			     ->response.action,
+		     ACTION_DENY);
 }
 
 Test(action, bad_values_and_keys_of_later_versions_are_errors)
@@ -104,9 +104,11 @@ Test(action, deny_selects_by_name_or_tag)
 {
 	const struct rule *rules = first_rule(denying("Off"));
 
-	cr_assert(rules[0].action == ACTION_ALERT && rules[1].action == ACTION_DENY && rules[1].enabled);
+	cr_assert(rules[0].response.action == ACTION_ALERT && rules[1].response.action == ACTION_DENY &&
+		  rules[1].enabled);
 	rules = first_rule(denying("tag:files"));
-	cr_assert(rules[0].action == ACTION_DENY && !rules[1].enabled && rules[2].action == ACTION_KILL);
+	cr_assert(rules[0].response.action == ACTION_DENY && !rules[1].enabled &&
+		  rules[2].response.action == ACTION_KILL);
 }
 
 Test(action, deny_that_selects_nothing_is_an_error)

@@ -180,8 +180,9 @@ Test(errors, files_saved_on_windows_mean_the_same)
 		"  priority: info\r\n  action: deny\r\n";
 	const char *marked = textf("\xef\xbb\xbf%s", text);
 
-	cr_assert_eq(RULE_OF(marked)->action, ACTION_DENY);
-	cr_assert_eq(RULE_OF(textf("%s\xef\xbb\xbf- {rule: R, action: kill}", marked))->action, ACTION_KILL);
+	cr_assert_eq(RULE_OF(marked)->response.action, ACTION_DENY);
+	cr_assert_eq(RULE_OF(textf("%s\xef\xbb\xbf- {rule: R, action: kill}", marked))->response.action,
+		     ACTION_KILL);
 	for (size_t big_endian = 0; big_endian < 2; big_endian++) {
 		struct loaded *loaded = new_loaded();
 		char wide[2 * sizeof(text)] = { 0 };
@@ -193,7 +194,7 @@ Test(errors, files_saved_on_windows_mean_the_same)
 		ruleset_add_text(&loaded->set, "wide", (struct str){ wide, sizeof(wide) },
 				 &loaded->diagnostics);
 		loaded->err = ruleset_finish(&loaded->set, &loaded->diagnostics);
-		cr_assert_eq(first_rule(loaded)->action, ACTION_DENY);
+		cr_assert_eq(first_rule(loaded)->response.action, ACTION_DENY);
 	}
 }
 

@@ -18,7 +18,7 @@ Test(items, a_rule_keeps_what_it_was_given)
 	assert_quiet(loaded);
 	cr_assert_str_eq(rule->name, "R");
 	cr_assert_str_eq(priority_name(rule->priority), "Informational");
-	cr_assert(rule->action == ACTION_ALERT && !rule->enabled);
+	cr_assert(rule->response.action == ACTION_ALERT && !rule->enabled);
 	cr_assert(rule->where.line == 2 && rule->where.column == 9);
 	cr_assert_eq(rule->tags.count, 3);
 	cr_assert_str_eq(textf("%s%s%s", rule->tags.items[0], rule->tags.items[1], rule->tags.items[2]),
@@ -260,7 +260,7 @@ Test(items, a_directory_gives_its_yaml_files_in_order)
 	make_folder("rules/sub.yaml");
 	cr_assert_eq(ruleset_add_file(&loaded->set, test_path("rules"), &loaded->diagnostics), 0);
 	cr_assert_eq(ruleset_finish(&loaded->set, &loaded->diagnostics), 0);
-	cr_assert_eq(first_rule(loaded)->action, ACTION_DENY);
+	cr_assert_eq(first_rule(loaded)->response.action, ACTION_DENY);
 
 	loaded = new_loaded();
 	cr_assert_eq(ruleset_add_file(&loaded->set, test_path("rules/notes.txt"), &loaded->diagnostics),

@@ -45,7 +45,7 @@ Test(spelling, helm_values_load_by_name_with_their_real_places)
 	const struct loaded *loaded = LOAD(VALUES("evt.type = execve"));
 
 	assert_warning(loaded, "Helm values file");
-	cr_assert_eq(first_rule(loaded)->action, ACTION_DENY);
+	cr_assert_eq(first_rule(loaded)->response.action, ACTION_DENY);
 	cr_assert_eq(first_rule(loaded)->where.line, 8);
 	assert_error(LOAD(VALUES("fd.num = oops")), "a.yaml:12:29 ERR_COMPILE_CONDITION");
 	assert_error(LOAD(VALUES("a: b")), "a.yaml:12:21 ERR_YAML_PARSE");
@@ -61,7 +61,7 @@ Test(spelling, tabs_count_as_spaces_where_their_width_makes_no_difference)
 					   "\toutput: o\n\tpriority: info\n\taction: deny\n");
 
 	assert_warning(loaded, "a.yaml:2:1 SPELLING");
-	cr_assert_eq(first_rule(loaded)->action, ACTION_DENY);
+	cr_assert_eq(first_rule(loaded)->response.action, ACTION_DENY);
 	/* The action is a key if a tab is two spaces, and part of the text if it is more. */
 	assert_error(LOAD("- rule: R\n  condition: evt.type = execve\n  output: o\n  priority: info\n"
 			  "  desc: >\n    d\n\taction: deny\n"),
@@ -90,7 +90,7 @@ Test(spelling, wide_encodings_need_no_mark)
 		ruleset_add_text(&loaded->set, "wide", (struct str){ wide, width * strlen(text) },
 				 &loaded->diagnostics);
 		loaded->err = ruleset_finish(&loaded->set, &loaded->diagnostics);
-		cr_assert_eq(first_rule(loaded)->action, ACTION_DENY);
+		cr_assert_eq(first_rule(loaded)->response.action, ACTION_DENY);
 	}
 }
 

@@ -110,7 +110,7 @@ Test(rules, each_builtin_rule_only_alerts_and_has_examples_and_tags)
 	cr_assert_gt(rules->set.rules.count, 0);
 	VEC_EACH(rule, &rules->set.rules) {
 		expect_proved_by_examples(rule);
-		cr_expect_eq(rule->action, ACTION_ALERT, "\"%s\" is enforced", rule->name);
+		cr_expect_eq(rule->response.action, ACTION_ALERT, "\"%s\" is enforced", rule->name);
 		cr_expect(has_tag(rule, "T1[0-9][0-9][0-9]?(.0[0-9][0-9])"), "\"%s\" has no ATT&CK tag",
 			  rule->name);
 		cr_expect(has_tag(rule, "ASI@(0[1-9]|10)"), "\"%s\" has no OWASP tag", rule->name);

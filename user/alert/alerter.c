@@ -6,14 +6,19 @@ void alerter_send(struct alerter *alerter, struct alert alert)
 {
 	AUTO(buf_free) struct buf id = { 0 };
 
-	buf_printf(&id, "%s-%" PRIu64, alert.event->identity->id, ++alerter->alerts);
+	alerter->alerts++;
+	if (alerter->serial)
+		buf_printf(&id, "%s-d%llu", alert.event->identity->id, ++*alerter->serial);
+	else
+		buf_printf(&id, "%s-%" PRIu64, alert.event->identity->id, alerter->alerts);
 	alert.id = id.data;
+	if (alerter->forward)
+		alerter->forward(&alert, alerter->context);
 	file_sink_send(&alerter->file, &alert);
 	if (!alerter->folds || !repeats_has(&alerter->repeats, &alert))
 		file_sink_send(&alerter->terminal, &alert);
 }
 
-/* As in Falco, only the first rule that matches alerts. */
 static void try_alert_rules(struct alerter *alerter, const struct event *event)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
@@ -22,7 +27,7 @@ static void try_alert_rules(struct alerter *alerter, const struct event *event)
 
 	VEC_EACH(plan, &alerter->policy->plans) {
 		if (!plan->rule->enabled || !plan->conditions[event->kind] ||
-		    plan_enforces(plan, event->kind))
+		    plan_enforces(plan, event->kind) || !rule_holds_at(plan->rule, event->time))
 			continue;
 
 		const enum truth truth = interpret(plan->conditions[event->kind], &view, &arena);
@@ -30,7 +35,8 @@ static void try_alert_rules(struct alerter *alerter, const struct event *event)
 		if (truth == TRUTH_TRUE) {
 			alerter_send(alerter,
 				     (struct alert){ .rule = plan->rule, .event = event, .certain = true });
-			return;
+			if (!alerter->matches_all)
+				return;
 		}
 		if (truth == TRUTH_UNKNOWN && !undecided)
 			undecided = plan->rule;
@@ -41,15 +47,43 @@ static void try_alert_rules(struct alerter *alerter, const struct event *event)
 	}
 }
 
+const char *request_id(const struct identity *identity, uint64_t number, struct arena *arena)
+{
+	return arena_printf(arena, "%s-r%" PRIu64, identity->id, number);
+}
+
+static struct alert alert_of_match(const struct event *event, const struct rule_match *match,
+				   struct arena *arena)
+{
+	const struct response *response = &match->rule->response;
+	struct alert alert = {
+		.rule = match->rule, .event = event, .outcome = match->outcome, .certain = match->certain
+	};
+	const bool is_raised = !response->audits && match->outcome != OUTCOME_WOULD_DENY &&
+			       event->level >= response->escalate;
+
+	/* A move is refused because it would get round the rule, and is no match of it. */
+	if (response->escalate && match->certain &&
+	    (is_raised || response->audits || match->outcome == OUTCOME_WOULD_DENY ||
+	     match->outcome == OUTCOME_ALLOWED))
+		VEC_PUSH(arena, &alert.extras,
+			 { is_raised ? "picket.escalated" : "picket.would_escalate",
+			   level_name(response->escalate), 0 });
+	if (response->after)
+		VEC_PUSH(arena, &alert.extras, { "picket.budget", NULL, response->after });
+	if (response->action == ACTION_ASK && event->request)
+		VEC_PUSH(arena, &alert.extras,
+			 { "picket.request", request_id(event->identity, event->request, arena), 0 });
+	return alert;
+}
+
 void alerter_raise(struct alerter *alerter, const struct event *event, const struct rule_match *matches,
 		   size_t count, bool stopped)
 {
+	AUTO(arena_free) struct arena arena = { 0 };
 
 	for (const struct rule_match *match = matches; count--; match++) {
-		alerter_send(alerter, (struct alert){ .rule = match->rule,
-						      .event = event,
-						      .outcome = match->outcome,
-						      .certain = match->certain });
+		alerter_send(alerter, alert_of_match(event, match, &arena));
 		stopped |= match->outcome == OUTCOME_DENIED || match->outcome == OUTCOME_KILLED;
 	}
 	if (!stopped && !event->only_enforced)
@@ -69,6 +103,13 @@ void alerter_raise_skipped(struct alerter *alerter, const struct event *event, u
 	AUTO(arena_free) struct arena arena = { 0 };
 
 	alerter_send(alerter, skipped_alert(&alerter->own, event, count, &arena));
+}
+
+void alerter_announce(struct alerter *alerter, const struct event *event, const struct news *news)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+
+	alerter_send(alerter, news_alert(&alerter->own, event, news, &arena));
 }
 
 void alerter_close(struct alerter *alerter)

@@ -12,6 +12,10 @@ struct alerter {
 	struct own_alerts own;
 	bool folds; /* repeats are left off the terminal */
 	struct repeats repeats;
+	bool matches_all;	    /* every alert rule that matches alerts, and not only the first */
+	unsigned long long *serial; /* a daemon's count of alerts, which outlasts it; or NULL */
+	void (*forward)(const struct alert *alert, void *context); /* or NULL */
+	void *context;
 
 	uint64_t alerts;
 	uint64_t undecided; /* events on which an alert rule was unknown, and none matched */
@@ -36,5 +40,9 @@ void alerter_raise_baseline(struct alerter *alerter, const struct event *event, 
 			    enum outcome outcome);
 /* The event needs only its time, host and identity. */
 void alerter_raise_skipped(struct alerter *alerter, const struct event *event, uint64_t count);
+/* Of picket's own doings. The event needs only its time, host, identity and level. */
+void alerter_announce(struct alerter *alerter, const struct event *event, const struct news *news);
+/* As picket.request has it. */
+const char *request_id(const struct identity *identity, uint64_t number, struct arena *arena);
 /* Tells of the repeats that were left out, and closes the file too. */
 void alerter_close(struct alerter *alerter);

@@ -145,7 +145,10 @@ void raise_network_alert(struct alerter *alerter, const struct event *event, enu
 		.transport = event->facts.number[FACT_PROTOCOL] == PROTOCOL_UDP ? "UDP" : "TCP",
 	};
 	const struct advice advice = advise(&refused, refusal);
-	struct alert alert = profile_alert(&alerter->own, event, &advice, &arena);
+	struct alert alert =
+		refusal == NET_REFUSED_LEVEL
+			? level_alert(&alerter->own, event, "traffic with", refused.server, &arena)
+			: profile_alert(&alerter->own, event, &advice, &arena);
 
 	alert.outcome = outcome;
 	alerter_send(alerter, alert);

@@ -10,6 +10,8 @@ enum model {
 	MODEL_SKIPPED,
 	MODEL_PROFILE,
 	MODEL_PROFILE_ALONE,
+	MODEL_NEWS,
+	MODEL_ACT,
 };
 
 /* Each alert puts its own words before the output. The conditions are never judged. */
@@ -39,7 +41,20 @@ static const char models[] =
 	"  condition: evt.type = execve\n"
 	"  output: sandbox=%container.name\n"
 	"  priority: WARNING\n"
-	"  tags: [profile]\n";
+	"  tags: [profile]\n"
+	"- rule: News\n"
+	"  desc: Something that picket or its operator has done\n"
+	"  condition: evt.type = execve\n"
+	"  output: sandbox=%container.name\n"
+	"  priority: NOTICE\n"
+	"  tags: [picket]\n"
+	"- rule: Act\n"
+	"  desc: An act that a level refuses, or a rule whose file is not at hand\n"
+	"  condition: evt.type = execve\n"
+	"  output: evt_type=%evt.type user=%user.name user_uid=%user.uid process=%proc.name pid=%proc.pid\n"
+	"    proc_exepath=%proc.exepath parent=%proc.pname command=%proc.cmdline\n"
+	"  priority: WARNING\n"
+	"  tags: [picket]\n";
 
 static struct rule *rule_like(struct own_alerts *own, enum model model, const char *start,
 			      struct arena *arena)
@@ -156,6 +171,52 @@ struct alert skipped_alert(struct own_alerts *own, const struct event *event, ui
 			       .certain = true };
 
 	VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "picket.skipped", NULL, (int64_t)count });
+	return alert;
+}
+
+struct alert news_alert(struct own_alerts *own, const struct event *event, const struct news *news,
+			struct arena *arena)
+{
+	struct rule *rule = rule_like(own, MODEL_NEWS, arena_printf(arena, "%s | ", news->text), arena);
+	struct alert alert = { .rule = rule, .event = event, .certain = true };
+
+	rule->name = news->rule;
+	rule->priority = news->priority;
+	for (size_t i = 0; i < ARRAY_SIZE(news->extras); i++)
+		if (news->extras[i].key)
+			VEC_PUSH(arena, &alert.extras, news->extras[i]);
+	return alert;
+}
+
+const struct rule *stand_in_rule(struct own_alerts *own, const struct event *event, const char *name,
+				 const struct rule_terms *terms, struct arena *arena)
+{
+	const char *target = target_of(event, arena);
+	struct rule *rule = rule_like(own, MODEL_ACT,
+				      arena_printf(arena, "%s | target=%s ", name, target ?: "<NA>"), arena);
+
+	rule->name = name;
+	rule->priority = MIN(terms->priority, PRIORITY_DEBUG);
+	rule->response = (struct response){ .action = terms->flags & RULE_ASKS ? ACTION_ASK : ACTION_ALERT,
+					    .escalate = terms->escalate,
+					    .after = terms->after,
+					    .audits = terms->flags & RULE_AUDITS };
+	return rule;
+}
+
+struct alert level_alert(struct own_alerts *own, const struct event *event, const char *what,
+			 const char *target, struct arena *arena)
+{
+	const char *level = level_name(event->level);
+	struct rule *rule =
+		rule_like(own, MODEL_ACT,
+			  arena_printf(arena, "The level %s refuses %s %s; 'picket release %s' lifts it | ",
+				       level, what, target, event->identity->id),
+			  arena);
+	struct alert alert = { .rule = rule, .event = event, .certain = true };
+
+	rule->name = arena_printf(arena, "Level: %s", level);
+	VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "picket.target", target, 0 });
 	return alert;
 }
 

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "bpf/image.h"
 #include "exporters/alert.h"
 
 /* A zeroed struct is ready. */
@@ -19,6 +20,13 @@ struct advice {
 	const char *hint; /* the flag or line that would allow it; NULL if only removing the entry would */
 };
 
+/* Something that picket or its operator has done. */
+struct news {
+	const char *rule, *text;
+	enum priority priority;
+	struct alert_extra extras[3]; /* those that have a key */
+};
+
 /* These leave the alert's id to the caller. It borrows the event, and what it needs from the arena. */
 struct alert baseline_alert(struct own_alerts *own, const struct event *event, enum baseline_item item,
 			    enum outcome outcome, struct arena *arena);
@@ -28,4 +36,12 @@ struct alert profile_alert(struct own_alerts *own, const struct event *event, co
 /* The event needs only its time, host and identity. */
 struct alert skipped_alert(struct own_alerts *own, const struct event *event, uint64_t count,
 			   struct arena *arena);
+struct alert news_alert(struct own_alerts *own, const struct event *event, const struct news *news,
+			struct arena *arena);
+/* A rule of which only the name is at hand: it is another process's, or of an earlier policy. */
+const struct rule *stand_in_rule(struct own_alerts *own, const struct event *event, const char *name,
+				 const struct rule_terms *terms, struct arena *arena);
+/* What the sandbox's level has stopped. The caller sets the outcome. */
+struct alert level_alert(struct own_alerts *own, const struct event *event, const char *what,
+			 const char *target, struct arena *arena);
 void own_alerts_free(struct own_alerts *own);

@@ -22,6 +22,10 @@ bool repeats_has(struct repeats *repeats, const struct alert *alert)
 		if (strcmp(extra->key, "picket.target") == 0)
 			buf_printf(&what, "%s by \"%s\": %s", outcome_name(alert->outcome), alert->rule->name,
 				   extra->text);
+	VEC_EACH(extra, &alert->extras)
+		if (!what.len && strcmp(extra->key, "picket.budget") == 0)
+			buf_printf(&what, "%s by \"%s\", past its budget", outcome_name(alert->outcome),
+				   alert->rule->name);
 	if (!what.len)
 		return false;
 

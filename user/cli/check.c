@@ -81,6 +81,8 @@ static struct finding finding_of(const struct plan *plan, enum backend backend, 
 	const char *why;
 	struct finding finding = { .strength = plan_strength(plan, backend, arena, &why) };
 
+	if (*response_text(&plan->rule->response, arena))
+		VEC_PUSH(arena, &finding.reasons, response_text(&plan->rule->response, arena));
 	if (why)
 		VEC_PUSH(arena, &finding.reasons, why);
 	if (plan_caveat(plan, backend))
@@ -111,7 +113,7 @@ static void print_rules(const struct policy *policy, enum backend backend, struc
 
 		enabled += plan->rule->enabled;
 		buf_printf(out, "%-6s  %-19s  ",
-			   plan->rule->enabled ? action_name(plan->rule->action) : "off",
+			   plan->rule->enabled ? action_name(plan->rule->response.action) : "off",
 			   strength_name(finding.strength));
 		buf_add_printable(out, str_of(plan->rule->name));
 		buf_add_char(out, '\n');
@@ -151,7 +153,7 @@ static json_t *json_of_plan(const struct plan *plan, enum backend backend)
 		json_array_append_new(reasons, json_of_text(*reason));
 	return json_pack("{so so sI sb ss ss so}", "rule", json_of_text(rule->name), "file",
 			 json_of_text(rule->where.file), "line", (json_int_t)rule->where.line, "enabled",
-			 rule->enabled, "action", action_name(rule->action), "strength",
+			 rule->enabled, "action", action_name(rule->response.action), "strength",
 			 strength_name(finding.strength), "reasons", reasons);
 }
 

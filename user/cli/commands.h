@@ -12,3 +12,10 @@ int command_test(int argc, char **argv);
 int command_replay(int argc, char **argv);
 int command_fields(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_daemon(int argc, char **argv);
+int command_ps(int argc, char **argv);
+int command_events(int argc, char **argv);
+int command_level(int argc, char **argv); /* tighten, isolate, freeze, kill and release */
+int command_approve(int argc, char **argv);
+int command_reload(int argc, char **argv);
+int command_disarm(int argc, char **argv);

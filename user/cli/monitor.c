@@ -1,40 +1,38 @@
 #include "cli/monitor.h"
 
-#include "alert/call_alerts.h"
-#include "alert/file_alerts.h"
 #include "alert/limit_alerts.h"
-#include "alert/network_alerts.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "kernel/report.h"
+#include "kernel/requests.h"
 #include "kernel/sandboxes.h"
+#include "kernel/tallies.h"
+#include "sandbox/clock.h"
 
+#include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
-#include <time.h>
+#include <sys/epoll.h>
 
 enum {
+	CHORE_SECONDS = 600,
 	CROWDED_BATCH = 16, /* after a smaller one the buffer cannot have been full */
 };
 
-/* The kernel will not signal some processes. Late is then better than never. */
-static void finish_kill(const struct monitor *monitor, const struct event *event)
+/* The daemon forgets a sandbox once its cgroup has gone. */
+static void look_at_sandbox(struct monitor *monitor)
 {
-	const pid_t pid = (pid_t)event->facts.number[FACT_PID];
-	const bool same_numbers = monitor->guard->self.pid == (uint32_t)getpid();
+	struct sandbox box;
 
-	log_line("the kernel did not kill process %d at once; %s", pid,
-		 pid > 1 && same_numbers && kill(pid, SIGKILL) == 0 ? "it is killed now"
-								    : "it may still be running");
+	if (sandboxes_read(monitor->guard, monitor->ward.id, &box) < 0)
+		return;
+	monitor->counters = box.counters;
+	warden_reconcile(&monitor->warden, &monitor->ward, &box, NULL);
 }
 
 static void on_report(struct str record, void *context)
 {
 	struct monitor *monitor = context;
-	struct event event = { .hostname = monitor->hostname, .identity = monitor->identity };
-	const struct policy *policy = monitor->alerter.policy;
-	struct rule_match matches[MATCH_ROOM];
-	size_t count = 0;
+	struct event event = { .hostname = monitor->hostname, .identity = monitor->ward.identity };
 	struct report report;
 
 	if (report_decode(record, monitor->guard->boot_time, &report, &event) < 0) {
@@ -43,40 +41,70 @@ static void on_report(struct str record, void *context)
 	}
 	event.serial = (int64_t)++monitor->reports;
 	if (report.kill_failed)
-		finish_kill(monitor, &event);
+		finish_kill(monitor->guard, &event);
 	recorder_add_event(&monitor->recorder, &event, &report, record);
-	if (is_of_network(&report)) {
-		raise_network_alert(&monitor->alerter, &event, report.matches[0].rule, report.outcome);
-		return;
-	}
-	if (is_of_baseline(&report)) {
-		alerter_raise_baseline(&monitor->alerter, &event, report.matches[0].rule, report.outcome);
-		return;
-	}
-	for (size_t i = 0; i < report.match_count; i++)
-		if (report.matches[i].image == IMAGE_RULES && report.matches[i].rule < policy->plans.count)
-			matches[count++] =
-				(struct rule_match){ policy->plans.items[report.matches[i].rule].rule,
-						     report.outcome, report.matches[i].certain };
+	raise_report(&monitor->alerter, monitor->guard, &monitor->ward, &event, &report);
+	if (report.level > monitor->ward.level)
+		look_at_sandbox(monitor);
+}
 
-	raise_call_alert(&monitor->alerter, monitor->profile, &event, monitor->mode);
+static void broadcast(const struct alert *alert, void *server)
+{
+	server_broadcast(server, alert);
+}
 
-	const bool stopped = raise_file_alert(&monitor->alerter, monitor->profile, monitor->profile_rules,
-					      monitor->fenced_files, &event, &report);
+static int await(const struct monitor *monitor, int fd)
+{
+	return epoll_ctl(monitor->events, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN }) < 0
+		       ? -errno
+		       : 0;
+}
 
-	alerter_raise(&monitor->alerter, &event, matches, count,
-		      stopped && report.outcome != OUTCOME_ALLOWED);
+int monitor_start(struct monitor *monitor)
+{
+	struct warden *warden = &monitor->warden;
+
+	warden->guard = monitor->guard;
+	warden->alerter = &monitor->alerter;
+	warden->hostname = monitor->hostname;
+	warden_add(warden, &monitor->ward);
+	monitor->alerter.forward = broadcast;
+	monitor->alerter.context = &warden->server;
+	/* What was skipped before a run joins the daemon is not about its sandbox. */
+	monitor->skipped_before = monitor->guard->needs.joins ? guard_skipped_runs(monitor->guard) : 0;
+	monitor->events = epoll_create1(EPOLL_CLOEXEC);
+
+	int err = monitor->events < 0 ? -errno : await(monitor, guard_reports_fd(monitor->guard));
+
+	if (err < 0)
+		return log_errno(err, "cannot wait for reports");
+	err = warden_open(warden, monitor->ward.identity->id);
+	if (!err)
+		err = await(monitor, warden->server.epoll);
+	if (err < 0)
+		log_errno(err, "'picket ps' and its kin will not reach this sandbox: cannot listen in %s",
+			  state_folder());
+	return 0;
+}
+
+void monitor_close(struct monitor *monitor)
+{
+	warden_close(&monitor->warden);
+	close_fd(&monitor->events);
+	alerter_close(&monitor->alerter);
+	recorder_close(&monitor->recorder);
 }
 
 static struct losses losses_of(const struct monitor *monitor)
 {
-	const struct counters counters = sandboxes_counters(monitor->guard, monitor->sandbox);
+	const struct counters counters = monitor->counters;
 
 	return (struct losses){
-		.reports = counters.lost + monitor->malformed,
+		.reports =
+			(monitor->guard->needs.joins ? counters.unheard : counters.lost) + monitor->malformed,
 		.unjudged = counters.unjudged,
 		.untracked = counters.untracked,
-		.skipped = guard_skipped_runs(monitor->guard),
+		.skipped = guard_skipped_runs(monitor->guard) - monitor->skipped_before,
 		.undecided = monitor->alerter.undecided,
 		.unwritten = monitor->alerter.file.failures,
 	};
@@ -108,27 +136,19 @@ static void tell_losses(struct monitor *monitor, struct losses now)
 	monitor->told = now;
 }
 
-static int64_t nanoseconds_now(void)
-{
-	struct timespec clock = { 0 };
-
-	clock_gettime(CLOCK_REALTIME, &clock);
-	return clock.tv_sec * INT64_C(1000000000) + clock.tv_nsec;
-}
-
 static void tell_limits(struct monitor *monitor)
 {
 	struct limits *limits = monitor->limits;
 
-	if (limits_is_pending(limits, LIMIT_FILE_SIZE) &&
-	    sandboxes_counters(monitor->guard, monitor->sandbox).oversized)
+	if (limits_is_pending(limits, LIMIT_FILE_SIZE) && monitor->counters.oversized)
 		limits_note(limits, LIMIT_FILE_SIZE);
 	if (limits->reached == monitor->limits_told)
 		return;
 	raise_limit_alerts(&monitor->alerter, limits, limits->reached & ~monitor->limits_told,
-			   &(struct event){ .time = nanoseconds_now(),
+			   &(struct event){ .time = wall_nanoseconds(),
 					    .hostname = monitor->hostname,
-					    .identity = monitor->identity });
+					    .identity = monitor->ward.identity,
+					    .level = monitor->ward.level });
 	monitor->limits_told = limits->reached;
 }
 
@@ -136,7 +156,7 @@ static void tell_limits(struct monitor *monitor)
 static struct losses note_losses(struct monitor *monitor)
 {
 	const struct losses now = losses_of(monitor);
-	const int64_t time = nanoseconds_now();
+	const int64_t time = wall_nanoseconds();
 
 	recorder_add_losses(&monitor->recorder, (struct recorded_losses){ now.reports, now.unjudged,
 									  now.untracked, now.skipped, time });
@@ -144,7 +164,8 @@ static struct losses note_losses(struct monitor *monitor)
 		alerter_raise_skipped(&monitor->alerter,
 				      &(struct event){ .time = time,
 						       .hostname = monitor->hostname,
-						       .identity = monitor->identity },
+						       .identity = monitor->ward.identity,
+						       .level = monitor->ward.level },
 				      now.skipped - monitor->alarmed);
 		monitor->alarmed = now.skipped;
 	}
@@ -159,7 +180,14 @@ void monitor_poll(void *context)
 	const size_t batch = guard_read_reports(monitor->guard, on_report, monitor);
 	const bool look = now != monitor->last_look;
 
+	server_poll(&monitor->warden.server);
+	look_at_sandbox(monitor);
 	tell_limits(monitor);
+	if (now / CHORE_SECONDS != monitor->last_look / CHORE_SECONDS) {
+		requests_expire(monitor->guard);
+		if (monitor->ward.policy->has_hours)
+			tallies_set_zone(monitor->guard);
+	}
 	if (look)
 		tell_losses(monitor, note_losses(monitor));
 	else if (monitor->recorder.writer && batch >= CROWDED_BATCH)
@@ -174,6 +202,7 @@ void monitor_finish(struct monitor *monitor)
 {
 	while (guard_read_reports(monitor->guard, on_report, monitor))
 		continue;
+	look_at_sandbox(monitor);
 	tell_limits(monitor);
 	tell_losses(monitor, note_losses(monitor));
 	recorder_finish(&monitor->recorder);

@@ -1,11 +1,8 @@
 /* Turns one sandbox's reports into alerts, and owns up to whatever was lost. */
 #pragma once
 
-#include "alert/alerter.h"
 #include "cli/recorder.h"
-#include "compile/profile_rules.h"
-#include "kernel/guard.h"
-#include "sandbox/fence_files.h"
+#include "control/warden.h"
 #include "sandbox/limits.h"
 
 struct losses {
@@ -19,24 +16,26 @@ struct losses {
 
 struct monitor {
 	struct guard *guard;
-	const struct identity *identity;
-	const struct profile *profile;
-	const struct profile_rules *profile_rules;
-	const struct fence_files *fenced_files; /* NULL unless the fence holds them */
-	enum mode mode;
+	struct ward ward;
+	struct warden warden;
+	int events; /* readable when there is something to poll for */
 	struct limits *limits;
-	uint64_t sandbox;
+	struct counters counters; /* the last that were read */
 	const char *hostname;
 	struct alerter alerter;
 	struct recorder recorder;
 
 	uint64_t reports, malformed;
+	uint64_t skipped_before;
 	uint64_t alarmed;     /* skipped runs that an alert has told of */
 	uint32_t limits_told; /* LIMIT_BITs */
 	struct losses told;
 	time_t last_look;
 };
 
+/* Opens the control socket, and `events`. 0 or a negative errno, logged. */
+int monitor_start(struct monitor *monitor);
+void monitor_close(struct monitor *monitor);
 /* Handles a batch of reports, and now and then tells of new losses. */
 void monitor_poll(void *monitor);
 /* Handles all that are left. */

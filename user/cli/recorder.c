@@ -44,11 +44,10 @@ void recorder_start(struct recorder *recorder, const struct policy *policy, cons
 	recorder->rule_places = NEW_ARRAY(&recorder->arena, uint32_t, policy->plans.count);
 	VEC_EACH(plan, &policy->plans) {
 		recorder->rule_places[recorder->rule_count++] = (uint32_t)header.rules.count;
-		if (!plan->rule->enabled || plan->rule->action == ACTION_ALERT)
+		if (!plan->rule->enabled || !rule_is_judged(plan->rule))
 			continue;
 
-		struct live_rule rule = { .name = plan->rule->name,
-					  .digest = condition_digest(plan->rule->condition) };
+		struct live_rule rule = { .name = plan->rule->name, .digest = rule_digest(plan->rule) };
 
 		for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
 			rule.kinds[kind] = plan_enforces(plan, kind);
@@ -99,7 +98,8 @@ void recorder_add_event(struct recorder *recorder, const struct event *event, co
 	     match++)
 		if (match->image == IMAGE_RULES && match->rule < recorder->rule_count)
 			recorded.matches[recorded.match_count++] =
-				(struct live_match){ recorder->rule_places[match->rule], match->certain };
+				(struct live_match){ recorder->rule_places[match->rule], match->certain,
+						     match->fate };
 	recorder->events++;
 	check(recorder, recording_add_event(recorder->writer, &recorded));
 }

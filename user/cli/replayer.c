@@ -2,8 +2,10 @@
 
 #include "alert/network_alerts.h"
 #include "base/log.h"
+#include "compile/rule_table.h"
 #include "compile/walk.h"
 #include "event/names.h"
+#include "kernel/report.h"
 #include "record/digest.h"
 
 #include <inttypes.h>
@@ -17,6 +19,8 @@ enum {
 struct enforced_plan {
 	const struct plan *plan;
 	const struct live_rule *live; /* NULL unless the kernel judged this very condition */
+	int64_t first, period;	      /* as in struct tally, if it did not */
+	uint32_t spent;
 };
 
 struct replayer {
@@ -86,7 +90,7 @@ static const struct live_rule *find_live_rule(const struct recording_header *hea
 {
 	VEC_EACH(live, &header->rules)
 		if (strcmp(live->name, rule->name) == 0)
-			return live->digest == condition_digest(rule->condition) ? live : NULL;
+			return live->digest == rule_digest(rule) ? live : NULL;
 	return NULL;
 }
 
@@ -102,9 +106,10 @@ static void on_header(const struct recording_header *header, void *context)
 		if (!plan->rule->enabled)
 			continue;
 		tell_lacks(plan, header);
-		if (plan->rule->action != ACTION_ALERT)
+		if (rule_is_judged(plan->rule))
 			VEC_PUSH(&replayer->arena, &replayer->enforced,
-				 (struct enforced_plan){ plan, find_live_rule(header, plan->rule) });
+				 (struct enforced_plan){ .plan = plan,
+							 .live = find_live_rule(header, plan->rule) });
 	}
 	replayer->matches = NEW_ARRAY(&replayer->arena, struct rule_match, replayer->enforced.count);
 }
@@ -126,13 +131,50 @@ static void set_zone(struct replayer *replayer, int32_t utc_offset)
 }
 
 /* The kernel may have seen more than it reported, such as all of a long argument list, so its word stands. */
-static enum truth live_truth(const struct replayer *replayer, const struct recorded_event *recorded,
-			     const struct live_rule *live)
+static struct rule_match live_match_of(const struct replayer *replayer, const struct recorded_event *recorded,
+				       const struct enforced_plan *enforced)
 {
-	for (size_t i = 0; i < recorded->match_count; i++)
-		if (&replayer->header->rules.items[recorded->matches[i].rule] == live)
-			return recorded->matches[i].certain ? TRUTH_TRUE : TRUTH_UNKNOWN;
-	return TRUTH_FALSE;
+	for (const struct live_match *match = recorded->matches;
+	     match < recorded->matches + recorded->match_count; match++)
+		if (&replayer->header->rules.items[match->rule] == enforced->live)
+			return (struct rule_match){ enforced->plan->rule,
+						    fate_outcome(match->fate, recorded->outcome),
+						    match->certain };
+	return (struct rule_match){ 0 };
+}
+
+static bool is_within_budget(struct enforced_plan *enforced, int64_t time)
+{
+	const struct response *response = &enforced->plan->rule->response;
+
+	enforced->first = enforced->first ?: time;
+
+	const int64_t period =
+		response->per ? (time - enforced->first) / ((int64_t)response->per * 1000000) : 0;
+
+	if (period > enforced->period) {
+		enforced->period = period;
+		enforced->spent = 0;
+	}
+	if (enforced->spent == response->after)
+		return false;
+	enforced->spent++;
+	return true;
+}
+
+/* What the kernel would have made of it. */
+static struct rule_match supposed_match(struct enforced_plan *enforced, const struct event *event,
+					enum truth truth)
+{
+	const struct rule *rule = enforced->plan->rule;
+	const bool refuses =
+		verdict_of_rule(rule) != VERDICT_ALLOW || (truth != TRUTH_TRUE && rule_enforces(rule));
+
+	if (truth == TRUTH_FALSE || (truth != TRUTH_TRUE && !refuses) || !rule_holds_at(rule, event->time) ||
+	    is_within_budget(enforced, event->time))
+		return (struct rule_match){ 0 };
+	return (struct rule_match){ rule, refuses ? OUTCOME_WOULD_DENY : OUTCOME_ALLOWED,
+				    truth == TRUTH_TRUE };
 }
 
 /* An enforced rule counts when it may match, so to it a text that was cut is unknown. */
@@ -184,17 +226,18 @@ static void on_event(const struct recorded_event *recorded, void *context)
 
 		const bool judged = enforced->live && enforced->live->kinds[kind];
 
-		if (!judged && recorded->event.only_enforced && recorded->outcome == OUTCOME_WOULD_DENY)
+		/* An act that went on is an event of its own too. */
+		if (!judged && recorded->event.only_enforced &&
+		    (recorded->outcome == OUTCOME_WOULD_DENY || recorded->outcome == OUTCOME_ALLOWED))
 			continue;
 
-		const enum truth truth = judged ? live_truth(replayer, recorded, enforced->live)
-						: interpret(plan->conditions[kind], &view, &arena);
+		const struct rule_match match =
+			judged ? live_match_of(replayer, recorded, enforced)
+			       : supposed_match(enforced, &recorded->event,
+						interpret(plan->conditions[kind], &view, &arena));
 
-		if (truth != TRUTH_FALSE)
-			replayer->matches[count++] =
-				(struct rule_match){ plan->rule,
-						     judged ? recorded->outcome : OUTCOME_WOULD_DENY,
-						     truth == TRUTH_TRUE };
+		if (match.rule)
+			replayer->matches[count++] = match;
 	}
 	alerter_raise(replayer->alerter, &recorded->event, replayer->matches, count,
 		      recorded->outcome != OUTCOME_ALLOWED && recorded->outcome != OUTCOME_WOULD_DENY &&

@@ -1,5 +1,6 @@
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/join.h"
 #include "cli/monitor.h"
 #include "cli/options.h"
 #include "cli/run_options.h"
@@ -9,9 +10,12 @@
 #include "kernel/network.h"
 #include "kernel/proof.h"
 #include "kernel/requirements.h"
+#include "kernel/store.h"
+#include "kernel/tallies.h"
 #include "policy/held_output.h"
 #include "policy/named_files.h"
 #include "policy/notices.h"
+#include "policy/placing.h"
 #include "policy/profile_options.h"
 #include "sandbox/fence_bare.h"
 #include "sandbox/fence_planted.h"
@@ -31,6 +35,7 @@ struct session {
 	struct profile_rules by_hooks, by_traces;
 	struct buf listed_sockets;
 	struct identity identity;
+	struct join join;
 	struct guard guard;
 	struct homes homes;
 	struct fence fence;
@@ -51,27 +56,14 @@ static void session_free(struct session *session)
 	guard_close(&session->guard);
 	homes_close(&session->homes);
 	fence_free(&session->fence);
-	alerter_close(&session->monitor.alerter);
-	recorder_close(&session->monitor.recorder);
+	monitor_close(&session->monitor);
+	join_close(&session->join);
 	close_fd(&session->stats_fd);
 	identity_free(&session->identity);
 	buf_free(&session->listed_sockets);
 	profile_rules_free(&session->by_hooks);
 	profile_rules_free(&session->by_traces);
 	rules_free(&session->rules);
-}
-
-static int check_machine(void)
-{
-	int err = 0;
-
-	for (enum requirement requirement = 0; requirement < REQUIREMENT_COUNT; requirement++) {
-		if (!requirement_met(requirement)) {
-			log_line("%s", requirement_advice(requirement));
-			err = -ENOTSUP;
-		}
-	}
-	return err;
 }
 
 static int open_outputs(struct session *session, const struct run_options *options)
@@ -145,6 +137,9 @@ static int compile_profile(struct session *session, const struct run_options *op
 	const struct profile *profile = &session->rules.profile;
 	struct diagnostics *diagnostics = &session->rules.diagnostics;
 	const bool is_fenced = options->mode == MODE_ENFORCE && fence_holds_lists(profile);
+
+	session->by_hooks.holds_levels = session->by_traces.holds_levels = session->rules.policy.escalates;
+
 	int err =
 		listed_sockets_compile(&profile->paths[PATHS_SOCKETS], &session->listed_sockets, diagnostics);
 
@@ -156,71 +151,120 @@ static int compile_profile(struct session *session, const struct run_options *op
 	return err;
 }
 
-static int open_guard(struct session *session, enum backend backend, size_t binding_bytes)
+static const struct profile_rules *profile_rules_for(const struct session *session, enum backend backend)
 {
-	struct guard_needs with_hooks = { .baseline = session->rules.profile.refused,
-					  .file_size =
-						  session->rules.profile.limits[LIMIT_FILE_SIZE].amount != 0,
-					  .sockets = buf_str(&session->listed_sockets),
-					  .arena_bytes = binding_bytes };
-
-	guard_needs_add(&with_hooks, &session->rules.policy);
-
-	struct guard_needs without = with_hooks;
-
-	guard_needs_add(&with_hooks, &session->by_hooks.policy);
-	guard_needs_add(&without, &session->by_traces.policy);
-	if (backend == BACKEND_STRONGEST)
-		return guard_open_strongest(&session->guard, &with_hooks, &without);
-	return guard_open_proved(&session->guard, backend,
-				 backend_uses_hooks(backend) ? &with_hooks : &without);
+	return backend_uses_hooks(backend) ? &session->by_hooks : &session->by_traces;
 }
 
 static const struct profile_rules *profile_rules_of(const struct session *session)
 {
-	return backend_uses_hooks(session->guard.backend) ? &session->by_hooks : &session->by_traces;
+	return profile_rules_for(session, session->guard.backend);
+}
+
+static struct guard_needs needs_for(const struct session *session, enum backend backend)
+{
+	const struct profile *profile = &session->rules.profile;
+	AUTO(buf_free) struct buf binding = { 0 };
+	struct guard_needs needs = { .baseline = profile->refused,
+				     .file_size = profile->limits[LIMIT_FILE_SIZE].amount != 0 };
+
+	binding_build(&session->rules.policy.needs, &session->identity, &binding);
+	needs.arena_bytes = store_size_of(binding.len) + store_size_of(session->listed_sockets.len);
+	guard_needs_add(&needs, &session->rules.policy);
+	guard_needs_add(&needs, &profile_rules_for(session, backend)->policy);
+	return needs;
+}
+
+static bool join_daemon(struct session *session, const struct run_options *options)
+{
+	struct join *join = &session->join;
+
+	if (!join_begin(join, options, &session->rules.profile))
+		return false;
+
+	struct guard_needs needs = needs_for(session, join->backend);
+
+	needs.pinned = &join->pinned;
+	needs.scope = &join->scope;
+	needs.joins = true;
+	if (guard_open(&session->guard, join->backend, &needs) == 0)
+		return true;
+	join_abandon(join, session->guard.failure);
+	guard_close(&session->guard);
+	return false;
+}
+
+static int open_guard(struct session *session, const struct run_options *options)
+{
+	struct guard *guard = &session->guard;
+	const bool chosen = options->backend != BACKEND_STRONGEST;
+
+	if (join_daemon(session, options))
+		return 0;
+
+	const struct guard_needs first = needs_for(session, chosen ? options->backend : BACKEND_LSM);
+	const struct guard_needs last = needs_for(session, BACKEND_TRACEPOINT);
+	const int err = chosen ? guard_open_proved(guard, options->backend, &first)
+			       : guard_open_strongest(guard, &first, &last);
+
+	if (err < 0)
+		log_line("%s backend works here: %s; see 'picket doctor'",
+			 chosen ? arena_printf(&guard->arena, "no %s", backend_name(options->backend)) : "no",
+			 guard->failure);
+	return err;
+}
+
+static int prepare_raise(void *context)
+{
+	struct session *session = context;
+
+	return network_hold_levels(&session->guard, &session->cgroup);
+}
+
+static bool is_own_file(void *context, const char *path)
+{
+	const struct session *session = context;
+
+	return paths_cover(session->own_paths.items, session->own_paths.count, path);
+}
+
+static const char *profile_name(const struct run_options *options)
+{
+	return options->sources.profile.names.items[options->sources.profile.names.count - 1];
 }
 
 static int guard_sandbox(struct session *session, const struct run_options *options)
 {
 	const struct policy *policy = &session->rules.policy;
 	struct guard *guard = &session->guard;
-	AUTO(buf_free) struct buf binding = { 0 };
-	struct placed_policy images[SANDBOX_IMAGES] = { { .policy = policy } };
+	struct sandbox model = { .kind = SANDBOX_LONE, .terms[0].mode = options->mode };
+	struct terms *terms = &model.terms[0];
+	int err = open_guard(session, options);
 
-	binding_build(&policy->needs, &session->identity, &binding);
-
-	const bool chosen = options->backend != BACKEND_STRONGEST;
-	int err = open_guard(session, options->backend, binding.len);
-
-	if (err < 0) {
-		log_line("%s backend works here: %s; see 'picket doctor'",
-			 chosen ? arena_printf(&guard->arena, "no %s", backend_name(options->backend)) : "no",
-			 guard->failure);
+	if (err < 0)
 		return err;
-	}
 	err = cgroup_create(arena_printf(&guard->arena, "picket-%s", session->identity.id), &session->cgroup);
 	if (err < 0)
 		return log_errno(err, "cannot make the sandbox's cgroup");
-	err = guard_upload(guard, buf_str(&policy->image), &images[IMAGE_RULES].ref.image);
+	if (policy->has_hours && !guard->needs.joins)
+		tallies_set_zone(guard);
+	err = place_rules(guard, policy, &session->identity, terms);
 	if (!err)
-		err = guard_upload(guard, buf_str(&binding), &images[IMAGE_RULES].ref.binding);
-
-	/* A profile asks nothing of its sandbox, so it needs no binding. */
-	const struct policy *listed = &profile_rules_of(session)->policy;
-
-	if (!err && listed->image.len) {
-		images[IMAGE_PROFILE].policy = listed;
-		err = guard_upload(guard, buf_str(&listed->image), &images[IMAGE_PROFILE].ref.image);
-	}
+		err = place_profile(guard, &session->rules.profile, profile_rules_of(session),
+				    buf_str(&session->listed_sockets), terms);
 	if (!err)
 		err = baseline_protect(guard, session->own_paths.items, session->own_paths.count);
+	if (!err && guard->needs.joins)
+		err = join_add(guard, &session->cgroup, &session->identity, profile_name(options), &model);
 	if (!err)
-		err = guard_add_sandbox(guard, &session->cgroup, images, options->mode);
-	if (!err)
-		err = network_guard(guard, &session->cgroup, &session->rules.profile.network, options->mode);
+		err = guard_add_sandbox(guard, &session->cgroup, model);
+	if (!err && terms->network && !guard->needs.joins)
+		err = network_attach(guard, &session->cgroup);
+	if (!err && policy->escalates && options->mode == MODE_ENFORCE)
+		err = prepare_raise(session);
 	if (err < 0)
 		log_line("%s", guard->failure);
+	session->monitor.ward.image = terms->images[IMAGE_RULES].image;
 	return err;
 }
 
@@ -292,11 +336,18 @@ static int supervise(struct session *session, char **command, const struct fence
 	tzset();
 	monitor->hostname = getenv("FALCO_HOSTNAME") ? getenv("FALCO_HOSTNAME") : session->host.nodename;
 	monitor->limits = &session->limits;
-	monitor->sandbox = session->cgroup.id;
-	monitor->fenced_files = fence ? &fence->files : NULL;
-	monitor->mode = mode;
-	monitor->profile = &session->rules.profile;
-	monitor->profile_rules = profile_rules_of(session);
+	monitor->ward.id = session->cgroup.id;
+	monitor->ward.fenced_files = fence ? &fence->files : NULL;
+	monitor->ward.mode = mode;
+	monitor->ward.profile_rules = profile_rules_of(session);
+	monitor->warden.host = (struct warden_host){ .context = session,
+						     .prepare_raise = prepare_raise,
+						     .is_own_file = is_own_file };
+
+	const int err = monitor_start(monitor);
+
+	if (err < 0)
+		return err;
 	recorder_start(&monitor->recorder, &session->rules.policy, &session->identity, monitor->hostname,
 		       session->guard.backend);
 	malloc_trim(0); /* Compiling and loading leave much behind, and the command may run for days. */
@@ -313,7 +364,7 @@ static int supervise(struct session *session, char **command, const struct fence
 		.fence = fence,
 		.privileges = &session->rules.profile.privileges,
 		.filters = mode == MODE_ENFORCE ? &session->rules.filters : NULL,
-		.events_fd = guard_reports_fd(&session->guard),
+		.events_fd = monitor->events,
 		.on_events = monitor_poll,
 		.context = monitor,
 	});
@@ -331,13 +382,16 @@ static int run(struct run_options *options)
 {
 	AUTO(session_free) struct session session = {
 		.rules = { .policy = { .records = options->record != NULL } },
+		.join = JOIN_NONE,
 		.cgroup = CGROUP_NONE,
 		.ledger = LEDGER_NONE,
 		.limits = LIMITS_NONE,
 		.stats_fd = -1,
 		.monitor = {
 			.guard = &session.guard,
-			.identity = &session.identity,
+			.ward = { .identity = &session.identity, .profile_name = profile_name(options), .policy = &session.rules.policy,
+ .profile = &session.rules.profile, .is_launched = true },
+			.events = -1,
 			.alerter = {
 				.policy = &session.rules.policy,
 				.folds = true,
@@ -357,7 +411,7 @@ static int run(struct run_options *options)
 		err = compile_profile(&session, options);
 	tell_diagnostics(&session.rules.diagnostics);
 	if (!err)
-		err = check_machine();
+		err = requirements_check();
 	if (!err)
 		err = open_outputs(&session, options);
 	launch_interruptible(false);
@@ -377,9 +431,15 @@ static int run(struct run_options *options)
 		err = fence_add_files(&session.fence, &session.rules.profile);
 	if (err < 0)
 		return err;
-	follow_named_files(&session.homes, &session.guard, &session.rules.policy,
-			   &profile_rules_of(&session)->policy);
-	tell_start(&session.rules.policy, &session.guard, &session.identity, options->mode);
+	follow_named_files(
+		&session.homes, &session.guard,
+		(const struct policy *const[]){ &session.rules.policy, &profile_rules_of(&session)->policy },
+		2);
+	join_finish(&session.join);
+	tell_backend(&session.guard);
+	tell_rules(arena_printf(&session.guard.arena, "sandbox %s%s", session.identity.name,
+				session.guard.needs.joins ? " of the daemon" : ""),
+		   &session.rules.policy, &session.guard, &session.identity, options->mode);
 	if (fenced) {
 		fence_tell(&session.fence);
 		fence_files_tell(&session.fence.files, &session.rules.profile);

@@ -13,6 +13,7 @@ const char run_usage[] =
 	"  -r, --rules FILE     a Falco rule file or a folder of them; repeatable, loaded in order.\n"
 	"                       Without it the built-in rules apply; '-r builtin' names them\n"
 	"      --deny RULE      refuse what that rule matches; tag:TAG picks rules by tag; repeatable\n"
+	"      --audit RULE     only report what that rule would do; likewise\n"
 	"      --profile NAME   what the command may touch: a FILE, or a name from 'picket profiles';\n"
 	"                       repeatable. The default is agent; none means rules only\n"
 	"      --allow-read PATH, --allow-write PATH, --allow-net HOST:PORT\n"
@@ -36,6 +37,7 @@ const char run_usage[] =
 
 enum option_id {
 	OPTION_DENY = 256,
+	OPTION_AUDIT,
 	OPTION_MODE,
 	OPTION_NAME,
 	OPTION_LABEL,
@@ -48,6 +50,7 @@ enum option_id {
 static const struct option known[] = {
 	{ "rules", required_argument, NULL, 'r' },
 	{ "deny", required_argument, NULL, OPTION_DENY },
+	{ "audit", required_argument, NULL, OPTION_AUDIT },
 	PROFILE_OPTIONS,
 	{ "mode", required_argument, NULL, OPTION_MODE },
 	{ "name", required_argument, NULL, OPTION_NAME },
@@ -79,6 +82,9 @@ static int take_option(struct run_options *options, int id, const char *value)
 		return 0;
 	case OPTION_DENY:
 		VEC_PUSH(arena, &options->sources.denied, value);
+		return 0;
+	case OPTION_AUDIT:
+		VEC_PUSH(arena, &options->sources.choices, choice_of_flag(CHOICE_AUDIT, value));
 		return 0;
 	case OPTION_MODE:
 		options->mode = strcmp(value, "audit") == 0 ? MODE_AUDIT : MODE_ENFORCE;

@@ -24,7 +24,7 @@ static struct plan plan_denial(const struct expr *condition, const struct event_
 		.name = "",
 		.condition = condition,
 		.types = *types,
-		.action = ACTION_DENY,
+		.response.action = ACTION_DENY,
 		.enabled = true,
 	};
 

@@ -8,6 +8,16 @@ static struct value sandbox_value(const void *identity, const struct field_ref *
 	return identity_value(identity, field, arena);
 }
 
+/* Whatever a sandbox is called, it is not the host. */
+static bool only_asks_for_host(const struct test *test)
+{
+	VEC_EACH(constant, &test->constants)
+		if (!str_is(constant->value.text, "host"))
+			return false;
+	return test->constants.count && test->left->kind == OPERAND_FIELD &&
+	       (test->op == OP_EQ || test->op == OP_NE || test->op == OP_IN);
+}
+
 static uint32_t add_answers(struct blob *blob, const struct binding_needs *needs,
 			    const struct identity *identity)
 {
@@ -16,11 +26,18 @@ static uint32_t add_answers(struct blob *blob, const struct binding_needs *needs
 		[TRUTH_UNKNOWN] = ANSWER_UNKNOWN,
 		[TRUTH_TRUE] = ANSWER_YES,
 	};
-	const struct event_view view = { sandbox_value, identity };
+	struct identity named = *identity;
 	uint8_t *answers = NEW_ARRAY(blob->arena, uint8_t, needs->tests.count);
 
-	for (size_t i = 0; i < needs->tests.count; i++)
-		answers[i] = answer_for[interpret_test(needs->tests.items[i], &view, blob->arena)];
+	if (named.kind == IDENTITY_UNNAMED)
+		named.kind = IDENTITY_SANDBOX;
+	for (size_t i = 0; i < needs->tests.count; i++) {
+		const struct test *test = needs->tests.items[i];
+		const struct event_view view = { sandbox_value,
+						 only_asks_for_host(test) ? &named : identity };
+
+		answers[i] = answer_for[interpret_test(test, &view, blob->arena)];
+	}
 	return blob_append(blob, answers, needs->tests.count);
 }
 

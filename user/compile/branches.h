@@ -13,7 +13,7 @@ struct branch_writer {
 struct enforced_rule {
 	const struct formula *formula;
 	uint32_t number;
-	enum verdict verdict;
+	uint8_t verdict; /* enum verdict, and MATCH_IS_WEIGHED */
 };
 
 /* These return the first node, or 0 for a program that does nothing. */

@@ -77,7 +77,7 @@ struct foresight foresight_of(struct specialiser *specialiser, const struct rule
 	struct foresight foresight = {
 		.kind = kind,
 		.made = specialise(specialiser, rule, kind, DOUBT_BEFORE),
-		.kin = rule->action == ACTION_ALERT ? NULL : specialise(specialiser, rule, kind, DOUBT_KIN),
+		.kin = !rule_is_judged(rule) ? NULL : specialise(specialiser, rule, kind, DOUBT_KIN),
 	};
 
 	each_test(condition, note_obstacle, &search);

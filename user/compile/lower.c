@@ -220,19 +220,19 @@ static const struct formula *ask(const struct subject *subject, struct constants
 		ask(subject, (struct constants){ constants.items + half, constants.count - half }));
 }
 
-struct tally {
+struct passes {
 	const struct formula *none, *one;
 };
 
-static struct tally count_passes(struct formulas *formulas, const struct formula *const *tests, size_t count)
+static struct passes count_passes(struct formulas *formulas, const struct formula *const *tests, size_t count)
 {
 	if (count == 1)
-		return (struct tally){ formula_not(formulas, tests[0]), tests[0] };
+		return (struct passes){ formula_not(formulas, tests[0]), tests[0] };
 
-	const struct tally first = count_passes(formulas, tests, count / 2);
-	const struct tally second = count_passes(formulas, tests + count / 2, count - count / 2);
+	const struct passes first = count_passes(formulas, tests, count / 2);
+	const struct passes second = count_passes(formulas, tests + count / 2, count - count / 2);
 
-	return (struct tally){
+	return (struct passes){
 		formula_pair(formulas, FORMULA_AND, first.none, second.none),
 		formula_pair(formulas, FORMULA_OR,
 			     formula_pair(formulas, FORMULA_AND, first.one, second.none),

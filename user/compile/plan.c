@@ -103,11 +103,11 @@ static void note_field(const struct field_ref *field, void *context)
 
 	if (survey->kind == EVENT_EXEC && !survey->plan->after_commit && needs_commit(&supply))
 		survey->plan->after_commit = field->text;
-	if (survey->plan->rule->action != ACTION_ALERT && survey->kind >= EVENT_CALL &&
-	    supply.kind == SUPPLY_TEXT && supply.source <= TEXT_FILENAME && call_shape_of(survey->kind).fd &&
+	if (rule_is_judged(survey->plan->rule) && survey->kind >= EVENT_CALL && supply.kind == SUPPLY_TEXT &&
+	    supply.source <= TEXT_FILENAME && call_shape_of(survey->kind).fd &&
 	    call_shape_of(survey->kind).folders[0])
 		plan_add_gap(survey->arena, survey->plan, GAP_FOLDER, field->text);
-	if (survey->plan->rule->action != ACTION_ALERT && supply.kind == SUPPLY_TEXT &&
+	if (rule_is_judged(survey->plan->rule) && supply.kind == SUPPLY_TEXT &&
 	    (supply.source == TEXT_TYPED_PATH || supply.source == TEXT_PATH) &&
 	    hooks_of(survey->kind) & HOOK_BIT(HOOK_MOUNT))
 		plan_add_gap(survey->arena, survey->plan, GAP_SPELLING, field->text);
@@ -202,7 +202,7 @@ static void choose_kinds(struct arena *arena, struct plan *plan, bool kinds[stat
 		enum event_kind socket;
 
 		/* A new socket has no peer yet, so it would fail every list of allowed addresses. */
-		if (rule->action != ACTION_ALERT && call_kind("socket", &socket))
+		if (rule_is_judged(rule) && call_kind("socket", &socket))
 			kinds[socket] = false;
 		each_test(rule->condition, choose_named_kinds, kinds);
 		plan->is_broad = true;
@@ -268,6 +268,20 @@ static bool mentions_result(const struct expr *condition)
 	return mentioned;
 }
 
+/* A match of such a rule may let the act go on, so it must not be seen twice. */
+static bool counts_matches(const struct rule *rule)
+{
+	const struct response *response = &rule->response;
+
+	return response->after || response->audits || response->action == ACTION_ALERT;
+}
+
+/* `kill` punishes the attempt. */
+static bool waits_for_success(const struct rule *rule)
+{
+	return rule_is_judged(rule) && (rule->response.action != ACTION_KILL || counts_matches(rule));
+}
+
 /*
  * A hook has judged every IP connection already, and a call that failed leaves nothing to deny. A rule only
  * gets those events if it asks for a failure.
@@ -281,7 +295,7 @@ static const struct expr *narrowed(struct arena *arena, const struct plan *plan,
 	if (is_connect_call(kind))
 		condition = and_also(arena, condition, FIELD_FD_SOCKFAMILY,
 				     (struct value){ .text = str_of("unix") });
-	if (plan->rule->action == ACTION_DENY && !mentions_result(condition))
+	if (waits_for_success(plan->rule) && !mentions_result(condition))
 		condition = and_also(arena, condition, FIELD_EVT_FAILED,
 				     (struct value){ .text = str_of("false") });
 	return condition;
@@ -291,14 +305,12 @@ static bool is_left_out(const struct plan *plan, enum event_kind kind)
 {
 	if (kind < EVENT_CALL || plan->tests_failure)
 		return false;
-	return is_connect_call(kind) ? !plan->on_unix
-				     : is_failure_kind(kind) && plan->rule->action != ACTION_ALERT;
+	return is_connect_call(kind) ? !plan->on_unix : is_failure_kind(kind) && rule_is_judged(plan->rule);
 }
 
 static void note_idle_call(struct arena *arena, struct plan *plan, enum event_kind kind)
 {
-	if (kind < EVENT_CALL || plan->rule->action == ACTION_ALERT || plan->is_broad ||
-	    is_failure_kind(kind))
+	if (kind < EVENT_CALL || !rule_is_judged(plan->rule) || plan->is_broad || is_failure_kind(kind))
 		return;
 
 	const char *name = event_names(kind).of[0];
@@ -337,7 +349,7 @@ struct plan plan_rule(struct specialiser *specialiser, const struct rule *rule)
 		if (hooks_of(kind))
 			VEC_PUSH(arena, &plan.foresights,
 				 foresight_of(specialiser, rule, kind, plan.conditions[kind]));
-		if (rule->action != ACTION_ALERT && !plan_enforces(&plan, kind))
+		if (rule_is_judged(rule) && !plan_enforces(&plan, kind))
 			plan_add_gap(arena, &plan, GAP_UNREFUSABLE,
 				     kind < EVENT_CALL ? event_names(kind).of[0] : "a failed call");
 	}
@@ -354,9 +366,9 @@ static bool can_deny(const struct plan *plan, enum event_kind kind)
 
 bool plan_enforces(const struct plan *plan, enum event_kind kind)
 {
-	if (!plan->conditions[kind] || plan->rule->action == ACTION_ALERT)
+	if (!plan->conditions[kind] || !rule_is_judged(plan->rule))
 		return false;
-	return can_deny(plan, kind) || (plan->rule->action == ACTION_KILL && kind >= EVENT_CALL);
+	return can_deny(plan, kind) || (plan->rule->response.action == ACTION_KILL && kind >= EVENT_CALL);
 }
 
 const struct foresight *plan_foresight(const struct plan *plan, enum event_kind kind)
@@ -374,9 +386,15 @@ bool plan_rechecks(const struct plan *plan, enum event_kind kind)
 	return !foresight || foresight->blind_spot || hook_is_rechecked(kind);
 }
 
+bool plan_waits(const struct plan *plan, enum event_kind kind)
+{
+	return kind >= EVENT_CALL && rule_is_judged(plan->rule) && counts_matches(plan->rule) &&
+	       plan_rechecks(plan, kind);
+}
+
 bool plan_observes(const struct plan *plan, enum event_kind kind)
 {
-	return plan->rule->action != ACTION_DENY || plan_rechecks(plan, kind) || plan->tests_failure ||
+	return !waits_for_success(plan->rule) || plan_rechecks(plan, kind) || plan->tests_failure ||
 	       mentions_result(plan->rule->condition);
 }
 
@@ -415,6 +433,10 @@ static const char *lateness_of(const struct plan *plan, enum event_kind kind, en
 	const struct foresight *foresight = plan_foresight(plan, kind);
 	const char *call = event_names(kind).of[0];
 
+	if (foresight && backend_uses_hooks(backend) && !foresight->blind_spot && plan_waits(plan, kind))
+		return arena_printf(
+			arena, "%s does not always reach its hook, and so is counted once it has returned",
+			call);
 	if (foresight && backend_uses_hooks(backend))
 		return foresight->blind_spot;
 	if (is_connect_call(kind) && plan->on_unix)

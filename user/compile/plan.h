@@ -56,6 +56,8 @@ bool plan_enforces(const struct plan *plan, enum event_kind kind);
 const struct foresight *plan_foresight(const struct plan *plan, enum event_kind kind);
 /* Whether a backend with hooks has to ask this enforced rule again about a call that has succeeded. */
 bool plan_rechecks(const struct plan *plan, enum event_kind kind);
+/* Whether it is only asked then, since a match in the hook as well would count twice. */
+bool plan_waits(const struct plan *plan, enum event_kind kind);
 /* Whether it has to see such calls return at all. */
 bool plan_observes(const struct plan *plan, enum event_kind kind);
 /* False if what is known of the sandbox alone rules out every match, as for `container.id = host`. */

@@ -4,6 +4,7 @@
 #include "compile/filter.h"
 #include "compile/lower.h"
 #include "compile/moves.h"
+#include "compile/rule_table.h"
 #include "compile/walk.h"
 #include "event/hook_table.h"
 
@@ -55,7 +56,7 @@ static void add_enforced(struct compilation *compilation, size_t number, enum ev
 {
 	struct arena *arena = compilation->lowering.blob->arena;
 	struct enforced_rules *enforced = &compilation->events[kind].enforced[stage];
-	const bool kills = compilation->policy->plans.items[number].rule->action == ACTION_KILL;
+	const struct rule *rule = compilation->policy->plans.items[number].rule;
 
 	if (!condition)
 		return;
@@ -64,7 +65,7 @@ static void add_enforced(struct compilation *compilation, size_t number, enum ev
 
 	VEC_PUSH(arena, &enforced->formulas, formula);
 	VEC_PUSH(arena, &enforced->rules,
-		 (struct enforced_rule){ formula, (uint32_t)number, kills ? VERDICT_KILL : VERDICT_DENY });
+		 (struct enforced_rule){ formula, (uint32_t)number, verdict_in_node(rule) });
 }
 
 static void add_stages(struct compilation *compilation, size_t number, enum event_kind kind)
@@ -78,7 +79,7 @@ static void add_stages(struct compilation *compilation, size_t number, enum even
 		add_enforced(compilation, number, kind, STAGE_BEFORE, plan->conditions[kind]);
 	else if (plan_rechecks(plan, kind))
 		add_enforced(compilation, number, kind, STAGE_AFTER, plan->conditions[kind]);
-	if (!foresight || !foresight->made)
+	if (!foresight || !foresight->made || plan_waits(plan, kind))
 		return;
 	add_enforced(compilation, number, kind, STAGE_BEFORE, foresight->made);
 	add_enforced(compilation, number, kind, STAGE_KIN, foresight->kin);
@@ -93,7 +94,7 @@ static void add_rule(struct compilation *compilation, size_t number, enum event_
 	const struct plan *plan = &policy->plans.items[number];
 	const struct formula *formula = lower(&compilation->lowering, plan->conditions[kind], kind);
 	struct event_rules *rules = &compilation->events[kind];
-	const bool kills = plan->rule->action == ACTION_KILL;
+	const bool kills = verdict_of_rule(plan->rule) == VERDICT_KILL;
 
 	compilation->formulas[number][kind] = formula;
 	compilation->kind = kind;
@@ -129,9 +130,17 @@ static int add_rules(struct compilation *compilation, bool enforced)
 			if (plan->rule->enabled && plan->conditions[kind] &&
 			    plan_enforces(plan, kind) == enforced)
 				add_rule(compilation, number, kind);
-		if (!enforced || !plan->rule->enabled || plan->rule->action == ACTION_ALERT)
+		if (!enforced || !plan->rule->enabled || !rule_is_judged(plan->rule))
 			continue;
-		moves_add(&compilation->moves, plan, (uint32_t)number);
+
+		const struct response *response = &plan->rule->response;
+
+		/* A move that would get round a rule is refused whatever its budget and hours. */
+		if (rule_enforces(plan->rule) && !response->audits && !response->least_level)
+			moves_add(&compilation->moves, plan, (uint32_t)number);
+		policy->escalates =
+			MAX(policy->escalates, response->audits ? LEVEL_NORMAL : response->escalate);
+		policy->has_hours |= response->from != response->until;
 		policy->hooked |= plan_guards_writes(plan) ? HOOK_BIT(HOOK_WRITES) : 0;
 	}
 	return 0;
@@ -240,6 +249,8 @@ static int build_image(struct policy *policy)
 	    scans_build(&compilation.moves.lowering.scans, IMAGE_BYTES_MOST) < 0 ||
 	    note_oversized_patterns(&compilation) < 0 || write_programs(&compilation) < 0)
 		return -E2BIG;
+	compilation.header.rules = rule_table_write(&blob, policy);
+	compilation.header.rule_count = (uint32_t)policy->plans.count;
 	memcpy(blob.bytes.data, &compilation.header, sizeof(compilation.header));
 	policy->hooked |= policy->enforced & EVENT_BIT(EVENT_EXEC) ? HOOK_BIT(HOOK_PROGRAMS) : 0;
 	policy->hooked |= policy->enforced & EVENT_BIT(EVENT_CONNECT) ? HOOK_BIT(HOOK_DATAGRAMS) : 0;
@@ -256,10 +267,13 @@ static void check_action(const struct plan *plan, struct diagnostics *diagnostic
 	const struct rule *rule = plan->rule;
 	const char *why;
 
-	if (rule->enabled && rule->action != ACTION_ALERT &&
+	if (rule->enabled && rule_is_judged(rule) &&
 	    plan_strength(plan, BACKEND_LSM, &arena, &why) <= STRENGTH_ALERT_ONLY)
 		diagnose(diagnostics, CODE_ERR_ENFORCE, &rule->where, "cannot %s by rule '%s': %s",
-			 action_name(rule->action), rule->name, why);
+			 rule->response.action	   ? action_name(rule->response.action)
+			 : rule->response.escalate ? "escalate"
+						   : "count",
+			 rule->name, why);
 }
 
 int policy_compile(struct policy *policy, const struct ruleset *set, struct diagnostics *diagnostics)

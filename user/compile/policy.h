@@ -15,7 +15,9 @@ struct policy {
 	struct buf image;
 	struct binding_needs needs;
 	uint32_t watched, enforced,
-		killing; /* EVENT_BIT of the kinds that any, an enforced, a killing rule can match */
+		killing;      /* EVENT_BIT of the kinds that any, an enforced, a killing rule can match */
+	enum level escalates; /* the highest that a rule can raise a sandbox to */
+	bool has_hours;
 	bool needs_environment;
 	bool needs_names; /* of addresses, from DNS answers */
 	bool records;	  /* set beforehand: every event of the usual kinds is forwarded */

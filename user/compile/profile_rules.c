@@ -254,6 +254,21 @@ static void add_denied_calls(struct buf *text, const named_entries *calls)
 		add_rule(text, "syscalls.deny", "alert", buf_str(&condition).data);
 }
 
+/* Where no list says what may be written, these are the places that anyone may. */
+static struct scope writable_places(const struct profile *profile, struct arena *arena)
+{
+	const char *const usual[] = { "/tmp", "/var/tmp", "/dev/shm", profile->workspace };
+	struct path_list places = { 0 };
+	struct scope scope = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(usual); i++)
+		if (usual[i] && strcmp(usual[i], "/") != 0)
+			VEC_PUSH(arena, &places.entries, (struct path_entry){ .path = usual[i] });
+	add_list(arena, &scope.refused,
+		 profile->paths[PATHS_WRITE].confines ? &profile->paths[PATHS_WRITE] : &places, false);
+	return scope;
+}
+
 int profile_rules_compile(struct profile_rules *rules, const struct profile *profile,
 			  enum profile_means means, struct diagnostics *diagnostics)
 {
@@ -270,6 +285,11 @@ int profile_rules_compile(struct profile_rules *rules, const struct profile *pro
 		rules->lists[count++] = guard->list;
 		add_rule(&text, path_list_key(guard->list), "deny", guard->conditions[means]);
 	}
+
+	const bool has_level_rule = rules->holds_levels || profile->paths[PATHS_WRITE].confines;
+
+	if (has_level_rule)
+		add_rule(&text, LEVEL_RULE, "deny", RUN);
 	if (has_lists && means == PROFILE_BY_FENCE)
 		add_rule(&text, "fence", "alert", FENCE_REFUSALS);
 	add_denied_calls(&text, &profile->privileges.denied_calls);
@@ -283,6 +303,13 @@ int profile_rules_compile(struct profile_rules *rules, const struct profile *pro
 				scope_of(profile, rules->lists[i], means, &rules->set.arena);
 
 			rule->condition = with_scope(&rules->set.arena, rule->condition, &scope);
+		}
+		if (has_level_rule) {
+			struct rule *rule = &rules->set.rules.items[count];
+			const struct scope scope = writable_places(profile, &rules->set.arena);
+
+			rule->condition = with_scope(&rules->set.arena, rule->condition, &scope);
+			rule->response.least_level = LEVEL_RESTRICTED;
 		}
 		policy_compile(&rules->policy, &rules->set, &own);
 	}

@@ -5,6 +5,9 @@
 #include "compile/policy.h"
 #include "lang/profile.h"
 
+/* Refuses programs from writable places, from the level `restricted` on. */
+#define LEVEL_RULE "level"
+
 /* What else holds the lists. */
 enum profile_means {
 	PROFILE_BY_HOOKS,
@@ -19,6 +22,7 @@ struct profile_rules {
 	struct ruleset set;
 	struct policy policy;
 	enum profile_means means;
+	bool holds_levels; /* set beforehand: it has LEVEL_RULE even without a list of writable places */
 	enum path_list_kind lists[PATH_LISTS * 2]; /* the one that each enforced rule holds, by its number */
 };
 

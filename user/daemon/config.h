@@ -3,6 +3,7 @@
 
 #include "daemon/http.h"
 #include "daemon/watch.h"
+#include "lang/choice.h"
 #include "lang/folder.h"
 
 #define CONFIG_DEFAULT_FILE "/etc/picket/picket.yaml"
@@ -13,8 +14,6 @@ enum {
 	CONFIG_SANDBOXES_MOST = 32768,
 	CONFIG_POLICY_MEMORY_DEFAULT = 32 << 20,
 };
-
-typedef VEC(struct rule_choice) config_choices;
 
 /* The command line, which wins over the files. NULL for what was not given. */
 struct config_request {
@@ -39,7 +38,7 @@ struct selector {
 	enum mode mode;		      /* audit too if everything is in audit */
 	VEC(const char *) labels;     /* KEY=VALUE */
 	path_names rules_files;	      /* empty if it names none */
-	config_choices rules;
+	rule_choices rules;
 };
 
 /* What follows when the kernel's events are lost. */
@@ -59,7 +58,7 @@ struct config {
 	const char *notice; /* the keys that have no effect, as a line for the log; NULL if there are none */
 
 	path_names rules_files; /* never empty; BUILTIN_NAME stands for the built-in rules */
-	config_choices rules;
+	rule_choices rules;
 	enum priority priority;
 	bool matches_all; /* rule_matching: every rule that matches alerts, not only the first */
 	VEC(struct appended_output) appended;

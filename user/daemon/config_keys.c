@@ -84,8 +84,7 @@ static void read_policy_memory(struct config_reading *reading, const struct key_
 	const char *text = text_of(reading, given);
 	uint64_t bytes = 0;
 
-	if (text && limit_parse(text, LIMIT_MEMORY, &bytes) && bytes >= POLICY_MEMORY_LEAST &&
-	    bytes <= POLICY_MEMORY_MOST)
+	if (text && size_parse(text, &bytes) && bytes >= POLICY_MEMORY_LEAST && bytes <= POLICY_MEMORY_MOST)
 		reading->config->policy_memory = (uint32_t)bytes;
 	else if (text)
 		refuse_value(reading, given->node,

@@ -236,7 +236,7 @@ int config_shape_rules(const struct config *config, struct ruleset *set, struct 
 	for (size_t i = 0; i < config->appended.count; i++)
 		additions[i] = addition_of(&set->arena, &config->appended.items[i]);
 	VEC_EACH(rule, &set->rules) {
-		if (rule->priority > config->priority && rule->action == ACTION_ALERT)
+		if (rule->priority > config->priority && !rule_is_judged(rule))
 			rule->enabled = false;
 		if (extend_output(config, additions, rule, &set->arena, &terms) < 0) {
 			diagnose(

@@ -312,8 +312,7 @@ void read_rules_files(struct config_reading *reading, const struct key_value *gi
 
 void read_rules(struct config_reading *reading, const struct key_value *given)
 {
-	if (given->node->kind != NODE_NULL)
-		refuse_value(reading, given->node, "this version of picket does not have the key 'rules'");
+	read_rule_choices(&reading->reporter, reading->arena, given->node, given->place);
 }
 
 void read_ignored(struct config_reading *reading, const struct key_value *given)

@@ -20,8 +20,10 @@ static const struct counter_metric {
 	  "Processes and programs that the kernel had no room to remember." },
 	{ offsetof(struct counters, oversized), "picket_sandbox_oversized_writes_total",
 	  "Writes past the limit on the size of a file." },
+	{ offsetof(struct counters, unheard), "picket_sandbox_events_unheard_total",
+	  "Events that did not reach the run which made the sandbox, because its own ring was full." },
 };
-_Static_assert(ARRAY_SIZE(counter_metrics) * sizeof(__u64) == sizeof(struct counters),
+_Static_assert(ARRAY_SIZE(counter_metrics) * sizeof(__u64) == offsetof(struct counters, outcomes),
 	       "a counter has no metric");
 
 /* Prometheus knows only the escapes of quotes, backslashes and newlines, so ours are escaped once more. */
@@ -156,6 +158,12 @@ static void add_sandboxes(const struct metrics_snapshot *snapshot, struct arena 
 		for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
 			buf_printf(out, "picket_sandbox_alerts_total{%s,outcome=\"%s\"} %" PRIu64 "\n",
 				   labels[i], outcome_name(outcome), boxes[i].alerts[outcome]);
+	add_family(out, "picket_sandbox_verdicts_total",
+		   "Acts that the kernel stopped or would have, reported or not.");
+	for (size_t i = 0; i < count; i++)
+		for (enum outcome outcome = OUTCOME_DENIED; outcome < OUTCOME_COUNT; outcome++)
+			buf_printf(out, "picket_sandbox_verdicts_total{%s,outcome=\"%s\"} %llu\n", labels[i],
+				   outcome_name(outcome), boxes[i].counters.outcomes[outcome]);
 	for (size_t which = 0; which < ARRAY_SIZE(counter_metrics); which++) {
 		const struct counter_metric *metric = &counter_metrics[which];
 

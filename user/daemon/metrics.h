@@ -1,6 +1,7 @@
 /* The daemon's state, and its text for Prometheus. */
 #pragma once
 
+#include "bpf/sandbox_abi.h"
 #include "compile/backend.h"
 #include "daemon/outputs.h"
 

@@ -23,7 +23,10 @@ struct event {
 	size_t lineage_count;
 	bool lineage_cut;
 	enum route route;
-	bool only_enforced; /* as in struct report */
+	/* As in struct report: */
+	bool only_enforced;
+	enum level level;
+	uint32_t request;
 };
 
 /* The view borrows the event. */

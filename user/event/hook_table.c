@@ -180,13 +180,17 @@ void hook_forms(const bool *chosen, struct call_form forms[HOOK_COUNT][FORMS_A_H
 	for (const struct row *row = rows; row < rows + ARRAY_SIZE(rows); row++) {
 		enum event_kind kind;
 
-		if (!call_kind(row->call, &kind) || !chosen[kind] || counts[row->hook] == FORMS_A_HOOK)
+		if (!call_kind(row->call, &kind) || counts[row->hook] == FORMS_A_HOOK)
 			continue;
 
+		/* The table may be in use: each form has its own place, and its kind, which switches it on,
+		 * goes last. */
 		struct call_form *form = &forms[row->hook][counts[row->hook]++];
 
-		*form = (struct call_form){ .kind = (uint16_t)kind, .only_made = row->traits & ONLY_MADE };
+		form->only_made = row->traits & ONLY_MADE;
 		memcpy(form->values, row->values, sizeof(form->values));
 		memcpy(form->constants, row->constants, sizeof(form->constants));
+		if (chosen[kind])
+			__atomic_store_n(&form->kind, (uint16_t)kind, __ATOMIC_RELEASE);
 	}
 }

@@ -253,6 +253,13 @@ static struct value runtime_value(const struct identity *identity, const struct 
 struct value identity_value(const struct identity *identity, const struct field_ref *field,
 			    struct arena *arena)
 {
+	const bool names_it = field->id == FIELD_CONTAINER_ID || field->id == FIELD_CONTAINER_FULL_ID ||
+			      field->id == FIELD_CONTAINER_NAME;
+
+	if (identity->kind == IDENTITY_HOST)
+		return names_it ? value_of_text("host") : (struct value){ .presence = VALUE_MISSING };
+	if (identity->kind == IDENTITY_UNNAMED && (names_it || field->id == FIELD_CONTAINER_START_TS))
+		return (struct value){ .presence = VALUE_UNKNOWN };
 	switch (field->id) {
 	case FIELD_CONTAINER_ID:
 	case FIELD_CONTAINER_FULL_ID:

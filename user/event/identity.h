@@ -25,8 +25,15 @@ enum {
 	SANDBOX_ID_DIGITS = 12,
 };
 
+enum identity_kind {
+	IDENTITY_SANDBOX,
+	IDENTITY_HOST,
+	IDENTITY_UNNAMED, /* any sandbox that a selector may pick: its id and name are unknown */
+};
+
 struct identity {
 	struct arena arena;
+	enum identity_kind kind;
 	char id[SANDBOX_ID_DIGITS + 1];
 	const char *name;
 	int64_t started; /* nanoseconds since 1970 */

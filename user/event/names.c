@@ -157,6 +157,7 @@ const char *net_refusal_name(enum net_refusal refusal)
 		[NET_REFUSED_ADDRESS] = "network.address", [NET_REFUSED_PROTOCOL] = "network.protocol",
 		[NET_REFUSED_NAME] = "network.name",	   [NET_REFUSED_QUESTION] = "network.question",
 		[NET_REFUSED_POSING] = "network.posing",   [NET_REFUSED_CLIENT] = "network.client",
+		[NET_REFUSED_LEVEL] = "network.level",
 	};
 
 	return names[refusal];

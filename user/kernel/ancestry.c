@@ -1,5 +1,7 @@
 #include "kernel/ancestry.h"
 
+#include "base/table.h"
+
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <limits.h>
@@ -54,9 +56,9 @@ static void describe_program(struct program *program, uint32_t pid)
 		program->args_extent = keep(program->args, VECTOR_ROOM, str_slice(vector, first, vector.len));
 }
 
-static int record_program(struct guard *guard, uint64_t id, uint32_t pid)
+static int record_program(struct guard *guard, uint64_t id, uint32_t pid, uint64_t users)
 {
-	struct program program = { .users = 1 };
+	struct program program = { .users = users };
 	struct environment environment = { 0 };
 	AUTO(buf_free) struct buf variables = { 0 };
 
@@ -90,25 +92,119 @@ static bool describe_relative(struct relative *relative, uint32_t pid, uint32_t 
 	return true;
 }
 
-int ancestry_record(struct guard *guard)
+/* One process, as all that descend from it see it. */
+struct forebear {
+	struct relative relative;
+	uint32_t parent;
+	uint64_t users;
+};
+
+struct census {
+	struct arena arena;
+	struct guard *guard;
+	struct table by_pid;
+	VEC(struct forebear *) forebears;
+	VEC(struct process *) processes;
+};
+
+static void census_free(struct census *census)
 {
-	struct process process = { .pid = guard->self.pid };
-	uint32_t pid = (uint32_t)getpid();
+	arena_free(&census->arena);
+}
+
+/* NULL if it has gone. */
+static struct forebear *forebear_of(struct census *census, uint32_t pid)
+{
+	struct forebear *known = table_get(&census->by_pid, KEY_OF(pid));
+	struct forebear fresh = { 0 };
+
+	if (known || !describe_relative(&fresh.relative, pid, &fresh.parent))
+		return known;
+	fresh.relative.program = __atomic_add_fetch(&census->guard->state->last_program, 1, __ATOMIC_SEQ_CST);
+	known = arena_copy(&census->arena, &fresh, sizeof(fresh));
+	*table_slot(&census->arena, &census->by_pid, KEY_OF(pid)) = known;
+	VEC_PUSH(&census->arena, &census->forebears, known);
+	return known;
+}
+
+static struct process *add_process(struct census *census, uint32_t pid)
+{
+	struct process *process = NEW(&census->arena, struct process);
+
+	process->pid = pid;
+	for (struct forebear *forebear;
+	     pid && process->count < LINEAGE_ROOM && (forebear = forebear_of(census, pid));) {
+		forebear->users++;
+		process->line[process->count++] = forebear->relative;
+		pid = forebear->parent;
+	}
+	process->cut = pid != 0;
+	process->count = MAX(process->count, 1);
+	VEC_PUSH(&census->arena, &census->processes, process);
+	return process;
+}
+
+/* The kernel's own record of a process is the better one. */
+static int store(struct census *census)
+{
 	int err = 0;
 
-	while (!err && pid && process.count < LINEAGE_ROOM) {
-		struct relative *relative = &process.line[process.count];
+	VEC_EACH(forebear, &census->forebears)
+		if (!err)
+			err = record_program(census->guard, (*forebear)->relative.program,
+					     (*forebear)->relative.pid, (*forebear)->users);
+	VEC_EACH(process, &census->processes)
+		if (!err || err == -EEXIST)
+			err = bpf_map_update_elem(guard_process_map(census->guard), &(*process)->pid,
+						  *process, BPF_NOEXIST);
+	return err < 0 && err != -EEXIST
+		       ? guard_fail(census->guard, err, "cannot record the processes that run already")
+		       : 0;
+}
 
-		if (!describe_relative(relative, pid, &pid))
-			break;
-		relative->program = ++process.count;
-		err = record_program(guard, relative->program, relative->pid);
+int ancestry_record(struct guard *guard)
+{
+	AUTO(census_free) struct census census = { .guard = guard };
+	struct process known;
+
+	if (bpf_map_lookup_elem(guard_process_map(guard), &guard->self.pid, &known) == 0) {
+		known.is_launcher = true;
+
+		const int err = bpf_map_update_elem(guard_process_map(guard), &known.pid, &known, BPF_EXIST);
+
+		return err < 0 ? guard_fail(guard, err, "cannot mark picket's own process") : 0;
 	}
-	process.cut = pid != 0;
-	process.count = MAX(process.count, 1);
-	process.line[0].pid = guard->self.pid;
-	if (!err)
-		err = bpf_map_update_elem(bpf_map__fd(guard->bpf->maps.processes), &process.pid, &process,
-					  BPF_ANY);
-	return err < 0 ? guard_fail(guard, err, "cannot record picket's ancestors") : 0;
+
+	struct process *process = add_process(&census, (uint32_t)getpid());
+
+	process->pid = process->line[0].pid = guard->self.pid;
+	process->is_launcher = true;
+	return store(&census);
+}
+
+static void add_members(const char *path, void *context)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct census *census = context;
+	struct process known;
+
+	for (char *lines = cgroup_read(&arena, path, "cgroup.procs"); lines;) {
+		const uint32_t pid = (uint32_t)strtoul(strsep(&lines, "\n"), NULL, 10);
+
+		if (pid && bpf_map_lookup_elem(guard_process_map(census->guard), &pid, &known) < 0 &&
+		    forebear_of(census, pid))
+			add_process(census, pid);
+	}
+}
+
+int ancestry_record_scope(struct guard *guard)
+{
+	AUTO(census_free) struct census census = { .guard = guard };
+
+	if (guard->self.pid != (uint32_t)getpid())
+		return guard_fail(
+			guard, 0,
+			"picket is in a pid namespace, so older processes have unknown names and ancestors");
+	cgroup_each(guard->needs.scope->path, add_members, &census);
+	return store(&census);
 }

@@ -4,3 +4,5 @@
 #include "kernel/guard.h"
 
 int ancestry_record(struct guard *guard);
+/* Records the processes in a daemon's scope that the kernel does not know yet. */
+int ancestry_record_scope(struct guard *guard);

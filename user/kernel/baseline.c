@@ -1,5 +1,6 @@
 #include "kernel/baseline.h"
 
+#include "base/mountinfo.h"
 #include "bpf/baseline_abi.h"
 #include "event/calls.h"
 #include "kernel/hooks.h"
@@ -133,8 +134,9 @@ int baseline_choose(struct guard *guard)
 }
 
 /* A role is only ever raised. Returns 1 if the file had none. */
-static int set_role(struct guard *guard, struct file_key key, struct own_file own)
+static int set_role(struct guard *guard, struct file_key file, struct own_file own)
 {
+	const struct own_key key = { guard->owner, file };
 	const int map = bpf_map__fd(guard->bpf->maps.own_files);
 	struct own_file old;
 	const bool known = bpf_map_lookup_elem(map, &key, &old) == 0;
@@ -238,7 +240,20 @@ int baseline_protect(struct guard *guard, const char *const *paths, size_t count
 	if (mkdir(RUN_FOLDER, 0755) < 0 && errno != EEXIST && access(RUN_FOLDER, F_OK) < 0)
 		return 0;
 
-	const int err = protect(guard, RUN_FOLDER);
+	int err = protect(guard, RUN_FOLDER);
 
-	return err < 0 ? guard_fail(guard, err, "cannot protect %s", RUN_FOLDER) : 0;
+	if (!err && access(state_folder(), F_OK) == 0)
+		err = protect(guard, state_folder());
+	return err < 0 ? guard_fail(guard, err, "cannot protect picket's state") : 0;
+}
+
+bool paths_cover(const char *const *paths, size_t count, const char *path)
+{
+	for (size_t i = 0; i < count; i++) {
+		AUTO(free_text) char *real = realpath(paths[i], NULL);
+
+		if (real && path_within(path, real))
+			return true;
+	}
+	return false;
 }

@@ -115,22 +115,19 @@ static struct bpf_program *judge_of(const struct guard *guard, size_t group)
 	return group ? guard->bpf->progs.fexit_other_call : guard->bpf->progs.fexit_call;
 }
 
-/* False if its prototype is a third one. */
-static bool add_function(struct guard *guard, const struct function *function)
+/* False if its prototype is a third one. The first is that of close(), whichever calls are watched. */
+static bool add_function(struct guard *guard, const struct function *function, const struct function *usual)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(guard->calls); i++) {
-		struct call_group *group = &guard->calls[i];
+	const size_t place = !usual || function->prototype != usual->prototype;
+	struct call_group *group = &guard->calls[place];
 
-		if (group->functions.count && group->prototype != function->prototype)
-			continue;
-		if (!group->functions.count &&
-		    bpf_program__set_attach_target(judge_of(guard, i), 0, function->name) < 0)
-			return false;
-		group->prototype = function->prototype;
-		VEC_PUSH(&guard->arena, &group->functions, (int)function->id);
-		return true;
-	}
-	return false;
+	if (group->functions.count
+		    ? group->prototype != function->prototype
+		    : bpf_program__set_attach_target(judge_of(guard, place), 0, function->name) < 0)
+		return false;
+	group->prototype = function->prototype;
+	VEC_PUSH(&guard->arena, &group->functions, (int)function->id);
+	return true;
 }
 
 void call_hooks_choose(struct guard *guard)
@@ -140,7 +137,8 @@ void call_hooks_choose(struct guard *guard)
 	if (!(guard->needs.watched & EVENT_BIT(EVENT_CALL)))
 		return;
 	hook_forms(guard->needs.foresees, guard->bpf->bss->call_forms);
-	guard->calls_by_fexit = backend_uses_hooks(guard->backend) && !guard->needs.no_fexit;
+	guard->calls_by_fexit = backend_uses_hooks(guard->backend) && !guard->needs.no_fexit &&
+				!pinned_has(guard, "trace_call");
 	if (guard->calls_by_fexit)
 		find_functions(&functions, hooks_types(guard));
 	for (int number = 0; number < CALL_NUMBERS; number++) {
@@ -154,7 +152,8 @@ void call_hooks_choose(struct guard *guard)
 		const struct function *function = function_of(&functions, name);
 
 		/* A kernel that is older than a call has nothing to watch. */
-		if (function ? !add_function(guard, function) : number < FIRST_COMMON_NUMBER)
+		if (function ? !add_function(guard, function, function_of(&functions, "close"))
+			     : number < FIRST_COMMON_NUMBER)
 			guard->calls_by_fexit = false;
 	}
 	set_32_bit_shapes(guard);
@@ -179,34 +178,37 @@ static int attach_stub(struct guard *guard, int table, int function)
 	};
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FEXIT,
 		    .attach_btf_id = (uint32_t)function);
+	const char *name = arena_printf(&guard->arena, "call_stub_%d", function);
+
+	if (pinned_has(guard, name))
+		return 0;
+
 	const int stub = bpf_prog_load(BPF_PROG_TYPE_TRACING, "call_stub", "Dual MIT/GPL", jump_to_judge,
 				       ARRAY_SIZE(jump_to_judge), &options);
 
 	if (stub < 0)
 		return stub;
-	VEC_PUSH(&guard->arena, &guard->stubs, stub);
+	VEC_PUSH(&guard->arena, &guard->programs, stub);
 
 	const int link = bpf_link_create(stub, 0, BPF_TRACE_FEXIT, NULL);
 
-	if (link >= 0)
-		VEC_PUSH(&guard->arena, &guard->links, link);
-	return MIN(link, 0);
+	return link < 0 ? link : guard_keep(guard, link, name);
 }
 
 static int attach_group(struct guard *guard, size_t group)
 {
-	const int judge = bpf_program__fd(judge_of(guard, group));
 	const struct bpf_map *map = group ? guard->bpf->maps.other_call_judge : guard->bpf->maps.call_judge;
-	/* The kernel empties the table when its last descriptor closes, so it is held like a link. */
-	const int table = fcntl(bpf_map__fd(map), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	AUTO(close_fd) int judge = pinned_program(guard, judge_of(guard, group));
+	const int table = bpf_map__fd(map);
 	const uint32_t only = 0;
+	int err = judge < 0 ? judge : bpf_map_update_elem(table, &only, &judge, BPF_ANY);
 
-	if (table < 0)
-		return -errno;
-	VEC_PUSH(&guard->arena, &guard->links, table);
+	/* The kernel empties the table when its last descriptor or pin goes, so it is held like a link. */
+	if (!err && !guard->needs.pinned) {
+		const int copy = fcntl(table, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 
-	int err = bpf_map_update_elem(table, &only, &judge, BPF_ANY);
-
+		err = copy < 0 ? -errno : guard_keep(guard, copy, NULL);
+	}
 	for (size_t i = 0; !err && i < guard->calls[group].functions.count; i++)
 		err = attach_stub(guard, table, guard->calls[group].functions.items[i]);
 	return err;
@@ -216,6 +218,8 @@ int call_hooks_attach(struct guard *guard)
 {
 	int err = 0;
 
+	if (bpf_program__autoload(guard->bpf->progs.trace_call) && pinned_has(guard, "fexit_call"))
+		return guard_fail(guard, 0, "a call that the rules name cannot be watched as the others are");
 	for (size_t group = 0; !err && guard->calls_by_fexit && group < ARRAY_SIZE(guard->calls); group++)
 		err = guard->calls[group].functions.count ? attach_group(guard, group) : 0;
 	return err < 0 ? guard_fail(guard, err, "cannot attach to a system call") : 0;

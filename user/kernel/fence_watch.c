@@ -117,7 +117,8 @@ static int mark(const struct guard *guard, const struct fence_place *place)
 	const bool name_only = place->kind == PLACE_LINK || place->kind == PLACE_FOLDER;
 	const uint32_t item = place->item;
 	const size_t len = strlen(place->path);
-	struct fence_path key = { .bits = (uint32_t)(8 * (len + 1 + name_only)) };
+	struct fence_path key = { .bits = (uint32_t)(FENCE_OWNER_BITS + (8 * (len + 1 + name_only))),
+				  .owner = (uint32_t)guard->owner };
 	const int map = bpf_map__fd(guard->bpf->maps.fence_paths);
 
 	if (place->kind == PLACE_SOCKET || len + 2 > sizeof(key.text))

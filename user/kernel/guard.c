@@ -1,5 +1,6 @@
 #include "kernel/guard.h"
 
+#include "base/digest.h"
 #include "base/log.h"
 #include "bpf/scratch.h"
 #include "kernel/ancestry.h"
@@ -9,13 +10,14 @@
 #include "kernel/network.h"
 #include "kernel/programs.h"
 #include "kernel/sandboxes.h"
+#include "kernel/store.h"
+#include "sandbox/clock.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <time.h>
+#include <sys/random.h>
 
 /* The analyser assumes that nothing declared only in a system header frees memory. */
 void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s);
@@ -24,8 +26,15 @@ void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s);
 
 enum {
 	REPORTS_A_BATCH = 256,
-	UPLOAD_ALIGNMENT = 64,
 	CGROUP_LEVELS = 64,
+	RUN_RING_BYTES = 2 << 20,
+
+	/* The sizes of a daemon's maps. Their entries take memory only once they are made. */
+	DAEMON_RING_BYTES = 4 << 20,
+	DAEMON_SANDBOXES = 65536,
+	DAEMON_PROCESSES = 65536,
+	DAEMON_TALLIES = 65536,
+	DAEMON_REQUESTS = 8192,
 };
 
 int guard_fail(struct guard *guard, int err, const char *format, ...)
@@ -46,14 +55,6 @@ static PRINTF(2, 0) int on_libbpf_message(enum libbpf_print_level level, const c
 	return level == LIBBPF_WARN && getenv("PICKET_DEBUG") ? vfprintf(stderr, format, args) : 0;
 }
 
-static int64_t nanoseconds(clockid_t clock)
-{
-	struct timespec now = { 0 };
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 void guard_needs_add(struct guard_needs *needs, const struct policy *policy)
 {
 	needs->watched |= policy->watched;
@@ -62,7 +63,8 @@ void guard_needs_add(struct guard_needs *needs, const struct policy *policy)
 	needs->hooked |= policy->hooked;
 	needs->environments |= policy->needs_environment;
 	needs->names |= policy->needs_names;
-	needs->arena_bytes += policy->image.len + UPLOAD_ALIGNMENT;
+	needs->arena_bytes += store_size_of(policy->image.len);
+	needs->levels = MAX(needs->levels, policy->escalates);
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
 		needs->watches[kind] |= policy->watches[kind];
 		needs->foresees[kind] |= policy->foresees[kind];
@@ -70,58 +72,187 @@ void guard_needs_add(struct guard_needs *needs, const struct policy *policy)
 	}
 }
 
-static int load(struct guard *guard)
+void guard_needs_recall(const struct guard *guard, struct guard_needs *needs)
 {
-	struct picket_bpf *bpf = guard->bpf;
+	const __typeof__(guard->state->joined) *joined = &guard->state->joined;
+
+	needs->hooked |= joined->hooked;
+	needs->watched |= joined->watched;
+	needs->enforced |= joined->enforced;
+	needs->killing |= joined->killing;
+	needs->file_size |= joined->file_size;
+	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
+		needs->watches[kind] |= joined->watches[kind];
+		needs->foresees[kind] |= joined->foresees[kind];
+		needs->observes[kind] |= joined->observes[kind];
+	}
+}
+
+static void note_joined_needs(const struct guard *guard)
+{
+	__typeof__(guard->state->joined) *joined = &guard->state->joined;
+	struct guard_needs all = guard->needs;
+
+	guard_needs_recall(guard, &all);
+	*joined = (__typeof__(*joined)){ .hooked = all.hooked,
+					 .watched = all.watched,
+					 .enforced = all.enforced,
+					 .killing = all.killing,
+					 .file_size = all.file_size };
+	memcpy(joined->watches, all.watches, sizeof(all.watches));
+	memcpy(joined->foresees, all.foresees, sizeof(all.foresees));
+	memcpy(joined->observes, all.observes, sizeof(all.observes));
+}
+
+/* An act of a frozen sandbox is refused in the hook that would have judged it. */
+static void complete_needs(struct guard_needs *needs)
+{
+	if (needs->levels)
+		needs->enforced |= EVENT_BIT(EVENT_EXEC);
+	if (needs->levels >= LEVEL_FROZEN) {
+		needs->watched |= EVENTS_OPEN;
+		needs->enforced |= EVENTS_OPEN;
+		needs->hooked |= HOOK_BIT(HOOK_WRITES) | HOOK_BIT(HOOK_UNLINK) | HOOK_BIT(HOOK_RMDIR) |
+				 HOOK_BIT(HOOK_MKDIR) | HOOK_BIT(HOOK_CHMOD) | HOOK_BIT(HOOK_CHOWN);
+	}
+	/* It has to be attached before track_exit, so it cannot be added later. */
+	if (needs->pinned)
+		needs->watched |= EVENT_BIT(EVENT_EXIT);
+}
+
+static int size_maps(struct guard *guard)
+{
+	const struct picket_bpf *bpf = guard->bpf;
 	const int cpus = libbpf_num_possible_cpus();
 	size_t room = ARENA_SLACK;
 
 	if (cpus < 0)
 		return guard_fail(guard, cpus, "cannot count the CPUs");
-	while (room < guard->needs.arena_bytes + guard->needs.sockets.len + (size_t)2 * UPLOAD_ALIGNMENT)
+	while (room < guard->needs.arena_bytes + (guard->needs.pinned ? 0 : STORE_OVERHEAD))
 		room *= 2;
-	guard->boot_time = nanoseconds(CLOCK_REALTIME) - nanoseconds(CLOCK_BOOTTIME);
-	bpf->rodata->arena_mask = (uint32_t)room - 1;
-	bpf->rodata->knows_names = guard->needs.names;
-	bpf->rodata->boot_time = (uint64_t)guard->boot_time;
 	bpf_map__set_value_size(bpf->maps.arena, (uint32_t)(room + ARENA_SLACK));
 	bpf_map__set_max_entries(bpf->maps.scratch_pool,
 				 ((uint32_t)cpus - 1) * SCRATCHES_A_CPU + SCRATCHES_IN_REACH);
-	call_hooks_choose(guard);
-	programs_choose(guard);
 	network_choose(guard);
+	if (!guard->needs.pinned) {
+		bpf_map__set_max_entries(bpf->maps.run_rings, 1);
+		return 0;
+	}
+	bpf_map__set_max_entries(bpf->maps.reports, DAEMON_RING_BYTES);
+	bpf_map__set_max_entries(bpf->maps.sandboxes, DAEMON_SANDBOXES);
+	bpf_map__set_max_entries(bpf->maps.processes, DAEMON_PROCESSES);
+	bpf_map__set_max_entries(bpf->maps.programs, DAEMON_PROCESSES);
+	bpf_map__set_max_entries(bpf->maps.tallies, DAEMON_TALLIES);
+	bpf_map__set_max_entries(bpf->maps.requests, DAEMON_REQUESTS);
+	return 0;
+}
 
-	int err = baseline_choose(guard);
-
-	if (!err)
-		err = hooks_aim(guard);
-	hooks_forget_types(guard);
-	if (err < 0)
-		return err;
-	err = picket_bpf__load(bpf);
-	if (err < 0)
-		return guard_fail(guard, err, "the kernel refuses its programs");
-	guard->state = &bpf->data_state->guard_state;
-
-	char *base = mmap(NULL, room, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(bpf->maps.arena), 0);
+static int map_arena(struct guard *guard)
+{
+	const struct bpf_map *map = guard->bpf->maps.arena;
+	const size_t room = bpf_map__value_size(map) - ARENA_SLACK;
+	char *base = mmap(NULL, room, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
 
 	if (base == MAP_FAILED)
 		return guard_fail(guard, -errno, "cannot map the kernel's copy of the rules");
 	guard->images.base = base;
 	guard->images.size = room;
-	guard->images.used = UPLOAD_ALIGNMENT; /* offset 0 stands for no image */
-	return guard->needs.sockets.len ? guard_upload(guard, guard->needs.sockets, &guard->sockets) : 0;
+	return 0;
+}
+
+/* Two builds whose programs differ must not take each other's for their own. */
+static uint64_t program_set_of(const struct guard *guard)
+{
+	struct str first;
+
+	first.data = picket_bpf__elf_bytes(&first.len);
+	return digest_of(network_programs(), digest_of(first, DIGEST_START)) + guard->backend;
+}
+
+static int load(struct guard *guard)
+{
+	struct picket_bpf *bpf = guard->bpf;
+	int err = size_maps(guard);
+
+	guard->state = &bpf->data_state->guard_state;
+	guard->program_set = guard->needs.pinned ? program_set_of(guard) : 0;
+	if (!err)
+		err = pinned_take_maps(guard, bpf->obj);
+	if (err < 0)
+		return err;
+	if (guard->needs.joins && guard->state->proved_set != guard->program_set)
+		return guard_fail(guard, 0, "it is another build of picket");
+	guard->boot_time = wall_nanoseconds() - (int64_t)boot_nanoseconds();
+	guard->state->knows_names |= guard->needs.names;
+	bpf->rodata->arena_mask = bpf_map__value_size(bpf->maps.arena) - ARENA_SLACK - 1;
+	bpf->rodata->boot_time = (uint64_t)guard->boot_time;
+	bpf->rodata->program_set = guard->program_set;
+	call_hooks_choose(guard);
+	programs_choose(guard);
+	err = baseline_choose(guard);
+	pinned_skip_programs(guard, bpf->obj);
+	if (!err)
+		err = hooks_aim(guard);
+	hooks_forget_types(guard);
+	if (err < 0)
+		return err;
+	err = pinned_is_whole(bpf->obj) ? 0 : picket_bpf__load(bpf);
+	if (err < 0)
+		return guard_fail(guard, err, "the kernel refuses its programs");
+	err = pinned_keep_maps(guard, bpf->obj);
+	return err < 0 ? err : map_arena(guard);
+}
+
+int guard_keep(struct guard *guard, int fd, const char *name)
+{
+	if (guard->needs.pinned)
+		return pinned_keep(guard, fd, name);
+	VEC_PUSH(&guard->arena, &guard->links, fd);
+	return 0;
+}
+
+static int take_tools(struct guard *guard)
+{
+	const struct bpf_program *const tools[GUARD_TOOLS] = {
+		[TOOL_LOCATE] = guard->bpf->progs.locate,
+		[TOOL_IDENTIFY] = guard->bpf->progs.identify,
+		[TOOL_AMEND] = guard->bpf->progs.amend,
+	};
+
+	for (enum guard_tool tool = 0; tool < GUARD_TOOLS; tool++) {
+		const int fd = pinned_program(guard, tools[tool]);
+
+		if (fd < 0)
+			return fd;
+		guard->tools[tool] = fd;
+		VEC_PUSH(&guard->arena, &guard->held, fd);
+	}
+	return 0;
+}
+
+int guard_run(const struct guard *guard, enum guard_tool tool, void *context, size_t size)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = context, .ctx_size_in = (uint32_t)size);
+	const int err = bpf_prog_test_run_opts(guard->tools[tool], &options);
+
+	return err < 0 ? err : (int)options.retval;
 }
 
 static int locate_self(struct guard *guard)
 {
-	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &guard->self, .ctx_size_in = sizeof(guard->self));
-	const int err = bpf_prog_test_run_opts(bpf_program__fd(guard->bpf->progs.locate), &options);
+	struct guard_state *state = guard->state;
+	const int err = guard_run(guard, TOOL_LOCATE, &guard->self, sizeof(guard->self));
 
 	if (err < 0)
 		return guard_fail(guard, err, "cannot ask the kernel for picket's own pid");
-	if (guard->self.cgroup_level + 1 >= CGROUP_LEVELS)
-		return guard_fail(guard, 0, "picket's cgroup is more than %d levels deep", CGROUP_LEVELS - 2);
+	if (guard->needs.joins)
+		return state->own_top_mount == guard->self.top_mount &&
+				       state->chroot_dentry == guard->self.chroot_dentry
+			       ? 0
+			       : guard_fail(guard, 0, "it sees other mounts");
+	state->own_top_mount = guard->self.top_mount;
+	state->own_top_root = guard->self.top_root;
+	state->chroot_dentry = guard->self.chroot_dentry;
 	return 0;
 }
 
@@ -133,10 +264,11 @@ static int on_record(void *context, void *data, size_t size)
 	return ++guard->batch < REPORTS_A_BATCH ? 0 : -EAGAIN;
 }
 
-int guard_open(struct guard *guard, enum backend backend, const struct guard_needs *needs)
+static int open_programs(struct guard *guard, enum backend backend, const struct guard_needs *needs)
 {
 	guard->backend = backend;
 	guard->needs = *needs;
+	complete_needs(&guard->needs);
 	libbpf_set_print(on_libbpf_message);
 	guard->bpf = picket_bpf__open();
 	if (!guard->bpf)
@@ -145,6 +277,8 @@ int guard_open(struct guard *guard, enum backend backend, const struct guard_nee
 	int err = load(guard);
 
 	if (!err)
+		err = take_tools(guard);
+	if (!err)
 		err = locate_self(guard);
 	if (!err)
 		err = programs_attach(guard);
@@ -152,20 +286,82 @@ int guard_open(struct guard *guard, enum backend backend, const struct guard_nee
 		err = hooks_attach(guard);
 	if (!err)
 		err = call_hooks_attach(guard);
-	if (!err)
-		err = ancestry_record(guard);
-	if (err < 0)
-		return err;
-	guard->ring = ring_buffer__new(bpf_map__fd(guard->bpf->maps.reports), on_record, guard, NULL);
+	if (!err && needs->pinned)
+		err = programs_attach_cgroup(guard, needs->scope);
+	return !err && needs->pinned ? network_attach(guard, needs->scope) : err;
+}
+
+static int open_ring(struct guard *guard)
+{
+	int ring = bpf_map__fd(guard->bpf->maps.reports);
+
+	if (guard->needs.joins) {
+		ring = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "run_reports", 0, 0, RUN_RING_BYTES, NULL);
+		if (ring < 0)
+			return guard_fail(guard, ring, "cannot make a ring for reports");
+		VEC_PUSH(&guard->arena, &guard->held, ring);
+		guard->own_ring = ring;
+	}
+	guard->ring = ring_buffer__new(ring, on_record, guard, NULL);
 	return guard->ring ? 0 : guard_fail(guard, -errno, "cannot map the ring of reports");
+}
+
+int guard_renew_owner(struct guard *guard)
+{
+	if (getrandom(&guard->owner, sizeof(guard->owner), 0) < 0)
+		return guard_fail(guard, -errno, "cannot make up an id");
+	guard->owner |= 1;
+	return 0;
+}
+
+int guard_open(struct guard *guard, enum backend backend, const struct guard_needs *needs)
+{
+	int err = open_programs(guard, backend, needs);
+
+	if (!err)
+		err = guard_renew_owner(guard);
+	if (!err && (!needs->pinned || needs->joins))
+		err = ancestry_record(guard);
+	if (!err && needs->joins)
+		note_joined_needs(guard);
+	if (!err)
+		programs_list(guard);
+	return err < 0 ? err : open_ring(guard);
+}
+
+int guard_extend(struct guard *guard, const struct guard_needs *needs)
+{
+	AUTO(guard_close) struct guard more = { 0 };
+	struct guard_needs beside = *needs;
+
+	beside.pinned = guard->needs.pinned;
+	beside.scope = guard->needs.scope;
+	beside.no_fexit = guard->needs.no_fexit;
+
+	const int err = open_programs(&more, guard->backend, &beside);
+
+	if (err < 0)
+		return guard_fail(guard, 0, "%s", more.failure);
+	guard->needs = more.needs;
+	programs_list(guard);
+	return 0;
+}
+
+/* The kernel waits for them whenever a map in a map is replaced. No cgroup has the id 0. */
+void guard_await_runs(const struct guard *guard)
+{
+	const uint64_t nobody = 0;
+	const int ring = bpf_map__fd(guard->bpf->maps.reports);
+
+	bpf_map_update_elem(bpf_map__fd(guard->bpf->maps.run_rings), &nobody, &ring, BPF_ANY);
 }
 
 void guard_close(struct guard *guard)
 {
 	VEC_EACH(link, &guard->links)
 		close_fd(link);
-	VEC_EACH(stub, &guard->stubs)
-		close_fd(stub);
+	VEC_EACH(program, &guard->programs)
+		close_fd(program);
 	VEC_EACH(file, &guard->held)
 		close_fd(file);
 	ring_buffer__free(guard->ring);
@@ -178,54 +374,46 @@ void guard_close(struct guard *guard)
 	*guard = (struct guard){ 0 };
 }
 
-int guard_upload(struct guard *guard, struct str bytes, uint32_t *offset)
-{
-	if (bytes.len > guard->images.size - guard->images.used)
-		return guard_fail(guard, -ENOSPC, "cannot give the kernel the rules");
-	memcpy(guard->images.base + guard->images.used, bytes.data, bytes.len);
-	*offset = (uint32_t)guard->images.used;
-	guard->images.used += bytes.len + -bytes.len % UPLOAD_ALIGNMENT;
-	return 0;
-}
-
-/* When picket was located, it was either in the cgroup's parent or in CGROUP_ANNEX beside it. */
-int guard_find_level(struct guard *guard, const struct cgroup *cgroup, uint32_t *level)
-{
-	struct stat parent;
-
-	if (fstatat(cgroup->fd, "..", &parent, 0) < 0)
-		return guard_fail(guard, -errno, "cannot find the parent of the sandbox's cgroup");
-	*level = guard->self.cgroup_level + (parent.st_ino == guard->self.cgroup_id);
-	return 0;
-}
-
-int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup,
-		      const struct placed_policy images[static SANDBOX_IMAGES], enum mode mode)
-{
-	struct terms terms = { .mode = mode, .baseline = guard->needs.baseline, .sockets = guard->sockets };
-	uint32_t depth;
-	int err = guard_find_level(guard, cgroup, &depth);
-
-	for (size_t i = 0; i < SANDBOX_IMAGES && images[i].policy; i++)
-		terms_add(&terms, i, &images[i]);
-	if (!err)
-		err = sandboxes_add(guard, cgroup->id, depth, &terms);
-	if (err < 0)
-		return err;
-	return programs_attach_cgroup(guard, cgroup);
-}
-
 int guard_identify(struct guard *guard, int fd, struct file_query *answer)
 {
-	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = answer, .ctx_size_in = sizeof(*answer));
-
 	*answer = (struct file_query){ .fd = (uint64_t)fd };
 
-	int err = bpf_prog_test_run_opts(bpf_program__fd(guard->bpf->progs.identify), &options);
+	const int result = guard_run(guard, TOOL_IDENTIFY, answer, sizeof(*answer));
 
-	if (!err && options.retval)
-		err = -EBADF;
-	return err < 0 ? guard_fail(guard, err, "cannot ask the kernel about a file") : 0;
+	return result ? guard_fail(guard, result < 0 ? result : -EBADF, "cannot ask the kernel about a file")
+		      : 0;
+}
+
+int guard_find_depth(struct guard *guard, const struct cgroup *cgroup, uint32_t *depth)
+{
+	struct file_query query;
+	const int err = guard_identify(guard, cgroup->fd, &query);
+
+	if (err < 0)
+		return err;
+	if (query.depth >= CGROUP_LEVELS)
+		return guard_fail(guard, 0, "%s is more than %d levels deep", cgroup->path,
+				  CGROUP_LEVELS - 1);
+	*depth = (uint32_t)query.depth;
+	return 0;
+}
+
+int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup, struct sandbox model)
+{
+	int err = guard_find_depth(guard, cgroup, &model.depth);
+
+	model.id = cgroup->id;
+	model.terms[0].holds = true;
+	model.terms[1] = model.terms[0];
+	if (!err)
+		err = sandboxes_add(guard, &model);
+	if (!err && model.kind == SANDBOX_JOINED) {
+		err = bpf_map_update_elem(bpf_map__fd(guard->bpf->maps.run_rings), &model.id,
+					  &guard->own_ring, BPF_ANY);
+		if (err < 0)
+			guard_fail(guard, err, "the daemon has no room for another run");
+	}
+	return err < 0 || guard->needs.pinned ? err : programs_attach_cgroup(guard, cgroup);
 }
 
 int guard_process_map(const struct guard *guard)
@@ -243,16 +431,10 @@ static uint64_t skipped_runs_of(int program)
 
 uint64_t guard_skipped_runs(const struct guard *guard)
 {
-	struct bpf_program *program;
 	uint64_t count = 0;
 
-	/* count_oversized judges nothing, and is skipped whenever an interrupt sends a signal during it. */
-	bpf_object__for_each_program(program, guard->bpf->obj) count +=
-		bpf_program__autoload(program) && program != guard->bpf->progs.count_oversized
-			? skipped_runs_of(bpf_program__fd(program))
-			: 0;
-	VEC_EACH(stub, &guard->stubs)
-		count += skipped_runs_of(*stub);
+	VEC_EACH(program, &guard->programs)
+		count += skipped_runs_of(*program);
 	return count;
 }
 

@@ -3,6 +3,7 @@
 
 #include "bpf/fence_abi.h"
 #include "compile/policy.h"
+#include "kernel/pinned.h"
 #include "sandbox/cgroup.h"
 
 /* Only the programs that these events need are loaded. The masks hold EVENT_BITs. */
@@ -15,8 +16,21 @@ struct guard_needs {
 	bool environments;
 	bool file_size;	    /* writes past a limit on it are counted */
 	bool names;	    /* a rule asks for fd.sip.name, so DNS answers are watched */
-	struct str sockets; /* from listed_sockets_compile(); borrowed while the guard opens */
-	size_t arena_bytes; /* for all images and bindings */
+	enum level levels;  /* the highest that a sandbox may reach */
+	size_t arena_bytes; /* for all that is stored. A pinned arena keeps its size */
+
+	/* For the daemon's programs, which are pinned. Those that are there already are not loaded again. */
+	const struct pinned *pinned; /* NULL for a run's own */
+	const struct cgroup *scope;
+	bool joins; /* the caller is a run, and not the daemon */
+};
+
+/* The programs that picket runs itself. */
+enum guard_tool {
+	TOOL_LOCATE,
+	TOOL_IDENTIFY,
+	TOOL_AMEND,
+	GUARD_TOOLS,
 };
 
 typedef void report_handler(struct str record, void *context);
@@ -27,24 +41,29 @@ struct guard {
 	enum backend backend;
 	struct guard_needs needs;
 	struct picket_bpf *bpf;
+	int tools[GUARD_TOOLS];
+	VEC(int) programs; /* all that judge */
+	uint64_t program_set;
+	uint32_t proof_image;
+	uint64_t owner;		     /* of the homes and protected files that are added; see struct terms */
 	struct guard_state *state;   /* the kernel's own, mapped */
 	struct network_bpf *network; /* NULL until a sandbox needs it */
 	struct btf *types;	     /* only while it opens */
 	VEC(int) links;		     /* and whatever else must stay open for the programs to run */
+	bool holds_levels;	     /* see network_hold_levels() */
 	bool calls_by_fexit, has_32_bit_calls;
 	struct call_group {
 		uint32_t prototype;
 		VEC(int) functions; /* BTF ids */
 	} calls[2];
-	VEC(int) stubs;
 	VEC(int) held; /* files whose keys would change if they left the cache */
 	struct whereabouts self;
 	int64_t boot_time; /* nanoseconds since 1970 */
 	struct {
 		char *base;
-		size_t size, used;
+		size_t size;
 	} images;
-	uint32_t sockets; /* as in struct sandbox */
+	int own_ring; /* of a run that has joined */
 	struct ring_buffer *ring;
 	report_handler *on_report;
 	void *context;
@@ -61,18 +80,29 @@ struct placed_policy {
 /* All that the policy needs, but the room for its binding. */
 void guard_needs_add(struct guard_needs *needs, const struct policy *policy);
 
+/* Adds what the runs that joined a daemon have needed. */
+void guard_needs_recall(const struct guard *guard, struct guard_needs *needs);
+
 /* Functions that fail return a negative errno, and set `failure`. */
 int guard_open(struct guard *guard, enum backend backend, const struct guard_needs *needs);
 void guard_close(struct guard *guard);
 int guard_fail(struct guard *guard, int err, const char *format, ...) PRINTF(3, 4);
 
-/* Copies an image or a binding into the kernel, and gives its offset. */
-int guard_upload(struct guard *guard, struct str bytes, uint32_t *offset);
-/* The depth of a cgroup that comes from cgroup_create(), as the kernel counts it. */
-int guard_find_level(struct guard *guard, const struct cgroup *cgroup, uint32_t *level);
-/* From here on the policy holds in the cgroup, which must come from cgroup_create(). */
-int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup,
-		      const struct placed_policy images[static SANDBOX_IMAGES], enum mode mode);
+/* Adds to a pinned guard the programs that it lacks. Those that it has go on as they are. */
+int guard_extend(struct guard *guard, const struct guard_needs *needs);
+/* Keeps a link or program for as long as the guard's programs last. Takes the descriptor. */
+int guard_keep(struct guard *guard, int fd, const char *name);
+/* Runs a tool on `context`. Gives what it returned, or a negative errno. */
+int guard_run(const struct guard *guard, enum guard_tool tool, void *context, size_t size);
+/* Returns once every run of a program that had begun has ended. */
+void guard_await_runs(const struct guard *guard);
+/* Gives a new `owner`. */
+int guard_renew_owner(struct guard *guard);
+
+/* The depth of a cgroup, as the kernel counts it. */
+int guard_find_depth(struct guard *guard, const struct cgroup *cgroup, uint32_t *depth);
+/* From here on the model's first terms hold in the cgroup. It also gives the kind and the identity. */
+int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup, struct sandbox model);
 /* Asks the kernel what one of picket's own descriptors leads to. O_PATH will do. */
 int guard_identify(struct guard *guard, int fd, struct file_query *answer);
 int guard_process_map(const struct guard *guard);

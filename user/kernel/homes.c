@@ -68,8 +68,9 @@ static void add_home(struct homes *homes, const struct guard *guard, struct file
 	}
 	memcpy(home.path, path, len);
 
-	const int err = bpf_map_update_elem(bpf_map__fd(guard->bpf->maps.homes),
-					    &(struct home_key){ file, *count }, &home, BPF_NOEXIST);
+	const int err =
+		bpf_map_update_elem(bpf_map__fd(guard->bpf->maps.homes),
+				    &(struct home_key){ guard->owner, file, *count }, &home, BPF_NOEXIST);
 
 	if (err < 0) {
 		note_failure(homes, err, path);
@@ -247,7 +248,9 @@ void homes_add_mounts(struct homes *homes, struct guard *guard)
 	const struct seen_mount *seen = homes->mounts.items;
 
 	for (size_t i = 0; i < homes->mounts.count; i++)
-		if (mount_is_plain(seen, homes->mounts.count, i))
+		if (!mount_is_plain(seen, homes->mounts.count, i))
+			replace_mark(guard, seen[i].chain, seen[i].chain, 0);
+		else if (!guard->state->generation) /* Later, others' homes may rest on its having no mark. */
 			replace_mark(guard, seen[i].chain, 0, seen[i].chain);
 }
 

@@ -1,5 +1,7 @@
 #include "kernel/hooks.h"
 
+#include "kernel/programs.h"
+
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <errno.h>
@@ -100,8 +102,8 @@ static int configure(struct guard *guard)
 	const uint64_t hooked = guard->needs.hooked;
 
 	guard->bpf->rodata->has_hooks = backend_uses_hooks(guard->backend);
-	guard->bpf->rodata->judges_sends = hooked & HOOK_BIT(HOOK_SEND);
-	guard->bpf->rodata->judges_mappings = hooked & (HOOK_BIT(HOOK_MMAP) | HOOK_BIT(HOOK_MPROTECT));
+	guard->state->judges_sends |= !!(hooked & HOOK_BIT(HOOK_SEND));
+	guard->state->judges_mappings |= !!(hooked & (HOOK_BIT(HOOK_MMAP) | HOOK_BIT(HOOK_MPROTECT)));
 	if (!bpf_program__autoload(guard->bpf->progs.lsm_map))
 		return 0;
 
@@ -133,16 +135,10 @@ int hooks_attach(struct guard *guard)
 
 	bpf_object__for_each_program(program, guard->bpf->obj)
 	{
-		if (!hook_of(program))
-			continue;
+		const int err = hook_of(program) ? program_attach(guard, program, 0) : 0;
 
-		const int link = bpf_link_create(bpf_program__fd(program), 0,
-						 bpf_program__expected_attach_type(program), NULL);
-
-		if (link < 0)
-			return guard_fail(guard, link, "cannot attach to %s",
-					  function_of(guard, hook_of(program)));
-		VEC_PUSH(&guard->arena, &guard->links, link);
+		if (err < 0)
+			return err;
 	}
 	return 0;
 }

@@ -1,6 +1,7 @@
 #include "kernel/network.h"
 
 #include "kernel/network_tables.h"
+#include "kernel/programs.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -34,7 +35,7 @@ static void keep_at_least(struct bpf_map *map, uint32_t entries)
 
 void network_choose(struct guard *guard)
 {
-	if (guard->needs.names)
+	if (guard->needs.names || guard->needs.pinned)
 		keep_at_least(guard->bpf->maps.address_names, NAMES_KEPT);
 }
 
@@ -44,27 +45,40 @@ void network_close(struct guard *guard)
 	guard->network = NULL;
 }
 
-static int share_maps(const struct guard *guard)
+struct str network_programs(void)
 {
-	const struct picket_bpf *first = guard->bpf;
-	const struct network_bpf *bpf = guard->network;
-	int err = bpf_map__reuse_fd(bpf->maps.sandboxes, bpf_map__fd(first->maps.sandboxes));
+	struct str bytes;
 
-	if (!err)
-		err = bpf_map__reuse_fd(bpf->maps.data_state, bpf_map__fd(first->maps.data_state));
-	if (!err)
-		err = bpf_map__reuse_fd(bpf->maps.processes, bpf_map__fd(first->maps.processes));
-	if (!err)
-		err = bpf_map__reuse_fd(bpf->maps.programs, bpf_map__fd(first->maps.programs));
-	if (!err)
-		err = bpf_map__reuse_fd(bpf->maps.reports, bpf_map__fd(first->maps.reports));
-	if (!err && guard->needs.names)
-		err = bpf_map__reuse_fd(bpf->maps.address_names, bpf_map__fd(first->maps.address_names));
-	return err;
+	bytes.data = network_bpf__elf_bytes(&bytes.len);
+	return bytes;
+}
+
+/* The first object has no room for names unless its rules ask for them. */
+static int share_maps(struct guard *guard)
+{
+	struct bpf_map *map;
+
+	if (guard->needs.pinned)
+		return pinned_take_maps(guard, guard->network->obj);
+	bpf_object__for_each_map(map, guard->network->obj)
+	{
+		const struct bpf_map *first =
+			bpf_object__find_map_by_name(guard->bpf->obj, bpf_map__name(map));
+		const bool is_shared = first && !strstr(bpf_map__name(map), ".rodata") &&
+				       (map != guard->network->maps.address_names || guard->needs.names);
+		const int err = is_shared ? bpf_map__reuse_fd(map, bpf_map__fd(first)) : 0;
+
+		if (err < 0)
+			return guard_fail(guard, err, "cannot share the map %s", bpf_map__name(map));
+	}
+	return 0;
 }
 
 static int load(struct guard *guard)
 {
+	if (guard->network)
+		return 0;
+
 	struct network_bpf *bpf = network_bpf__open();
 
 	if (!bpf)
@@ -79,33 +93,67 @@ static int load(struct guard *guard)
 
 	int err = share_maps(guard);
 
-	if (!err)
+	pinned_skip_programs(guard, bpf->obj);
+	if (!err && !pinned_is_whole(bpf->obj)) {
 		err = network_bpf__load(bpf);
-	if (err < 0) {
-		network_close(guard);
-		return guard_fail(guard, err, "the kernel refuses the programs for the network");
+		if (err < 0)
+			guard_fail(guard, err, "the kernel refuses the programs for the network");
 	}
-	return 0;
+	if (!err)
+		err = pinned_keep_maps(guard, bpf->obj);
+	if (err < 0)
+		network_close(guard);
+	return err;
 }
 
-static int attach(struct guard *guard, const struct cgroup *cgroup)
+int network_attach(struct guard *guard, const struct cgroup *cgroup)
 {
 	struct bpf_program *program;
+	int err = load(guard);
 
+	if (err < 0)
+		return err;
 	bpf_object__for_each_program(program, guard->network->obj)
 	{
-		const int link = bpf_link_create(bpf_program__fd(program), cgroup->fd,
-						 bpf_program__expected_attach_type(program), NULL);
-
-		if (link < 0)
-			return guard_fail(guard, link, "cannot attach to %s",
-					  bpf_program__section_name(program));
-		VEC_PUSH(&guard->arena, &guard->links, link);
+		if (!err)
+			err = program_attach(guard, program, cgroup->fd);
 	}
-	return 0;
+	return err;
 }
 
-/* The sandbox's own entry exists once a program is attached. It goes last, and switches them all on. */
+static int attach_for_good(struct guard *guard, const struct bpf_program *program,
+			   const struct cgroup *cgroup)
+{
+	const int err = bpf_prog_attach(bpf_program__fd(program), cgroup->fd,
+					bpf_program__expected_attach_type(program), BPF_F_ALLOW_MULTI);
+
+	return err < 0 ? guard_fail(guard, err, "cannot attach to %s", bpf_program__section_name(program))
+		       : 0;
+}
+
+/* Without a link, a program stays until the cgroup's last socket has gone. */
+int network_hold_levels(struct guard *guard, const struct cgroup *cgroup)
+{
+	struct bpf_program *program;
+	const bool is_attached = guard->network;
+
+	if (guard->needs.pinned || guard->holds_levels)
+		return 0;
+
+	int err = load(guard);
+
+	if (err < 0)
+		return err;
+	bpf_object__for_each_program(program, guard->network->obj)
+	{
+		if (!err && (!is_attached || program == guard->network->progs.net_egress))
+			err = attach_for_good(guard, program, cgroup);
+	}
+	guard->holds_levels = !err;
+	return err;
+}
+
+/* The policy's own entry goes last, and so tells that the others are there. */
 static int upload(struct guard *guard, const struct network_tables *tables)
 {
 	const struct network_bpf *bpf = guard->network;
@@ -120,39 +168,35 @@ static int upload(struct guard *guard, const struct network_tables *tables)
 			err = bpf_map_update_elem(bpf_map__fd(bpf->maps.net_names), &row->key, &row->value,
 						  BPF_ANY);
 	if (!err)
-		err = bpf_map_update_elem(bpf_map__fd(bpf->maps.net_sandboxes), &tables->sandbox.id,
-					  &tables->sandbox, BPF_EXIST);
+		err = bpf_map_update_elem(bpf_map__fd(bpf->maps.net_policies), &tables->key, &tables->policy,
+					  BPF_NOEXIST);
 	return err < 0 ? guard_fail(guard, err, "cannot give the kernel the network's entries") : 0;
 }
 
-int network_guard(struct guard *guard, const struct cgroup *cgroup, const struct network_policy *policy,
-		  enum mode mode)
+int network_store(struct guard *guard, const struct network_policy *policy, uint64_t *key)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	struct network_setting setting = { 0 };
-	struct network_tables tables = { .sandbox = {
-						 .id = cgroup->id,
-						 .enforces = policy->confines && mode == MODE_ENFORCE,
-					 } };
+	struct network_tables tables = { 0 };
+	struct net_policy stored;
 	const char *unread = NULL;
 
-	if (!policy->confines && !guard->needs.names)
+	*key = 0;
+	if (!policy->confines && !policy->restricted.count && !guard->state->knows_names)
 		return 0;
 
-	int err = guard_find_level(guard, cgroup, &tables.sandbox.level);
+	int err = network_setting_read(&setting, &arena, &unread);
 
-	if (err < 0)
-		return err;
-	err = network_setting_read(&setting, &arena, &unread);
 	if (err < 0)
 		return guard_fail(guard, err, "cannot read %s", unread);
 	if (network_tables_build(&tables, policy, &setting, &arena) < 0)
 		return guard_fail(guard, 0,
 				  "the network's entries have more than %d different ranges of ports",
 				  NET_SERVICES);
-	if (!guard->network)
-		err = load(guard);
-	if (!err)
-		err = attach(guard, cgroup);
-	return err < 0 ? err : upload(guard, &tables);
+	err = load(guard);
+	if (!err &&
+	    bpf_map_lookup_elem(bpf_map__fd(guard->network->maps.net_policies), &tables.key, &stored) < 0)
+		err = upload(guard, &tables);
+	*key = err < 0 ? 0 : tables.key;
+	return err;
 }

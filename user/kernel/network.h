@@ -4,12 +4,15 @@
 #include "kernel/guard.h"
 #include "lang/profile_entries.h"
 
-/*
- * Follows guard_add_sandbox(), and does nothing unless the policy confines or the guard needs names. Returns
- * a negative errno, and sets the guard's `failure`.
- */
-int network_guard(struct guard *guard, const struct cgroup *cgroup, const struct network_policy *policy,
-		  enum mode mode);
+/* These return a negative errno, and set the guard's `failure`. */
+/* Gives the key for a sandbox's terms, or 0 if the policy leaves all open and no rule needs names. */
+int network_store(struct guard *guard, const struct network_policy *policy, uint64_t *key);
+/* The programs find the sandbox of each socket in or below the cgroup. */
+int network_attach(struct guard *guard, const struct cgroup *cgroup);
+/* Before a lone run's sandbox can be raised: what its sockets still hold must not leave when the run ends. */
+int network_hold_levels(struct guard *guard, const struct cgroup *cgroup);
+
+struct str network_programs(void);
 /* For guard_open() and guard_close(). */
 void network_choose(struct guard *guard);
 void network_close(struct guard *guard);

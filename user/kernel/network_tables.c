@@ -1,5 +1,8 @@
 #include "kernel/network_tables.h"
 
+#include "base/digest.h"
+#include "base/table.h"
+
 #include <endian.h>
 #include <errno.h>
 
@@ -21,13 +24,15 @@ static void add_services(struct net_services *sum, const struct net_services *mo
 }
 
 /* False if there is no room for it. */
-static bool find_service(struct net_sandbox *box, const struct net_entry *entry, struct net_services *found)
+static bool find_service(struct net_policy *box, const struct net_entry *entry, enum net_list list,
+			 struct net_services *found)
 {
 	const struct net_service wanted = {
 		entry->first_port,
 		entry->last_port,
 		(entry->transports & TRANSPORT_TCP ? NET_TCP : 0U) |
-			(entry->transports & TRANSPORT_UDP ? NET_UDP : 0U),
+			(entry->transports & TRANSPORT_UDP ? NET_UDP : 0U) |
+			(list == NET_LIST_RESTRICTED ? NET_RESTRICTED : 0U),
 	};
 	uint32_t place = 0;
 
@@ -58,7 +63,6 @@ static void add_range(const struct builder *builder, enum net_list list, struct 
 		.bits = bits,
 		.list = (uint16_t)list,
 		.is_ipv4 = prefix >= MAPPED_BITS && net_is_ipv4(address),
-		.sandbox = builder->tables->sandbox.id,
 		.address = { htobe64(address.high) & mask_of(bits, 0),
 			     htobe64(address.low) & mask_of(bits, 1) },
 	};
@@ -68,7 +72,7 @@ static void add_range(const struct builder *builder, enum net_list list, struct 
 
 static void add_name(const struct builder *builder, const char *name, struct net_name value)
 {
-	struct name_row row = { .key = { .sandbox = builder->tables->sandbox.id }, .value = value };
+	struct name_row row = { .value = value };
 	const size_t len = strlen(name);
 
 	/* No question can hold a longer one. */
@@ -107,19 +111,22 @@ static void add_named_entry(const struct builder *builder, const struct net_entr
 
 static int add_entries(const struct builder *builder, enum net_list list, const net_entries *entries)
 {
-	struct net_sandbox *box = &builder->tables->sandbox;
+	struct net_policy *box = &builder->tables->policy;
 	struct net_services services;
 
 	VEC_EACH(entry, entries) {
-		if (!find_service(box, entry, &services))
+		if (!find_service(box, entry, list, &services))
 			return -E2BIG;
+		if (list == NET_LIST_RESTRICTED)
+			add_services(&box->restricted, &services);
 		box->lists_names |= entry->host != HOST_ADDRESSES;
 		if (entry->host == HOST_PUBLIC)
 			add_services(&box->anywhere, &services);
 		else if (entry->host != HOST_ADDRESSES)
 			add_named_entry(builder, entry, services);
 		else
-			add_range(builder, list, net_address_of(entry->address), entry->prefix, services);
+			add_range(builder, list == NET_LIST_LISTEN ? list : NET_LIST_ALLOW,
+				  net_address_of(entry->address), entry->prefix, services);
 		/* A range of IPv6 has no IPv4 in it, but a listener on :: takes both. */
 		if (list == NET_LIST_LISTEN && !entry->prefix)
 			add_range(builder, list, (struct net_address){ 0, NET_MAPPED }, MAPPED_BITS,
@@ -219,6 +226,40 @@ static void merge_names(struct network_tables *tables)
 	tables->names.count = kept;
 }
 
+static uint64_t digest_names(const net_entries *entries, uint64_t digest)
+{
+	VEC_EACH(entry, entries) {
+		const uint16_t parts[] = { entry->host, entry->first_port, entry->last_port,
+					   entry->transports, entry->is_private };
+
+		if (entry->host != HOST_ADDRESSES)
+			digest = digest_of(str_of(entry->name ?: ""), digest_of(KEY_OF(parts), digest));
+	}
+	return digest;
+}
+
+/* A grant names its service by its place, so the places of those that names open count too. */
+static void set_key(struct network_tables *tables, const struct network_policy *policy)
+{
+	uint64_t names = digest_names(&policy->restricted, digest_names(&policy->allow, DIGEST_START));
+
+	VEC_EACH(row, &tables->names)
+		names = digest_of(KEY_OF(row->value), names);
+	tables->policy.names_digest = (uint32_t)(digest_of(KEY_OF(tables->policy.anywhere), names) >> 32);
+
+	uint64_t key = digest_of(KEY_OF(tables->policy), DIGEST_START);
+
+	VEC_EACH(row, &tables->ranges)
+		key = digest_of(KEY_OF(*row), key);
+	VEC_EACH(row, &tables->names)
+		key = digest_of(KEY_OF(*row), key);
+	tables->key = key ?: 1;
+	VEC_EACH(row, &tables->ranges)
+		row->key.policy = tables->key;
+	VEC_EACH(row, &tables->names)
+		row->key.policy = tables->key;
+}
+
 int network_tables_build(struct network_tables *tables, const struct network_policy *policy,
 			 const struct network_setting *setting, struct arena *arena)
 {
@@ -226,12 +267,16 @@ int network_tables_build(struct network_tables *tables, const struct network_pol
 	int err = add_entries(&builder, NET_LIST_ALLOW, &policy->allow);
 
 	if (!err)
+		err = add_entries(&builder, NET_LIST_RESTRICTED, &policy->restricted);
+	if (!err)
 		err = add_entries(&builder, NET_LIST_LISTEN, &policy->listen);
 	if (err < 0)
 		return err;
-	tables->sandbox.confines = policy->confines;
+	tables->policy.confines = policy->confines;
+	tables->policy.has_restricted = policy->restricted.count > 0;
 	add_setting(&builder);
 	merge_ranges(tables);
 	merge_names(tables);
+	set_key(tables, policy);
 	return 0;
 }

@@ -16,11 +16,12 @@ struct name_row {
 
 /* No two rows have the same key. */
 struct network_tables {
-	struct net_sandbox sandbox;
+	uint64_t key;
+	struct net_policy policy;
 	VEC(struct range_row) ranges;
 	VEC(struct name_row) names;
 };
 
-/* The caller has set the sandbox's id, and zeroed the rest. -E2BIG if there are over NET_SERVICES. */
+/* The tables start zeroed. -E2BIG if there are over NET_SERVICES. */
 int network_tables_build(struct network_tables *tables, const struct network_policy *policy,
 			 const struct network_setting *setting, struct arena *arena);

@@ -21,6 +21,8 @@ enum need {
 	IF_FEXIT_32,
 	IF_NO_FEXIT,
 	IF_FILE_SIZE,
+	IF_LEVELS,
+	IF_PINNED,
 };
 
 enum place {
@@ -48,6 +50,10 @@ static const struct use {
 	{ "track_fork", ALL, ALWAYS, 0, ON_TRACE },
 	{ "trace_fork", ALL, IF_WATCHED, EVENT_BIT(EVENT_FORK), ON_TRACE },
 	{ "trace_exec", ALL, ALWAYS, 0, ON_TRACE },
+	{ "adopt_cgroup", ALL, IF_PINNED, 1, ON_TRACE },
+	{ "end_sandbox", ALL, IF_PINNED, 1, ON_TRACE },
+	{ "follow_move", ALL, IF_PINNED, 1, ON_TRACE },
+	{ "level_send", HOOKS, IF_LEVELS, 1, ON_HOOK },
 	{ "count_oversized", ALL, IF_FILE_SIZE, 1, ON_TRACE },
 	{ "lsm_exec", HOOKS, IF_ENFORCED, EVENT_BIT(EVENT_EXEC), ON_HOOK },
 	{ "lsm_open", HOOKS, IF_WATCHED, EVENTS_OPEN, ON_HOOK },
@@ -115,6 +121,8 @@ static bool is_needed(const struct use *use, const struct guard *guard)
 		[IF_ENFORCED] = guard->needs.enforced,
 		[IF_KILLING] = guard->needs.killing,
 		[IF_FILE_SIZE] = guard->needs.file_size,
+		[IF_LEVELS] = guard->needs.levels != LEVEL_NORMAL,
+		[IF_PINNED] = guard->needs.pinned != NULL,
 		[IF_BASELINE] = guard->needs.baseline,
 		[IF_FEXIT] =
 			guard->calls_by_fexit && guard->calls[0].functions.count ? guard->needs.watched : 0,
@@ -142,22 +150,44 @@ void programs_choose(struct guard *guard)
 			bpf_program__set_autoload(program_of(&uses[i], guard), true);
 }
 
+int program_attach(struct guard *guard, const struct bpf_program *program, int target)
+{
+	if (!bpf_program__autoload(program))
+		return 0;
+
+	const int link = bpf_link_create(bpf_program__fd(program), target,
+					 bpf_program__expected_attach_type(program), NULL);
+
+	if (link < 0)
+		return guard_fail(guard, link, "cannot attach to %s", bpf_program__section_name(program));
+	return guard_keep(guard, link, pinned_name(guard, program));
+}
+
 static int attach_all(struct guard *guard, enum place place, int target)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(uses); i++) {
-		if (uses[i].place != place || !is_needed(&uses[i], guard))
-			continue;
+	int err = 0;
 
-		const struct bpf_program *program = program_of(&uses[i], guard);
-		const int link = bpf_link_create(bpf_program__fd(program), target,
-						 bpf_program__expected_attach_type(program), NULL);
+	for (size_t i = 0; !err && i < ARRAY_SIZE(uses); i++)
+		if (uses[i].place == place)
+			err = program_attach(guard, program_of(&uses[i], guard), target);
+	return err;
+}
 
-		if (link < 0)
-			return guard_fail(guard, link, "cannot attach to %s",
-					  bpf_program__section_name(program));
-		VEC_PUSH(&guard->arena, &guard->links, link);
+/* count_oversized judges nothing, and is skipped whenever an interrupt sends a signal during it. */
+void programs_list(struct guard *guard)
+{
+	const char *ignored = bpf_program__name(guard->bpf->progs.count_oversized);
+	struct bpf_program *program;
+
+	if (guard->needs.pinned) {
+		pinned_list_programs(guard, ignored);
+		return;
 	}
-	return 0;
+	bpf_object__for_each_program(program, guard->bpf->obj)
+	{
+		if (bpf_program__autoload(program) && bpf_program__name(program) != ignored)
+			VEC_PUSH(&guard->arena, &guard->programs, pinned_program(guard, program));
+	}
 }
 
 int programs_attach(struct guard *guard)

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "kernel/sandboxes.h"
+#include "kernel/store.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -102,10 +103,12 @@ static _Noreturn void be_canary(enum trial trial, volatile enum progress *progre
 	_exit(0);
 }
 
-static void discard(struct str record, void *context)
+static uint64_t stopped_in(const struct guard *guard, const struct cgroup *cgroup)
 {
-	(void)record;
-	(void)context;
+	struct sandbox box = { 0 };
+
+	sandboxes_read(guard, cgroup->id, &box);
+	return box.counters.outcomes[OUTCOME_DENIED] + box.counters.outcomes[OUTCOME_KILLED];
 }
 
 static int try(struct guard *guard, const struct cgroup *cgroup, enum trial trial)
@@ -117,6 +120,7 @@ static int try(struct guard *guard, const struct cgroup *cgroup, enum trial tria
 	if (shared == MAP_FAILED)
 		return guard_fail(guard, -errno, "cannot start the proof");
 
+	const uint64_t stopped = stopped_in(guard, cgroup);
 	const pid_t child = cgroup_fork(cgroup);
 
 	if (child == 0)
@@ -137,7 +141,7 @@ static int try(struct guard *guard, const struct cgroup *cgroup, enum trial tria
 								      : !killed)
 		return guard_fail(guard, 0, "its programs attach, but a denied %s went through",
 				  trial_name(trial));
-	if (!guard_read_reports(guard, discard, NULL))
+	if (stopped_in(guard, cgroup) == stopped)
 		return guard_fail(guard, 0, "a denied %s was stopped, but not by picket", trial_name(trial));
 	return 0;
 }
@@ -147,31 +151,40 @@ static int add_proof_sandbox(struct guard *guard, const struct cgroup *cgroup)
 	AUTO(diagnostics_free) struct diagnostics diagnostics = { 0 };
 	AUTO(ruleset_free) struct ruleset set = { 0 };
 	AUTO(policy_free) struct policy policy = { 0 };
-	struct image_ref rules = { 0 }; /* The rule asks nothing of its sandbox, so it needs no binding. */
+	struct placed_policy placed = { .policy = &policy }; /* The rule asks nothing of its sandbox. */
+	struct sandbox model = { .kind = SANDBOX_PROOF };
 
 	if (ruleset_add_text(&set, "proof", str_of(rule_text), &diagnostics) < 0 ||
 	    ruleset_finish(&set, &diagnostics) < 0 || policy_compile(&policy, &set, &diagnostics) < 0)
 		return guard_fail(guard, -EINVAL, "cannot compile the rule of the proof");
 
-	const int err = guard_upload(guard, buf_str(&policy.image), &rules.image);
+	const int err = store_put(guard, buf_str(&policy.image), &placed.ref.image);
 
-	return err < 0 ? err
-		       : guard_add_sandbox(guard, cgroup,
-					   (struct placed_policy[SANDBOX_IMAGES]){ { &policy, rules } },
-					   MODE_ENFORCE);
+	terms_add(&model.terms[0], IMAGE_RULES, &placed);
+	guard->proof_image = placed.ref.image;
+	return err < 0 ? err : guard_add_sandbox(guard, cgroup, model);
 }
 
-static int prove(struct guard *guard)
+int guard_prove(struct guard *guard)
 {
 	struct cgroup cgroup = CGROUP_NONE;
 	const size_t links = guard->links.count;
-	char id[SANDBOX_ID_DIGITS + 1];
+	AUTO(arena_free) struct arena arena = { 0 };
+	char id[SANDBOX_ID_DIGITS + 1] = "";
 	int err = identity_new_id(id);
+	const char *name = arena_printf(&arena, "picket-%s", id);
 
 	if (!err)
-		err = cgroup_create(arena_printf(&guard->arena, "picket-%s", id), &cgroup);
+		err = guard->needs.scope ? cgroup_create_in(guard->needs.scope->path, name, &cgroup)
+					 : cgroup_create(name, &cgroup);
 	if (err < 0)
-		return guard_fail(guard, err, "cannot make a cgroup below picket's own");
+		return guard_fail(guard, err, "cannot make a cgroup for the proof");
+	guard->state->program_set = guard->program_set;
+	if (guard->needs.pinned) {
+		cgroup_sweep_beside(&cgroup);
+		/* A selector may have taken it. */
+		sandboxes_remove(guard, cgroup.id);
+	}
 	err = add_proof_sandbox(guard, &cgroup);
 	for (enum trial trial = 0; !err && trial < TRIAL_COUNT; trial++)
 		if ((trial == TRIAL_EXEC ? guard->needs.enforced : guard->needs.watched) &
@@ -189,7 +202,7 @@ int guard_open_proved(struct guard *guard, enum backend backend, const struct gu
 {
 	struct guard_needs with_proof = *needs;
 
-	with_proof.arena_bytes += PROOF_BYTES;
+	with_proof.arena_bytes += needs->pinned ? 0 : PROOF_BYTES;
 	if (!(needs->watched &
 	      (EVENTS_OPEN | EVENT_BIT(EVENT_CONNECT)))) /* so that there is something to prove */
 		with_proof.enforced |= EVENT_BIT(EVENT_EXEC);
@@ -199,11 +212,16 @@ int guard_open_proved(struct guard *guard, enum backend backend, const struct gu
 	if (err < 0 && guard->calls_by_fexit) {
 		if (getenv("PICKET_DEBUG"))
 			log_line("not using fexit: %s", guard->failure);
+		pinned_drop_own(guard);
 		guard_close(guard);
 		with_proof.no_fexit = true;
 		err = guard_open(guard, backend, &with_proof);
 	}
-	return err < 0 ? err : prove(guard);
+	if (!err)
+		err = guard_prove(guard);
+	if (err < 0)
+		pinned_drop_own(guard);
+	return err;
 }
 
 int guard_open_strongest(struct guard *guard, const struct guard_needs *with_hooks,

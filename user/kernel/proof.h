@@ -19,6 +19,8 @@ enum strength trial_strength(enum trial trial, enum backend backend);
  * rule denies it. A guard that fails must still be closed.
  */
 int guard_open_proved(struct guard *guard, enum backend backend, const struct guard_needs *needs);
+/* Proves it again. */
+int guard_prove(struct guard *guard);
 /* The strongest backend that passes. Either way, `failure` has the reason of each that did not, or is NULL.
  */
 int guard_open_strongest(struct guard *guard, const struct guard_needs *with_hooks,

@@ -18,6 +18,8 @@ static void start_event(const struct report *report, struct event *event)
 	event->facts = report->facts;
 	event->route = report->route;
 	event->only_enforced = report->only_enforced;
+	event->level = report->level;
+	event->request = report->request;
 	event->lineage_count = report->lineage_count;
 	event->lineage_cut = report->lineage_cut;
 	for (size_t source = 0; source < EVENT_TEXTS; source++)
@@ -39,6 +41,13 @@ bool is_of_network(const struct report *report)
 	return report->match_count && report->matches[0].image == IMAGE_NETWORK;
 }
 
+enum outcome fate_outcome(enum fate fate, enum outcome of_report)
+{
+	if (fate == FATE_REFUSES)
+		return of_report;
+	return fate == FATE_AUDITED ? OUTCOME_WOULD_DENY : OUTCOME_ALLOWED;
+}
+
 int report_decode(struct str record, int64_t boot_time, struct report *report, struct event *event)
 {
 	struct piece piece;
@@ -47,7 +56,7 @@ int report_decode(struct str record, int64_t boot_time, struct report *report, s
 		return -EBADMSG;
 	memcpy(report, record.data, sizeof(*report));
 	if (report->kind >= EVENT_KINDS || report->outcome >= OUTCOME_COUNT || report->route >= ROUTE_COUNT ||
-	    report->match_count > MATCH_ROOM || !report->lineage_count ||
+	    report->match_count > MATCH_ROOM || report->level >= LEVEL_COUNT || !report->lineage_count ||
 	    report->lineage_count > LINEAGE_ROOM ||
 	    (is_of_baseline(report) && report->matches[0].rule >= BASELINE_ITEMS) ||
 	    (is_of_network(report) && report->matches[0].rule >= NET_REFUSALS))

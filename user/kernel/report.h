@@ -10,3 +10,5 @@ int report_decode(struct str record, int64_t boot_time, struct report *report, s
 bool is_of_baseline(const struct report *report);
 /* Likewise, an enum net_refusal. */
 bool is_of_network(const struct report *report);
+/* The outcome of one match. */
+enum outcome fate_outcome(enum fate fate, enum outcome of_report);

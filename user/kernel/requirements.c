@@ -1,5 +1,9 @@
 #include "kernel/requirements.h"
 
+#include "base/log.h"
+
+#include <errno.h>
+
 #include "base/macros.h"
 #include "sandbox/cgroup.h"
 
@@ -55,4 +59,17 @@ bool requirement_met(enum requirement requirement)
 const char *requirement_advice(enum requirement requirement)
 {
 	return requirements[requirement].advice;
+}
+
+int requirements_check(void)
+{
+	int err = 0;
+
+	for (enum requirement requirement = 0; requirement < REQUIREMENT_COUNT; requirement++) {
+		if (!requirement_met(requirement)) {
+			log_line("%s", requirement_advice(requirement));
+			err = -ENOTSUP;
+		}
+	}
+	return err;
 }

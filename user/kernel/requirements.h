@@ -14,3 +14,5 @@ const char *requirement_name(enum requirement requirement);
 bool requirement_met(enum requirement requirement);
 /* What is missing, and how to get it. */
 const char *requirement_advice(enum requirement requirement);
+/* Logs the advice for each that is not met, and then returns -ENOTSUP. */
+int requirements_check(void);

@@ -1,9 +1,10 @@
 #include "kernel/sandboxes.h"
 
+#include "sandbox/clock.h"
+
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <picket.skel.h>
-#include <time.h>
 
 enum {
 	SANDBOXES_A_BATCH = 64, /* more than share a bucket of the map */
@@ -23,23 +24,40 @@ void terms_add(struct terms *terms, size_t place, const struct placed_policy *pl
 	terms->keeps_environment |= placed->policy->needs_environment;
 }
 
+void terms_add_daemons(struct terms *terms, const struct terms *daemons)
+{
+	terms->images[IMAGE_DAEMON] = daemons->images[IMAGE_RULES];
+	terms->owners[1] = daemons->owners[0];
+	terms->hooked |= daemons->hooked;
+	terms->watched |= daemons->watched;
+	terms->enforced |= daemons->enforced;
+	terms->keeps_environment |= daemons->keeps_environment;
+}
+
 uint32_t terms_slot(const struct guard *guard)
 {
 	return (uint32_t)(guard->state->generation % TERMS_SLOTS);
 }
 
-int sandboxes_add(struct guard *guard, uint64_t id, uint32_t depth, const struct terms *terms)
+int sandboxes_add(struct guard *guard, const struct sandbox *model)
 {
-	struct sandbox box = { .id = id, .terms = { *terms, *terms }, .depth = depth };
-	struct timespec now = { 0 };
+	struct guard_state *state = guard->state;
+	struct sandbox box = *model;
+	const bool is_counted = box.kind == SANDBOX_SELECTED || box.kind == SANDBOX_JOINED;
 
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	box.started = (uint64_t)(now.tv_sec * INT64_C(1000000000) + now.tv_nsec);
-	__atomic_fetch_or(&guard->state->depths, UINT64_C(1) << depth, __ATOMIC_SEQ_CST);
+	if (is_counted && state->sandbox_count >= state->sandboxes_most)
+		return guard_fail(guard, -EDQUOT, "the daemon has its max_sandboxes, %llu",
+				  state->sandboxes_most);
+	box.started = box.started ?: boot_nanoseconds();
+	if (box.id < HOST_ID)
+		__atomic_fetch_or(&state->depths, UINT64_C(1) << box.depth, __ATOMIC_SEQ_CST);
 
-	const int err = bpf_map_update_elem(table_of(guard), &id, &box, BPF_NOEXIST);
+	const int err = bpf_map_update_elem(table_of(guard), &box.id, &box, BPF_NOEXIST);
 
-	return err < 0 ? guard_fail(guard, err, "cannot add a sandbox") : 0;
+	if (err < 0)
+		return guard_fail(guard, err, "cannot add a sandbox");
+	__atomic_fetch_add(&state->sandbox_count, is_counted, __ATOMIC_SEQ_CST);
+	return 0;
 }
 
 int sandboxes_read(const struct guard *guard, uint64_t id, struct sandbox *box)
@@ -49,10 +67,9 @@ int sandboxes_read(const struct guard *guard, uint64_t id, struct sandbox *box)
 
 static int amend(const struct guard *guard, struct amendment amendment)
 {
-	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &amendment, .ctx_size_in = sizeof(amendment));
-	const int err = bpf_prog_test_run_opts(bpf_program__fd(guard->bpf->progs.amend), &options);
+	const int result = guard_run(guard, TOOL_AMEND, &amendment, sizeof(amendment));
 
-	return err < 0 ? err : -(int)options.retval;
+	return result < 0 ? result : -result;
 }
 
 int sandboxes_set_terms(const struct guard *guard, uint64_t id, uint32_t slot, const struct terms *terms)
@@ -72,13 +89,30 @@ int sandboxes_lower(const struct guard *guard, uint64_t id, enum level from, enu
 		     (struct amendment){ .sandbox = id, .kind = AMEND_LOWER, .level = to, .expected = from });
 }
 
+void sandboxes_drop_request(const struct guard *guard, uint64_t id)
+{
+	amend(guard, (struct amendment){ .sandbox = id, .kind = AMEND_DROP_REQUEST });
+}
+
 void sandboxes_remove(struct guard *guard, uint64_t id)
 {
-	bpf_map_delete_elem(table_of(guard), &id);
+	struct sandbox box;
+
+	if (sandboxes_read(guard, id, &box) < 0 || bpf_map_delete_elem(table_of(guard), &id) < 0)
+		return;
+	if (!box.ended && (box.kind == SANDBOX_SELECTED || box.kind == SANDBOX_JOINED))
+		__atomic_fetch_sub(&guard->state->sandbox_count, 1, __ATOMIC_SEQ_CST);
+	if (box.kind == SANDBOX_JOINED)
+		bpf_map_delete_elem(bpf_map__fd(guard->bpf->maps.run_rings), &id);
+}
+
+sandbox_list sandboxes_list(const struct guard *guard, struct arena *arena)
+{
+	return sandboxes_list_in(table_of(guard), arena);
 }
 
 /* A batch goes by buckets. Going by keys would start again whenever the last one had gone. */
-sandbox_list sandboxes_list(const struct guard *guard, struct arena *arena)
+sandbox_list sandboxes_list_in(int table, struct arena *arena)
 {
 	sandbox_list list = { 0 };
 	uint64_t cursor = 0;
@@ -88,18 +122,9 @@ sandbox_list sandboxes_list(const struct guard *guard, struct arena *arena)
 		struct sandbox boxes[SANDBOXES_A_BATCH];
 		uint32_t count = SANDBOXES_A_BATCH;
 
-		err = bpf_map_lookup_batch(table_of(guard), batch ? &cursor : NULL, &cursor, ids, boxes,
-					   &count, NULL);
+		err = bpf_map_lookup_batch(table, batch ? &cursor : NULL, &cursor, ids, boxes, &count, NULL);
 		for (uint32_t i = 0; (!err || err == -ENOENT) && i < count; i++)
 			VEC_PUSH(arena, &list, boxes[i]);
 	}
 	return list;
-}
-
-struct counters sandboxes_counters(const struct guard *guard, uint64_t id)
-{
-	struct sandbox box = { 0 };
-
-	sandboxes_read(guard, id, &box);
-	return box.counters;
 }

@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "lang/ascii.h"
+#include "lang/level.h"
 
 static const char *const key_names[] = {
 	[KEY_ENGINE_VERSION] = "required_engine_version",
@@ -21,6 +22,11 @@ static const char *const key_names[] = {
 	[KEY_CAPTURE] = "capture",
 	[KEY_CAPTURE_DURATION] = "capture_duration",
 	[KEY_ACTION] = "action",
+	[KEY_ESCALATE] = "escalate",
+	[KEY_AFTER] = "after",
+	[KEY_PER] = "per",
+	[KEY_DURING] = "during",
+	[KEY_MODE] = "mode",
 	[KEY_EXAMPLES] = "examples",
 	[KEY_SOURCE] = "source",
 	[KEY_APPEND] = "append",
@@ -33,7 +39,7 @@ static const char *const key_names[] = {
 	[KEY_MATCH] = "match",
 	[KEY_EVENT] = "event",
 };
-_Static_assert(ARRAY_SIZE(key_names) == KEY_COUNT && KEY_COUNT < 32, "unnamed key, or too many for a mask");
+_Static_assert(ARRAY_SIZE(key_names) == KEY_COUNT && KEY_COUNT < 64, "unnamed key, or too many for a mask");
 
 const char *key_name(enum key key)
 {
@@ -106,11 +112,23 @@ static bool is_enforcing(struct str value)
 	return str_is_folded(value, "deny") || str_is_folded(value, "kill") || str_is_folded(value, "ask");
 }
 
-static bool is_reserved(struct str key)
+/* The key of a response that a name is, or is one slip away from. `action` is left to means_action(). */
+static const char *response_key_like(struct str name)
 {
-	static const char *const names[] = { "escalate", "after", "per", "during" };
+	for (enum key key = KEY_ESCALATE; key <= KEY_MODE; key++) {
+		const size_t most = key == KEY_ESCALATE ? 3 : key == KEY_MODE ? 0 : 1;
 
-	return index_of(key, names, ARRAY_SIZE(names)) < ARRAY_SIZE(names);
+		if (edit_distance(str_trim(name), str_of(key_names[key]), most) <= most)
+			return key_names[key];
+	}
+	return NULL;
+}
+
+static bool means_escalation(const struct node *key, const struct node *value)
+{
+	enum level level;
+
+	return response_key_like(key->text) == key_names[KEY_ESCALATE] && level_find(value->text, &level);
 }
 
 static bool means_action(const struct node *key, const struct node *value)
@@ -128,7 +146,8 @@ static const struct node *find_action(const struct node *node, bool merged)
 		const struct node *child = node->children.items[i];
 		const bool is_key = node->kind == NODE_MAPPING && i % 2 == 0;
 
-		if (is_key && merged && is_reserved(child->text))
+		if (is_key && (merged ? response_key_like(child->text) != NULL
+				      : means_escalation(child, node->children.items[i + 1])))
 			return child;
 		if (is_key && means_action(child, node->children.items[i + 1]) &&
 		    (merged || is_enforcing(node->children.items[i + 1]->text)))
@@ -150,7 +169,7 @@ bool refuse_hidden_action(struct reporter *reporter, const struct node *node)
 			      "an action has no effect here; it belongs beside the key 'rule'");
 }
 
-static const char *suggest_key(struct arena *arena, struct str word, uint32_t allowed)
+static const char *suggest_key(struct arena *arena, struct str word, uint64_t allowed)
 {
 	struct suggestion near = { .word = word };
 
@@ -161,7 +180,7 @@ static const char *suggest_key(struct arena *arena, struct str word, uint32_t al
 }
 
 static bool pass_over(struct reporter *reporter, const struct node *key, const struct node *value,
-		      uint32_t allowed)
+		      uint64_t allowed)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const struct origin origin = origin_of(key);
@@ -179,13 +198,13 @@ static bool pass_over(struct reporter *reporter, const struct node *key, const s
 		       "merge keys are not understood, so '<<' is ignored");
 		return true;
 	}
-	if (in_rule && is_reserved(key->text))
-		return report(reporter, CODE_ERR_ENFORCE, origin,
-			      "this version of picket does not have the key '%s'", key->text.data);
+	if (in_rule && response_key_like(key->text))
+		return report(reporter, CODE_ERR_ENFORCE, origin, "unknown key '%.*s'; did you mean '%s'?",
+			      SHOW(key->text), response_key_like(key->text));
 	if (in_rule && means_action(key, value))
 		return report(reporter, CODE_ERR_ENFORCE, origin,
 			      "unknown key '%.*s'; did you mean 'action'?", SHOW(key->text));
-	if (means_action(key, value))
+	if (means_action(key, value) || means_escalation(key, value))
 		return report(reporter, CODE_ERR_ENFORCE, origin,
 			      "an action has no effect here; it belongs beside the key 'rule'");
 	if (!refuse_hidden_action(reporter, value))
@@ -196,9 +215,10 @@ static bool pass_over(struct reporter *reporter, const struct node *key, const s
 	return true;
 }
 
-bool keys_read(struct reporter *reporter, const struct node *mapping, uint32_t allowed, struct keys *keys)
+bool keys_read(struct reporter *reporter, const struct node *mapping, uint64_t allowed, struct keys *keys)
 {
-	const bool has_action = allowed & KEY_BIT(KEY_ACTION) && mapping_get(mapping, "action");
+	const bool has_action = allowed & KEY_BIT(KEY_ACTION) &&
+				(mapping_get(mapping, "action") || mapping_get(mapping, "escalate"));
 	bool good = true;
 
 	*keys = (struct keys){ .mapping = mapping };
@@ -224,10 +244,10 @@ bool keys_read(struct reporter *reporter, const struct node *mapping, uint32_t a
 	return good;
 }
 
-bool keys_require(struct reporter *reporter, const struct keys *keys, uint32_t required)
+bool keys_require(struct reporter *reporter, const struct keys *keys, uint64_t required)
 {
 	AUTO(buf_free) struct buf names = { 0 };
-	const uint32_t lacking = required & ~keys->present;
+	const uint64_t lacking = required & ~keys->present;
 	const bool several = lacking & (lacking - 1);
 
 	for (enum key key = 0; key < KEY_COUNT; key++)
@@ -239,7 +259,7 @@ bool keys_require(struct reporter *reporter, const struct keys *keys, uint32_t r
 }
 
 static bool read_change(struct reporter *reporter, struct keys *keys, const struct node *const entry[2],
-			uint32_t appendable, uint32_t replaceable)
+			uint64_t appendable, uint64_t replaceable)
 {
 	static const char *const ways[] = { "append", "replace" };
 	AUTO(arena_free) struct arena arena = { 0 };
@@ -247,9 +267,6 @@ static bool read_change(struct reporter *reporter, struct keys *keys, const stru
 	const size_t key = index_of(name, key_names, KEY_COUNT);
 	const size_t way = index_of(entry[1]->text, ways, ARRAY_SIZE(ways));
 
-	if (!(replaceable & KEY_BIT(key)) && is_reserved(name))
-		return report(reporter, CODE_ERR_ENFORCE, origin_of(entry[0]),
-			      "this version of picket does not have the key '%s'", name.data);
 	if (!(replaceable & KEY_BIT(key)))
 		return report(reporter, CODE_ERR_YAML_VALIDATE, origin_of(entry[0]),
 			      "override cannot change '%.*s'%s", SHOW(name),
@@ -271,8 +288,8 @@ static bool read_change(struct reporter *reporter, struct keys *keys, const stru
 	return true;
 }
 
-bool keys_read_override(struct reporter *reporter, struct keys *keys, uint32_t appendable,
-			uint32_t replaceable)
+bool keys_read_override(struct reporter *reporter, struct keys *keys, uint64_t appendable,
+			uint64_t replaceable)
 {
 	const struct node *override = keys->value[KEY_OVERRIDE];
 

@@ -24,6 +24,11 @@ enum key {
 	KEY_CAPTURE,
 	KEY_CAPTURE_DURATION,
 	KEY_ACTION,
+	KEY_ESCALATE,
+	KEY_AFTER,
+	KEY_PER,
+	KEY_DURING,
+	KEY_MODE,
 	KEY_EXAMPLES, /* appended unless `override` says otherwise */
 
 	KEY_SOURCE,
@@ -39,14 +44,16 @@ enum key {
 	KEY_COUNT,
 };
 
-#define KEY_BIT(key) (UINT32_C(1) << (key))
+#define KEY_BIT(key) (UINT64_C(1) << (key))
 #define KEY_RANGE(first, last) (KEY_BIT((last) + 1) - KEY_BIT(first))
+
+#define KEYS_OF_RESPONSE KEY_RANGE(KEY_ACTION, KEY_MODE)
 
 struct keys {
 	const struct node *mapping;
 	const struct node *key[KEY_COUNT], *value[KEY_COUNT]; /* NULL when absent */
-	uint32_t present;
-	uint32_t appended, replaced; /* what `override` lists; set by keys_read_override */
+	uint64_t present;
+	uint64_t appended, replaced; /* what `override` lists; set by keys_read_override */
 	bool legacy_append;	     /* likewise, for `append: true` */
 };
 
@@ -59,10 +66,10 @@ const struct node *mapping_get(const struct node *mapping, const char *name);
 /* These all return false after an error. */
 
 /* Warns of keys outside `allowed`, and refuses those by which an action would be lost. */
-bool keys_read(struct reporter *reporter, const struct node *mapping, uint32_t allowed, struct keys *keys);
-bool keys_read_override(struct reporter *reporter, struct keys *keys, uint32_t appendable,
-			uint32_t replaceable);
-bool keys_require(struct reporter *reporter, const struct keys *keys, uint32_t required);
+bool keys_read(struct reporter *reporter, const struct node *mapping, uint64_t allowed, struct keys *keys);
+bool keys_read_override(struct reporter *reporter, struct keys *keys, uint64_t appendable,
+			uint64_t replaceable);
+bool keys_require(struct reporter *reporter, const struct keys *keys, uint64_t required);
 /* For a node that is going to be ignored. */
 bool refuse_hidden_action(struct reporter *reporter, const struct node *node);
 

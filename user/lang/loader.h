@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "lang/report.h"
+#include "lang/keys.h"
 #include "lang/ruleset.h"
 
 typedef VEC(const struct node *) node_list;
@@ -71,8 +71,8 @@ struct definition {
 	example_list examples;
 	struct str source;
 	enum priority priority;
-	enum action action;
-	struct origin action_origin;
+	struct response response;
+	struct origin action_origin; /* or that of `escalate` or `after` */
 	bool enabled, warn_evttypes, skip_if_unknown;
 };
 
@@ -139,6 +139,11 @@ void read_rule_file(struct loader *loader, const char *name, struct str bytes);
 void read_document(struct loader *loader, const struct node *document);
 /* read_rule.c */
 bool read_rule(struct loader *loader, const struct node *node);
+/* response.c: `key` is one of KEYS_OF_RESPONSE. */
+bool read_response(struct reporter *reporter, enum key key, const struct node *value,
+		   struct response *response);
+/* The first key that makes the kernel judge the rule, with its value, or NULL. */
+const char *response_reason(const struct response *response, struct arena *arena);
 /* version.c */
 bool check_engine_version(struct reporter *reporter, const struct node *version);
 bool check_plugin_versions(struct reporter *reporter, const struct node *plugins);

@@ -61,7 +61,8 @@ bool is_profile_file(const char *path);
 
 const char *path_list_key(enum path_list_kind kind); /* "files.read" */
 const char *limit_key(enum limit_kind kind);	     /* "memory" */
-/* Adds to `amount`, whatever the limit's range. False if the text is no value of that kind. */
-bool limit_parse(const char *text, enum limit_kind kind, uint64_t *amount);
 /* As a profile would give it: "2G", "1.5", "1h30m". */
 const char *limit_text(enum limit_kind kind, uint64_t amount, struct arena *arena);
+/* As in a profile: "1h30m", "2 GiB". False for anything else, and for 0. */
+bool duration_parse(const char *text, uint64_t *milliseconds);
+bool size_parse(const char *text, uint64_t *bytes);

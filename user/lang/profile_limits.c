@@ -123,7 +123,7 @@ static const struct unit *take_term(const char **at, const struct unit *units, u
 	return unit;
 }
 
-bool limit_parse(const char *text, enum limit_kind kind, uint64_t *amount)
+static bool limit_parse(const char *text, enum limit_kind kind, uint64_t *amount)
 {
 	const struct unit *units = measures[kind].units;
 	const struct unit *unit;
@@ -135,6 +135,23 @@ bool limit_parse(const char *text, enum limit_kind kind, uint64_t *amount)
 	if ((kind == LIMIT_DISK_READ || kind == LIMIT_DISK_WRITE) && strcmp(text, "/s") == 0)
 		return unit;
 	return unit && !*text;
+}
+
+static bool parse_within(const char *text, enum limit_kind kind, uint64_t *amount)
+{
+	*amount = 0;
+	return limit_parse(text, kind, amount) && *amount >= measures[kind].least &&
+	       *amount <= measures[kind].most;
+}
+
+bool duration_parse(const char *text, uint64_t *milliseconds)
+{
+	return parse_within(text, LIMIT_TIME, milliseconds);
+}
+
+bool size_parse(const char *text, uint64_t *bytes)
+{
+	return parse_within(text, LIMIT_FILE_SIZE, bytes);
 }
 
 void read_limit(struct reading *reading, const struct item *item, int which)

@@ -114,7 +114,7 @@ static bool read_event(struct loader *loader, const struct node *node, struct ex
 
 static bool read_example(struct loader *loader, const struct node *node, struct definition *rule)
 {
-	const uint32_t required = KEY_BIT(KEY_MATCH) | KEY_BIT(KEY_EVENT);
+	const uint64_t required = KEY_BIT(KEY_MATCH) | KEY_BIT(KEY_EVENT);
 	struct reporter *reporter = &loader->reporter;
 	struct example example = { .where = source_locate(node->source, node->start) };
 	struct keys keys;

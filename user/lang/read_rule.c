@@ -6,13 +6,11 @@
 
 #include <stdio.h>
 
-enum {
-	APPENDABLE = KEY_RANGE(KEY_CONDITION, KEY_EXCEPTIONS) | KEY_BIT(KEY_EXAMPLES),
-	REPLACEABLE = KEY_RANGE(KEY_CONDITION, KEY_EXAMPLES),
-	/* Falco does not have these, so `override` need not list them. */
-	OURS = KEY_BIT(KEY_ACTION) | KEY_BIT(KEY_EXAMPLES),
-	REQUIRED = KEY_BIT(KEY_CONDITION) | KEY_BIT(KEY_DESC) | KEY_BIT(KEY_OUTPUT) | KEY_BIT(KEY_PRIORITY),
-};
+#define APPENDABLE (KEY_RANGE(KEY_CONDITION, KEY_EXCEPTIONS) | KEY_BIT(KEY_EXAMPLES))
+#define REPLACEABLE KEY_RANGE(KEY_CONDITION, KEY_EXAMPLES)
+/* Falco does not have these, so `override` need not list them. */
+#define OURS (KEYS_OF_RESPONSE | KEY_BIT(KEY_EXAMPLES))
+#define REQUIRED (KEY_BIT(KEY_CONDITION) | KEY_BIT(KEY_DESC) | KEY_BIT(KEY_OUTPUT) | KEY_BIT(KEY_PRIORITY))
 
 static const char *const priority_names[] = {
 	[PRIORITY_EMERGENCY] = "Emergency",
@@ -26,21 +24,9 @@ static const char *const priority_names[] = {
 };
 _Static_assert(ARRAY_SIZE(priority_names) == PRIORITY_COUNT, "unnamed priority");
 
-static const char *const action_names[] = {
-	[ACTION_ALERT] = "alert",
-	[ACTION_DENY] = "deny",
-	[ACTION_KILL] = "kill",
-};
-_Static_assert(ARRAY_SIZE(action_names) == ACTION_COUNT, "unnamed action");
-
 const char *priority_name(enum priority priority)
 {
 	return priority_names[priority];
-}
-
-const char *action_name(enum action action)
-{
-	return action_names[action];
 }
 
 /* The words of other tools, which Falco refuses. */
@@ -81,37 +67,17 @@ static bool read_priority(struct loader *loader, const struct node *node, struct
 		SHOW(node->text), suggest_among(loader->arena, node->text, priority_names, PRIORITY_COUNT));
 }
 
-static bool read_action(struct loader *loader, const struct node *node, struct definition *rule)
+/* Indented too far below a block of text, a key becomes a line of that text. */
+static void doubt_swallowed(struct reporter *reporter, const struct node *node, const char *key,
+			    const char *value)
 {
-	const size_t action = index_of(node->text, action_names, ACTION_COUNT);
+	char line[32];
+	const size_t len = (size_t)snprintf(line, sizeof(line), "%s: %s", key, value);
+	const char *at = strstr(node->text.data, line);
 
-	if (!expect_text(&loader->reporter, node, "the action"))
-		return false;
-	if (str_is(node->text, "ask"))
-		return report(&loader->reporter, CODE_ERR_ENFORCE, origin_of(node),
-			      "this version of picket does not have the action 'ask'; 'deny' is the nearest");
-	if (action == ACTION_COUNT)
-		return report(&loader->reporter, CODE_ERR_YAML_VALIDATE, origin_of(node),
-			      "the action '%.*s' is none of alert, deny and kill%s", SHOW(node->text),
-			      suggest_among(loader->arena, node->text, action_names, ACTION_COUNT));
-	rule->action = (enum action)action;
-	rule->action_origin = origin_of(node);
-	return true;
-}
-
-/* Indented too far below a block of text, the key `action` becomes a line of that text. */
-static void doubt_swallowed_action(struct reporter *reporter, const struct node *node)
-{
-	for (enum action action = ACTION_DENY; action < ACTION_COUNT; action++) {
-		char line[32];
-		const size_t len = (size_t)snprintf(line, sizeof(line), "action: %s", action_names[action]);
-		const char *at = strstr(node->text.data, line);
-
-		if (node->style == STYLE_BLOCK && at && (!at[len] || at[len] == '\n'))
-			report(reporter, CODE_WEAK_RULE,
-			       (struct origin){ node, (size_t)(at - node->text.data) },
-			       "'%s' is part of the text above it, and no key; check its indentation", line);
-	}
+	if (node->style == STYLE_BLOCK && at && (!at[len] || at[len] == '\n'))
+		report(reporter, CODE_WEAK_RULE, (struct origin){ node, (size_t)(at - node->text.data) },
+		       "'%s' is part of the text above it, and no key; check its indentation", line);
 }
 
 static bool read_text(struct loader *loader, const struct node *node, enum key key, node_list *parts,
@@ -119,7 +85,10 @@ static bool read_text(struct loader *loader, const struct node *node, enum key k
 {
 	if (!expect_text(&loader->reporter, node, key_name(key)))
 		return false;
-	doubt_swallowed_action(&loader->reporter, node);
+	for (enum action action = ACTION_ASK; action < ACTION_COUNT; action++)
+		doubt_swallowed(&loader->reporter, node, "action", action_name(action));
+	for (enum level level = LEVEL_RESTRICTED; level < LEVEL_COUNT; level++)
+		doubt_swallowed(&loader->reporter, node, "escalate", level_name(level));
 	if (!appending)
 		parts->count = 0;
 	VEC_PUSH(loader->arena, parts, node);
@@ -175,23 +144,26 @@ static bool apply_key(struct loader *loader, struct item *item, enum key key, co
 		return read_decimal(value->text, UINT32_MAX, &duration) ||
 		       report(reporter, CODE_ERR_YAML_VALIDATE, origin_of(value),
 			      "capture_duration has to be a number of milliseconds");
-	case KEY_ACTION:
-		return read_action(loader, value, rule);
 	case KEY_EXAMPLES:
 		return read_examples(loader, item, value, appending);
 	default:
-		return true;
+		if (key <= KEY_AFTER)
+			rule->action_origin = origin_of(value);
+		return read_response(reporter, key, value, &rule->response);
 	}
 }
 
-static bool apply(struct loader *loader, struct item *item, const struct keys *keys, uint32_t appended,
-		  uint32_t replaced)
+static bool apply(struct loader *loader, struct item *item, const struct keys *keys, uint64_t appended,
+		  uint64_t replaced)
 {
 	bool good = true;
 
 	for (enum key key = 0; key < KEY_COUNT; key++)
 		if ((appended | replaced) & keys->present & KEY_BIT(key))
 			good &= apply_key(loader, item, key, keys->value[key], appended & KEY_BIT(key));
+	if (good && keys->value[KEY_PER] && !item->rule->response.after)
+		return report(&loader->reporter, CODE_ERR_YAML_VALIDATE, origin_of(keys->key[KEY_PER]),
+			      "'per' needs 'after', the number of matches that pass in each period");
 	return good;
 }
 
@@ -215,10 +187,14 @@ static bool define(struct loader *loader, const struct keys *keys)
 
 	struct item *item = item_change(loader, ITEM_RULE, name);
 
-	if (item->rule->action != ACTION_ALERT && !keys->value[KEY_ACTION])
+	if (item->rule->response.action != ACTION_ALERT && !keys->value[KEY_ACTION])
 		report(&loader->reporter, CODE_WEAK_RULE, origin_of(name),
 		       "this definition drops the earlier 'action: %s'; repeat it, or write 'action: alert'",
-		       action_names[item->rule->action]);
+		       action_name(item->rule->response.action));
+	if (item->rule->response.escalate && !keys->value[KEY_ESCALATE])
+		report(&loader->reporter, CODE_WEAK_RULE, origin_of(name),
+		       "this definition drops the earlier 'escalate: %s'; repeat it, or write 'escalate: normal'",
+		       level_name(item->rule->response.escalate));
 	item->node = name;
 	*item->rule = (struct definition){ .source = source, .enabled = true, .warn_evttypes = true };
 	if (given && !rule_is_native(item))
@@ -226,16 +202,16 @@ static bool define(struct loader *loader, const struct keys *keys)
 	return apply(loader, item, keys, 0, REPLACEABLE);
 }
 
-/* `action` and `examples` take effect beside every form of change. */
-static bool change(struct loader *loader, const struct keys *keys, uint32_t appended, uint32_t replaced)
+/* picket's own keys take effect beside every form of change. */
+static bool change(struct loader *loader, const struct keys *keys, uint64_t appended, uint64_t replaced)
 {
 	const struct node *name = keys->value[KEY_RULE];
 	const struct node *source = keys->value[KEY_SOURCE];
 	const struct item *earlier = item_find(loader, ITEM_RULE, name->text);
 
-	replaced |= KEY_BIT(KEY_ACTION);
+	replaced |= KEYS_OF_RESPONSE;
 	appended |= KEY_BIT(KEY_EXAMPLES) & ~replaced;
-	if (!earlier && source && !str_is(source->text, "syscall") && !keys->value[KEY_ACTION]) {
+	if (!earlier && source && !str_is(source->text, "syscall") && !(keys->present & KEYS_OF_RESPONSE)) {
 		VEC_PUSH(loader->arena, &loader->foreign, (struct foreign_rule){ name->text, source });
 		return true;
 	}
@@ -255,7 +231,7 @@ static bool change(struct loader *loader, const struct keys *keys, uint32_t appe
 
 static bool override(struct loader *loader, const struct keys *keys)
 {
-	const uint32_t unlisted = keys->present & REPLACEABLE & ~(keys->appended | keys->replaced);
+	const uint64_t unlisted = keys->present & REPLACEABLE & ~(keys->appended | keys->replaced);
 
 	for (enum key key = 0; key < KEY_ACTION; key++)
 		if (unlisted & KEY_BIT(key))
@@ -266,7 +242,7 @@ static bool override(struct loader *loader, const struct keys *keys)
 
 static bool append(struct loader *loader, const struct keys *keys)
 {
-	const uint32_t taken = KEY_BIT(KEY_CONDITION) | KEY_BIT(KEY_EXCEPTIONS);
+	const uint64_t taken = KEY_BIT(KEY_CONDITION) | KEY_BIT(KEY_EXCEPTIONS);
 
 	if (!(keys->present & (taken | OURS)))
 		return report(&loader->reporter, CODE_ERR_VALIDATE, origin_of(keys->key[KEY_APPEND]),
@@ -288,7 +264,7 @@ static bool switch_rule(struct loader *loader, const struct keys *keys)
 	else if (keys->present & REPLACEABLE & ~OURS || !(keys->present & OURS))
 		return report(
 			&loader->reporter, CODE_ERR_YAML_VALIDATE, origin_of(keys->mapping),
-			"a rule without a condition can set only 'enabled', 'action', 'examples' and 'exceptions'; list other keys under 'override'");
+			"a rule without a condition can set only 'enabled', 'exceptions' and picket's own keys, such as 'action'; list other keys under 'override'");
 	return change(loader, keys, 0, KEY_BIT(KEY_ENABLED));
 }
 

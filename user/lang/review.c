@@ -124,13 +124,14 @@ static void review_skipped(struct loader *loader, const struct item *rule)
 {
 	const struct definition *definition = rule->rule;
 	const struct finding *fault = rule->unit->fault;
+	const char *reason = response_reason(&definition->response, loader->arena);
 
 	if (fault)
 		report(&loader->reporter, CODE_UNKNOWN_FILTER, fault->origin, "skipped: %s", fault->message);
-	if (definition->action != ACTION_ALERT && definition->enabled)
+	if (reason && definition->enabled)
 		report(&loader->reporter, CODE_ERR_ENFORCE, definition->action_origin,
-		       "'action: %s' cannot hold, because the rule is skipped for its unknown %s",
-		       action_name(definition->action), fault ? "field or event type" : "source");
+		       "'%s' cannot hold, because the rule is skipped for its unknown %s", reason,
+		       fault ? "field or event type" : "source");
 }
 
 void review_rule(struct loader *loader, struct item *rule)
@@ -150,11 +151,12 @@ void review_rule(struct loader *loader, struct item *rule)
 		report(reporter, CODE_NO_EVTTYPE, origin_of(rule->parts.items[0]), "%s",
 		       types ? "the condition allows too many kinds of event; narrow it with evt.type"
 			     : "its evt.type tests leave no kind of event, so it never matches");
-	if (definition->action != ACTION_ALERT && !definition->enabled)
+	if (rule_enforces(rule->loaded) && !definition->enabled)
 		report(reporter, CODE_WEAK_RULE, definition->action_origin,
-		       "the rule is disabled, so 'action: %s' does nothing", action_name(definition->action));
+		       "the rule is disabled, so '%s' does nothing",
+		       response_reason(&definition->response, loader->arena));
 	report_warnings(loader, rule->unit);
-	if (definition->action != ACTION_ALERT && definition->enabled)
+	if (rule_enforces(rule->loaded) && definition->enabled)
 		review_enforced(loader, rule);
 }
 

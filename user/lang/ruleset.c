@@ -131,7 +131,7 @@ static void publish(struct arena *arena, const struct item *item, struct rule *r
 		.condition = item->unit->condition,
 		.output = item->unit->output,
 		.priority = item->rule->priority,
-		.action = item->rule->action,
+		.response = item->rule->response,
 		.enabled = item->rule->enabled,
 		.examples = item->rule->examples,
 	};
@@ -172,7 +172,7 @@ int ruleset_finish(struct ruleset *set, struct diagnostics *diagnostics)
 static void deny(struct loader *loader, struct item *item)
 {
 	item->loaded->enabled = true;
-	item->loaded->action = MAX(item->loaded->action, ACTION_DENY);
+	item->loaded->response.action = MAX(item->loaded->response.action, ACTION_DENY);
 	review_enforced(loader, item);
 }
 

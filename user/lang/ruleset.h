@@ -23,6 +23,7 @@ enum priority {
 /* From weakest to strongest. */
 enum action {
 	ACTION_ALERT,
+	ACTION_ASK,
 	ACTION_DENY,
 	ACTION_KILL,
 	ACTION_COUNT,
@@ -30,6 +31,17 @@ enum action {
 
 const char *priority_name(enum priority priority); /* "Warning" */
 const char *action_name(enum action action);	   /* "deny" */
+
+/* What follows a match: picket's own keys of a rule. A zeroed struct only alerts. */
+struct response {
+	enum action action;
+	enum level escalate;	/* LEVEL_NORMAL if it does not */
+	uint32_t after;		/* how many matches in a sandbox pass */
+	uint64_t per;		/* in milliseconds; 0 for the sandbox's life */
+	uint16_t from, until;	/* minutes of the local day; the same if it holds all day */
+	bool audits;		/* it reports what would have followed, whatever the sandbox's mode */
+	enum level least_level; /* at which it holds; only a profile's rules have one */
+};
 
 typedef VEC(struct example) example_list;
 
@@ -41,20 +53,22 @@ struct rule {
 	struct event_types types;      /* those that its evt.type tests allow */
 	const struct template *output; /* with the container fields that Falco appends */
 	enum priority priority;
-	enum action action;
-	enum level escalate; /* LEVEL_NORMAL if it does not */
-	struct {
-		uint32_t after; /* how many matches in a sandbox pass; 0 for no budget */
-		uint64_t per;	/* in milliseconds; 0 for the sandbox's life */
-	} budget;
-	struct {
-		uint16_t from, until; /* minutes of the local day; the same if it holds all day */
-	} during;
-	bool audits; /* it reports what would have followed, whatever the sandbox's mode */
+	struct response response;
 	bool enabled;
 	VEC(const char *) tags; /* sorted bytewise */
 	example_list examples;
 };
+
+/* Whether it has an action or escalates. */
+bool rule_enforces(const struct rule *rule);
+/* Whether the kernel decides that it matches: it enforces, or has a budget. */
+bool rule_is_judged(const struct rule *rule);
+/* By its hours. `time` is in nanoseconds since 1970. */
+bool rule_holds_at(const struct rule *rule, int64_t time);
+/* Even, and never 0. It is pinned, so it must stay the same from release to release. */
+uint64_t rule_key(const char *name);
+/* All but the action, as a rule would say it: "escalate: frozen, after: 200". Empty if there is nothing. */
+const char *response_text(const struct response *response, struct arena *arena);
 
 /* A zeroed struct is empty. */
 struct ruleset {

@@ -248,16 +248,23 @@ static void give_home(int fd, const char *path, void *context)
 	homes_add_file(to->homes, to->guard, fd, path);
 }
 
-void follow_named_files(struct homes *homes, struct guard *guard, const struct policy *rules,
-			const struct policy *profile)
+void follow_named_files(struct homes *homes, struct guard *guard, const struct policy *const *policies,
+			size_t count)
 {
-	if (!((rules->enforced | profile->enforced) &
-	      (EVENTS_OPEN | EVENT_BIT(EVENT_EXEC) | EVENT_BIT(EVENT_CALL))))
+	AUTO(arena_free) struct arena arena = { 0 };
+	named_places places = { 0 };
+	uint32_t enforced = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const named_places named = named_places_of(policies[i], &arena);
+
+		enforced |= policies[i]->enforced;
+		VEC_EACH(place, &named)
+			VEC_PUSH(&arena, &places, *place);
+	}
+	if (!(enforced & (EVENTS_OPEN | EVENT_BIT(EVENT_EXEC) | EVENT_BIT(EVENT_CALL))))
 		return;
 
-	AUTO(arena_free) struct arena arena = { 0 };
-	named_places places = named_places_of(rules, &arena);
-	const named_places listed = named_places_of(profile, &arena);
 	/* Hooks refuse a new link or a rename, so there only the links that exist already matter. */
 	const struct file_scan scan = {
 		.only_linked = guard->backend != BACKEND_TRACEPOINT,
@@ -266,8 +273,6 @@ void follow_named_files(struct homes *homes, struct guard *guard, const struct p
 		.context = &(struct destination){ homes, guard },
 	};
 
-	VEC_EACH(place, &listed)
-		VEC_PUSH(&arena, &places, *place);
 	homes_add_mounts(homes, guard);
 
 	const char *last = scan_places(&places, &scan, &arena);

@@ -40,5 +40,5 @@ struct file_scan {
 const char *scan_places(const named_places *places, const struct file_scan *scan, struct arena *arena);
 
 /* Before the command starts: gives homes to mounts and named files, and logs what is left out. */
-void follow_named_files(struct homes *homes, struct guard *guard, const struct policy *rules,
-			const struct policy *profile);
+void follow_named_files(struct homes *homes, struct guard *guard, const struct policy *const *policies,
+			size_t count);

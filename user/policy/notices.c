@@ -1,6 +1,7 @@
 #include "policy/notices.h"
 
 #include "base/log.h"
+#include "compile/rule_table.h"
 #include "policy/builtin.h"
 
 const char *backend_caveat(enum backend backend)
@@ -11,13 +12,18 @@ const char *backend_caveat(enum backend backend)
 	       "act; picket then raises an alarm";
 }
 
+void format_diagnostics(const struct diagnostics *diagnostics, struct buf *text)
+{
+	VEC_EACH(diagnostic, &diagnostics->list)
+		if (diagnostic->code != CODE_UNUSED_LIST && diagnostic->code != CODE_UNUSED_MACRO)
+			diagnostic_format(diagnostic, text);
+}
+
 void tell_diagnostics(const struct diagnostics *diagnostics)
 {
 	AUTO(buf_free) struct buf text = { 0 };
 
-	VEC_EACH(diagnostic, &diagnostics->list)
-		if (diagnostic->code != CODE_UNUSED_LIST && diagnostic->code != CODE_UNUSED_MACRO)
-			diagnostic_format(diagnostic, &text);
+	format_diagnostics(diagnostics, &text);
 	write_all(STDERR_FILENO, buf_str(&text));
 }
 
@@ -50,7 +56,7 @@ static void note_plan(struct notices *notices, const struct plan *plan, enum bac
 		      const struct identity *identity)
 {
 	struct arena *arena = &notices->arena;
-	const bool enforced = plan->rule->action != ACTION_ALERT;
+	const bool enforced = rule_enforces(plan->rule) && !plan->rule->response.audits;
 	const char *why;
 	const enum strength strength = plan_strength(plan, backend, arena, &why);
 
@@ -60,12 +66,14 @@ static void note_plan(struct notices *notices, const struct plan *plan, enum bac
 	if (strength != STRENGTH_NONE && !is_optional && !plan_reaches(plan, identity))
 		note(notices, "cannot match in this sandbox, by its container.* and k8s.* fields",
 		     plan->rule);
-	if (enforced && strength < STRENGTH_REFUSED)
+	if (enforced && strength < STRENGTH_REFUSED && verdict_of_rule(plan->rule) != VERDICT_ALLOW)
 		note(notices,
 		     arena_printf(arena, "%s, not refused, because %s", strength_name(strength), why),
 		     plan->rule);
 	else if (strength == STRENGTH_NONE && !plan->gaps.count)
 		note(notices, why, plan->rule);
+	else if (enforced && strength < STRENGTH_REFUSED)
+		note(notices, arena_printf(arena, "escalates after the act, because %s", why), plan->rule);
 	if (enforced && plan_caveat(plan, backend))
 		note(notices, plan_caveat(plan, backend), plan->rule);
 	VEC_EACH(gap, &plan->gaps)
@@ -77,8 +85,8 @@ static void note_plan(struct notices *notices, const struct plan *plan, enum bac
 			     plan->rule);
 }
 
-void tell_start(const struct policy *policy, const struct guard *guard, const struct identity *identity,
-		enum mode mode)
+void tell_rules(const char *subject, const struct policy *policy, const struct guard *guard,
+		const struct identity *identity, enum mode mode)
 {
 	struct notices notices = { 0 };
 	size_t enabled = 0;
@@ -88,25 +96,29 @@ void tell_start(const struct policy *policy, const struct guard *guard, const st
 		if (!plan->rule->enabled)
 			continue;
 		enabled++;
-		enforced += plan->rule->action != ACTION_ALERT;
+		enforced += rule_enforces(plan->rule) && !plan->rule->response.audits;
 		note_plan(&notices, plan, guard->backend, identity);
 	}
 	if (!enabled)
 		log_line("the files hold no enabled rule, so nothing is watched");
-	if (guard->failure)
-		log_line("not using %s; see 'picket doctor'", guard->failure);
-	log_line("sandbox %s, %s backend, %zu rule%s, %zu %s", identity->name, backend_name(guard->backend),
-		 enabled, enabled == 1 ? "" : "s", enforced,
+	log_line("%s, %s backend, %zu rule%s, %zu %s", subject, backend_name(guard->backend), enabled,
+		 enabled == 1 ? "" : "s", enforced,
 		 mode == MODE_AUDIT ? "audited and none enforced" : "enforced");
-	if (backend_caveat(guard->backend))
-		log_line("%s is %s", backend_name(guard->backend), backend_caveat(guard->backend));
-	if (backend_uses_hooks(guard->backend) && policy->watched & EVENT_BIT(EVENT_CALL) &&
-	    !guard->calls_by_fexit)
-		log_line(
-			"cannot attach to each watched call, so every system call of the host passes a tracepoint");
 	VEC_EACH(notice, &notices.list) {
 		log_line("%s (%s)", (*notice)->cause, buf_str(&(*notice)->rules).data);
 		buf_free(&(*notice)->rules);
 	}
 	arena_free(&notices.arena);
+}
+
+void tell_backend(const struct guard *guard)
+{
+	if (guard->failure)
+		log_line("not using %s; see 'picket doctor'", guard->failure);
+	if (backend_caveat(guard->backend))
+		log_line("%s is %s", backend_name(guard->backend), backend_caveat(guard->backend));
+	if (backend_uses_hooks(guard->backend) && guard->needs.watched & EVENT_BIT(EVENT_CALL) &&
+	    !guard->calls_by_fexit)
+		log_line(
+			"cannot attach to each watched call, so every system call of the host passes a tracepoint");
 }

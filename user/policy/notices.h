@@ -9,5 +9,9 @@
 const char *backend_caveat(enum backend backend);
 /* Leaves out the warnings that say nothing about what holds. */
 void tell_diagnostics(const struct diagnostics *diagnostics);
-void tell_start(const struct policy *policy, const struct guard *guard, const struct identity *identity,
-		enum mode mode);
+void tell_rules(const char *subject, const struct policy *policy, const struct guard *guard,
+		const struct identity *identity, enum mode mode);
+/* Why no stronger one is used, and what this one costs. */
+void tell_backend(const struct guard *guard);
+/* Appends what tell_diagnostics() would write. */
+void format_diagnostics(const struct diagnostics *diagnostics, struct buf *text);

@@ -13,12 +13,8 @@ static int add_source(struct rules *rules, const char *file)
 	return ruleset_add_file(&rules->set, file, &rules->diagnostics);
 }
 
-int rules_load(struct rules *rules, const struct rule_sources *sources)
+int rules_read(struct rules *rules, const struct rule_sources *sources)
 {
-	if (profile_load(&rules->profile, &sources->profile, &rules->diagnostics) < 0)
-		return -EINVAL;
-	if (call_filters_compile(&rules->filters, &rules->profile.privileges, &rules->diagnostics) < 0)
-		return -EINVAL;
 	if (!sources->files.count && add_source(rules, BUILTIN_NAME) < 0)
 		return -EINVAL;
 	VEC_EACH(file, &sources->files)
@@ -29,11 +25,28 @@ int rules_load(struct rules *rules, const struct rule_sources *sources)
 	VEC_EACH(selector, &sources->denied)
 		if (ruleset_deny(&rules->set, *selector, &rules->diagnostics) < 0)
 			return -EINVAL;
+	VEC_EACH(choice, &sources->choices)
+		if (ruleset_choose(&rules->set, choice, &rules->diagnostics) < 0)
+			return -EINVAL;
+	return 0;
+}
+
+int rules_compile(struct rules *rules)
+{
 	if (policy_compile(&rules->policy, &rules->set, &rules->diagnostics) < 0)
 		return -EINVAL;
 	warn_of_links(&rules->policy, &rules->diagnostics);
 	warn_of_exemptions(&rules->policy, &rules->diagnostics);
 	return 0;
+}
+
+int rules_load(struct rules *rules, const struct rule_sources *sources)
+{
+	if (profile_load(&rules->profile, &sources->profile, &rules->diagnostics) < 0 ||
+	    call_filters_compile(&rules->filters, &rules->profile.privileges, &rules->diagnostics) < 0 ||
+	    rules_read(rules, sources) < 0)
+		return -EINVAL;
+	return rules_compile(rules);
 }
 
 void rules_free(struct rules *rules)

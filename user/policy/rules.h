@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compile/policy.h"
+#include "lang/choice.h"
 #include "lang/profile.h"
 #include "sandbox/seccomp_filters.h"
 
@@ -9,6 +10,7 @@ struct rule_sources {
 	struct arena arena;
 	VEC(const char *) files; /* none stands for the built-in rules */
 	VEC(const char *) denied;
+	rule_choices choices;
 	struct profile_request profile; /* a zeroed one stands for `none` */
 };
 
@@ -22,5 +24,8 @@ struct rules {
 
 /* Returns -EINVAL when the diagnostics hold an error. */
 int rules_load(struct rules *rules, const struct rule_sources *sources);
+/* The same in two steps, and without the profile. */
+int rules_read(struct rules *rules, const struct rule_sources *sources);
+int rules_compile(struct rules *rules);
 void rules_free(struct rules *rules);
 void rule_sources_free(struct rule_sources *sources);

@@ -1,5 +1,8 @@
 #include "record/digest.h"
 
+#include "base/digest.h"
+#include "base/table.h"
+
 /* FNV-1a. Lengths and counts go in first, so that two trees never give the same bytes. */
 static void add_byte(uint64_t *digest, uint8_t byte)
 {
@@ -140,4 +143,16 @@ uint64_t condition_digest(const struct expr *condition)
 
 	add_expr(&digest, condition);
 	return digest;
+}
+
+uint64_t rule_digest(const struct rule *rule)
+{
+	const struct response *response = &rule->response;
+	const uint64_t keys[] = { response->after, response->per, response->from, response->until,
+				  response->action == ACTION_ASK };
+	const uint64_t digest = condition_digest(rule->condition);
+
+	if (!response->after && response->from == response->until && response->action != ACTION_ASK)
+		return digest;
+	return digest_of(KEY_OF(keys), digest);
 }

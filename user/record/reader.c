@@ -2,6 +2,7 @@
 
 #include "event/names.h"
 #include "lang/baseline.h"
+#include "lang/level.h"
 #include "record/blocks.h"
 #include "record/header.h"
 
@@ -143,6 +144,13 @@ static bool decode_lineage(const struct reader *reader, const Recording__Event *
 	return true;
 }
 
+static enum fate fate_of(const Recording__Match *match)
+{
+	if (!match->has_outcome)
+		return FATE_REFUSES;
+	return match->outcome == RECORDING__OUTCOME__WOULD_DENY ? FATE_AUDITED : FATE_ALERTS;
+}
+
 static bool decode_verdict(const struct reader *reader, const Recording__Event *message,
 			   struct recorded_event *recorded)
 {
@@ -157,6 +165,9 @@ static bool decode_verdict(const struct reader *reader, const Recording__Event *
 		return false;
 	recorded->outcome = outcomes[message->outcome];
 	recorded->event.only_enforced = message->only_enforced;
+	recorded->event.request = message->request;
+	if (!message->level || !level_find(str_of(message->level), &recorded->event.level))
+		recorded->event.level = LEVEL_NORMAL;
 	recorded->event.route = ROUTE_DIRECT;
 	for (enum route route = ROUTE_DIRECT + 1; message->route && route < ROUTE_COUNT; route++)
 		if (strcmp(message->route, route_name(route)) == 0)
@@ -166,7 +177,8 @@ static bool decode_verdict(const struct reader *reader, const Recording__Event *
 		if (message->matches[i]->rule >= reader->header.rules.count)
 			return false;
 		recorded->matches[i] =
-			(struct live_match){ message->matches[i]->rule, message->matches[i]->certain };
+			(struct live_match){ message->matches[i]->rule, message->matches[i]->certain,
+					     fate_of(message->matches[i]) };
 	}
 	return true;
 }

@@ -26,6 +26,7 @@ struct recording_header {
 struct live_match {
 	uint32_t rule; /* its place in the header */
 	bool certain;
+	enum fate fate;
 };
 
 struct recorded_event {

@@ -3,6 +3,7 @@
 #include "base/table.h"
 #include "event/names.h"
 #include "lang/baseline.h"
+#include "lang/level.h"
 #include "record/blocks.h"
 #include "record/header.h"
 
@@ -232,6 +233,9 @@ int recording_add_event(struct recording_writer *writer, const struct recorded_e
 	encode_lineage(writer, recorded, &message);
 	message.route = (char *)route_name(recorded->event.route);
 	message.has_only_enforced = message.only_enforced = recorded->event.only_enforced;
+	message.level = recorded->event.level ? (char *)level_name(recorded->event.level) : NULL;
+	message.request = recorded->event.request;
+	message.has_request = message.request != 0;
 	message.has_outcome = recorded->outcome != OUTCOME_ALLOWED;
 	message.outcome = outcomes[recorded->outcome];
 	message.matches = match_items;
@@ -239,6 +243,10 @@ int recording_add_event(struct recording_writer *writer, const struct recorded_e
 		recording__match__init(&matches[i]);
 		matches[i].rule = recorded->matches[i].rule;
 		matches[i].certain = recorded->matches[i].certain;
+		matches[i].has_outcome = recorded->matches[i].fate != FATE_REFUSES;
+		matches[i].outcome = recorded->matches[i].fate == FATE_AUDITED
+					     ? RECORDING__OUTCOME__WOULD_DENY
+					     : RECORDING__OUTCOME__ALLOWED;
 		match_items[message.n_matches++] = &matches[i];
 	}
 	entry.body_case = RECORDING__ENTRY__BODY_EVENT;

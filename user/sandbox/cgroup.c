@@ -17,7 +17,6 @@
 
 enum {
 	KILL_AGAIN_MS = 250,
-	NAME_DIGITS = 12,
 	MAX_CONTROL_FILE = 64 << 20,
 };
 
@@ -77,9 +76,8 @@ static int adopt(const char *path, int *fd, struct cgroup *cgroup)
 
 int cgroup_create(const char *name, struct cgroup *cgroup)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO(free_text) char *parent = NULL;
-	int err = cgroup_own_path(&parent);
+	const int err = cgroup_own_path(&parent);
 
 	if (err < 0)
 		return err;
@@ -88,13 +86,20 @@ int cgroup_create(const char *name, struct cgroup *cgroup)
 
 	if (last && strcmp(last + 1, CGROUP_ANNEX) == 0)
 		*last = '\0';
+	return cgroup_create_in(parent, name, cgroup);
+}
 
+int cgroup_create_in(const char *parent, const char *name, struct cgroup *cgroup)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
 	const char *path = arena_printf(&arena, "%s/%s", parent, name);
 	AUTO(close_fd) int fd = folder_make_claimed(path, 0755);
 
 	if (fd < 0)
 		return fd;
-	err = faccessat(fd, "cgroup.kill", F_OK, 0) < 0 ? -EOPNOTSUPP : adopt(path, &fd, cgroup);
+
+	const int err = faccessat(fd, "cgroup.kill", F_OK, 0) < 0 ? -EOPNOTSUPP : adopt(path, &fd, cgroup);
+
 	if (err < 0)
 		rmdir(path);
 	return err;
@@ -297,20 +302,12 @@ int cgroup_destroy(struct cgroup *cgroup)
 	return err;
 }
 
-static bool is_run_name(const char *name)
-{
-	const struct str prefix = str_of("picket-");
-
-	return str_starts(str_of(name), prefix) && strlen(name) == prefix.len + NAME_DIGITS &&
-	       strspn(name + prefix.len, "0123456789abcdef") == NAME_DIGITS;
-}
-
 void cgroup_sweep_beside(const struct cgroup *cgroup)
 {
 	AUTO(folder_close) DIR *list = folder_list(cgroup->fd, "..");
 
 	for (const char *name; (name = folder_next(list, DT_DIR));) {
-		AUTO(close_fd) int seized = is_run_name(name) ? folder_seize(dirfd(list), name) : -1;
+		AUTO(close_fd) int seized = cgroup_is_of_run(name) ? folder_seize(dirfd(list), name) : -1;
 
 		/* The kernel refuses this for a cgroup that holds anything. */
 		if (seized >= 0)

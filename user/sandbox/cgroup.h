@@ -31,6 +31,7 @@ int cgroup_own_v1_path(const char *controller, char **path);
  * From CGROUP_ANNEX it makes a sibling. -EOPNOTSUPP when the kernel lacks cgroup.kill.
  */
 int cgroup_create(const char *name, struct cgroup *cgroup);
+int cgroup_create_in(const char *parent, const char *name, struct cgroup *cgroup);
 /* Opens a cgroup that exists. */
 int cgroup_open(const char *path, struct cgroup *cgroup);
 /*
@@ -57,3 +58,15 @@ uint64_t cgroup_count(const char *path, const char *file, const char *key);
 
 /* Removes the empty cgroups beside this one that are named picket-<12 hex digits> and whose maker is dead. */
 void cgroup_sweep_beside(const struct cgroup *cgroup);
+
+/* cgroup_tree.c */
+/* The folder at which the caller's v2 tree is mounted. */
+int cgroup_top_path(char **path);
+/* Opens a cgroup by its id. `top` is the top of the tree. -ENOENT if it has gone. */
+int cgroup_open_id(const struct cgroup *top, uint64_t id, struct cgroup *cgroup);
+/* Visits a cgroup, and then those below it. */
+void cgroup_each(const char *path, void (*visit)(const char *path, void *context), void *context);
+/* Of the processes in it and below it. */
+size_t cgroup_population(const char *path);
+/* Whether this is the name that picket gives to a run's cgroup. */
+bool cgroup_is_of_run(const char *name);

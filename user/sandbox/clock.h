@@ -12,6 +12,23 @@ static inline int64_t monotonic_ms(void)
 	return ((int64_t)now.tv_sec * 1000) + (now.tv_nsec / 1000000);
 }
 
+/* The clock of picket's programs. */
+static inline uint64_t boot_nanoseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	return ((uint64_t)now.tv_sec * 1000000000) + (uint64_t)now.tv_nsec;
+}
+
+static inline int64_t wall_nanoseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (now.tv_sec * INT64_C(1000000000)) + now.tv_nsec;
+}
+
 /* A timeout for poll(): never negative. */
 static inline int ms_until(int64_t deadline)
 {

@@ -4,7 +4,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <poll.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -77,4 +79,24 @@ int folder_make_claimed(const char *path, unsigned int mode)
 	if (fd < 0)
 		rmdir(path);
 	return fd;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+	(void)status;
+	(void)type;
+	(void)place;
+	return remove(path);
+}
+
+int folder_remove_tree(const char *path)
+{
+	enum {
+		OPEN_FOLDERS = 8
+	};
+
+	return nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0 ||
+			       errno == ENOENT
+		       ? 0
+		       : -errno;
 }

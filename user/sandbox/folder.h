@@ -19,3 +19,5 @@ bool folder_unlink(DIR *list, const char *name, unsigned char type);
 int folder_make_claimed(const char *path, unsigned int mode);
 /* A descriptor that keeps everyone else off a folder that nobody claims, or a negative errno. */
 int folder_seize(int at, const char *name);
+/* Removes a folder with all in it. 0 or a negative errno; one that is absent counts as removed. */
+int folder_remove_tree(const char *path);

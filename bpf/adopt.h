@@ -1,0 +1,180 @@
+/* Makes a sandbox of each cgroup that a selector picks, before any process can enter it. */
+#pragma once
+
+#include "bpf/judge.h"
+
+#include <bpf/bpf_tracing.h>
+
+enum {
+	CGROUP_PATH_ROOM = 1024, /* of the kernel's own copy */
+	NOT_SELECTED = AUTOMATON_TESTS,
+};
+
+/* The kernel makes one cgroup at a time. */
+static struct sandbox adopted;
+
+INLINE bool is_in_scope(const struct cgroup *cgroup)
+{
+	return guard_state.scope && !BPF_CORE_READ(cgroup, root, hierarchy_id) &&
+	       ancestor_id(cgroup, guard_state.scope_depth) == guard_state.scope;
+}
+
+/* A record too short for a report tells the daemon to look at the table. */
+INLINE void wake_daemon(__u64 id)
+{
+	bpf_ringbuf_output(&reports, &id, sizeof(id), 0);
+}
+
+ROUTINE int lies_in_sandbox(__u64 cgroup, __u32 depth, __u32 slot)
+{
+	for (__u32 above = 0; above < 64 && above < depth; above++) {
+		const __u64 id = ancestor_id((const struct cgroup *)cgroup, above);
+		const struct sandbox *box = bpf_map_lookup_elem(&sandboxes, &id);
+
+		if (box && box->terms[masked(slot, TERMS_SLOTS - 1)].holds)
+			return true;
+	}
+	return false;
+}
+
+/* The first selector that the path in TEXT_FD_NAME may match. */
+ROUTINE int first_selector(struct scratch *s)
+{
+	const struct scan *scan = s ? &s->scans[0] : NULL;
+
+	for (__u32 test = 0; scan && test < AUTOMATON_TESTS; test++) {
+		const __u64 word = masked(test / 64, AUTOMATON_TESTS / 64 - 1);
+
+		if ((scan->passed.words[word] | scan->undecided.words[word]) >> test % 64 & 1)
+			return (int)test;
+	}
+	return NOT_SELECTED;
+}
+
+/* Fills one slot of `adopted`, and tells whether a selector has picked the path in TEXT_FD_NAME. */
+ROUTINE int select_terms(struct scratch *s, __u32 slot)
+{
+	struct frame frame;
+
+	if (!enter(&frame, s))
+		return false;
+	s->current.image = guard_state.selections[masked(slot, TERMS_SLOTS - 1)];
+	if (!s->current.image)
+		return false;
+	s->height = s->slot = 0;
+	s->scans[0] = (struct scan){ 0 };
+	*push(s, HELD_UNKNOWN) = s->texts[TEXT_FD_NAME];
+	scan_text(s, ((const struct selection *)image_at(&frame, 0))->automaton);
+
+	const __u32 selector = (__u32)first_selector(s);
+
+	if (selector >= ((const struct selection *)image_at(&frame, 0))->count)
+		return false;
+	adopted.terms[masked(slot, TERMS_SLOTS - 1)] = *(const struct terms *)image_at(
+		&frame, (__u32)(sizeof(struct selection) + selector * sizeof(struct terms)));
+	return true;
+}
+
+/* With no room even to turn it away, all that is made beside it from now on is. */
+INLINE void overflow(const struct cgroup *cgroup)
+{
+	const __u64 parent = ancestor_id(cgroup, adopted.depth - 1);
+
+	if (!guard_state.overflow_from) {
+		guard_state.overflow_parent = parent;
+		guard_state.overflow_depth = adopted.depth - 1;
+		guard_state.overflow_from = adopted.id;
+	} else if (guard_state.overflow_parent != parent) {
+		guard_state.overflow_parent = guard_state.scope;
+		guard_state.overflow_depth = guard_state.scope_depth;
+	}
+}
+
+/* Both slots are filled, since a reload may be about to swap them. */
+SEC("tp_btf/cgroup_mkdir")
+int BPF_PROG(adopt_cgroup, const struct cgroup *cgroup, const char *path)
+{
+	if (!is_in_scope(cgroup) || current_pid() == guard_state.daemon_pid)
+		return 0;
+
+	struct scratch *s = claim_scratch();
+	bool is_selected = false;
+
+	port_copy(&adopted, sizeof(adopted), NULL); /* A read that fails leaves zeros. */
+	adopted.id = BPF_CORE_READ(cgroup, kn, id);
+	adopted.depth = (__u32)BPF_CORE_READ(cgroup, level);
+	if (!s) {
+		overflow(cgroup);
+		return 0;
+	}
+
+	const long size = bpf_probe_read_kernel_str(s->text + FD_NAME_AT, PATH_ROOM, path);
+
+	set_string(&s->texts[TEXT_FD_NAME], FD_NAME_AT, size);
+	s->texts[TEXT_FD_NAME].cut = size >= CGROUP_PATH_ROOM;
+	for (__u32 slot = 0; slot < TERMS_SLOTS; slot++)
+		is_selected |=
+			!lies_in_sandbox((__u64)BPF_CORE_READ(cgroup, kn, priv), adopted.depth, slot) &&
+			select_terms(s, slot);
+	release_scratch(s);
+	if (!is_selected)
+		return 0;
+
+	const bool has_room = guard_state.sandbox_count < guard_state.sandboxes_most;
+
+	bpf_probe_read_kernel_str(adopted.name, sizeof(adopted.name), BPF_CORE_READ(cgroup, kn, name));
+	adopted.kind = has_room ? SANDBOX_SELECTED : SANDBOX_TURNED_AWAY;
+	adopted.level = has_room ? LEVEL_NORMAL : LEVEL_KILLED;
+	adopted.started = bpf_ktime_get_boot_ns();
+	__sync_fetch_and_or(&guard_state.depths, 1ULL << (adopted.depth & 63));
+
+	/* The other release's program may have been first. */
+	const long err = adopted.depth < 64
+				 ? bpf_map_update_elem(&sandboxes, &adopted.id, &adopted, BPF_NOEXIST)
+				 : -ENOENT;
+
+	if (!err && has_room)
+		count(&guard_state.sandbox_count);
+	else if (err && err != -EEXIST)
+		overflow(cgroup);
+	wake_daemon(adopted.id);
+	return 0;
+}
+
+/*
+ * One that has sent reports is left to the daemon, which needs its name for them. So is one that was raised:
+ * its sockets outlive it, and would send what they still hold.
+ */
+SEC("tp_btf/cgroup_rmdir")
+int BPF_PROG(end_sandbox, const struct cgroup *cgroup)
+{
+	const __u64 id = BPF_CORE_READ(cgroup, kn, id);
+	struct sandbox *box = is_in_scope(cgroup) ? bpf_map_lookup_elem(&sandboxes, &id) : NULL;
+
+	if (!box || __sync_val_compare_and_swap(&box->ended, 0, bpf_ktime_get_boot_ns()))
+		return 0;
+	if (box->kind == SANDBOX_SELECTED || box->kind == SANDBOX_JOINED)
+		__sync_fetch_and_add(&guard_state.sandbox_count, -1);
+	if (box->kind == SANDBOX_SELECTED && !box->level && !box->counters.reports && !box->counters.lost)
+		bpf_map_delete_elem(&sandboxes, &id);
+	return 0;
+}
+
+/* A process cannot leave its sandbox, but whoever is outside of all can move it. */
+SEC("tp_btf/cgroup_attach_task")
+int BPF_PROG(follow_move, const struct cgroup *cgroup, const char *path, const struct task_struct *task)
+{
+	const __u32 pid = (__u32)task->tgid;
+	struct process *process = bpf_map_lookup_elem(&processes, &pid);
+
+	if (!process || !process->sandbox || pid == current_pid() ||
+	    BPF_CORE_READ(cgroup, root, hierarchy_id))
+		return 0;
+
+	const struct sandbox *movers = find_sandbox();
+	const struct sandbox *own = sandbox_of(process->sandbox);
+
+	if ((!movers || movers->kind == SANDBOX_HOST) && own && own->kind != SANDBOX_JOINED)
+		process->sandbox = 0;
+	return 0;
+}

@@ -1,0 +1,84 @@
+/* Which sandbox the caller is in. */
+#pragma once
+
+#include "bpf/port.h"
+
+#include "bpf/eval_base.h"
+
+INLINE __u32 current_pid(void)
+{
+	return (__u32)bpf_get_current_task_btf()->tgid;
+}
+
+INLINE void count(__u64 *counter)
+{
+	__sync_fetch_and_add(counter, 1);
+}
+
+struct climb {
+	__u64 found;
+};
+
+static long try_depth(__u32 depth, void *context)
+{
+	struct climb *climb = context;
+	const __u64 depths = guard_state.depths >> (depth & 63);
+
+	if (!(depths & 1))
+		return depths ? TURN_AGAIN : TURN_STOP;
+
+	const __u64 id = bpf_get_current_ancestor_cgroup_id((int)depth);
+
+	if (!id || !sandbox_of(id))
+		return id ? TURN_AGAIN : TURN_STOP;
+	climb->found = id;
+	return TURN_STOP;
+}
+
+/* Under a daemon, what a caller that is in no sandbox counts as: 0 for nothing. */
+ROUTINE int outsider_kind(void)
+{
+	const int parent_depth = (int)guard_state.overflow_depth;
+
+	if (bpf_get_current_ancestor_cgroup_id((int)guard_state.scope_depth) != guard_state.scope ||
+	    current_pid() == guard_state.daemon_pid)
+		return 0;
+	/* Ids only grow. */
+	if (guard_state.overflow_from && bpf_get_current_cgroup_id() >= guard_state.overflow_from &&
+	    bpf_get_current_ancestor_cgroup_id(parent_depth) == guard_state.overflow_parent)
+		return SANDBOX_TURNED_AWAY;
+	return SANDBOX_HOST;
+}
+
+/*
+ * A process belongs to the outermost sandbox in which it was first seen, so leaving the cgroup does not free
+ * it.
+ */
+INLINE struct sandbox *find_sandbox(void)
+{
+	const __u32 pid = current_pid();
+	struct process *process = bpf_map_lookup_elem(&processes, &pid);
+	struct sandbox *box = process && process->sandbox ? sandbox_of(process->sandbox) : NULL;
+	struct climb climb = { 0 };
+
+	if (box)
+		return box;
+	bpf_loop(64, try_depth, &climb, 0);
+	if (process)
+		process->sandbox = climb.found;
+	if (!climb.found) {
+		const int kind = guard_state.scope ? outsider_kind() : 0;
+
+		if (!kind)
+			return NULL;
+		climb.found = kind == SANDBOX_HOST ? HOST_ID : OVERFLOW_ID;
+	}
+	return bpf_map_lookup_elem(&sandboxes, &climb.found);
+}
+
+INLINE struct sandbox *sandbox_watching(__u32 events)
+{
+	struct sandbox *box = find_sandbox();
+
+	return box && (terms_of(box)->watched & events || box->level) ? box : NULL;
+}

@@ -1,0 +1,114 @@
+#include "cli/join.h"
+
+#include "base/log.h"
+#include "base/mountinfo.h"
+#include "cli/options.h"
+#include "control/client.h"
+#include "daemon/run_names.h"
+#include "kernel/sandboxes.h"
+#include "kernel/store.h"
+
+enum {
+	PATIENCE_MS = 10000,
+};
+
+/* The daemon also takes the chance to look at its table. NULL if it answers. */
+static const char *greet(struct arena *arena)
+{
+	AUTO(buf_free) struct buf answer = { 0 };
+	const int status =
+		control_ask(CONTROL_DAEMON, control_request(CONTROL__COMMAND__GREET), &answer, PATIENCE_MS);
+
+	if (status == CONTROL__STATUS__DONE)
+		return NULL;
+	return status < 0 ? "it does not answer"
+			  : arena_printf(arena, "%.*s", (int)strcspn(buf_str(&answer).data, "\n"),
+					 buf_str(&answer).data);
+}
+
+static bool read_state(struct join *join)
+{
+	AUTO(cgroup_close) struct cgroup top = CGROUP_NONE;
+	AUTO(free_text) char *path = NULL;
+	AUTO(arena_free) struct arena arena = { 0 };
+	const struct guard_state *state = pinned_state(&join->pinned, &arena);
+
+	if (!state || !state->backend)
+		return false;
+	join->backend = (enum backend)(state->backend - 1);
+	return cgroup_top_path(&path) == 0 && cgroup_open(path, &top) == 0 &&
+	       cgroup_open_id(&top, state->scope, &join->scope) == 0;
+}
+
+/* On tracepoint the daemon's table of the fence's refusals is that of the whole baseline. */
+static const char *obstacle(struct join *join, const struct run_options *options,
+			    const struct profile *profile)
+{
+	if (options->record)
+		return "a recording would flood it";
+	if (options->backend != BACKEND_STRONGEST && options->backend != join->backend)
+		return "it has another backend";
+	if (!backend_uses_hooks(join->backend) && profile->refused && profile->refused != BASELINE_ALL)
+		return "on the tracepoint backend it holds only the whole baseline";
+	return greet(&join->pinned.arena)
+		       ?: pinned_lock(&join->pinned, PATIENCE_MS) < 0 ? "it is busy"
+								      : NULL;
+}
+
+bool join_begin(struct join *join, const struct run_options *options, const struct profile *profile)
+{
+	AUTO(free_text) char *own = NULL;
+
+	/* Outside its scope a daemon is none of this run's concern. */
+	if (pinned_find(&join->pinned) < 0 || !pinned_daemon(&join->pinned) || !read_state(join) ||
+	    cgroup_own_path(&own) < 0 || !path_within(own, join->scope.path)) {
+		join_close(join);
+		return false;
+	}
+
+	const char *why = obstacle(join, options, profile);
+
+	if (why)
+		join_abandon(join, why);
+	return !why;
+}
+
+void join_abandon(struct join *join, const char *why)
+{
+	log_line("not using the daemon: %s. This run loads programs of its own", why);
+	join_close(join);
+}
+
+int join_add(struct guard *guard, const struct cgroup *cgroup, const struct identity *identity,
+	     const char *profile, struct sandbox *model)
+{
+	AUTO(buf_free) struct buf names = { 0 };
+	struct sandbox selected;
+
+	if (sandboxes_read(guard, cgroup->id, &selected) == 0) {
+		log_line(
+			"one of the daemon's selectors picks %s; this run's profile holds there in its place",
+			cgroup->path);
+		sandboxes_remove(guard, cgroup->id);
+	}
+	model->kind = SANDBOX_JOINED;
+	terms_add_daemons(&model->terms[0], &guard->state->daemon_terms[terms_slot(guard)]);
+	run_names_write(identity, profile, &names);
+	return store_put(guard, buf_str(&names), &model->identity);
+}
+
+void join_finish(struct join *join)
+{
+	if (!join->scope.path)
+		return;
+	pinned_unlock(&join->pinned);
+	greet(&join->pinned.arena);
+}
+
+void join_close(struct join *join)
+{
+	if (join->pinned.lock >= 0)
+		pinned_unlock(&join->pinned);
+	pinned_close(&join->pinned);
+	cgroup_close(&join->scope);
+}

@@ -1,0 +1,26 @@
+/* Lets a run use the daemon's programs instead of loading its own. */
+#pragma once
+
+#include "cli/run_options.h"
+#include "kernel/guard.h"
+
+struct join {
+	struct pinned pinned;
+	struct cgroup scope;
+	enum backend backend;
+};
+
+#define JOIN_NONE ((struct join){ .pinned = PINNED_NONE, .scope = CGROUP_NONE })
+
+/*
+ * Whether a daemon is there that can take this run. If so, its lock is held until join_finish(). If one is
+ * there and cannot, the reason is logged.
+ */
+bool join_begin(struct join *join, const struct run_options *options, const struct profile *profile);
+/* Says why the run goes on alone. */
+void join_abandon(struct join *join, const char *why);
+/* Adds the daemon's rules to the sandbox, and tells the daemon its names. A negative errno sets `failure`. */
+int join_add(struct guard *guard, const struct cgroup *cgroup, const struct identity *identity,
+	     const char *profile, struct sandbox *model);
+void join_finish(struct join *join);
+void join_close(struct join *join);

@@ -1,0 +1,143 @@
+/* Describes sandboxes for `picket ps`. */
+#include "base/json.h"
+#include "control/approval.h"
+#include "control/warden.h"
+#include "kernel/sandboxes.h"
+#include "kernel/store.h"
+#include "kernel/tallies.h"
+#include "sandbox/clock.h"
+
+const char *ward_cgroup(const struct warden *warden, const struct ward *ward, struct arena *arena)
+{
+	AUTO(cgroup_close) struct cgroup cgroup = CGROUP_NONE;
+
+	if (cgroup_open_id(&warden->top, ward->id, &cgroup) < 0 ||
+	    !str_starts(str_of(cgroup.path), str_of(warden->top.path)))
+		return NULL;
+	return arena_printf(arena, "%s", cgroup.path + strlen(warden->top.path));
+}
+
+const char *rule_name_in(const struct guard *guard, const struct sandbox *box, uint64_t key,
+			 const struct rule_terms **terms)
+{
+	for (size_t place = 0; key != BY_HAND && place < SANDBOX_IMAGES; place++) {
+		const uint32_t image = box->terms[terms_slot(guard)].images[place].image;
+		const struct rule_terms *rule;
+
+		for (uint32_t number = 0; (rule = store_rule(guard, image, number)); number++) {
+			if (rule->key != key)
+				continue;
+			if (terms)
+				*terms = rule;
+			return store_rule_name(guard, image, rule);
+		}
+	}
+	return key == BY_HAND ? NULL : "a rule that has gone";
+}
+
+struct listing {
+	struct arena arena;
+	const struct warden *warden;
+	tally_list tallies;
+	request_list requests;
+};
+
+static void add_tallies(const struct listing *listing, const struct sandbox *box, json_t *row)
+{
+	json_t *causes = json_array();
+	json_t *budgets = json_array();
+
+	VEC_EACH(tally, &listing->tallies) {
+		if (tally->key.sandbox != box->id)
+			continue;
+
+		const struct rule_terms *terms = NULL;
+		const char *name = rule_name_in(listing->warden->guard, box, tally_rule_key(tally), &terms);
+
+		if (tally->tally.level)
+			json_array_append_new(causes,
+					      json_pack("{so ss}", "rule", json_of_text(name), "level",
+							level_name((enum level)tally->tally.level)));
+		if (terms && terms->after)
+			json_array_append_new(
+				budgets,
+				json_pack("{so sI sI}", "rule", json_of_text(name), "spent",
+					  (json_int_t)MIN(tally_spent(&tally->tally, terms->period / 1000000),
+							  terms->after),
+					  "after", (json_int_t)terms->after));
+	}
+	json_object_set_new(row, "causes", causes);
+	json_object_set_new(row, "budgets", budgets);
+}
+
+static json_t *json_of_requests(struct listing *listing, const struct ward *ward, const struct sandbox *box)
+{
+	const uint64_t now = boot_nanoseconds();
+	json_t *list = json_array();
+
+	VEC_EACH(row, &listing->requests) {
+		if (row->key.sandbox != box->id)
+			continue;
+		json_array_append_new(
+			list,
+			json_pack("{ss so so sI}", "id",
+				  request_id(ward->identity, row->request.number, &listing->arena), "rule",
+				  json_of_text(
+					  rule_name_in(listing->warden->guard, box, row->request.rule, NULL)),
+				  "object", json_of_text(request_text(&row->key, &listing->arena)),
+				  "granted_seconds",
+				  (json_int_t)(row->request.granted > now
+						       ? ((row->request.granted - now) / 1000000000) + 1
+						       : 0)));
+	}
+	return list;
+}
+
+static json_t *json_of_ward(struct listing *listing, const struct ward *ward, const struct sandbox *box)
+{
+	const struct warden *warden = listing->warden;
+	struct arena *arena = &listing->arena;
+	const char *cgroup = ward_cgroup(warden, ward, arena);
+	const struct counters *counters = &box->counters;
+	json_t *counts = json_pack("{sI}", "lost", (json_int_t)counters->lost);
+	json_t *labels = json_object();
+
+	for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+		json_object_set_new(counts, outcome_name(outcome),
+				    json_integer((json_int_t)counters->outcomes[outcome]));
+	VEC_EACH(label, &ward->identity->labels)
+		json_object_set_new(labels, label->key, json_of_text(label->value));
+
+	json_t *row = json_pack(
+		"{ss so ss ss ss so so sI ss so so so}", "id", ward->identity->id, "name",
+		json_of_text(ward->identity->name), "kind", box->kind <= SANDBOX_JOINED ? "run" : "selected",
+		"level", level_name(box->level), "mode",
+		box->terms[terms_slot(warden->guard)].mode == MODE_AUDIT ? "audit" : "enforce", "profile",
+		json_of_text(ward->profile_name), "cgroup", json_of_text(cgroup), "processes",
+		(json_int_t)(cgroup ? cgroup_population(arena_printf(arena, "%s%s", warden->top.path, cgroup))
+				    : 0),
+		"started", format_time(ward->identity->started, TIME_RFC3339, arena), "labels", labels,
+		"counts", counts, "requests", json_of_requests(listing, ward, box));
+
+	json_object_set_new(row, "daemon", json_boolean(box->kind != SANDBOX_LONE));
+	add_tallies(listing, box, row);
+	return row;
+}
+
+void warden_list(struct warden *warden, struct client *client, struct ward *const *wards, size_t count)
+{
+	struct listing listing = { .warden = warden };
+
+	listing.tallies = tallies_list(warden->guard, 0, &listing.arena);
+	listing.requests = requests_list(warden->guard, &listing.arena);
+	for (size_t i = 0; i < count; i++) {
+		AUTO(buf_free) struct buf line = { 0 };
+		struct sandbox box;
+
+		if (sandboxes_read(warden->guard, wards[i]->id, &box) < 0 || box.ended)
+			continue;
+		buf_add_json_line(&line, json_of_ward(&listing, wards[i], &box));
+		client_reply(client, buf_str(&line));
+	}
+	arena_free(&listing.arena);
+}

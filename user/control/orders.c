@@ -1,0 +1,254 @@
+/* Answers the operator's requests. */
+#include "base/log.h"
+#include "control/approval.h"
+#include "control/outsider.h"
+#include "control/warden.h"
+#include "kernel/sandboxes.h"
+#include "kernel/tallies.h"
+#include "lang/profile.h"
+
+#include <inttypes.h>
+
+enum {
+	ID_PREFIX_LEAST = 4,
+	GRANT_DAYS_MOST = 366,
+};
+
+struct errand {
+	struct arena arena;
+	struct warden *warden;
+	struct client *client;
+	const Control__Request *request;
+	const char *who;
+	VEC(struct ward *) wards;
+};
+
+static Control__Status refuse(struct client *client, const char *why)
+{
+	client_say(client, "%s", why);
+	return CONTROL__STATUS__FAILED;
+}
+
+/* The cgroup is that of the socket, which the kernel noted as it was made: a pid could have been used again.
+ */
+static const char *objection_to(const struct warden *warden, const struct client *client)
+{
+	AUTO(cgroup_close) struct cgroup cgroup = CGROUP_NONE;
+	struct file_query query;
+
+	if (client->peer.uid != 0)
+		return "only root may ask";
+	if (guard_identify(warden->guard, client->fd, &query) < 0 ||
+	    cgroup_open_id(&warden->top, query.peer_cgroup, &cgroup) < 0)
+		return "the caller's cgroup cannot be found";
+	if (is_in_sandbox(&warden->top, cgroup.path, client->peer.pid, guard_process_map(warden->guard)))
+		return "nobody inside a sandbox may ask";
+	return NULL;
+}
+
+static const char *describe_peer(const struct ucred *peer, struct arena *arena)
+{
+	const char *login = cgroup_read(arena, arena_printf(arena, "/proc/%d", peer->pid), "loginuid");
+	const unsigned long login_uid = login ? strtoul(login, NULL, 10) : UINT32_MAX;
+
+	return arena_printf(
+		arena, "uid %u (pid %d%s)", peer->uid, peer->pid,
+		login_uid == UINT32_MAX ? "" : arena_printf(arena, ", logged in as uid %lu", login_uid));
+}
+
+static bool is_named(struct errand *errand, const struct ward *ward, const char *name)
+{
+	const struct identity *identity = ward->identity;
+
+	if (strcmp(identity->name, name) == 0 ||
+	    (strlen(name) >= ID_PREFIX_LEAST && str_starts(str_of(identity->id), str_of(name))))
+		return true;
+
+	const char *cgroup = *name == '/' ? ward_cgroup(errand->warden, ward, &errand->arena) : NULL;
+
+	return cgroup &&
+	       (strcmp(cgroup, name) == 0 ||
+		strcmp(arena_printf(&errand->arena, "%s%s", errand->warden->top.path, cgroup), name) == 0);
+}
+
+static void choose_wards(struct errand *errand)
+{
+	for (size_t i = 0; i < errand->warden->count; i++) {
+		struct ward *ward = errand->warden->wards[i];
+
+		if (ward->id < HOST_ID &&
+		    (!errand->request->sandbox || is_named(errand, ward, errand->request->sandbox)))
+			VEC_PUSH(&errand->arena, &errand->wards, ward);
+	}
+}
+
+/* Tells the client what became of the ward. */
+static Control__Status conclude(struct errand *errand, struct ward *ward, int err)
+{
+	struct sandbox box;
+
+	if (!err)
+		err = sandboxes_read(errand->warden->guard, ward->id, &box);
+	if (err < 0) {
+		client_say(errand->client, "cannot change the level of %s: %s", ward->identity->name,
+			   strerror(-err));
+		return CONTROL__STATUS__FAILED;
+	}
+	warden_reconcile(errand->warden, ward, &box, errand->who);
+	client_say(errand->client, "%s (%s) is %s", ward->identity->name, ward->identity->id,
+		   level_name(box.level));
+	return CONTROL__STATUS__DONE;
+}
+
+static Control__Status raise_ward(struct errand *errand, struct ward *ward)
+{
+	const struct warden_host *host = &errand->warden->host;
+	enum level level;
+
+	if (!errand->request->level || !level_find(str_of(errand->request->level), &level))
+		return refuse(errand->client, "there is no such level");
+	if (host->prepare_raise && host->prepare_raise(host->context) < 0)
+		return refuse(errand->client, errand->warden->guard->failure);
+	log_line("%s raises %s to %s", errand->who, ward->identity->name, level_name(level));
+	return conclude(errand, ward, tallies_raise(errand->warden->guard, ward->id, level));
+}
+
+static Control__Status release_rule(struct errand *errand)
+{
+	const uint64_t key = rule_key(errand->request->rule);
+	const tally_list tallies = tallies_list(errand->warden->guard, 0, &errand->arena);
+	Control__Status status = CONTROL__STATUS__NOTHING;
+
+	VEC_EACH(ward, &errand->wards) {
+		bool is_cause = false;
+
+		VEC_EACH(row, &tallies)
+			is_cause |= row->key.sandbox == (*ward)->id && row->tally.level &&
+				    tally_rule_key(row) == key;
+		if (!is_cause || status == CONTROL__STATUS__FAILED)
+			continue;
+		log_line("%s releases %s from the rule \"%s\"", errand->who, (*ward)->identity->name,
+			 errand->request->rule);
+		status = conclude(errand, *ward, tallies_release(errand->warden->guard, (*ward)->id, &key));
+	}
+	return status;
+}
+
+static Control__Status release_ward(struct errand *errand, struct ward *ward)
+{
+	log_line("%s releases %s", errand->who, ward->identity->name);
+	return conclude(errand, ward, tallies_release(errand->warden->guard, ward->id, NULL));
+}
+
+static Control__Status grant(struct errand *errand, const struct ward *ward, const struct request_row *row)
+{
+	struct arena *arena = &errand->arena;
+	const uint64_t milliseconds = errand->request->milliseconds;
+	const char *protected = request_protected_path(errand->warden, ward, &row->key);
+
+	if (protected) {
+		log_line("%s may not approve a change to %s", errand->who, protected);
+		return refuse(errand->client,
+			      arena_printf(arena,
+					   "%s is protected configuration, which can never be approved",
+					   protected));
+	}
+	if (!milliseconds || milliseconds > UINT64_C(86400000) * GRANT_DAYS_MOST)
+		return refuse(errand->client, "a grant lasts for at most a year");
+
+	const int err = requests_grant(errand->warden->guard, row, milliseconds);
+	const char *id = request_id(ward->identity, row->request.number, arena);
+	const char *object = request_text(&row->key, arena);
+	const char *text = arena_printf(arena, "%s may %s for %s", ward->identity->name, object,
+					limit_text(LIMIT_TIME, milliseconds, arena));
+
+	if (err < 0)
+		return refuse(errand->client, strerror(-err));
+	log_line("%s approves: %s", errand->who, text);
+	warden_announce(errand->warden, ward,
+			&(struct news){ .rule = "Request approved",
+					.priority = PRIORITY_NOTICE,
+					.text = arena_printf(arena, "%s, by %s", text, errand->who),
+					.extras = { { "picket.approved", id, 0 },
+						    { "picket.object", object, 0 },
+						    { "picket.cause", errand->who, 0 } } });
+	client_say(errand->client, "%s", text);
+	return CONTROL__STATUS__DONE;
+}
+
+static Control__Status approve(struct errand *errand, const struct ward *ward)
+{
+	const request_list requests = requests_list(errand->warden->guard, &errand->arena);
+
+	VEC_EACH(row, &requests)
+		if (row->key.sandbox == ward->id && row->request.number == errand->request->request)
+			return grant(errand, ward, row);
+	return CONTROL__STATUS__NOTHING;
+}
+
+static Control__Status reload(struct errand *errand)
+{
+	const struct warden_host *host = &errand->warden->host;
+	AUTO(buf_free) struct buf messages = { 0 };
+
+	if (!host->reload)
+		return CONTROL__STATUS__NOTHING;
+
+	const bool is_done = host->reload(host->context, errand->who, &messages);
+
+	client_reply(errand->client, buf_str(&messages));
+	return is_done ? CONTROL__STATUS__DONE : CONTROL__STATUS__FAILED;
+}
+
+static Control__Status obey(struct errand *errand)
+{
+	const Control__Request *request = errand->request;
+	struct ward *only = request->sandbox && errand->wards.count == 1 ? errand->wards.items[0] : NULL;
+
+	switch (request->command) {
+	case CONTROL__COMMAND__LIST:
+		warden_list(errand->warden, errand->client, errand->wards.items, errand->wards.count);
+		return CONTROL__STATUS__DONE;
+	case CONTROL__COMMAND__FOLLOW:
+		if (request->sandbox && !only)
+			return CONTROL__STATUS__NOTHING;
+		client_follow(errand->client, only ? only->identity->id : NULL, request->json);
+		return CONTROL__STATUS__DONE;
+	case CONTROL__COMMAND__RAISE:
+		return only ? raise_ward(errand, only) : CONTROL__STATUS__NOTHING;
+	case CONTROL__COMMAND__RELEASE:
+		if (request->rule)
+			return release_rule(errand);
+		return only ? release_ward(errand, only) : CONTROL__STATUS__NOTHING;
+	case CONTROL__COMMAND__APPROVE:
+		return only ? approve(errand, only) : CONTROL__STATUS__NOTHING;
+	case CONTROL__COMMAND__RELOAD:
+		return reload(errand);
+	case CONTROL__COMMAND__GREET:
+		return CONTROL__STATUS__DONE;
+	default:
+		return refuse(errand->client, "this picket does not know the request");
+	}
+}
+
+Control__Status warden_answer(struct client *client, const Control__Request *request, void *warden)
+{
+	struct errand errand = { .warden = warden, .client = client, .request = request };
+	const struct warden_host *host = &errand.warden->host;
+	const char *objection = objection_to(warden, client);
+	Control__Status status;
+
+	errand.who = describe_peer(&client->peer, &errand.arena);
+	if (objection) {
+		if (request->command != CONTROL__COMMAND__GREET)
+			log_line("refused a request from %s: %s", errand.who, objection);
+		status = refuse(client, objection);
+	} else {
+		if (host->refresh)
+			host->refresh(host->context);
+		choose_wards(&errand);
+		status = obey(&errand);
+	}
+	arena_free(&errand.arena);
+	return status;
+}

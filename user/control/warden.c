@@ -1,0 +1,152 @@
+#include "control/warden.h"
+
+#include "base/log.h"
+#include "kernel/sandboxes.h"
+#include "kernel/tallies.h"
+#include "sandbox/clock.h"
+#include "sandbox/strays.h"
+
+#include <errno.h>
+
+int warden_open(struct warden *warden, const char *socket_name)
+{
+	AUTO(free_text) char *top = NULL;
+	int err = cgroup_top_path(&top);
+
+	if (!err)
+		err = cgroup_open(top, &warden->top);
+	return err < 0 ? err : server_open(&warden->server, socket_name, warden_answer, warden);
+}
+
+void warden_close(struct warden *warden)
+{
+	server_close(&warden->server);
+	if (warden->top.path)
+		cgroup_close(&warden->top);
+	free((void *)warden->wards);
+	warden->wards = NULL;
+	warden->count = 0;
+}
+
+/* The place of the first ward whose id is not less. */
+static size_t place_of(const struct warden *warden, uint64_t id)
+{
+	size_t low = 0;
+
+	for (size_t high = warden->count; low < high;) {
+		const size_t middle = (low + high) / 2;
+
+		if (warden->wards[middle]->id < id)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+struct ward *warden_find(const struct warden *warden, uint64_t id)
+{
+	const size_t place = place_of(warden, id);
+
+	return place < warden->count && warden->wards[place]->id == id ? warden->wards[place] : NULL;
+}
+
+void warden_add(struct warden *warden, struct ward *ward)
+{
+	const size_t place = place_of(warden, ward->id);
+	struct ward **wards =
+		(struct ward **)must_realloc((void *)warden->wards, warden->count + 1, sizeof(struct ward *));
+
+	memmove((void *)(wards + place + 1), (const void *)(wards + place),
+		(warden->count++ - place) * sizeof(struct ward *));
+	wards[place] = ward;
+	warden->wards = wards;
+}
+
+void warden_remove(struct warden *warden, uint64_t id)
+{
+	const size_t place = place_of(warden, id);
+
+	if (warden_find(warden, id))
+		memmove((void *)(warden->wards + place), (const void *)(warden->wards + place + 1),
+			(--warden->count - place) * sizeof(struct ward *));
+}
+
+void warden_announce(struct warden *warden, const struct ward *ward, const struct news *news)
+{
+	alerter_announce(warden->alerter,
+			 &(struct event){ .time = wall_nanoseconds(),
+					  .hostname = warden->hostname,
+					  .identity = ward->identity,
+					  .level = ward->level },
+			 news);
+}
+
+static const char *cause_of(const struct warden *warden, const struct sandbox *box, struct arena *arena)
+{
+	const tally_list tallies = tallies_list(warden->guard, box->id, arena);
+
+	VEC_EACH(row, &tallies)
+		if (box->level && row->tally.level == box->level && row->key.rule != BY_HAND)
+			return rule_name_in(warden->guard, box, tally_rule_key(row), NULL);
+	return NULL;
+}
+
+static void announce_level(struct warden *warden, const struct ward *ward, const struct sandbox *box,
+			   enum level before, const char *who)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *rule = who || box->level < before ? NULL : cause_of(warden, box, &arena);
+	const char *cause = rule ? arena_printf(&arena, "the rule \"%s\"", rule) : who ?: "the operator";
+
+	if (box->kind == SANDBOX_TURNED_AWAY && !who) {
+		warden_announce(
+			warden, ward,
+			&(struct news){
+				.rule = "Sandbox turned away",
+				.priority = PRIORITY_CRITICAL,
+				.text = "There are max_sandboxes already, so nothing may run in this cgroup" });
+		return;
+	}
+	warden_announce(warden, ward,
+			&(struct news){
+				.rule = "Level changed",
+				.text = arena_printf(&arena, "The sandbox went from %s to %s, by %s",
+						     level_name(before), level_name(box->level), cause),
+				.priority = box->level > before ? PRIORITY_WARNING : PRIORITY_NOTICE,
+				.extras = { { "picket.previous_level", level_name(before), 0 },
+					    { "picket.cause", rule ?: cause, 0 } },
+			});
+}
+
+/* Done again at each look, since a process can be moved in, or the cgroup thawed by another. */
+static int apply_level(const struct warden *warden, const struct sandbox *box, bool has_changed)
+{
+	AUTO(cgroup_close) struct cgroup cgroup = CGROUP_NONE;
+	const int err =
+		box->ended || !warden->top.path ? -ENOENT : cgroup_open_id(&warden->top, box->id, &cgroup);
+
+	if (box->level == LEVEL_KILLED && has_changed)
+		strays_kill(guard_process_map(warden->guard), box->id, 0);
+	if (err < 0)
+		return err == -ENOENT && warden->top.path ? 0 : err;
+	if (box->level == LEVEL_KILLED)
+		return cgroup_write(cgroup.path, "cgroup.kill", "1");
+	return cgroup_write(cgroup.path, "cgroup.freeze", box->level == LEVEL_FROZEN ? "1" : "0");
+}
+
+void warden_reconcile(struct warden *warden, struct ward *ward, const struct sandbox *box, const char *who)
+{
+	const enum level before = ward->level;
+	const bool has_changed = box->level != before;
+	const int err =
+		MAX(box->level, before) >= LEVEL_FROZEN || who ? apply_level(warden, box, has_changed) : 0;
+
+	if (!has_changed)
+		return;
+	if (err < 0)
+		log_errno(err, "cannot make the cgroup of %s %s", ward->identity->name,
+			  level_name(box->level));
+	ward->level = box->level;
+	announce_level(warden, ward, box, before, who);
+}

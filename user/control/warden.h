@@ -1,0 +1,58 @@
+/*
+ * Sees to the levels of some sandboxes, and takes the operator's requests about them. The daemon has one, and
+ * so has each run. The kernel's table is the truth: a report only says when to look.
+ */
+#pragma once
+
+#include "alert/reports.h"
+#include "control/server.h"
+
+/* What the daemon or the run does for its warden. Any may be NULL. */
+struct warden_host {
+	void *context;
+	/* Before a request is answered: brings the wards up to date. */
+	void (*refresh)(void *context);
+	/* Before a level is raised by hand. A negative errno sets the guard's `failure`. */
+	int (*prepare_raise)(void *context);
+	bool (*reload)(void *context, const char *who, struct buf *messages);
+	/* Whether the path is one of picket's own files. */
+	bool (*is_own_file)(void *context, const char *path);
+};
+
+/* A zeroed struct is closed. */
+struct warden {
+	struct guard *guard;
+	struct alerter *alerter;
+	const char *hostname;
+	struct warden_host host;
+
+	struct cgroup top;
+	struct server server;
+	struct ward **wards; /* borrowed, and sorted by id */
+	size_t count;
+};
+
+/* The members above `top` must be set. 0 or a negative errno; levels are seen to even if there is no socket.
+ */
+int warden_open(struct warden *warden, const char *socket_name);
+void warden_close(struct warden *warden);
+
+void warden_add(struct warden *warden, struct ward *ward);
+void warden_remove(struct warden *warden, uint64_t id);
+struct ward *warden_find(const struct warden *warden, uint64_t id);
+
+/* Freezes, kills or thaws the cgroup as its level says, and announces a change. `who` is NULL unless it was
+ * by hand. */
+void warden_reconcile(struct warden *warden, struct ward *ward, const struct sandbox *box, const char *who);
+void warden_announce(struct warden *warden, const struct ward *ward, const struct news *news);
+
+/* listing.c */
+/* The ward's cgroup as /proc/PID/cgroup has it, or NULL if it has gone. */
+const char *ward_cgroup(const struct warden *warden, const struct ward *ward, struct arena *arena);
+/* The name of the rule with this key among those that hold in the sandbox. */
+const char *rule_name_in(const struct guard *guard, const struct sandbox *box, uint64_t key,
+			 const struct rule_terms **terms);
+void warden_list(struct warden *warden, struct client *client, struct ward *const *wards, size_t count);
+
+/* orders.c */
+Control__Status warden_answer(struct client *client, const Control__Request *request, void *warden);

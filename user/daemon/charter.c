@@ -1,0 +1,342 @@
+#include "daemon/charter.h"
+
+#include "base/digest.h"
+#include "base/mountinfo.h"
+#include "compile/path_entries.h"
+#include "daemon/run_names.h"
+#include "kernel/listed_sockets.h"
+#include "kernel/store.h"
+#include "policy/builtin.h"
+#include "policy/profile_options.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#define USUAL_TOP "/sys/fs/cgroup"
+/* Nothing makes these, so a profile's entries for them open nothing. */
+#define NO_WORKSPACE "/run/picket-none"
+#define NO_SANDBOX "none"
+
+int charter_read(struct charter *charter, const struct config_request *request)
+{
+	return config_load(&charter->config, request, &charter->diagnostics);
+}
+
+static bool is_known(const struct diagnostics *all, const struct diagnostic *one)
+{
+	VEC_EACH(known, &all->list)
+		if (known->where.line == one->where.line && strcmp(known->message, one->message) == 0 &&
+		    strcmp(known->where.file ?: "", one->where.file ?: "") == 0)
+			return true;
+	return false;
+}
+
+/* The same files are loaded for several sets. */
+static int take_diagnostics(struct charter *charter, struct diagnostics *from, int err)
+{
+	VEC_EACH(one, &from->list)
+		if (!is_known(&charter->diagnostics, one))
+			diagnose(&charter->diagnostics, one->code, &one->where, "%s", one->message);
+	diagnostics_free(from);
+	return err;
+}
+
+/* A selector's files come after the daemon's, so that they can use and change those. */
+static int read_set(struct charter *charter, const struct selector *selector, struct rules **rules)
+{
+	AUTO(rule_sources_free) struct rule_sources sources = { 0 };
+
+	*rules = NEW(&charter->arena, struct rules);
+	VEC_PUSH(&charter->arena, &charter->rule_sets, *rules);
+	VEC_EACH(file, &charter->config.rules_files)
+		VEC_PUSH(&sources.arena, &sources.files, *file);
+	for (size_t i = 0; selector && i < selector->rules_files.count; i++)
+		VEC_PUSH(&sources.arena, &sources.files, selector->rules_files.items[i]);
+
+	const int err = rules_read(*rules, &sources);
+
+	VEC_EACH(path, &(*rules)->set.paths)
+		VEC_PUSH(&charter->arena, &charter->own_paths, *path);
+	return take_diagnostics(charter, &(*rules)->diagnostics, err);
+}
+
+/* An entry of the configuration's own `rules` has to find a rule in some set, and not in each. */
+static int choose_everywhere(struct charter *charter, const struct rule_choice *choice)
+{
+	AUTO(diagnostics_free) struct diagnostics first = { 0 };
+	bool is_found = false;
+
+	VEC_EACH(rules, &charter->rule_sets) {
+		AUTO(diagnostics_free) struct diagnostics other = { 0 };
+		struct diagnostics *findings = first.list.count ? &other : &first;
+
+		ruleset_choose(&(*rules)->set, choice, findings);
+		is_found |= !findings->list.count;
+	}
+	return is_found ? 0 : take_diagnostics(charter, &first, first.errors ? -EINVAL : 0);
+}
+
+static bool enforces_anything(const struct ruleset *set)
+{
+	VEC_EACH(rule, &set->rules)
+		if (rule->enabled && rule_enforces(rule))
+			return true;
+	return false;
+}
+
+/* A selector's entries come last, but cannot take a rule out of the audit that the configuration asks for. */
+static int choose_rules(struct charter *charter)
+{
+	int err = 0;
+
+	VEC_EACH(choice, &charter->config.rules)
+		err = err ?: choose_everywhere(charter, choice);
+	VEC_EACH(selected, &charter->selected)
+		VEC_EACH(choice, &selected->selector->rules)
+			err = err ?: ruleset_choose(&selected->rules->set, choice, &charter->diagnostics);
+	VEC_EACH(choice, &charter->config.rules)
+		err = err || choice->kind != CHOICE_AUDIT ? err : choose_everywhere(charter, choice);
+	return err;
+}
+
+static int compile_sets(struct charter *charter)
+{
+	struct rules *base = charter->rule_sets.items[0];
+	int err = 0;
+
+	/* Unless it would differ, the host shares the first set. */
+	if (!enforces_anything(&base->set)) {
+		rules_free(charter->host);
+		charter->rule_sets.count--;
+		charter->host = base;
+	}
+	VEC_EACH(entry, &charter->rule_sets) {
+		struct rules *rules = *entry;
+
+		err = err ?: config_shape_rules(&charter->config, &rules->set, &rules->diagnostics);
+		if (rules == charter->host)
+			ruleset_only_alerts(&rules->set);
+		else if (charter->config.mode == MODE_AUDIT && rules == base)
+			ruleset_audit_all(&rules->set); /* A run that joins has a mode of its own. */
+		err = take_diagnostics(charter, &rules->diagnostics, err ?: rules_compile(rules));
+	}
+	return err;
+}
+
+static bool is_same_text(const char *a, const char *b)
+{
+	return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+static int load_pack(struct charter *charter, struct selected *selected)
+{
+	const struct selector *selector = selected->selector;
+	AUTO(diagnostics_free) struct diagnostics diagnostics = { 0 };
+
+	VEC_EACH(pack, &charter->packs) {
+		const struct selector *other = (*pack)->first;
+
+		if (is_same_text(other->profile, selector->profile) &&
+		    is_same_text(other->workspace, selector->workspace) &&
+		    is_same_text(other->home, selector->home)) {
+			selected->pack = *pack;
+			return 0;
+		}
+	}
+
+	struct profile_pack *pack = NEW(&charter->arena, struct profile_pack);
+	struct profile_request request = { .context = { .workspace = selector->workspace ?: NO_WORKSPACE,
+							.workspace_is_named = true } };
+
+	pack->first = selector;
+	selected->pack = pack;
+	VEC_PUSH(&charter->arena, &charter->packs, pack);
+	VEC_PUSH(&charter->arena, &request.names, selector->profile);
+	profile_context_finish(&request.context, &charter->arena, NO_SANDBOX);
+	request.context.user = request.context.caller;
+	request.context.user.home = selector->home ?: request.context.user.home;
+
+	int err = profile_load(&pack->profile, &request, &diagnostics);
+
+	VEC_EACH(path, &pack->profile.files) {
+		VEC_PUSH(&charter->arena, &charter->own_paths, *path);
+		watch_list_add_read(&charter->config.watched, *path);
+	}
+	if (!err)
+		err = listed_sockets_compile(&pack->profile.paths[PATHS_SOCKETS], &pack->sockets,
+					     &diagnostics);
+	return take_diagnostics(charter, &diagnostics, err);
+}
+
+/* systemd writes a dash as \x2d, so a backslash stands for itself. */
+static const char *glob_of(const char *text, struct arena *arena)
+{
+	AUTO(buf_free) struct buf glob = { 0 };
+
+	for (; *text; text++) {
+		if (*text == '\\')
+			buf_add_char(&glob, '\\');
+		if (*text != '/' || (text[1] && text[1] != '/'))
+			buf_add_char(&glob, *text);
+	}
+	return arena_str(arena, buf_str(&glob)).data;
+}
+
+static const char *path_of_pattern(const struct selector *selector, const struct grounds *grounds,
+				   struct arena *arena)
+{
+	const char *text = selector->pattern;
+
+	if (selector->kind == SELECTOR_UNIT)
+		return arena_printf(arena, "/**/%s%s", text, strchr(text, '.') ? "" : ".service");
+	if (*text != '/')
+		return arena_printf(arena, "%s/%s", grounds->scope.path + strlen(grounds->top.path), text);
+	if (path_within(text, grounds->top.path))
+		return text + strlen(grounds->top.path);
+	return path_within(text, USUAL_TOP) ? text + strlen(USUAL_TOP) : text;
+}
+
+static int resolve_pattern(struct charter *charter, struct selected *selected, const struct grounds *grounds)
+{
+	const struct selector *selector = selected->selector;
+	const char *path = path_of_pattern(selector, grounds, &charter->arena);
+	const char *scope = grounds->scope.path + strlen(grounds->top.path);
+	const struct path_entry tree = { .path = glob_of(path, &charter->arena), .is_glob = true };
+	const size_t fixed = strcspn(path, "*?[");
+	const char *problem = NULL;
+
+	selected->pattern = tree;
+	selected->pattern.is_file = true;
+	if (!*tree.path || path_entry_covers(&tree, scope))
+		problem = "it picks all of the scope; pick the cgroups in it";
+	else if (path_within(grounds->own, grounds->scope.path) &&
+		 path_entry_covers(&tree, grounds->own + strlen(grounds->top.path)))
+		problem = "it picks the daemon's own cgroup";
+	else if (strncmp(path, arena_printf(&charter->arena, "%s/", scope),
+			 path[fixed] ? MIN(fixed, strlen(scope) + 1) : strlen(scope) + 1) != 0)
+		problem = arena_printf(&charter->arena, "it lies outside the scope, %s", scope);
+	if (problem)
+		diagnose(&charter->diagnostics, CODE_ERR_ENFORCE, &selector->where, "cannot use '%s': %s",
+			 selector->pattern, problem);
+	return problem ? -EINVAL : 0;
+}
+
+static void list_own_paths(struct charter *charter)
+{
+	const struct config *config = &charter->config;
+	const char *const named[] = { "/proc/self/exe", config->outputs.alerts, config->outputs.file };
+
+	for (size_t i = 0; i < ARRAY_SIZE(named); i++)
+		if (named[i])
+			VEC_PUSH(&charter->arena, &charter->own_paths, named[i]);
+	VEC_EACH(file, &config->watched.files)
+		VEC_PUSH(&charter->arena, &charter->own_paths,
+			 arena_printf(&charter->arena, "%s", file->path));
+}
+
+int charter_load(struct charter *charter, const struct grounds *grounds)
+{
+	struct rules *base;
+	int err = read_set(charter, NULL, &base);
+
+	VEC_EACH(selector, &charter->config.selectors) {
+		struct selected selected = { .selector = selector, .rules = base };
+
+		err = err ?: resolve_pattern(charter, &selected, grounds);
+		err = err ?: load_pack(charter, &selected);
+		if (!err && (selector->rules_files.count || selector->rules.count))
+			err = read_set(charter, selector, &selected.rules);
+		VEC_PUSH(&charter->arena, &charter->selected, selected);
+	}
+	err = err ?: read_set(charter, NULL, &charter->host);
+	err = err ?: choose_rules(charter);
+	err = err ?: compile_sets(charter);
+	if (err < 0)
+		return err;
+	list_own_paths(charter);
+	err = identity_init(&charter->host_identity, "host");
+	charter->host_identity.kind = IDENTITY_HOST;
+	(void)snprintf(charter->host_identity.id, sizeof(charter->host_identity.id), "host");
+	return err;
+}
+
+static void add_profile_needs(struct guard_needs *needs, const struct profile_pack *pack)
+{
+	guard_needs_add(needs, &pack->rules.policy);
+	needs->baseline |= pack->profile.refused;
+	needs->arena_bytes += store_size_of(pack->sockets.len);
+}
+
+int charter_needs(struct charter *charter, enum backend backend, struct guard_needs *needs)
+{
+	const enum profile_means means = backend_uses_hooks(backend) ? PROFILE_BY_HOOKS : PROFILE_BY_TRACES;
+
+	VEC_EACH(rules, &charter->rule_sets)
+		guard_needs_add(needs, &(*rules)->policy);
+	VEC_EACH(entry, &charter->packs) {
+		struct profile_pack *pack = *entry;
+
+		if (!pack->rules.holds_levels || pack->rules.means != means) {
+			profile_rules_free(&pack->rules);
+			pack->rules.holds_levels = true;
+			if (profile_rules_compile(&pack->rules, &pack->profile, means,
+						  &charter->diagnostics) < 0)
+				return -EINVAL;
+		}
+		add_profile_needs(needs, pack);
+	}
+	needs->levels = LEVEL_KILLED;
+	return 0;
+}
+
+void charter_free(struct charter **pointer)
+{
+	struct charter *charter = *pointer;
+
+	if (!charter)
+		return;
+	VEC_EACH(rules, &charter->rule_sets)
+		rules_free(*rules);
+	VEC_EACH(pack, &charter->packs) {
+		profile_rules_free(&(*pack)->rules);
+		profile_free(&(*pack)->profile);
+		buf_free(&(*pack)->sockets);
+	}
+	homes_close(&charter->homes);
+	identity_free(&charter->host_identity);
+	config_free(&charter->config);
+	diagnostics_free(&charter->diagnostics);
+	arena_free(&charter->arena);
+	free(charter);
+	*pointer = NULL;
+}
+
+void charter_identify(const struct charter *charter, const struct selected *selected,
+		      const struct guard *guard, const struct sandbox *box, struct identity *identity)
+{
+	*identity = (struct identity){ .kind = box ? IDENTITY_SANDBOX : IDENTITY_UNNAMED, .name = "" };
+	memcpy(identity->accounts, charter->host_identity.accounts, sizeof(identity->accounts));
+	for (size_t i = 0; selected && i < selected->selector->labels.count; i++) {
+		const struct str text = str_of(selected->selector->labels.items[i]);
+		const size_t equals = strcspn(text.data, "=");
+
+		identity_add_label(identity, str_slice(text, 0, equals),
+				   str_slice(text, MIN(equals + 1, text.len), text.len));
+	}
+	if (!box)
+		return;
+	identity->started = guard->boot_time + (int64_t)box->started;
+	if (box->kind == SANDBOX_JOINED) {
+		run_names_read(store_get(guard, box->identity), identity);
+		return;
+	}
+
+	/* Both parts are in the kernel's table, so the id is the same after a restart. */
+	const uint64_t digest = digest_of(KEY_OF(box->started), digest_of(KEY_OF(box->id), DIGEST_START));
+
+	(void)snprintf(identity->id, sizeof(identity->id), "%012" PRIx64,
+		       (digest ^ digest >> 48) & 0xffffffffffff);
+	identity->name = arena_printf(&identity->arena, "%s%.*s", strcmp(box->name, "host") == 0 ? "/" : "",
+				      (int)sizeof(box->name), box->name);
+}

@@ -1,0 +1,76 @@
+/* The daemon: one set of programs, and every sandbox of a scope. */
+#pragma once
+
+#include "control/warden.h"
+#include "daemon/charter.h"
+
+/* A sandbox, or the host. */
+struct member {
+	struct ward ward; /* first, so that the warden's list is the daemon's */
+	struct identity identity;
+	uint64_t generation; /* of the policy that the ward points into */
+	uint64_t seen;	     /* the last look that found it in the kernel's table */
+	bool is_bound;	     /* the kernel has its own binding, and its limits are set */
+	bool has_ended;
+	uint64_t alerts[OUTCOME_COUNT];
+	struct counters counters, told;
+};
+
+struct daemon {
+	const struct config_request *request;
+	struct pinned pinned;
+	struct grounds grounds;
+	struct guard guard;
+	struct charter *charter;
+	struct alerter alerter;
+	struct warden warden;
+	struct outputs *outputs;
+	struct http *http;
+	struct watch watch;
+
+	struct arena lasting;
+	struct table matches; /* a count for each rule's name */
+	uint64_t looks;
+	bool has_litter;  /* something has gone whose rows are still in the kernel */
+	bool has_unbound; /* some member is */
+	bool must_stop;
+	uint64_t reloads, reload_failures, turned_away, skipped;
+	bool last_reload_failed;
+	char *ailment; /* why the last proof failed, or NULL */
+	double drop_tokens;
+};
+
+/* members.c */
+/* Handles a batch of reports. Tells whether there may be more. */
+bool members_read_reports(struct daemon *daemon);
+/* Handles at least those that are in the ring now. */
+void members_drain_reports(struct daemon *daemon);
+/* Brings the members up to date with the kernel's table and the charter, and sees to their levels. */
+void members_look(struct daemon *daemon);
+/* Gives new members their own bindings and limits, unless a run holds the lock. */
+void members_bind(struct daemon *daemon);
+/* Forgets the sandboxes that have gone, and clears the kernel of what was theirs. */
+void members_sweep(struct daemon *daemon);
+void members_free(struct daemon *daemon);
+
+/* status.c */
+void status_count_alert(struct daemon *daemon, const struct alert *alert);
+/* For once a second. */
+void status_tell_losses(struct daemon *daemon);
+/* Has the kernel refuse a real act, and notes the result for /healthz. */
+void status_prove(struct daemon *daemon);
+snapshot_filler status_snapshot;
+void status_announce(struct daemon *daemon, const struct news *news);
+
+/* start.c. These log their failures. */
+/* Finds the scope, and loads the first policy. It needs no privilege. */
+int daemon_prepare(struct daemon *daemon);
+/* Takes over or loads the programs, and puts that policy in force. */
+int daemon_start(struct daemon *daemon);
+/* After a failure the policy in force stays. `messages` gets what is logged about the files. */
+bool daemon_reload(void *daemon, const char *who, struct buf *messages);
+/* Leaves all that is pinned. */
+void daemon_free(struct daemon *daemon);
+
+/* loop.c: until a signal stops it, or for so many seconds. Gives the exit status. */
+int daemon_serve(struct daemon *daemon, int signals, uint32_t seconds);

@@ -1,0 +1,238 @@
+/* Keeps what user space knows of each sandbox in step with the kernel's table. */
+#include "base/log.h"
+#include "daemon/commit.h"
+#include "daemon/daemon.h"
+#include "daemon/run_names.h"
+#include "daemon/selected_limits.h"
+#include "kernel/report.h"
+#include "kernel/rows.h"
+#include "kernel/sandboxes.h"
+#include "kernel/store.h"
+#include "sandbox/clock.h"
+
+/* A closed socket gives up sending after about a quarter of an hour. */
+#define LINGER_NANOSECONDS (UINT64_C(20) * 60 * 1000000000)
+
+enum {
+	BATCHES_A_RING = 12,
+};
+
+static struct member *member_at(const struct daemon *daemon, size_t place)
+{
+	return (struct member *)daemon->warden.wards[place];
+}
+
+static void describe(struct daemon *daemon, struct member *member, const struct sandbox *box)
+{
+	const struct charter *charter = daemon->charter;
+	const struct terms *terms = &box->terms[terms_slot(&daemon->guard)];
+	const struct selected *selected = terms->holds ? selected_of(charter, box, terms) : NULL;
+	const bool is_host = box->kind == SANDBOX_HOST;
+	struct ward *ward = &member->ward;
+
+	identity_free(&member->identity);
+	charter_identify(charter, selected, &daemon->guard, box, &member->identity);
+	*ward = (struct ward){
+		.id = box->id,
+		.identity = is_host ? &charter->host_identity : &member->identity,
+		.policy = is_host ? &charter->host->policy : &charter->rule_sets.items[0]->policy,
+		.place = box->kind == SANDBOX_JOINED ? IMAGE_DAEMON : IMAGE_RULES,
+		.mode = terms->mode,
+		.level = box->id == OVERFLOW_ID ? LEVEL_KILLED : ward->level,
+	};
+	ward->image = terms->images[ward->place].image;
+	if (box->kind == SANDBOX_JOINED)
+		ward->profile_name = arena_str(&member->identity.arena,
+					       run_names_profile(store_get(&daemon->guard, box->identity)))
+					     .data;
+	if (selected) {
+		ward->policy = &selected->rules->policy;
+		ward->profile_name = selected->selector->profile;
+		ward->profile = &selected->pack->profile;
+		ward->profile_rules = &selected->pack->rules;
+	}
+	member->generation = daemon->guard.state->generation;
+	member->is_bound = false;
+	daemon->has_unbound = true;
+}
+
+static struct member *update(struct daemon *daemon, const struct sandbox *box)
+{
+	struct member *member = (struct member *)warden_find(&daemon->warden, box->id);
+
+	if (!member) {
+		member = must_realloc(NULL, 1, sizeof(*member));
+		*member = (struct member){ .ward.id = box->id };
+		warden_add(&daemon->warden, &member->ward);
+		daemon->turned_away += box->kind == SANDBOX_TURNED_AWAY && box->id != OVERFLOW_ID;
+	}
+	if (member->generation != daemon->guard.state->generation)
+		describe(daemon, member, box);
+	member->seen = daemon->looks;
+	member->counters = box->counters;
+	member->has_ended = box->ended;
+	if (box->id < HOST_ID)
+		warden_reconcile(&daemon->warden, &member->ward, box, NULL);
+	return member;
+}
+
+/* NULL if it has gone. */
+static struct member *look_at(struct daemon *daemon, uint64_t id)
+{
+	struct sandbox box;
+
+	return sandboxes_read(&daemon->guard, id, &box) < 0 || box.kind == SANDBOX_PROOF
+		       ? NULL
+		       : update(daemon, &box);
+}
+
+static void on_record(struct str record, void *context)
+{
+	struct daemon *daemon = context;
+	struct event event = { .hostname = daemon->warden.hostname };
+	struct report report;
+
+	/* The kernel has picked a new cgroup. */
+	if (record.len == sizeof(report.sandbox)) {
+		memcpy(&report.sandbox, record.data, record.len);
+		daemon->has_litter |= !look_at(daemon, report.sandbox);
+		return;
+	}
+	if (report_decode(record, daemon->guard.boot_time, &report, &event) < 0) {
+		log_line("a report of the kernel's is malformed");
+		return;
+	}
+
+	struct member *member = (struct member *)warden_find(&daemon->warden, report.sandbox)
+					?: look_at(daemon, report.sandbox);
+
+	if (!member) {
+		log_line("a report came from the cgroup %llu, which is no sandbox any more", report.sandbox);
+		return;
+	}
+	event.identity = member->ward.identity;
+	event.serial = (int64_t)daemon->guard.state->last_alert + 1;
+	/* After a restart its pid may be another's. */
+	if (report.kill_failed && boot_nanoseconds() - report.time < 1000000000)
+		finish_kill(&daemon->guard, &event);
+	raise_report(&daemon->alerter, &daemon->guard, &member->ward, &event, &report);
+	if (report.level > member->ward.level)
+		look_at(daemon, report.sandbox);
+}
+
+bool members_read_reports(struct daemon *daemon)
+{
+	return guard_read_reports(&daemon->guard, on_record, daemon);
+}
+
+void members_drain_reports(struct daemon *daemon)
+{
+	for (int batch = 0; batch < BATCHES_A_RING && members_read_reports(daemon); batch++)
+		continue;
+}
+
+static void forget(struct daemon *daemon, struct member *member)
+{
+	warden_remove(&daemon->warden, member->ward.id);
+	identity_free(&member->identity);
+	free(member);
+	daemon->has_litter = true;
+}
+
+void members_look(struct daemon *daemon)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const sandbox_list boxes = sandboxes_list(&daemon->guard, &arena);
+
+	daemon->looks++;
+	VEC_EACH(box, &boxes)
+		if (box->kind != SANDBOX_PROOF)
+			update(daemon, box);
+	for (size_t place = daemon->warden.count; place-- > 0;)
+		if (member_at(daemon, place)->seen != daemon->looks)
+			forget(daemon, member_at(daemon, place));
+}
+
+static void bind_member(struct daemon *daemon, struct member *member)
+{
+	struct guard *guard = &daemon->guard;
+	AUTO(cgroup_close) struct cgroup cgroup = CGROUP_NONE;
+	const struct ward *ward = &member->ward;
+	struct sandbox box;
+
+	member->is_bound = true;
+	if (sandboxes_read(guard, ward->id, &box) < 0 || box.ended || !box.terms[terms_slot(guard)].holds)
+		return;
+
+	struct terms terms = box.terms[terms_slot(guard)];
+
+	if (bind_terms(daemon->charter, guard, &box, &terms) < 0)
+		log_line("the rules take the name of %s for unknown: %s", ward->identity->name,
+			 guard->failure);
+	else
+		sandboxes_set_terms(guard, box.id, terms_slot(guard), &terms);
+	if (ward->profile && ward->mode == MODE_ENFORCE && has_applied_limits(ward->profile) &&
+	    cgroup_open_id(&daemon->grounds.top, box.id, &cgroup) == 0)
+		apply_limits(ward->profile, cgroup.path);
+}
+
+void members_bind(struct daemon *daemon)
+{
+	if (!daemon->has_unbound || pinned_lock(&daemon->pinned, 0) < 0)
+		return;
+	daemon->has_unbound = false;
+	for (size_t place = 0; place < daemon->warden.count; place++)
+		if (!member_at(daemon, place)->is_bound)
+			bind_member(daemon, member_at(daemon, place));
+	pinned_unlock(&daemon->pinned);
+}
+
+static bool is_over(const struct guard *guard, const struct sandbox *box)
+{
+	const bool may_hold_data = box->level && box->kind != SANDBOX_TURNED_AWAY;
+
+	if (box->ended)
+		return !may_hold_data || box->ended + LINGER_NANOSECONDS < boot_nanoseconds();
+	return box->kind == SANDBOX_PROOF || !box->terms[terms_slot(guard)].holds;
+}
+
+/* No selector picks it any more, so it must not stay frozen. */
+static void let_go(struct daemon *daemon, struct sandbox box)
+{
+	struct ward *ward = warden_find(&daemon->warden, box.id);
+
+	box.level = LEVEL_NORMAL;
+	if (ward && ward->level)
+		warden_reconcile(&daemon->warden, ward, &box, "a policy that no longer selects it");
+}
+
+void members_sweep(struct daemon *daemon)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const sandbox_list boxes = sandboxes_list(&daemon->guard, &arena);
+
+	VEC_EACH(box, &boxes)
+		daemon->has_litter |= is_over(&daemon->guard, box);
+	if (!daemon->has_litter || pinned_lock(&daemon->pinned, 0) < 0)
+		return;
+	members_drain_reports(daemon);
+	members_look(daemon);
+	status_tell_losses(daemon);
+	VEC_EACH(box, &boxes) {
+		if (!is_over(&daemon->guard, box))
+			continue;
+		if (!box->ended)
+			let_go(daemon, *box);
+		sandboxes_remove(&daemon->guard, box->id);
+	}
+	members_look(daemon);
+	rows_sweep(&daemon->guard);
+	daemon->has_litter = false;
+	pinned_unlock(&daemon->pinned);
+}
+
+void members_free(struct daemon *daemon)
+{
+	while (daemon->warden.count)
+		forget(daemon, member_at(daemon, daemon->warden.count - 1));
+}

@@ -1,0 +1,10 @@
+/* The limits of a profile that the daemon can set on a cgroup which it did not make. */
+#pragma once
+
+#include "lang/profile.h"
+
+/* Built-in defaults are not: the cgroup's maker has its own. */
+bool limit_is_applied(const struct profile *profile, enum limit_kind kind);
+bool has_applied_limits(const struct profile *profile);
+/* Logs those that the cgroup has no controller for. */
+void apply_limits(const struct profile *profile, const char *cgroup);

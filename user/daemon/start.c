@@ -1,0 +1,377 @@
+/* Brings the daemon's first policy into force, and each one after it. */
+#include "base/log.h"
+#include "base/mountinfo.h"
+#include "daemon/commit.h"
+#include "daemon/daemon.h"
+#include "kernel/ancestry.h"
+#include "kernel/baseline.h"
+#include "kernel/proof.h"
+#include "kernel/sandboxes.h"
+#include "policy/notices.h"
+#include "policy/profile_options.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <sys/utsname.h>
+
+enum {
+	LOCK_PATIENCE_MS = 20000,
+	FLUSH_MS = 2000,
+};
+
+static struct charter *new_charter(void)
+{
+	struct charter *charter = must_realloc(NULL, 1, sizeof(*charter));
+
+	*charter = (struct charter){ 0 };
+	return charter;
+}
+
+static int find_grounds(struct grounds *grounds, const char *scope)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(free_text) char *top = NULL;
+	int err = cgroup_top_path(&top);
+
+	err = err ?: cgroup_open(top, &grounds->top);
+	err = err ?: cgroup_own_path(&grounds->own);
+	if (err < 0)
+		return log_errno(err, "cannot find the cgroup v2 tree");
+
+	const char *path =
+		scope && path_within(scope, top) ? scope : arena_printf(&arena, "%s/%s", top, scope ?: "");
+	AUTO(free_text) char *real = realpath(path, NULL);
+
+	err = !real ? -errno : path_within(real, top) ? cgroup_open(real, &grounds->scope) : -ENOTDIR;
+	return err < 0 ? log_errno(err, "cannot use the scope %s, as %s", scope, path) : 0;
+}
+
+int daemon_prepare(struct daemon *daemon)
+{
+	struct charter *charter = new_charter();
+	int err = charter_read(charter, daemon->request);
+
+	daemon->charter = charter;
+	err = err ?: find_grounds(&daemon->grounds, charter->config.scope);
+	err = err ?: charter_load(charter, &daemon->grounds);
+	tell_diagnostics(&charter->diagnostics);
+	diagnostics_free(&charter->diagnostics);
+	return err;
+}
+
+static int claim(struct daemon *daemon)
+{
+	struct pinned *pinned = &daemon->pinned;
+	int err = pinned_claim(pinned);
+
+	if (err == -EBUSY)
+		log_line("a daemon is running already, as pid %d", pinned_daemon(pinned));
+	else if (err == -EPROTO)
+		log_line(
+			"%s holds the state of another release, which stays in force; run that release, or 'picket disarm'",
+			pinned->root);
+	else if (err < 0 || (err = pinned_lock(pinned, LOCK_PATIENCE_MS)) < 0)
+		log_errno(err, "cannot keep the daemon's state in %s", state_folder());
+	return err;
+}
+
+/* What a run without options needs, so that it finds its programs loaded. */
+static void add_usual_needs(struct guard_needs *needs, enum backend backend)
+{
+	AUTO(rule_sources_free)
+	struct rule_sources sources = { .profile.context = { .workspace = "/srv/work",
+							     .workspace_is_named = true } };
+	AUTO(rules_free) struct rules rules = { 0 };
+	AUTO(profile_rules_free) struct profile_rules listed = { 0 };
+
+	VEC_PUSH(&sources.arena, &sources.profile.names, PROFILE_AGENT);
+	profile_context_finish(&sources.profile.context, &sources.arena, "none");
+	if (rules_load(&rules, &sources) == 0)
+		profile_rules_compile(&listed, &rules.profile,
+				      backend_uses_hooks(backend) ? PROFILE_BY_HOOKS : PROFILE_BY_FENCE,
+				      &rules.diagnostics);
+	guard_needs_add(needs, &rules.policy);
+	guard_needs_add(needs, &listed.policy);
+	needs->baseline = BASELINE_ALL;
+}
+
+static int try_backend(struct daemon *daemon, enum backend backend, struct buf *reasons)
+{
+	struct charter *charter = daemon->charter;
+	struct guard_needs needs = { .pinned = &daemon->pinned, .scope = &daemon->grounds.scope };
+
+	if (charter_needs(charter, backend, &needs) < 0) {
+		tell_diagnostics(&charter->diagnostics);
+		return -EINVAL;
+	}
+	add_usual_needs(&needs, backend);
+	needs.arena_bytes = charter->config.policy_memory;
+	if (guard_open_proved(&daemon->guard, backend, &needs) == 0)
+		return 0;
+	buf_printf(reasons, "%s%s: %s", reasons->len ? "; " : "", backend_name(backend),
+		   daemon->guard.failure);
+	guard_close(&daemon->guard);
+	return -ENOTSUP;
+}
+
+/* The backend in force goes first, so that a restart loads nothing. */
+static int open_guard(struct daemon *daemon)
+{
+	AUTO(buf_free) struct buf reasons = { 0 };
+	AUTO(arena_free) struct arena arena = { 0 };
+	const struct guard_state *earlier = pinned_state(&daemon->pinned, &arena);
+	const enum backend asked = daemon->charter->config.backend;
+	const enum backend first =
+		asked == BACKEND_COUNT && earlier && earlier->backend ? earlier->backend - 1 : asked;
+	int err = first < BACKEND_COUNT ? try_backend(daemon, first, &reasons) : -ENOTSUP;
+
+	for (enum backend backend = 0; err == -ENOTSUP && asked == BACKEND_COUNT && backend < BACKEND_COUNT;
+	     backend++)
+		err = backend == first ? err : try_backend(daemon, backend, &reasons);
+	if (err == -ENOTSUP)
+		log_line("no backend works here: %s; see 'picket doctor'", reasons.data);
+	if (!err)
+		daemon->guard.failure =
+			reasons.len ? arena_str(&daemon->guard.arena, buf_str(&reasons)).data : NULL;
+	return err;
+}
+
+static bool has_joined_runs(const struct guard *guard)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const sandbox_list boxes = sandboxes_list(guard, &arena);
+
+	VEC_EACH(box, &boxes)
+		if (box->kind == SANDBOX_JOINED && !box->ended)
+			return true;
+	return false;
+}
+
+/* A run's own rules may need programs that the new ones lack. */
+static int take_over(struct daemon *daemon)
+{
+	struct guard *guard = &daemon->guard;
+	struct guard_state *state = guard->state;
+	uint32_t depth = 0;
+
+	if (has_joined_runs(guard) &&
+	    (state->scope != daemon->grounds.scope.id || state->backend != guard->backend + 1U)) {
+		pinned_drop_own(guard);
+		return guard_fail(
+			guard, 0,
+			"runs are using the last daemon's scope and backend; let them end before changing either");
+	}
+
+	struct guard_needs wanted = guard->needs;
+
+	guard_needs_recall(guard, &wanted);
+
+	int err = has_joined_runs(guard) && state->proved_set != guard->program_set
+			  ? guard_extend(guard, &wanted)
+			  : 0;
+
+	err = err ?: guard_find_depth(guard, &daemon->grounds.scope, &depth);
+	if (err < 0)
+		return err;
+	state->daemon_pid = guard->self.pid;
+	state->scope_depth = depth;
+	state->scope = daemon->grounds.scope.id;
+	if (ancestry_record_scope(guard) < 0)
+		log_line("%s", guard->failure);
+	err = charter_commit(daemon->charter, guard, &daemon->grounds);
+	if (err < 0)
+		return err;
+	state->backend = guard->backend + 1U;
+	state->proved_set = guard->program_set;
+	pinned_drop_others(guard);
+	return 0;
+}
+
+static void forward(const struct alert *alert, void *context)
+{
+	struct daemon *daemon = context;
+
+	status_count_alert(daemon, alert);
+	outputs_send(daemon->outputs, alert);
+	server_broadcast(&daemon->warden.server, alert);
+}
+
+static void refresh(void *context)
+{
+	members_look(context);
+	members_bind(context);
+}
+
+static bool is_own_file(void *context, const char *path)
+{
+	const struct charter *charter = ((const struct daemon *)context)->charter;
+
+	return paths_cover(charter->own_paths.items, charter->own_paths.count, path);
+}
+
+static int open_warden(struct daemon *daemon)
+{
+	struct utsname host;
+
+	uname(&host);
+	daemon->alerter = (struct alerter){ .terminal.fd = -1,
+					    .file.fd = -1,
+					    .serial = &daemon->guard.state->last_alert,
+					    .forward = forward,
+					    .context = daemon };
+	daemon->warden = (struct warden){
+		.guard = &daemon->guard,
+		.alerter = &daemon->alerter,
+		.hostname = arena_printf(&daemon->lasting, "%s", getenv("FALCO_HOSTNAME") ?: host.nodename),
+		.host = { .context = daemon,
+			  .refresh = refresh,
+			  .reload = daemon_reload,
+			  .is_own_file = is_own_file },
+	};
+
+	const int err = warden_open(&daemon->warden, CONTROL_DAEMON);
+
+	return err < 0 ? log_errno(err, "cannot listen in %s", state_folder()) : 0;
+}
+
+/* Every member points into the charter, so this comes before the last one is freed. */
+static void settle_in(struct daemon *daemon)
+{
+	daemon->alerter.matches_all = daemon->charter->config.matches_all;
+	daemon->has_litter = true;
+	members_look(daemon);
+	members_bind(daemon);
+	members_sweep(daemon);
+	charter_tell(daemon->charter, &daemon->guard);
+}
+
+int daemon_start(struct daemon *daemon)
+{
+	struct config *config = &daemon->charter->config;
+	int err = claim(daemon);
+
+	err = err ?: outputs_open(&daemon->outputs, &config->outputs);
+	err = err ?: http_open(&daemon->http, &config->http, status_snapshot, daemon);
+	err = err ?: open_guard(daemon);
+	if (err < 0)
+		return err;
+	tell_backend(&daemon->guard);
+	if (daemon->guard.images.size < config->policy_memory)
+		log_line("policy_memory stays at %zu KiB until 'picket disarm'",
+			 daemon->guard.images.size >> 10);
+	err = take_over(daemon);
+	pinned_unlock(&daemon->pinned);
+	if (err < 0) {
+		log_line("%s", daemon->guard.failure);
+		return err;
+	}
+	err = open_warden(daemon);
+	if (err < 0)
+		return err;
+	daemon->drop_tokens = config->drops.max_burst;
+	watch_follow(&daemon->watch, &config->watched);
+	settle_in(daemon);
+	malloc_trim(0);
+	return 0;
+}
+
+static bool is_same_text(const char *a, const char *b)
+{
+	return strcmp(a ?: "", b ?: "") == 0;
+}
+
+/* A failure that is no fault of a file's is added to the diagnostics too. */
+static int bring_in(struct daemon *daemon, struct charter *charter)
+{
+	const struct config *before = &daemon->charter->config;
+	struct guard *guard = &daemon->guard;
+	struct guard_needs needs = guard->needs;
+	int err = charter_read(charter, daemon->request);
+
+	err = err ?: charter_load(charter, &daemon->grounds);
+	err = err ?: charter_needs(charter, guard->backend, &needs);
+	if (err < 0)
+		return err;
+	if (!is_same_text(before->scope, charter->config.scope) || before->backend != charter->config.backend)
+		err = guard_fail(guard, 0, "only a restart can change the scope or the backend");
+	else if (pinned_lock(&daemon->pinned, LOCK_PATIENCE_MS) < 0)
+		err = guard_fail(guard, 0, "a run that is joining keeps the lock");
+	err = err ?: guard_extend(guard, &needs);
+	err = err ?: charter_commit(charter, guard, &daemon->grounds);
+	pinned_unlock(&daemon->pinned);
+	daemon->has_litter = true;
+	if (err < 0)
+		diagnose(&charter->diagnostics, CODE_ERR_LIMIT,
+			 &(struct location){ .file = daemon->request->file }, "%s", guard->failure);
+	return err;
+}
+
+static const char *first_error(const struct diagnostics *diagnostics, struct arena *arena)
+{
+	VEC_EACH(one, &diagnostics->list)
+		if (one->severity == SEVERITY_ERROR)
+			return one->where.file ? arena_printf(arena, "%s:%u: %s", one->where.file,
+							      one->where.line, one->message)
+					       : one->message;
+	return "no cause is known";
+}
+
+bool daemon_reload(void *context, const char *who, struct buf *messages)
+{
+	struct daemon *daemon = context;
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct charter *other = new_charter();
+
+	members_drain_reports(daemon);
+
+	const bool is_done = bring_in(daemon, other) == 0;
+	const char *text = is_done ? arena_printf(&arena, "The policy was reloaded, by %s", who)
+				   : arena_printf(&arena, "The last good policy stays: %s",
+						  first_error(&other->diagnostics, &arena));
+
+	format_diagnostics(&other->diagnostics, messages);
+	for (char *lines = arena_printf(&arena, "%s", buf_str(messages).data); lines && *lines;)
+		log_line("%s", strsep(&lines, "\n"));
+	watch_follow(&daemon->watch, &other->config.watched);
+	daemon->reloads++;
+	daemon->reload_failures += !is_done;
+	daemon->last_reload_failed = !is_done;
+	if (is_done) {
+		struct charter *old = daemon->charter;
+
+		daemon->charter = other;
+		other = old;
+		outputs_configure(daemon->outputs, &daemon->charter->config.outputs);
+		http_configure(daemon->http, &daemon->charter->config.http);
+		settle_in(daemon);
+	}
+	charter_free(&other);
+	malloc_trim(0);
+	log_line("%s, asked for by %s",
+		 is_done ? "reloaded" : "the last good policy stays after a failed reload", who);
+	status_announce(daemon, &(struct news){ .rule = is_done ? "Policy reloaded" : "Reload failed",
+						.text = text,
+						.priority = is_done ? PRIORITY_INFORMATIONAL : PRIORITY_ERROR,
+						.extras = { { "picket.cause", who, 0 } } });
+	return is_done;
+}
+
+void daemon_free(struct daemon *daemon)
+{
+	members_free(daemon);
+	warden_close(&daemon->warden);
+	own_alerts_free(&daemon->alerter.own);
+	http_close(&daemon->http);
+	if (daemon->outputs)
+		outputs_flush(daemon->outputs, FLUSH_MS);
+	outputs_close(&daemon->outputs);
+	watch_free(&daemon->watch);
+	charter_free(&daemon->charter);
+	guard_close(&daemon->guard);
+	pinned_close(&daemon->pinned);
+	cgroup_close(&daemon->grounds.top);
+	cgroup_close(&daemon->grounds.scope);
+	free_text(&daemon->grounds.own);
+	free_text(&daemon->ailment);
+	arena_free(&daemon->lasting);
+}

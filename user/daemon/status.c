@@ -1,0 +1,168 @@
+/* What the daemon says of itself: losses, health and metrics. */
+#include "base/log.h"
+#include "daemon/daemon.h"
+#include "kernel/proof.h"
+#include "kernel/store.h"
+#include "sandbox/clock.h"
+
+#include <inttypes.h>
+
+static struct member *member_of(const struct daemon *daemon, const struct identity *identity)
+{
+	if (identity->kind == IDENTITY_HOST)
+		return (struct member *)warden_find(&daemon->warden, HOST_ID);
+	return (struct member *)((const char *)identity - offsetof(struct member, identity));
+}
+
+void status_count_alert(struct daemon *daemon, const struct alert *alert)
+{
+	struct member *member = member_of(daemon, alert->event->identity);
+	void **count = table_slot(&daemon->lasting, &daemon->matches, str_of(alert->rule->name));
+
+	if (!*count)
+		*count = NEW(&daemon->lasting, uint64_t);
+	++*(uint64_t *)*count;
+	if (member)
+		member->alerts[alert->outcome]++;
+}
+
+void status_announce(struct daemon *daemon, const struct news *news)
+{
+	warden_announce(&daemon->warden, &(struct ward){ .identity = &daemon->charter->host_identity }, news);
+}
+
+static void tell_loss(struct daemon *daemon, struct member *member)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const struct drop_settings *drops = &daemon->charter->config.drops;
+	const struct counters *now = &member->counters;
+	const struct counters *told = &member->told;
+	const uint64_t lost = now->lost - told->lost;
+	const uint64_t unjudged = now->unjudged - told->unjudged;
+	const uint64_t untracked = now->untracked - told->untracked;
+
+	/* What is held back for want of a token is told later. */
+	if (!(lost + unjudged + untracked) || daemon->drop_tokens < 1)
+		return;
+
+	const bool is_much = unjudged || untracked ||
+			     (double)lost > drops->threshold * (double)(lost + now->reports - told->reports);
+	const char *text = arena_printf(&arena,
+					"%" PRIu64 " reports were lost, which changes no verdict; %" PRIu64
+					" events could not be judged, and %" PRIu64 " processes not recorded",
+					lost, unjudged, untracked);
+
+	member->told = *now;
+	if (!is_much)
+		return;
+	daemon->drop_tokens--;
+	daemon->must_stop |= drops->exits;
+	if (drops->logs || drops->exits)
+		log_line("in %s, %s", member->ward.identity->name, text);
+	if (drops->alerts)
+		warden_announce(
+			&daemon->warden, &member->ward,
+			&(struct news){ .rule = "Events lost",
+					.text = text,
+					.priority = PRIORITY_WARNING,
+					.extras = { { "picket.lost", NULL, (int64_t)lost },
+						    { "picket.unjudged", NULL, (int64_t)unjudged },
+						    { "picket.untracked", NULL, (int64_t)untracked } } });
+}
+
+void status_tell_losses(struct daemon *daemon)
+{
+	const uint64_t skipped = guard_skipped_runs(&daemon->guard);
+
+	for (size_t place = 0; place < daemon->warden.count; place++) {
+		struct member *member = (struct member *)daemon->warden.wards[place];
+
+		tell_loss(daemon, member);
+		if (member->told.lost == member->counters.lost)
+			member->told.reports = member->counters.reports;
+	}
+	if (skipped > daemon->skipped)
+		alerter_raise_skipped(&daemon->alerter,
+				      &(struct event){ .time = wall_nanoseconds(),
+						       .hostname = daemon->warden.hostname,
+						       .identity = &daemon->charter->host_identity },
+				      skipped - daemon->skipped);
+	daemon->skipped = skipped;
+}
+
+void status_prove(struct daemon *daemon)
+{
+	const bool was_healthy = !daemon->ailment;
+
+	if (pinned_lock(&daemon->pinned, 0) < 0)
+		return;
+	free_text(&daemon->ailment);
+	if (guard_prove(&daemon->guard) < 0)
+		daemon->ailment = strdup(daemon->guard.failure);
+	else if (daemon->guard.state->overflow_from)
+		daemon->ailment =
+			strdup("the table of sandboxes was full, so new cgroups are killed until a reload");
+	pinned_unlock(&daemon->pinned);
+	if (was_healthy == !daemon->ailment)
+		return;
+	log_line("%s%s", daemon->ailment ? "unhealthy: " : "healthy again", daemon->ailment ?: "");
+	if (daemon->ailment)
+		status_announce(daemon, &(struct news){ .rule = "Health check failed",
+							.text = daemon->ailment,
+							.priority = PRIORITY_CRITICAL });
+}
+
+static void list_rules(const struct daemon *daemon, struct metrics_snapshot *snapshot)
+{
+	struct table listed = { 0 };
+
+	VEC_EACH(rules, &daemon->charter->rule_sets) {
+		VEC_EACH(rule, &(*rules)->set.rules) {
+			const uint64_t *count = table_get(&daemon->matches, str_of(rule->name));
+			void **slot = table_slot(&snapshot->arena, &listed, str_of(rule->name));
+
+			if (count && !*slot)
+				VEC_PUSH(&snapshot->arena, &snapshot->rules, { rule, *count });
+			*slot = snapshot;
+		}
+	}
+}
+
+static void list_sandboxes(const struct daemon *daemon, struct metrics_snapshot *snapshot)
+{
+	for (size_t place = 0; place < daemon->warden.count; place++) {
+		const struct member *member = (const struct member *)daemon->warden.wards[place];
+		const struct ward *ward = &member->ward;
+		struct sandbox_metrics metrics = { .name = ward->identity->name,
+						   .id = ward->identity->id,
+						   .level = ward->level,
+						   .mode = ward->mode,
+						   .counters = member->counters };
+
+		memcpy(metrics.alerts, member->alerts, sizeof(metrics.alerts));
+		if (!member->has_ended && ward->id != OVERFLOW_ID)
+			VEC_PUSH(&snapshot->arena, &snapshot->sandboxes, metrics);
+	}
+}
+
+void status_snapshot(struct metrics_snapshot *snapshot, bool with_lists, void *context)
+{
+	struct daemon *daemon = context;
+
+	snapshot->backend = daemon->guard.backend;
+	snapshot->version = PICKET_VERSION;
+	snapshot->ailment = daemon->ailment;
+	if (!with_lists)
+		return;
+	members_look(daemon);
+	snapshot->reloads = daemon->reloads;
+	snapshot->reload_failures = daemon->reload_failures;
+	snapshot->last_reload_failed = daemon->last_reload_failed;
+	snapshot->turned_away = daemon->turned_away;
+	snapshot->policy_memory = store_used(&daemon->guard);
+	snapshot->policy_memory_limit = daemon->guard.images.size;
+	for (enum output_kind kind = 0; kind < OUTPUT_KINDS; kind++)
+		snapshot->output_losses[kind] = outputs_lost(daemon->outputs, kind);
+	list_rules(daemon, snapshot);
+	list_sandboxes(daemon, snapshot);
+}

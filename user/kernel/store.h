@@ -1,0 +1,27 @@
+/*
+ * What lies in the kernel's arena: images, bindings and the like. The blocks describe themselves, so another
+ * process can carry on, and equal bytes are stored once. In a pinned guard, hold its lock.
+ */
+#pragma once
+
+#include "kernel/guard.h"
+
+enum {
+	STORE_ALIGNMENT = 64, /* and the size of a block's head */
+	STORE_OVERHEAD = 8 * STORE_ALIGNMENT,
+};
+
+typedef VEC(uint32_t) offset_list;
+
+size_t store_size_of(size_t len);
+/* Gives the offset of the bytes, or 0 if there are none. -ENOSPC sets the guard's `failure`. */
+int store_put(struct guard *guard, struct str bytes, uint32_t *offset);
+/* Empty unless something is stored there. */
+struct str store_get(const struct guard *guard, uint32_t offset);
+/* Frees all else, once no program can still be reading it. Sorts the offsets. */
+void store_keep_only(struct guard *guard, offset_list *offsets);
+size_t store_used(const struct guard *guard);
+
+/* A rule of a stored image, or NULL. */
+const struct rule_terms *store_rule(const struct guard *guard, uint32_t image, uint32_t number);
+const char *store_rule_name(const struct guard *guard, uint32_t image, const struct rule_terms *rule);

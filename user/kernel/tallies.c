@@ -1,0 +1,129 @@
+#include "kernel/tallies.h"
+
+#include "kernel/rows.h"
+#include "kernel/sandboxes.h"
+#include "sandbox/clock.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <picket.skel.h>
+
+enum {
+	DAY = 24 * 60 * 60,
+	DAYS_AHEAD = 4 * 366,
+};
+
+static int map_of(const struct guard *guard)
+{
+	return bpf_map__fd(guard->bpf->maps.tallies);
+}
+
+tally_list tallies_list(const struct guard *guard, uint64_t sandbox, struct arena *arena)
+{
+	const struct keys_of_map keys = map_keys(guard->bpf->maps.tallies, arena);
+	tally_list list = { 0 };
+
+	for (size_t i = 0; i < keys.count; i++) {
+		struct tally_row row = { .key = ((const struct tally_key *)keys.items)[i] };
+
+		if ((!sandbox || row.key.sandbox == sandbox) &&
+		    bpf_map_lookup_elem(map_of(guard), &row.key, &row.tally) == 0)
+			VEC_PUSH(arena, &list, row);
+	}
+	return list;
+}
+
+uint32_t tally_spent(const struct tally *tally, uint64_t period_ms)
+{
+	const uint64_t period = period_ms ? (boot_nanoseconds() - tally->first) / (period_ms * 1000000) : 0;
+
+	return tally->spent >> 32 < period ? 0 : (uint32_t)tally->spent;
+}
+
+int tallies_raise(const struct guard *guard, uint64_t sandbox, enum level level)
+{
+	const struct tally_key key = { sandbox, BY_HAND };
+	struct tally tally = { 0 };
+
+	bpf_map_lookup_elem(map_of(guard), &key, &tally);
+	tally.level = MAX(tally.level, level);
+	/* With no room for the cause, the level still has to rise. */
+	bpf_map_update_elem(map_of(guard), &key, &tally, BPF_ANY);
+	return sandboxes_raise(guard, sandbox, level);
+}
+
+static enum level highest_cause(const struct guard *guard, uint64_t sandbox)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const tally_list list = tallies_list(guard, sandbox, &arena);
+	uint64_t level = LEVEL_NORMAL;
+
+	VEC_EACH(row, &list)
+		level = MAX(level, row->tally.level);
+	return (enum level)level;
+}
+
+/* The kernel notes a cause before it raises the level, so the last look finds one that came meanwhile. */
+int tallies_release(const struct guard *guard, uint64_t sandbox, const uint64_t *rule)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const tally_list list = tallies_list(guard, sandbox, &arena);
+	struct sandbox box;
+	int err;
+
+	VEC_EACH(row, &list)
+		if (row->tally.level && (!rule || tally_rule_key(row) == *rule))
+			bpf_map_delete_elem(map_of(guard), &row->key);
+	do {
+		err = sandboxes_read(guard, sandbox, &box);
+		if (!err)
+			err = sandboxes_lower(guard, sandbox, box.level,
+					      MIN(box.level, highest_cause(guard, sandbox)));
+	} while (err == -EAGAIN);
+	return err < 0 ? err : sandboxes_raise(guard, sandbox, highest_cause(guard, sandbox));
+}
+
+static int64_t offset_at(time_t time)
+{
+	struct tm parts = { 0 };
+
+	localtime_r(&time, &parts);
+	return parts.tm_gmtoff;
+}
+
+/* The first second with another offset, which is within the day after `time`. */
+static time_t change_after(time_t time)
+{
+	time_t changed = time + DAY;
+
+	while (changed - time > 1) {
+		const time_t middle = time + ((changed - time) / 2);
+
+		*(offset_at(middle) == offset_at(time) ? &time : &changed) = middle;
+	}
+	return changed;
+}
+
+void tallies_set_zone(const struct guard *guard)
+{
+	struct timespec tai = { 0 };
+	const int64_t wall = wall_nanoseconds();
+	const time_t now = wall / 1000000000;
+	size_t count = 0;
+
+	clock_gettime(CLOCK_TAI, &tai);
+	tzset();
+
+	const int64_t leap_seconds =
+		((tai.tv_sec * 1000000000) + tai.tv_nsec - wall + 500000000) / 1000000000;
+
+	guard->state->zone[count++].offset = offset_at(now) - leap_seconds;
+	for (time_t day = now; day < now + ((time_t)DAYS_AHEAD * DAY) && count < ZONE_SPANS; day += DAY) {
+		if (offset_at(day + DAY) == offset_at(day))
+			continue;
+		guard->state->zone[count].from = change_after(day) + leap_seconds;
+		guard->state->zone[count++].offset = offset_at(day + DAY) - leap_seconds;
+	}
+	while (count < ZONE_SPANS)
+		guard->state->zone[count++].from = INT64_MAX;
+}
