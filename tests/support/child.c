@@ -166,13 +166,15 @@ struct child *child_start(struct invocation how)
 		  "this needs .argv; .rules and .options are for picket_start()");
 
 	struct child *child = NEW(test_arena(), struct child);
-	const struct cgroup *cgroup = own_cgroup();
+	AUTO(cgroup_close) struct cgroup named = CGROUP_NONE;
+	const struct cgroup *cgroup = how.cgroup ? &named : own_cgroup();
 	char **environment = environment_with(how.env);
 	int streams[3];
 
 	*child = (struct child){
 		.out = "", .err = "", .status = -1, .how = how, .name = textf("%s", how.argv[0])
 	};
+	cr_assert(!how.cgroup || cgroup_open(how.cgroup, &named) == 0, "there is no cgroup %s", how.cgroup);
 	if (how.folder)
 		how.folder = test_path(how.folder);
 	(how.terminal ? connect_terminal : connect_pipes)(child, streams);

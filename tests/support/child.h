@@ -16,6 +16,7 @@ struct invocation {
 	const char *const *argv;
 	const char *const *env; /* more NAME=VALUE */
 	const char *folder;	/* to start in; by default the repository */
+	const char *cgroup;	/* to be born in; by default test_cgroup() */
 	const char *input;	/* written to stdin at once; at most a pipe's worth */
 	bool terminal; /* a controlling terminal without echo on all three streams; it all lands in `out` */
 	int seconds;   /* for each wait, instead of test_deadline() */
