@@ -5,13 +5,13 @@
 #include <getopt.h>
 #include <unistd.h>
 
-struct outcome {
+struct ending {
 	int status;
 	const char *out;
 };
 
 /* Both streams go to one file. */
-static struct outcome run_test(const char *option, const char *rules)
+static struct ending run_test(const char *option, const char *rules)
 {
 	char *argv[] = { "test", (char *)write_file("rules.yaml", rules), (char *)option, NULL };
 	const int saved[] = { dup(STDOUT_FILENO), dup(STDERR_FILENO) };
@@ -29,7 +29,7 @@ static struct outcome run_test(const char *option, const char *rules)
 	close(saved[0]);
 	close(saved[1]);
 	close(out);
-	return (struct outcome){ status, read_file("out") };
+	return (struct ending){ status, read_file("out") };
 }
 
 #define PASSING EXEC_RULE "  enabled: false\n  examples:\n  - {match: true, event: {evt.type: execve}}\n"
@@ -37,7 +37,7 @@ static struct outcome run_test(const char *option, const char *rules)
 
 Test(cli_test, passes_and_counts_rules_without_examples)
 {
-	const struct outcome outcome = run_test(
+	const struct ending outcome = run_test(
 		NULL, PASSING "- {rule: S, desc: d, output: o, priority: info, condition: evt.type = open}");
 
 	cr_assert_eq(outcome.status, 0);
@@ -46,8 +46,8 @@ Test(cli_test, passes_and_counts_rules_without_examples)
 
 Test(cli_test, a_failure_names_the_place_the_rule_and_the_example)
 {
-	const struct outcome text = run_test(NULL, FAILING);
-	const struct outcome json = run_test("--json", FAILING);
+	const struct ending text = run_test(NULL, FAILING);
+	const struct ending json = run_test("--json", FAILING);
 
 	cr_assert(text.status == 1 && json.status == 1);
 	assert_has(
@@ -59,7 +59,7 @@ Test(cli_test, a_failure_names_the_place_the_rule_and_the_example)
 
 Test(cli_test, a_file_that_does_not_load_fails)
 {
-	const struct outcome outcome = run_test("--json", RULE("proc.nmae = a"));
+	const struct ending outcome = run_test("--json", RULE("proc.nmae = a"));
 
 	cr_assert_eq(outcome.status, 1);
 	assert_has(outcome.out, "LOAD_ERR_COMPILE_CONDITION");

@@ -19,17 +19,12 @@ Test(action, it_takes_effect_beside_every_form_of_change)
 		     ACTION_DENY);
 }
 
-Test(action, bad_values_and_keys_of_later_versions_are_errors)
+Test(action, bad_values_are_errors)
 {
 	assert_error(
 		LOAD(EXEC_RULE "  action: denny"),
-		"a.yaml:6:11 ERR_YAML_VALIDATE rule 'R': the action 'denny' is none of alert, deny and kill; did you mean 'deny'?");
+		"a.yaml:6:11 ERR_YAML_VALIDATE rule 'R': the action 'denny' is none of alert, ask, deny and kill; did you mean 'deny'?");
 	assert_error(LOAD(EXEC_RULE "  action:"), "the action has to be a text");
-	assert_error(LOAD(EXEC_RULE "  action: ask"), "does not have the action 'ask'");
-	assert_error(LOAD(EXEC_RULE "  escalate: frozen"), "does not have the key 'escalate'");
-	assert_error(LOAD(EXEC_RULE "  after: 2"), "does not have the key 'after'");
-	assert_error(LOAD(EXEC_RULE "  per: 1m"), "does not have the key 'per'");
-	assert_error(LOAD(EXEC_RULE, "- {rule: R, enabled: true, during: 02:00-06:00}"), "the key 'during'");
 }
 
 Test(action, a_misspelt_or_misplaced_one_is_an_error)

@@ -136,7 +136,7 @@ static enum event_kind kind_of_kill(void)
 static void stop(struct recorded_event *recorded, enum outcome outcome, uint32_t rule, bool certain)
 {
 	recorded->outcome = outcome;
-	recorded->matches[recorded->match_count++] = (struct live_match){ rule, certain };
+	recorded->matches[recorded->match_count++] = (struct live_match){ rule, certain, FATE_REFUSES };
 }
 
 static void add_sample_events(struct recording_writer *writer)

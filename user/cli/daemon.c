@@ -109,6 +109,7 @@ static int serve(const struct daemon_options *options)
 	(void)signal(SIGPIPE, SIG_IGN);
 	if (daemon_prepare(&daemon) < 0)
 		return EXIT_FAILURE;
+	daemon.is_verbose = options->verbose || daemon.charter->config.verbose;
 	if (options->lists_rules || options->described_rule)
 		return describe_rules(daemon.charter, options->described_rule);
 	if (options->dry_run)

@@ -34,6 +34,7 @@ struct daemon {
 	bool has_litter;  /* something has gone whose rows are still in the kernel */
 	bool has_unbound; /* some member is */
 	bool must_stop;
+	bool is_verbose;
 	uint64_t reloads, reload_failures, turned_away, skipped;
 	bool last_reload_failed;
 	char *ailment; /* why the last proof failed, or NULL */

@@ -59,8 +59,9 @@ static void describe(struct daemon *daemon, struct member *member, const struct 
 static struct member *update(struct daemon *daemon, const struct sandbox *box)
 {
 	struct member *member = (struct member *)warden_find(&daemon->warden, box->id);
+	const bool is_new = !member;
 
-	if (!member) {
+	if (is_new) {
 		member = must_realloc(NULL, 1, sizeof(*member));
 		*member = (struct member){ .ward.id = box->id };
 		warden_add(&daemon->warden, &member->ward);
@@ -68,6 +69,8 @@ static struct member *update(struct daemon *daemon, const struct sandbox *box)
 	}
 	if (member->generation != daemon->guard.state->generation)
 		describe(daemon, member, box);
+	if (is_new && daemon->is_verbose && box->id < HOST_ID)
+		log_line("guarding %s (%s)", member->identity.name, member->identity.id);
 	member->seen = daemon->looks;
 	member->counters = box->counters;
 	member->has_ended = box->ended;

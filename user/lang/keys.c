@@ -112,15 +112,25 @@ static bool is_enforcing(struct str value)
 	return str_is_folded(value, "deny") || str_is_folded(value, "kill") || str_is_folded(value, "ask");
 }
 
-/* The key of a response that a name is, or is one slip away from. `action` is left to means_action(). */
-static const char *response_key_like(struct str name)
+/*
+ * The key of a response that this one is, or is a slip away from; or NULL. Other tools have keys of their
+ * own, so a value that fits excuses a greater slip. `action` is left to means_action().
+ */
+static const char *response_key_like(const struct node *key, const struct node *value)
 {
-	for (enum key key = KEY_ESCALATE; key <= KEY_MODE; key++) {
-		const size_t most = key == KEY_ESCALATE ? 3 : key == KEY_MODE ? 0 : 1;
+	enum level level;
+	const size_t slips[] = {
+		[KEY_ESCALATE] = level_find(value->text, &level) ? 3 : 1,
+		[KEY_AFTER] = is_digit(*value->text.data),
+		[KEY_PER] = 0,
+		[KEY_DURING] = 1,
+		[KEY_MODE] = str_is(value->text, "audit"),
+	};
 
-		if (edit_distance(str_trim(name), str_of(key_names[key]), most) <= most)
-			return key_names[key];
-	}
+	for (enum key each = KEY_ESCALATE; each <= KEY_MODE; each++)
+		if (edit_distance(str_trim(key->text), str_of(key_names[each]), slips[each]) <= slips[each] &&
+		    (each != KEY_MODE || slips[each]))
+			return key_names[each];
 	return NULL;
 }
 
@@ -128,7 +138,7 @@ static bool means_escalation(const struct node *key, const struct node *value)
 {
 	enum level level;
 
-	return response_key_like(key->text) == key_names[KEY_ESCALATE] && level_find(value->text, &level);
+	return level_find(value->text, &level) && response_key_like(key, value) == key_names[KEY_ESCALATE];
 }
 
 static bool means_action(const struct node *key, const struct node *value)
@@ -146,7 +156,7 @@ static const struct node *find_action(const struct node *node, bool merged)
 		const struct node *child = node->children.items[i];
 		const bool is_key = node->kind == NODE_MAPPING && i % 2 == 0;
 
-		if (is_key && (merged ? response_key_like(child->text) != NULL
+		if (is_key && (merged ? response_key_like(child, node->children.items[i + 1]) != NULL
 				      : means_escalation(child, node->children.items[i + 1])))
 			return child;
 		if (is_key && means_action(child, node->children.items[i + 1]) &&
@@ -198,9 +208,9 @@ static bool pass_over(struct reporter *reporter, const struct node *key, const s
 		       "merge keys are not understood, so '<<' is ignored");
 		return true;
 	}
-	if (in_rule && response_key_like(key->text))
+	if (in_rule && response_key_like(key, value))
 		return report(reporter, CODE_ERR_ENFORCE, origin, "unknown key '%.*s'; did you mean '%s'?",
-			      SHOW(key->text), response_key_like(key->text));
+			      SHOW(key->text), response_key_like(key, value));
 	if (in_rule && means_action(key, value))
 		return report(reporter, CODE_ERR_ENFORCE, origin,
 			      "unknown key '%.*s'; did you mean 'action'?", SHOW(key->text));

@@ -82,6 +82,24 @@ static bool read_hours(struct reporter *reporter, const struct node *node, struc
 		      "these hours end as they begin; for the whole day, write 00:00-24:00");
 }
 
+/* Other tools use this key for words of their own, and Falco ignores it. */
+static bool read_mode(struct reporter *reporter, const struct node *node, bool *audits)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	static const char *const names[] = { "enforce", "audit" };
+	const size_t found = index_of(node->text, names, ARRAY_SIZE(names));
+	const char *near = suggest_among(&arena, node->text, names, ARRAY_SIZE(names));
+
+	if (found < ARRAY_SIZE(names)) {
+		*audits = found;
+		return true;
+	}
+	report(reporter, *near ? CODE_ERR_YAML_VALIDATE : CODE_UNKNOWN_KEY, origin_of(node),
+	       "the mode '%.*s' is neither audit nor enforce%s", SHOW(node->text),
+	       *near ? near : ", and is ignored");
+	return !*near;
+}
+
 bool read_response(struct reporter *reporter, enum key key, const struct node *value,
 		   struct response *response)
 {
@@ -108,10 +126,7 @@ bool read_response(struct reporter *reporter, enum key key, const struct node *v
 	case KEY_DURING:
 		return read_hours(reporter, value, response);
 	default:
-		response->audits = str_is(value->text, "audit");
-		return response->audits || str_is(value->text, "enforce") ||
-		       report(reporter, CODE_ERR_YAML_VALIDATE, origin_of(value),
-			      "the mode has to be audit or enforce");
+		return read_mode(reporter, value, &response->audits);
 	}
 }
 
