@@ -129,7 +129,7 @@ Test(verdicts_guard, two_sandboxes_share_an_image_and_differ_by_their_bindings)
 	assert_reads(right, "right", false);
 
 	sandboxes_remove(&shared.guard, left->cgroup.id);
-	assert_reads(left, "left", true);
+	assert_has(run_in(left, "open left")->out, SECRET);
 	assert_reads(right, "right", false);
 }
 

@@ -185,7 +185,7 @@ void monitor_poll(void *context)
 	tell_limits(monitor);
 	if (now / CHORE_SECONDS != monitor->last_look / CHORE_SECONDS) {
 		requests_expire(monitor->guard);
-		if (monitor->ward.policy->has_hours)
+		if (monitor->ward.policy->has_hours && !monitor->guard->needs.joins)
 			tallies_set_zone(monitor->guard);
 	}
 	if (look)

@@ -61,6 +61,9 @@ void charter_tell(const struct charter *charter, const struct guard *guard)
 		else if (selected->selector->mode == MODE_AUDIT && charter->config.mode != MODE_AUDIT)
 			log_line("%s is in audit", subject);
 	}
+	if (charter->host->policy.needs_names)
+		log_line(
+			"DNS answers are watched only in sandboxes, so on the host fd.sip.name and its kin have no value");
 	VEC_EACH(pack, &charter->packs)
 		tell_profile(*pack, guard->backend);
 }

@@ -97,7 +97,13 @@ void status_prove(struct daemon *daemon)
 	if (pinned_lock(&daemon->pinned, 0) < 0)
 		return;
 	free_text(&daemon->ailment);
-	if (guard_prove(&daemon->guard) < 0)
+
+	int err = guard_prove(&daemon->guard);
+
+	/* A run that the kernel skips has an alarm of its own. */
+	if (err < 0 && daemon->guard.backend == BACKEND_FMOD_RET)
+		err = guard_prove(&daemon->guard);
+	if (err < 0)
 		daemon->ailment = strdup(daemon->guard.failure);
 	else if (daemon->guard.state->overflow_from)
 		daemon->ailment =

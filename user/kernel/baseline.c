@@ -133,16 +133,15 @@ int baseline_choose(struct guard *guard)
 	return 0;
 }
 
-/* A role is only ever raised. Returns 1 if the file had none. */
+/* A role is only ever raised. */
 static int set_role(struct guard *guard, struct file_key file, struct own_file own)
 {
 	const struct own_key key = { guard->owner, file };
 	const int map = bpf_map__fd(guard->bpf->maps.own_files);
 	struct own_file old;
 	const bool known = bpf_map_lookup_elem(map, &key, &old) == 0;
-	const int err = known && old.role >= own.role ? 0 : bpf_map_update_elem(map, &key, &own, BPF_ANY);
 
-	return err < 0 ? err : !known;
+	return known && old.role >= own.role ? 0 : bpf_map_update_elem(map, &key, &own, BPF_ANY);
 }
 
 /* Takes the descriptor if the file needs one: overlayfs numbers a folder anew once it has left the cache. */
@@ -155,11 +154,17 @@ static int mark(struct guard *guard, int *fd, bool is_folder, enum own_role role
 	if (!err && is_folder && role == OWN_WHOLE)
 		err = set_role(guard, (struct file_key){ .device = query.key.device },
 			       (struct own_file){ .role = OWN_DEVICE });
-	if (err >= 0)
+	if (!err)
 		err = set_role(guard, query.key, (struct own_file){ .mount = query.mount, .role = role });
-	if (err > 0 && is_folder && fstatfs(*fd, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC)
+	if (err < 0 || !is_folder || fstatfs(*fd, &system) < 0 || system.f_type != OVERLAYFS_SUPER_MAGIC)
+		return err;
+
+	void **held = table_slot(&guard->arena, &guard->held_folders, KEY_OF(query.key));
+
+	if (!*held)
 		VEC_PUSH(&guard->arena, &guard->held, move_fd(fd));
-	return MIN(err, 0);
+	*held = guard;
+	return 0;
 }
 
 /* Where a link leads, by a way that does not pass the links before it again. NULL with errno set on failure.

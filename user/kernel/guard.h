@@ -56,7 +56,8 @@ struct guard {
 		uint32_t prototype;
 		VEC(int) functions; /* BTF ids */
 	} calls[2];
-	VEC(int) held; /* files whose keys would change if they left the cache */
+	VEC(int) held;		   /* files whose keys would change if they left the cache */
+	struct table held_folders; /* by struct file_key */
 	struct whereabouts self;
 	int64_t boot_time; /* nanoseconds since 1970 */
 	struct {

@@ -80,15 +80,23 @@ static void add_home(struct homes *homes, const struct guard *guard, struct file
 	guard->state->home_bits[home_bit(file.ino) / 64] |= UINT64_C(1) << home_bit(file.ino) % 64;
 }
 
-/* Finds a slot that holds `old` among those of the chain. A mount that is not marked is only slower to judge.
- */
-static void replace_mark(const struct guard *guard, uint64_t chain, uint64_t old, uint64_t new)
+static void unmark(const struct guard *guard, uint64_t chain)
+{
+	__u64 *slots = guard->state->plain_mounts + plain_slot(chain);
+
+	for (size_t way = 0; way < PLAIN_WAYS; way++)
+		if (slots[way] == chain)
+			slots[way] = 0;
+}
+
+/* A mount that finds no slot is only slower to judge. */
+static void mark_plain(const struct guard *guard, uint64_t chain)
 {
 	__u64 *slots = guard->state->plain_mounts + plain_slot(chain);
 
 	for (size_t way = 0; way < PLAIN_WAYS; way++) {
-		if (slots[way] == old) {
-			slots[way] = new;
+		if (!slots[way] || slots[way] == chain) {
+			slots[way] = chain;
 			return;
 		}
 	}
@@ -130,7 +138,7 @@ void homes_add_file(struct homes *homes, struct guard *guard, int fd, const char
 	if (!err && !is_file(fd))
 		VEC_EACH(mount, &homes->mounts)
 			if (mount->device == query.key.device)
-				replace_mark(guard, mount->chain, mount->chain, 0);
+				unmark(guard, mount->chain);
 }
 
 bool mount_is_plain(const struct seen_mount *mounts, size_t count, size_t index)
@@ -249,9 +257,9 @@ void homes_add_mounts(struct homes *homes, struct guard *guard)
 
 	for (size_t i = 0; i < homes->mounts.count; i++)
 		if (!mount_is_plain(seen, homes->mounts.count, i))
-			replace_mark(guard, seen[i].chain, seen[i].chain, 0);
+			unmark(guard, seen[i].chain);
 		else if (!guard->state->generation) /* Later, others' homes may rest on its having no mark. */
-			replace_mark(guard, seen[i].chain, 0, seen[i].chain);
+			mark_plain(guard, seen[i].chain);
 }
 
 void homes_tell(const struct homes *homes)
