@@ -5,6 +5,7 @@
 #include "daemon/daemon.h"
 #include "kernel/ancestry.h"
 #include "kernel/baseline.h"
+#include "kernel/programs.h"
 #include "kernel/proof.h"
 #include "kernel/sandboxes.h"
 #include "policy/notices.h"
@@ -184,6 +185,7 @@ static int take_over(struct daemon *daemon)
 	state->backend = guard->backend + 1U;
 	state->proved_set = guard->program_set;
 	pinned_drop_others(guard);
+	programs_list(guard);
 	return 0;
 }
 
@@ -296,6 +298,8 @@ static int bring_in(struct daemon *daemon, struct charter *charter)
 		err = guard_fail(guard, 0, "only a restart can change the scope or the backend");
 	else if (pinned_lock(&daemon->pinned, LOCK_PATIENCE_MS) < 0)
 		err = guard_fail(guard, 0, "a run that is joining keeps the lock");
+	guard_needs_recall(guard,
+			   &needs); /* so that a link which has gone comes back, even if it is a run's */
 	err = err ?: guard_extend(guard, &needs);
 	err = err ?: charter_commit(charter, guard, &daemon->grounds);
 	pinned_unlock(&daemon->pinned);
@@ -344,6 +348,8 @@ bool daemon_reload(void *context, const char *who, struct buf *messages)
 		outputs_configure(daemon->outputs, &daemon->charter->config.outputs);
 		http_configure(daemon->http, &daemon->charter->config.http);
 		settle_in(daemon);
+		if (daemon->ailment)
+			status_prove(daemon);
 	}
 	charter_free(&other);
 	malloc_trim(0);

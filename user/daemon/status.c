@@ -92,7 +92,9 @@ void status_tell_losses(struct daemon *daemon)
 
 void status_prove(struct daemon *daemon)
 {
+	AUTO(arena_free) struct arena arena = { 0 };
 	const bool was_healthy = !daemon->ailment;
+	const char *lost = pinned_lost_link(&daemon->guard);
 
 	if (pinned_lock(&daemon->pinned, 0) < 0)
 		return;
@@ -105,6 +107,9 @@ void status_prove(struct daemon *daemon)
 		err = guard_prove(&daemon->guard);
 	if (err < 0)
 		daemon->ailment = strdup(daemon->guard.failure);
+	else if (lost)
+		daemon->ailment =
+			strdup(arena_printf(&arena, "the link %s has gone; a reload brings it back", lost));
 	else if (daemon->guard.state->overflow_from)
 		daemon->ailment =
 			strdup("the table of sandboxes was full, so new cgroups are killed until a reload");

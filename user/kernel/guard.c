@@ -364,6 +364,7 @@ void guard_close(struct guard *guard)
 		close_fd(program);
 	VEC_EACH(file, &guard->held)
 		close_fd(file);
+	buf_free(&guard->link_names);
 	ring_buffer__free(guard->ring);
 	if (guard->images.base)
 		munmap(guard->images.base, guard->images.size);

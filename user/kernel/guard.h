@@ -50,6 +50,7 @@ struct guard {
 	struct network_bpf *network; /* NULL until a sandbox needs it */
 	struct btf *types;	     /* only while it opens */
 	VEC(int) links;		     /* and whatever else must stay open for the programs to run */
+	struct buf link_names;	     /* of a pinned guard, with a NUL after each */
 	bool holds_levels;	     /* see network_hold_levels() */
 	bool calls_by_fexit, has_32_bit_calls;
 	struct call_group {

@@ -189,15 +189,28 @@ void pinned_list_programs(struct guard *guard, const char *ignored)
 
 	while (guard->programs.count)
 		close_fd(&guard->programs.items[--guard->programs.count]);
+	buf_free(&guard->link_names);
 	for (const char *name; (name = folder_next(list, DT_REG));) {
 		AUTO(close_fd)
 		int link = strcmp(name, ignored) != 0 ? bpf_obj_get(path_in_set(guard, name, &arena)) : -1;
 		struct bpf_link_info info = { 0 };
 		uint32_t size = sizeof(info);
 
-		if (link >= 0 && is_link(link, &arena) && bpf_obj_get_info_by_fd(link, &info, &size) == 0)
-			VEC_PUSH(&guard->arena, &guard->programs, bpf_prog_get_fd_by_id(info.prog_id));
+		if (link < 0 || !is_link(link, &arena) || bpf_obj_get_info_by_fd(link, &info, &size) < 0)
+			continue;
+		VEC_PUSH(&guard->arena, &guard->programs, bpf_prog_get_fd_by_id(info.prog_id));
+		buf_add(&guard->link_names, name, strlen(name) + 1);
 	}
+}
+
+const char *pinned_lost_link(const struct guard *guard)
+{
+	const struct str names = buf_str(&guard->link_names);
+
+	for (size_t at = 0; at < names.len; at += strlen(names.data + at) + 1)
+		if (!pinned_has(guard, names.data + at))
+			return names.data + at;
+	return NULL;
 }
 
 void pinned_drop_others(const struct guard *guard)
