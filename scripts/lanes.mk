@@ -27,7 +27,7 @@ suites.nolsm/fmod_ret := $(call only,$(PROMISES) baseline* race official_denied 
 suites.6.1/tracepoint := $(call only,$(PROMISES) fence* race calls fields official agent listed_sockets)
 suites.6.12/tracepoint := $(call only,$(PROMISES) fence* calls everyday official_acts agent listed_sockets)
 else
-suites.6.12/lsm := $(call only,routes* agent profile_files network limits_cgroups)
+suites.6.12/lsm := $(call only,routes* agent daemon profile_files network limits_cgroups)
 suites.6.1/lsm := $(call only,routes* open exec connect calls_verdicts evaluator official_denied network_names)
 suites.nolsm/fmod_ret := $(call only,routes fallback)
 suites.6.1/tracepoint := $(call only,fence_files fence_outside)

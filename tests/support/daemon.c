@@ -46,7 +46,7 @@ static void hire_janitor(const struct test_daemon *daemon)
 {
 	struct janitor *janitor = NEW(test_arena(), struct janitor);
 	const char *const *argv = ARGS("sh", "-c", janitor_script, "janitor", picket_path(), daemon->scope);
-	const char *const *env = ARGS(daemon->env[0], "PATH=/usr/bin:/bin");
+	const char *const *env = ARGS("PATH=/usr/bin:/bin", daemon->env[0]);
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	int ends[2];
@@ -102,7 +102,13 @@ struct test_daemon *daemon_new(struct daemon_setup setup)
 					.state = textf("/run/%s", basename(test_folder())),
 					.alerts = test_path("daemon-alerts.json"),
 					.env = env };
-	env[0] = textf("PICKET_STATE_DIR=%s", daemon->state);
+	daemon->pins = textf("%s/daemon/bpf/picket", daemon->state);
+	if (setup.is_host_wide) {
+		daemon->state = "/run/picket";
+		daemon->pins = "/sys/fs/bpf/picket";
+	} else {
+		env[0] = textf("PICKET_STATE_DIR=%s", daemon->state);
+	}
 	cr_assert_eq(mkdir(daemon->scope, 0755), 0, "cannot make %s: %s", daemon->scope, strerror(errno));
 	hire_janitor(daemon);
 	daemon_write_rules(setup.rules);

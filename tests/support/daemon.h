@@ -20,13 +20,13 @@ struct daemon_setup {
 	const char *config; /* more keys; by default a selector of each child of "boxes", with no profile */
 	const char *const *options;
 	bool watches_files;
-	bool is_host_wide; /* it is not told of its scope; skips the test outside a guest */
+	bool is_host_wide; /* no --scope and the usual state folder; skips the test outside a guest */
 };
 
 struct test_daemon {
 	struct daemon_setup setup;
 	const char *program, *backend; /* of the next start */
-	const char *scope, *state, *alerts;
+	const char *scope, *state, *pins, *alerts;
 	const char *const *env; /* for a picket that is to find it */
 	struct child *child;	/* the last that was started */
 	uint16_t port;

@@ -78,21 +78,68 @@ pid_t await_child_named(pid_t parent, const char *name)
 	return pid;
 }
 
-static void note_bpf_objects(struct footprint *footprint)
+bool footprint_has(const struct footprint *footprint, enum bpf_object_kind kind, uint32_t id)
 {
-	const char *folder = textf("/proc/%d/fdinfo", footprint->picket);
+	VEC_EACH(known, &footprint->ids[kind])
+		if (*known == id)
+			return true;
+	return false;
+}
+
+static void note_descriptor(struct footprint *footprint, const char *fdinfo)
+{
+	for (enum bpf_object_kind kind = 0; kind < BPF_OBJECT_KIND_COUNT; kind++) {
+		const char *id = value_in(fdinfo, kinds[kind].key);
+
+		if (*id && !footprint_has(footprint, kind, (uint32_t)number_in(id)))
+			VEC_PUSH(test_arena(), &footprint->ids[kind], (uint32_t)number_in(id));
+	}
+}
+
+static void note_descriptors(struct footprint *footprint, pid_t pid)
+{
+	const char *folder = textf("/proc/%d/fdinfo", pid);
 	AUTO(folder_close) DIR *list = folder_list(AT_FDCWD, folder);
 
-	for (const char *fd; (fd = folder_next(list, DT_REG));) {
-		for (size_t kind = 0; kind < BPF_OBJECT_KIND_COUNT; kind++) {
-			const char *id = value_in(textf("%s/%s", folder, fd), kinds[kind].key);
+	for (const char *fd; (fd = folder_next(list, DT_REG));)
+		note_descriptor(footprint, textf("%s/%s", folder, fd));
+}
 
-			if (*id)
-				VEC_PUSH(test_arena(), &footprint->ids[kind], (uint32_t)number_in(id));
-		}
+static void note_pins(struct footprint *footprint, const char *folder)
+{
+	AUTO(folder_close) DIR *pins = folder_list(AT_FDCWD, folder);
+	AUTO(folder_close) DIR *folders = folder_list(AT_FDCWD, folder);
+
+	for (const char *name; (name = folder_next(pins, DT_REG));) {
+		AUTO(close_fd) int fd = bpf_obj_get(textf("%s/%s", folder, name));
+
+		note_descriptor(footprint, textf("/proc/self/fdinfo/%d", fd));
 	}
+	for (const char *name; (name = folder_next(folders, DT_DIR));)
+		note_pins(footprint, textf("%s/%s", folder, name));
+}
+
+static struct footprint *with_every_kind(struct footprint *footprint)
+{
 	for (size_t kind = 0; kind < BPF_OBJECT_KIND_COUNT; kind++)
 		cr_assert_gt(footprint->ids[kind].count, 0, "picket holds no %s", kinds[kind].key);
+	return footprint;
+}
+
+struct footprint *footprint_of_descriptors(pid_t pid)
+{
+	struct footprint *footprint = NEW(test_arena(), struct footprint);
+
+	note_descriptors(footprint, pid);
+	return footprint;
+}
+
+struct footprint *footprint_of_pins(const char *folder)
+{
+	struct footprint *footprint = NEW(test_arena(), struct footprint);
+
+	note_pins(footprint, folder);
+	return with_every_kind(footprint);
 }
 
 struct footprint *footprint_of(pid_t command)
@@ -110,8 +157,8 @@ struct footprint *footprint_of(pid_t command)
 	footprint->cgroup = textf("%s%s", test_cgroup(), strchr(below_test + 1, '/'));
 	footprint->pins = textf(PINS_ROOT "%s", strrchr(cgroup, '/'));
 	cr_assert(file_exists(footprint->cgroup), "%s is absent", footprint->cgroup);
-	note_bpf_objects(footprint);
-	return footprint;
+	note_descriptors(footprint, footprint->picket);
+	return with_every_kind(footprint);
 }
 
 /* Asking by id would take a reference, and so keep the object alive. */
@@ -142,6 +189,11 @@ void assert_gone(const struct footprint *footprint)
 	EVENTUALLY(!file_exists(footprint->pins), "the removal of %s", footprint->pins);
 	cr_assert(!file_exists(footprint->cgroup), "%s is left", footprint->cgroup);
 	assert_lacks(read_file("/proc/thread-self/mountinfo"), footprint->pins);
+	assert_bpf_objects_gone(footprint);
+}
+
+void assert_bpf_objects_gone(const struct footprint *footprint)
+{
 	for (size_t kind = 0; kind < BPF_OBJECT_KIND_COUNT; kind++) {
 		for (size_t i = 0; i < footprint->ids[kind].count; i++) {
 			const uint32_t id = footprint->ids[kind].items[i];

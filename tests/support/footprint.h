@@ -23,6 +23,11 @@ struct footprint {
 struct footprint *footprint_of(pid_t command);
 /* Waits until its processes, cgroup, pins, mount, programs, maps and links are all gone. */
 void assert_gone(const struct footprint *footprint);
+/* These two know only of programs, maps and links: those that a process holds, or that are pinned below. */
+struct footprint *footprint_of_descriptors(pid_t pid);
+struct footprint *footprint_of_pins(const char *folder);
+bool footprint_has(const struct footprint *footprint, enum bpf_object_kind kind, uint32_t id);
+void assert_bpf_objects_gone(const struct footprint *footprint);
 bool links_are_attached(const struct footprint *footprint);
 /* Waits until none of the test's descendants is left, nor any cgroup below the test's. */
 void assert_test_cgroup_empty(void);
