@@ -72,4 +72,4 @@ bench:
 	@$(INSTALL) guest bench
 	+@$(BUILD_AS_USER) $(if $(BACKENDS),$(BUILD)/picket) $(BENCH_PROGRAMS)
 	@$(GUEST) --count $(addprefix --keep ,$(dir $(RULES))) 6.12 -- $(GUEST_ENV) \
-		PICKET_BACKENDS='$(BACKENDS)' tests/bench/measure $(abspath $(RULES))
+		PICKET_BACKENDS='$(BACKENDS)' PICKET_BENCH_PARTS='$(PARTS)' tests/bench/measure $(abspath $(RULES))

@@ -6,7 +6,7 @@ profile_growth_percent=20
 
 # The other paths start as the opened one does, and sort on both sides of it, so that none is ruled out early.
 write_profile() {
-	local size=$1 i
+	local size=$1 i letters=({a..z})
 
 	echo "files:"
 	echo "  read:"
@@ -19,7 +19,7 @@ write_profile() {
 }
 
 measure_profiles() {
-	local backend=$1 size letters=({a..z})
+	local backend=$1 size
 
 	for size in "${profile_sizes[@]}"; do
 		write_profile "$size" >"$root/profile.yaml"
@@ -29,13 +29,12 @@ measure_profiles() {
 }
 
 # By what a profile adds, which is stricter than by the whole open.
-judge_profiles() {
-	local backend=$1 few many verdict=ok
+report_profiles() {
+	local backend=$1 few many
 
 	few=$(added "$backend-${profile_sizes[0]}" open) many=$(added "$backend-${profile_sizes[1]}" open)
-	((many * 100 <= few * (100 + profile_growth_percent))) || verdict=FAILED
-	echo "$verdict: on $backend an open adds $(grouped "$few") instructions under a profile of" \
+	verdict $((many * 100 <= few * (100 + profile_growth_percent))) \
+		"on $backend an open adds $(grouped "$few") instructions under a profile of" \
 		"${profile_sizes[0]} paths, and $(grouped "$many") under one of $(grouped "${profile_sizes[1]}")" \
 		"(limit $profile_growth_percent% more)"
-	[[ $verdict == ok ]]
 }

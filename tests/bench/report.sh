@@ -41,8 +41,26 @@ cost_cell() {
 	echo "$(grouped "${figures[$1,$2]}") ($more)"
 }
 
-report() {
-	local work column backend cells
+mebibytes() {
+	echo "$(scaled "$1" $((1 << 20))) MiB"
+}
+
+millions() {
+	echo "$(scaled "$1" 1000000) M instructions"
+}
+
+# verdict HOLDS WORDS...: fails unless HOLDS is 1.
+verdict() {
+	if (($1)); then
+		echo "ok: ${*:2}"
+	else
+		echo "FAILED: ${*:2}"
+		return 1
+	fi
+}
+
+tabulate_works() {
+	local work column cells
 
 	heading Instructions bare AppArmor "${backends[@]/#/picket, }"
 	for work in "${works[@]}"; do
@@ -52,32 +70,28 @@ report() {
 		done
 		row "$work" "${cells[@]}"
 	done
-
-	for backend in "${backends[@]}"; do
-		heading "picket, $backend" ""
-		for work in "${outside_works[@]}"; do
-			row "$work outside the sandbox" "$(cost_cell "$backend-outside" "$work")"
-		done
-		row "open under one rule" "$(cost_cell "$backend-one" open)"
-		row "the same with the baseline" "$(cost_cell "$backend-baseline" open)"
-		row "reports from $(grouped "$held_opens") opens" "${figures[$backend,reports]}"
-		row "resident memory" "$(scaled "${figures[$backend,resident]}" $((1 << 20))) MiB"
-		row "BPF maps" "$(scaled "${figures[$backend,maps]}" $((1 << 20))) MiB"
-		row "start and exit" "$(scaled "${figures[$backend,start]}" 1000000) M instructions"
-	done
-	echo
 }
 
-judge() {
-	local backend more reports verdict failed=0
+report_works() {
+	local more
 
-	((${#backends[@]})) || echo "picket was not measured: BACKENDS is empty."
-	for backend in "${backends[@]}"; do
-		more=$(added "$backend" open) reports=${figures[$backend,reports]} verdict=ok
-		((more <= open_budget && reports == 0)) || verdict=FAILED failed=1
-		echo "$verdict: on $backend an open adds $(grouped "$more") instructions" \
-			"(limit $(grouped "$open_budget")) and the loop sends $reports reports (limit 0)"
-		judge_profiles "$backend" || failed=1
+	more=$(added "$1" open)
+	verdict $((more <= open_budget)) \
+		"on $1 an open adds $(grouped "$more") instructions (limit $(grouped "$open_budget"))"
+}
+
+report_run() {
+	local backend=$1 work reports=${figures[$1,reports]}
+
+	heading "picket run, $backend" ""
+	for work in "${outside_works[@]}"; do
+		row "$work outside the sandbox" "$(cost_cell "$backend-outside" "$work")"
 	done
-	return "$failed"
+	row "open under one rule" "$(cost_cell "$backend-one" open)"
+	row "the same with the baseline" "$(cost_cell "$backend-baseline" open)"
+	row "resident memory" "$(mebibytes "${figures[$backend,resident]}")"
+	row "BPF maps" "$(mebibytes "${figures[$backend,maps]}")"
+	row "start and exit" "$(millions "${figures[$backend,start]}")"
+	echo
+	verdict $((reports == 0)) "on $backend $(grouped "$held_opens") opens send $reports reports (limit 0)"
 }

@@ -3,6 +3,7 @@
  *
  *   workload time WORK...   prints each name with the nanoseconds that one operation takes
  *   workload hold COUNT     opens the file COUNT times, prints "ready" and waits for the end of its input
+ *   workload fill CGROUP... makes each cgroup with a process that opens the file and stays until it is killed
  */
 #include "base/macros.h"
 #include "clock.h"
@@ -11,6 +12,7 @@
 #include <glob.h>
 #include <inttypes.h>
 #include <netinet/in.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -198,13 +200,44 @@ static void hold(const char *count_text)
 		;
 }
 
+static void inhabit(const char *cgroup)
+{
+	if (mkdir(cgroup, 0755) < 0 || chdir(cgroup) < 0)
+		err(1, "%s", cgroup);
+
+	const int procs = open("cgroup.procs", O_WRONLY | O_CLOEXEC);
+
+	if (procs < 0 || write(procs, "0", 1) != 1)
+		err(1, "cannot enter %s", cgroup);
+	work_open();
+	/* A stopped process in an orphaned group would get SIGHUP. */
+	if (setsid() < 0 || raise(SIGSTOP))
+		err(1, "cannot stop");
+	_exit(1);
+}
+
+static void fill(char **cgroups)
+{
+	for (; *cgroups; cgroups++) {
+		const pid_t child = fork();
+		int status;
+
+		if (child == 0)
+			inhabit(*cgroups);
+		if (child < 0 || waitpid(child, &status, WUNTRACED) < 0 || !WIFSTOPPED(status))
+			errx(1, "no process stays in %s", *cgroups);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	if (argc > 2 && strcmp(argv[1], "time") == 0)
 		time_works(argv + 2);
 	else if (argc == 3 && strcmp(argv[1], "hold") == 0)
 		hold(argv[2]);
+	else if (argc > 2 && strcmp(argv[1], "fill") == 0)
+		fill(argv + 2);
 	else
-		errx(2, "usage: workload time WORK... | workload hold COUNT");
+		errx(2, "usage: workload time WORK... | workload hold COUNT | workload fill CGROUP...");
 	return 0;
 }
