@@ -137,16 +137,20 @@ INLINE void note_refusal(const struct scratch *s)
  * seen to its cgroup. Where an act cannot be refused, user space gets a moment to freeze before it costs a
  * life.
  */
-ROUTINE int halt(struct scratch *s, __u32 means)
+ROUTINE int is_past_patience(__u64 sandbox, __u32 means)
 {
-	const struct sandbox *box = s ? sandbox_of(s->sandbox) : NULL;
+	const struct sandbox *box = sandbox_of(sandbox);
 
-	if (!box || means == MEANS_NONE)
-		return false;
-	if (box->level == LEVEL_KILLED ||
-	    (means == MEANS_SIGNAL && bpf_ktime_get_boot_ns() - box->raised > FREEZE_PATIENCE))
+	return box && (box->level == LEVEL_KILLED ||
+		       (means == MEANS_SIGNAL && bpf_ktime_get_boot_ns() - box->raised > FREEZE_PATIENCE));
+}
+
+/* Inline, so that a cgroup program holds no call that signals: the verifier would refuse it. */
+INLINE bool halt(struct scratch *s, enum means means)
+{
+	if (means != MEANS_NONE && is_past_patience(s->sandbox, means))
 		means == MEANS_REFUSAL_ONLY ? doom_caller(s) : kill_caller();
-	return true;
+	return means != MEANS_NONE;
 }
 
 /* Tells whether the hook must refuse. A lost report changes no verdict. */
