@@ -129,15 +129,18 @@ static Control__Status release_rule(struct errand *errand)
 			continue;
 		log_line("%s releases %s from the rule \"%s\"", errand->who, (*ward)->identity->name,
 			 errand->request->rule);
-		status = conclude(errand, *ward, tallies_release(errand->warden->guard, (*ward)->id, &key));
+		status = conclude(errand, *ward,
+				  tallies_release(errand->warden->guard, (*ward)->id, &key, &tallies));
 	}
 	return status;
 }
 
 static Control__Status release_ward(struct errand *errand, struct ward *ward)
 {
+	const tally_list tallies = tallies_list(errand->warden->guard, ward->id, &errand->arena);
+
 	log_line("%s releases %s", errand->who, ward->identity->name);
-	return conclude(errand, ward, tallies_release(errand->warden->guard, ward->id, NULL));
+	return conclude(errand, ward, tallies_release(errand->warden->guard, ward->id, NULL, &tallies));
 }
 
 static Control__Status grant(struct errand *errand, const struct ward *ward, const struct request_row *row)

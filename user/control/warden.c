@@ -82,14 +82,27 @@ void warden_announce(struct warden *warden, const struct ward *ward, const struc
 			 news);
 }
 
-static const char *cause_of(const struct warden *warden, const struct sandbox *box, struct arena *arena)
+/* A rule comes before the operator. */
+static const struct tally_row *cause_among(tally_list tallies, enum level level)
 {
-	const tally_list tallies = tallies_list(warden->guard, box->id, arena);
+	const struct tally_row *cause = NULL;
 
 	VEC_EACH(row, &tallies)
-		if (box->level && row->tally.level == box->level && row->key.rule != BY_HAND)
-			return rule_name_in(warden->guard, box, tally_rule_key(row), NULL);
-	return NULL;
+		if (row->tally.level == level && (!cause || cause->key.rule == BY_HAND))
+			cause = row;
+	return cause;
+}
+
+static const char *cause_of(const struct warden *warden, const struct sandbox *box, struct arena *arena)
+{
+	if (!box->level || box->kind == SANDBOX_TURNED_AWAY)
+		return NULL;
+
+	const struct tally_row *cause =
+		cause_among(tallies_causes(warden->guard, box->id, &(tally_list){ 0 }, arena), box->level)
+			?: cause_among(tallies_list(warden->guard, box->id, arena), box->level);
+
+	return cause ? rule_name_in(warden->guard, box, tally_rule_key(cause), NULL) : NULL;
 }
 
 static void announce_level(struct warden *warden, const struct ward *ward, const struct sandbox *box,

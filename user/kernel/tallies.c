@@ -2,6 +2,7 @@
 
 #include "kernel/rows.h"
 #include "kernel/sandboxes.h"
+#include "kernel/store.h"
 #include "sandbox/clock.h"
 
 #include <bpf/bpf.h>
@@ -52,35 +53,69 @@ int tallies_raise(const struct guard *guard, uint64_t sandbox, enum level level)
 	return sandboxes_raise(guard, sandbox, level);
 }
 
-static enum level highest_cause(const struct guard *guard, uint64_t sandbox)
+static void add_cause(const struct guard *guard, struct tally_key key, struct arena *arena,
+		      tally_list *causes)
+{
+	struct tally_row row = { .key = key };
+
+	if (bpf_map_lookup_elem(map_of(guard), &key, &row.tally) == 0 && row.tally.level)
+		VEC_PUSH(arena, causes, row);
+}
+
+tally_list tallies_causes(const struct guard *guard, uint64_t sandbox, const tally_list *listed,
+			  struct arena *arena)
+{
+	tally_list causes = { 0 };
+	struct sandbox box = { 0 };
+
+	sandboxes_read(guard, sandbox, &box);
+	for (size_t place = 0; place < SANDBOX_IMAGES; place++) {
+		const uint32_t image = box.terms[terms_slot(guard)].images[place].image;
+		const struct rule_terms *rule;
+
+		for (uint32_t number = 0; (rule = store_rule(guard, image, number)); number++)
+			if (rule->escalate)
+				add_cause(guard,
+					  (struct tally_key){ sandbox, rule->key | (place == IMAGE_DAEMON) },
+					  arena, &causes);
+	}
+	add_cause(guard, (struct tally_key){ sandbox, BY_HAND }, arena, &causes);
+	VEC_EACH(row, listed)
+		if (row->key.sandbox == sandbox)
+			add_cause(guard, row->key, arena, &causes);
+	return causes;
+}
+
+static enum level highest_cause(const struct guard *guard, uint64_t sandbox, const tally_list *listed)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
-	const tally_list list = tallies_list(guard, sandbox, &arena);
+	const tally_list causes = tallies_causes(guard, sandbox, listed, &arena);
 	uint64_t level = LEVEL_NORMAL;
 
-	VEC_EACH(row, &list)
+	VEC_EACH(row, &causes)
 		level = MAX(level, row->tally.level);
 	return (enum level)level;
 }
 
 /* The kernel notes a cause before it raises the level, so the last look finds one that came meanwhile. */
-int tallies_release(const struct guard *guard, uint64_t sandbox, const uint64_t *rule)
+int tallies_release(const struct guard *guard, uint64_t sandbox, const uint64_t *rule,
+		    const tally_list *listed)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
-	const tally_list list = tallies_list(guard, sandbox, &arena);
+	const tally_list causes = tallies_causes(guard, sandbox, listed, &arena);
 	struct sandbox box;
 	int err;
 
-	VEC_EACH(row, &list)
-		if (row->tally.level && (!rule || tally_rule_key(row) == *rule))
+	VEC_EACH(row, &causes)
+		if (!rule || tally_rule_key(row) == *rule)
 			bpf_map_delete_elem(map_of(guard), &row->key);
 	do {
 		err = sandboxes_read(guard, sandbox, &box);
 		if (!err)
 			err = sandboxes_lower(guard, sandbox, box.level,
-					      MIN(box.level, highest_cause(guard, sandbox)));
+					      MIN(box.level, highest_cause(guard, sandbox, listed)));
 	} while (err == -EAGAIN);
-	return err < 0 ? err : sandboxes_raise(guard, sandbox, highest_cause(guard, sandbox));
+	return err < 0 ? err : sandboxes_raise(guard, sandbox, highest_cause(guard, sandbox, listed));
 }
 
 static int64_t offset_at(time_t time)
