@@ -187,6 +187,39 @@ static void start(struct builder *builder)
 	add_subset(builder);
 }
 
+static bool is_same_list(const id_list *a, const id_list *b)
+{
+	return a->count == b->count &&
+	       (!a->count || memcmp(a->items, b->items, a->count * sizeof(uint32_t)) == 0);
+}
+
+/* Under a wildcard most classes move alike, and one search does for them all. */
+static void fill_row(struct builder *builder, struct subset *subset, uint16_t *by_default)
+{
+	id_list *moves = builder->moves;
+	size_t plainest = 0; /* of the classes so far, the first with the fewest moves */
+
+	subset->row = NEW_ARRAY(&builder->arena, uint16_t, builder->classes);
+	for (size_t class = 0; class < builder->classes; class ++) {
+		if (!moves[class].count) {
+			by_default[class] = by_default[class] ?: subset_after(builder, class);
+			subset->row[class] = by_default[class];
+			continue;
+		}
+		if (plainest < class && is_same_list(&moves[class], &moves[plainest]) &&
+		    is_same_list(&builder->floating_moves[class], &builder->floating_moves[plainest])) {
+			subset->row[class] = subset->row[plainest];
+			*builder->effort -= (int64_t)moves[class].count;
+		} else {
+			subset->row[class] = subset_after(builder, class);
+		}
+		if (!moves[plainest].count || moves[class].count < moves[plainest].count)
+			plainest = class;
+	}
+	for (size_t class = 0; class < builder->classes; class ++)
+		moves[class].count = 0;
+}
+
 static bool explore(struct builder *builder)
 {
 	uint16_t by_default[256] = { 0 }; /* where a class leads from the floating states alone */
@@ -200,14 +233,7 @@ static bool explore(struct builder *builder)
 		subset->at_end = builder->floating.at_end;
 		subset->open = builder->floating.open;
 		survey(builder, subset, builder->moves, i ? PLACE_INSIDE : PLACE_BEGIN);
-		subset->row = NEW_ARRAY(&builder->arena, uint16_t, builder->classes);
-		for (size_t class = 0; class < builder->classes; class ++) {
-			if (!builder->moves[class].count && !by_default[class])
-				by_default[class] = subset_after(builder, class);
-			subset->row[class] = builder->moves[class].count ? subset_after(builder, class)
-									 : by_default[class];
-			builder->moves[class].count = 0;
-		}
+		fill_row(builder, subset, by_default);
 		*builder->effort -= (int64_t)builder->classes;
 	}
 	return true;
@@ -246,8 +272,8 @@ static uint32_t write_automaton(struct builder *builder, struct blob *blob)
 		};
 	}
 	automaton.passed_at_once = is_empty(&builder->subsets.items[0]->passed) ? 0 : states[0].passed;
-	automaton.rows = blob_append(blob, rows, count * automaton.row_size);
-	automaton.states = blob_append(blob, states, count * sizeof(*states));
+	automaton.rows = blob_add(blob, rows, count * automaton.row_size);
+	automaton.states = blob_add(blob, states, count * sizeof(*states));
 	memcpy(automaton.class_of, builder->class_of, sizeof(automaton.class_of));
 	return blob_append(blob, &automaton, sizeof(automaton));
 }
