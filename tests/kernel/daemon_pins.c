@@ -1,12 +1,18 @@
 /* What a daemon leaves in the kernel: who may take it over, how it is checked, and how it goes. */
 #include "bpf/sandbox_abi.h"
 #include "kernel/daemon_stage.h"
+#include "sandbox/clock.h"
+#include "sandbox/folder.h"
 #include "support/puppet.h"
 
 #include <elf.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/stat.h>
+
+enum {
+	HALFWAY_KILLS = 20,
+};
 
 static void a_second_daemon_is_refused(const struct test_daemon *daemon)
 {
@@ -160,6 +166,55 @@ Test(daemon_upgrade, another_build_takes_over)
 	cr_assert_eq(rename(textf("%s/v%d", daemon->pins, PINS_VERSION), textf("%s/v999", daemon->pins)), 0);
 	assert_disarms(daemon);
 	cr_assert(can_read(daemon, "boxes/older", DECOY));
+}
+
+static size_t count_sets(const struct test_daemon *daemon)
+{
+	AUTO(folder_close) DIR *list = folder_list(AT_FDCWD, textf("%s/v%d", daemon->pins, PINS_VERSION));
+	size_t count = 0;
+
+	while (folder_next(list, DT_DIR))
+		count++;
+	return count;
+}
+
+/* Pinning and attaching follow within milliseconds of the folder, so each round stops at another step. */
+static void kill_while_pinning(struct test_daemon *daemon, size_t round)
+{
+	const size_t before = count_sets(daemon);
+	const int64_t deadline = test_deadline();
+
+	daemon->child = daemon_spawn(daemon);
+	while (count_sets(daemon) == before) {
+		cr_assert(ms_until(deadline), "nothing was pinned");
+		usleep(200);
+	}
+	usleep((useconds_t)(round * round * 200));
+	daemon_kill(daemon);
+}
+
+Test(daemon_cut_short, a_first_start_or_a_takeover_can_be_killed_halfway)
+{
+	struct test_daemon *daemon = daemon_new((struct daemon_setup){ .rules = stage_decoy() });
+	const char *const builds[] = { picket_path(), another_build() };
+
+	for (size_t round = 0; round < counted(HALFWAY_KILLS); round++) {
+		daemon->program = builds[0];
+		kill_while_pinning(daemon, round);
+		daemon_kill(daemon_up(daemon));
+
+		struct readers readers = readers_start(daemon);
+
+		daemon->program = builds[1];
+		kill_while_pinning(daemon, round);
+		readers_check(&readers, "half a takeover");
+		daemon->program = builds[round % 2];
+		daemon_up(daemon);
+		readers_finish(&readers);
+		cr_assert_eq(count_sets(daemon), 1);
+		assert_guarded(daemon, textf("boxes/round-%zu", round));
+		assert_disarms(daemon);
+	}
 }
 
 Test(daemon_host, it_guards_a_whole_host_and_changes_its_backend)
