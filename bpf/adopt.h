@@ -27,7 +27,7 @@ INLINE void wake_daemon(__u64 id)
 
 ROUTINE int lies_in_sandbox(__u64 cgroup, __u32 depth, __u32 slot)
 {
-	for (__u32 above = 0; above < 64 && above < depth; above++) {
+	for (__u32 above = 0; above < SANDBOX_DEPTHS && above < depth; above++) {
 		const __u64 id = ancestor_id((const struct cgroup *)cgroup, above);
 		const struct sandbox *box = bpf_map_lookup_elem(&sandboxes, &id);
 
@@ -75,19 +75,27 @@ ROUTINE int select_terms(struct scratch *s, __u32 slot)
 	return true;
 }
 
-/* With no room even to turn it away, all that is made beside it from now on is. */
-INLINE void overflow(const struct cgroup *cgroup)
+/* With no room even to turn it away, all that is made from now on below the nearest cgroup above them is. */
+ROUTINE int overflow(__u64 address)
 {
-	const __u64 parent = ancestor_id(cgroup, adopted.depth - 1);
+	const struct cgroup *cgroup = (const struct cgroup *)address;
 
 	if (!guard_state.overflow_from) {
-		guard_state.overflow_parent = parent;
 		guard_state.overflow_depth = adopted.depth - 1;
+		guard_state.overflow_parent = ancestor_id(cgroup, adopted.depth - 1);
 		guard_state.overflow_from = adopted.id;
-	} else if (guard_state.overflow_parent != parent) {
-		guard_state.overflow_parent = guard_state.scope;
-		guard_state.overflow_depth = guard_state.scope_depth;
+		for (__u32 depth = 0; depth < SANDBOX_DEPTHS; depth++)
+			guard_state.overflow_line[depth] = ancestor_id(cgroup, depth);
+		return 0;
 	}
+	for (__u32 depth = 1; depth < SANDBOX_DEPTHS && depth <= guard_state.overflow_depth; depth++) {
+		if (ancestor_id(cgroup, depth) != guard_state.overflow_line[depth]) {
+			guard_state.overflow_parent = guard_state.overflow_line[depth - 1];
+			guard_state.overflow_depth = depth - 1;
+			break;
+		}
+	}
+	return 0;
 }
 
 /* Both slots are filled, since a reload may be about to swap them. */
@@ -97,14 +105,17 @@ int BPF_PROG(adopt_cgroup, const struct cgroup *cgroup, const char *path)
 	if (!is_in_scope(cgroup) || current_pid() == guard_state.daemon_pid)
 		return 0;
 
+	const __u64 address = (__u64)BPF_CORE_READ(cgroup, kn, priv);
+	const __u32 depth = (__u32)BPF_CORE_READ(cgroup, level);
 	struct scratch *s = claim_scratch();
 	bool is_selected = false;
 
 	port_copy(&adopted, sizeof(adopted), NULL); /* A read that fails leaves zeros. */
-	adopted.id = BPF_CORE_READ(cgroup, kn, id);
-	adopted.depth = (__u32)BPF_CORE_READ(cgroup, level);
+	/* One that is too deep to be found again is turned away, with the deepest above it that can be. */
+	adopted.depth = depth < SANDBOX_DEPTHS ? depth : SANDBOX_DEPTHS - 1;
+	adopted.id = ancestor_id(cgroup, adopted.depth);
 	if (!s) {
-		overflow(cgroup);
+		overflow(address);
 		return 0;
 	}
 
@@ -113,14 +124,13 @@ int BPF_PROG(adopt_cgroup, const struct cgroup *cgroup, const char *path)
 	set_string(&s->texts[TEXT_FD_NAME], FD_NAME_AT, size);
 	s->texts[TEXT_FD_NAME].cut = size >= CGROUP_PATH_ROOM;
 	for (__u32 slot = 0; slot < TERMS_SLOTS; slot++)
-		is_selected |=
-			!lies_in_sandbox((__u64)BPF_CORE_READ(cgroup, kn, priv), adopted.depth, slot) &&
-			select_terms(s, slot);
+		is_selected |= !lies_in_sandbox(address, adopted.depth, slot) && select_terms(s, slot);
 	release_scratch(s);
 	if (!is_selected)
 		return 0;
 
-	const bool has_room = guard_state.sandbox_count < guard_state.sandboxes_most;
+	const bool has_room =
+		depth < SANDBOX_DEPTHS && guard_state.sandbox_count < guard_state.sandboxes_most;
 
 	bpf_probe_read_kernel_str(adopted.name, sizeof(adopted.name), BPF_CORE_READ(cgroup, kn, name));
 	adopted.kind = has_room ? SANDBOX_SELECTED : SANDBOX_TURNED_AWAY;
@@ -129,21 +139,19 @@ int BPF_PROG(adopt_cgroup, const struct cgroup *cgroup, const char *path)
 	__sync_fetch_and_or(&guard_state.depths, 1ULL << (adopted.depth & 63));
 
 	/* The other release's program may have been first. */
-	const long err = adopted.depth < 64
-				 ? bpf_map_update_elem(&sandboxes, &adopted.id, &adopted, BPF_NOEXIST)
-				 : -ENOENT;
+	const long err = bpf_map_update_elem(&sandboxes, &adopted.id, &adopted, BPF_NOEXIST);
 
 	if (!err && has_room)
 		count(&guard_state.sandbox_count);
 	else if (err && err != -EEXIST)
-		overflow(cgroup);
+		overflow(address);
 	wake_daemon(adopted.id);
 	return 0;
 }
 
 /*
  * One that has sent reports is left to the daemon, which needs its name for them. So is one that was raised:
- * its sockets outlive it, and would send what they still hold.
+ * its sockets outlive it, and would send what they still hold. Processes that have left it end with it.
  */
 SEC("tp_btf/cgroup_rmdir")
 int BPF_PROG(end_sandbox, const struct cgroup *cgroup)
@@ -155,6 +163,8 @@ int BPF_PROG(end_sandbox, const struct cgroup *cgroup)
 		return 0;
 	if (box->kind == SANDBOX_SELECTED || box->kind == SANDBOX_JOINED)
 		__sync_fetch_and_add(&guard_state.sandbox_count, -1);
+	if (box->has_strays && box->kind == SANDBOX_SELECTED && terms_of(box)->mode == MODE_ENFORCE)
+		raise_level(box, LEVEL_KILLED);
 	if (box->kind == SANDBOX_SELECTED && !box->level && !box->counters.reports && !box->counters.lost)
 		bpf_map_delete_elem(&sandboxes, &id);
 	return 0;
@@ -166,15 +176,16 @@ int BPF_PROG(follow_move, const struct cgroup *cgroup, const char *path, const s
 {
 	const __u32 pid = (__u32)task->tgid;
 	struct process *process = bpf_map_lookup_elem(&processes, &pid);
+	struct sandbox *own = process ? sandbox_of(process->sandbox) : NULL;
 
-	if (!process || !process->sandbox || pid == current_pid() ||
-	    BPF_CORE_READ(cgroup, root, hierarchy_id))
+	if (!own || BPF_CORE_READ(cgroup, root, hierarchy_id) || ancestor_id(cgroup, own->depth) == own->id)
 		return 0;
 
 	const struct sandbox *movers = find_sandbox();
-	const struct sandbox *own = sandbox_of(process->sandbox);
 
-	if ((!movers || movers->kind == SANDBOX_HOST) && own && own->kind != SANDBOX_JOINED)
+	if ((!movers || movers->kind == SANDBOX_HOST) && own->kind != SANDBOX_JOINED)
 		process->sandbox = 0;
+	else
+		own->has_strays = true;
 	return 0;
 }

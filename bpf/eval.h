@@ -207,6 +207,7 @@ INLINE void note_match(struct scratch *s, const struct node *node)
 	if (verdict > s->verdict)
 		s->verdict = verdict;
 	s->unweighed |= is_weighed;
+	s->may_refuse |= node->source & ~MATCH_IS_WEIGHED;
 	if (s->match_count < MATCH_ROOM)
 		s->matches[masked(s->match_count++, MATCH_ROOM - 1)] = (struct match){
 			.rule = node->arg,

@@ -357,12 +357,10 @@ INLINE bool is_bare_loader(const struct task_struct *task, const struct linux_bi
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(trace_exec, const struct task_struct *task, int old_pid, const struct linux_binprm *binprm)
 {
+	const __u32 pid = current_pid();
 	struct sandbox *box = find_sandbox();
-
-	if (!box)
-		return 0;
-
-	struct process *process = own_process(box);
+	/* One that is outside may be moved in later, and must not pass for what it was. */
+	struct process *process = box ? own_process(box) : bpf_map_lookup_elem(&processes, &pid);
 
 	if (process) {
 		drop_program(relative_of(process, 0)->program);
@@ -370,6 +368,8 @@ int BPF_PROG(trace_exec, const struct task_struct *task, int old_pid, const stru
 		process->is_launcher = false;
 		process->is_loader = is_bare_loader(task, binprm);
 	}
+	if (!box)
+		return 0;
 
 	struct scratch *s = begin_event(box, EVENT_EXEC);
 

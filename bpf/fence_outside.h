@@ -30,13 +30,6 @@ INLINE bool cgroup_is_outside(const struct cgroup *cgroup, __u64 sandbox)
 	return box && cgroup && ancestor_id(cgroup, box->depth) != sandbox;
 }
 
-INLINE const struct task_struct *task_of_pid(const struct pid *pid)
-{
-	const char *link = (const char *)BPF_CORE_READ(pid, tasks[PIDTYPE_PID].first);
-
-	return link ? (const void *)(link - bpf_core_field_offset(struct task_struct, pid_links)) : NULL;
-}
-
 /* One that has exited has no record, and one that has left the cgroup has only that. */
 ROUTINE int pid_is_outside(__u64 pid, __u64 sandbox)
 {

@@ -10,6 +10,13 @@ INLINE __u32 current_pid(void)
 	return (__u32)bpf_get_current_task_btf()->tgid;
 }
 
+INLINE const struct task_struct *task_of_pid(const struct pid *pid)
+{
+	const char *link = (const char *)BPF_CORE_READ(pid, tasks[PIDTYPE_PID].first);
+
+	return link ? (const void *)(link - bpf_core_field_offset(struct task_struct, pid_links)) : NULL;
+}
+
 INLINE void count(__u64 *counter)
 {
 	__sync_fetch_and_add(counter, 1);

@@ -328,6 +328,7 @@ ROUTINE int swap_neutral(struct scratch *s, __u32 neutral)
 /* Whether some rule matches, before any is weighed. */
 INLINE bool stirs(struct scratch *s)
 {
+	s->may_refuse = false;
 	evaluate(s);
 	return s->verdict != VERDICT_ALLOW || s->unweighed;
 }
@@ -367,7 +368,7 @@ ROUTINE int try_homes(struct scratch *s, __u32 which)
 
 		const bool stirred = stirs(s);
 
-		homing->is_allowed |= s->verdict == VERDICT_ALLOW;
+		homing->is_allowed |= !s->may_refuse;
 		if (stirred && (s->naming.moved || matches_by_name(s)))
 			return true;
 	}

@@ -8,6 +8,7 @@
 
 enum {
 	PINS_VERSION = 1,
+	SANDBOX_DEPTHS = 64, /* of the cgroup tree, at which one can be */
 	TERMS_SLOTS = 2,
 	TERMS_OWNERS = 2,
 	SANDBOX_NAME_ROOM = 256,
@@ -46,7 +47,8 @@ struct terms {
 	 */
 	__u64 owners[TERMS_OWNERS];
 	__u32 selector; /* the place of the one that chose it */
-	__u32 holds;	/* if not, the cgroup is no sandbox under these terms */
+	__u16 holds;	/* if not, the cgroup is no sandbox under these terms */
+	__u16 limits;	/* a bit for each that the daemon writes to the cgroup, and so has to take back */
 };
 
 enum sandbox_kind {
@@ -65,7 +67,8 @@ struct sandbox {
 	struct terms terms[TERMS_SLOTS]; /* the generation picks one; a reload fills the other */
 	__u32 level;			 /* enum level */
 	__u32 depth;			 /* of its cgroup */
-	__u32 kind;
+	__u16 kind;
+	__u16 has_strays;	      /* some process has left its cgroup */
 	__u32 identity;		      /* of a run that has joined: the offset of its names in the arena */
 	__u64 started, raised, ended; /* nanoseconds since boot, or 0. It ends when its cgroup is removed */
 	__u64 requests;		      /* how many it has on file */
@@ -148,6 +151,7 @@ struct guard_state {
 	 */
 	__u64 overflow_from, overflow_parent;
 	__u64 overflow_depth;
+	__u64 overflow_line[SANDBOX_DEPTHS]; /* the ancestors of the first */
 	__u64 last_request, last_alert;
 
 	/* What the runs that joined have needed, as in struct guard_needs, for a release that takes over. */
@@ -177,4 +181,4 @@ struct guard_state {
 };
 
 _Static_assert(sizeof(struct terms) == 88 && sizeof(struct sandbox) == 584, "see PINS_VERSION");
-_Static_assert(sizeof(struct request_key) == 2080 && sizeof(struct guard_state) == 67768, "see PINS_VERSION");
+_Static_assert(sizeof(struct request_key) == 2080 && sizeof(struct guard_state) == 68280, "see PINS_VERSION");

@@ -195,8 +195,8 @@ struct scratch {
 	__u8 weighed_count;
 	__u8 escalates; /* some match may */
 	__u8 kept_count;
-	__u32 request; /* as in struct report */
-	__u32 unused_too;
+	__u32 request;	  /* as in struct report */
+	__u32 may_refuse; /* some match does, or would once it is weighed */
 	__u64 owners[TERMS_OWNERS];
 	struct item stack[RECIPE_STACK];
 	struct cursor cursor;

@@ -69,14 +69,21 @@ ROUTINE int spend(__u64 sandbox, __u64 rule, __u32 after, __u64 period, __u32 pe
 	if (!tally)
 		return false;
 
-	const __u64 number = period ? (__u32)((bpf_ktime_get_boot_ns() - tally->first) / period) : 0;
-	__u64 spent = *(volatile __u64 *)&tally->spent;
+	__u64 spent = 0;
 
-	/* The first match of a period starts the count anew. An exchange is lost to a match of the last one.
+	/*
+	 * The first match of a period starts the count anew, as does the first after a reload has changed its
+	 * length. The clock is read last, so that no other CPU's period is the later one.
 	 */
-	for (int attempt = 0; attempt < 4 && spent >> PERIOD_SHIFT < number; attempt++) {
+	for (int attempt = 0; attempt < 4; attempt++) {
+		spent = __sync_fetch_and_add(&tally->spent, 0);
+
+		const __u64 number = period ? (__u32)((bpf_ktime_get_boot_ns() - tally->first) / period) : 0;
+
+		if (spent >> PERIOD_SHIFT == number)
+			break;
 		__sync_val_compare_and_swap(&tally->spent, spent, number << PERIOD_SHIFT);
-		spent = *(volatile __u64 *)&tally->spent;
+		spent = 0;
 	}
 	if ((__u32)spent >= after)
 		return false;

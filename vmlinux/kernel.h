@@ -543,6 +543,7 @@ struct sock {
 	__u32 sk_max_ack_backlog;
 	struct pid *sk_peer_pid;
 	struct sock_cgroup_data sk_cgrp_data;
+	__u8 sk_kern_sock : 1;
 	__u8 sk_userlocks : 4;
 };
 

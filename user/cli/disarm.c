@@ -3,10 +3,12 @@
 #include "cli/operator.h"
 #include "cli/options.h"
 #include "control/outsider.h"
+#include "daemon/selected_limits.h"
 #include "kernel/sandboxes.h"
 #include "sandbox/clock.h"
 #include "sandbox/strays.h"
 
+#include <bpf/bpf.h>
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -52,17 +54,22 @@ static int settle_sandboxes(const struct pinned *pinned, const struct cgroup *to
 	VEC_EACH(box, &boxes) {
 		AUTO(cgroup_close) struct cgroup cgroup = CGROUP_NONE;
 
-		if (box->id >= HOST_ID || box->ended || cgroup_open_id(top, box->id, &cgroup) < 0)
+		if (box->id >= HOST_ID || box->ended || cgroup_open_id(top, box->id, &cgroup) < 0) {
+			bpf_map_delete_elem(table, &box->id);
 			continue;
+		}
 		counts->sandboxes += box->kind != SANDBOX_PROOF;
 		if (box->kind == SANDBOX_JOINED || box->level == LEVEL_KILLED) {
 			const int err = cgroup_kill(&cgroup, CGROUP_KILL_TIMEOUT_MS)
 						?: strays_kill(processes, box->id, CGROUP_KILL_TIMEOUT_MS);
 
 			if (err < 0)
-				return log_errno(err, "cannot end %s, so all stays in force", cgroup.path);
+				return log_errno(err, "cannot end %s, so the programs stay", cgroup.path);
 			counts->killed++;
 		}
+		/* The programs are detached in the background, and would halt what is thawed. */
+		bpf_map_delete_elem(table, &box->id);
+		lift_limits(box->terms[0].limits | box->terms[1].limits, cgroup.path);
 		if (box->level >= LEVEL_FROZEN)
 			counts->thawed += cgroup_write(cgroup.path, "cgroup.freeze", "0") == 0 &&
 					  box->level == LEVEL_FROZEN;
@@ -91,6 +98,7 @@ static int disarm(struct pinned *pinned, struct outcome_counts *counts)
 	if (err < 0)
 		return err;
 	pinned_lock(pinned, STOP_PATIENCE_MS); /* It is the way out, so it goes on without. */
+	pinned_stop_selecting(pinned);
 	err = settle_sandboxes(pinned, &top, counts);
 	if (err < 0)
 		return err;

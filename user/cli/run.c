@@ -218,6 +218,10 @@ static int prepare_raise(void *context)
 {
 	struct session *session = context;
 
+	if (session->monitor.warden.count && !session->guard.holds_levels &&
+	    (!backend_uses_hooks(session->guard.backend) || !session->guard.needs.levels))
+		log_line(
+			"this level will not cut sockets that were handed in, or Unix connections that are open");
 	return network_hold_levels(&session->guard, &session->cgroup);
 }
 

@@ -14,7 +14,9 @@ uint8_t verdict_in_node(const struct rule *rule)
 	if (response->action >= ACTION_DENY && !response->escalate && !response->after && !response->audits &&
 	    response->from == response->until && !response->least_level)
 		return verdict_of_rule(rule);
-	return MATCH_IS_WEIGHED | (rule_enforces(rule) && !response->audits ? VERDICT_DENY : VERDICT_ALLOW);
+	return MATCH_IS_WEIGHED |
+	       (rule_enforces(rule) && !response->audits && !response->least_level ? VERDICT_DENY
+										   : VERDICT_ALLOW);
 }
 
 uint32_t rule_table_write(struct blob *blob, const struct policy *policy)

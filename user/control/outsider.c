@@ -48,5 +48,7 @@ bool is_in_sandbox(const struct cgroup *top, const char *cgroup, pid_t pid, int 
 		     bpf_map_lookup_elem(daemons_sandboxes, &status.st_ino, &box) == 0))
 			return true;
 	}
-	return has_left_one(processes, pid) || has_left_one(daemons_processes, pid) || has_left_a_run(pid);
+	/* The record of one that has exited is gone, so that is asked last. */
+	return has_left_one(processes, pid) || has_left_one(daemons_processes, pid) || has_left_a_run(pid) ||
+	       (pid && access(arena_printf(&pinned.arena, "/proc/%d/exe", pid), F_OK) < 0);
 }

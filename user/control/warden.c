@@ -110,7 +110,7 @@ static void announce_level(struct warden *warden, const struct ward *ward, const
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const char *rule = who || box->level < before ? NULL : cause_of(warden, box, &arena);
-	const char *cause = rule ? arena_printf(&arena, "the rule \"%s\"", rule) : who ?: "the operator";
+	const char *cause = rule ? arena_printf(&arena, "the rule \"%s\"", rule) : who ?: box->ended ? "its end, since processes had left it" : "the operator";
 
 	if (box->kind == SANDBOX_TURNED_AWAY && !who) {
 		warden_announce(
@@ -118,7 +118,7 @@ static void announce_level(struct warden *warden, const struct ward *ward, const
 			&(struct news){
 				.rule = "Sandbox turned away",
 				.priority = PRIORITY_CRITICAL,
-				.text = "There are max_sandboxes already, so nothing may run in this cgroup" });
+				.text = "There are max_sandboxes already, or it lies too deep, so nothing may run in this cgroup" });
 		return;
 	}
 	warden_announce(warden, ward,
@@ -152,8 +152,9 @@ void warden_reconcile(struct warden *warden, struct ward *ward, const struct san
 {
 	const enum level before = ward->level;
 	const bool has_changed = box->level != before;
-	const int err =
-		MAX(box->level, before) >= LEVEL_FROZEN || who ? apply_level(warden, box, has_changed) : 0;
+	const int err = MAX(box->level, before) >= LEVEL_FROZEN || (who && !box->level)
+				? apply_level(warden, box, has_changed)
+				: 0;
 
 	if (!has_changed)
 		return;

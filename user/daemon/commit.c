@@ -2,8 +2,10 @@
 
 #include "compile/automaton.h"
 #include "compile/path_entries.h"
+#include "daemon/selected_limits.h"
 #include "kernel/baseline.h"
 #include "kernel/fence_watch.h"
+#include "kernel/network.h"
 #include "kernel/sandboxes.h"
 #include "kernel/store.h"
 #include "kernel/tallies.h"
@@ -12,6 +14,7 @@
 #include "sandbox/clock.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <stdio.h>
 
 enum {
@@ -86,7 +89,10 @@ static int place_all(struct charter *charter, struct guard *guard)
 
 		charter_identify(charter, selected, guard, NULL, &identity);
 		selected->terms = (struct terms){ .selector = (uint32_t)(selected - charter->selected.items),
-						  .mode = selected->selector->mode };
+						  .mode = selected->selector->mode,
+						  .limits = selected->selector->mode == MODE_ENFORCE
+								    ? applied_limits(&pack->profile)
+								    : 0 };
 		err = err ?: place_rules(guard, &selected->rules->policy, &identity, &selected->terms);
 		err = err
 			      ?: place_profile(guard, &pack->profile, &pack->rules, buf_str(&pack->sockets),
@@ -159,13 +165,6 @@ static int place_selection(struct staging *staging, uint32_t *offset)
 	return store_put(staging->guard, buf_str(&blob.bytes), offset);
 }
 
-/* The kernel holds one lock from picking a new cgroup's terms until it can be seen, and takes it for this
- * file. */
-static void await_new_cgroups(struct staging *staging)
-{
-	cgroup_read(&staging->arena, "/proc/self", "cgroup");
-}
-
 /* A selected sandbox holds no longer, unless the walk picks it again. One that has ended keeps only its
  * level. */
 static int stage_known(struct staging *staging, const struct sandbox *box)
@@ -180,6 +179,13 @@ static int stage_known(struct staging *staging, const struct sandbox *box)
 		terms = box->terms[terms_slot(staging->guard)];
 		terms_add_daemons(&terms, &charter->base_terms);
 		err = bind_terms(charter, staging->guard, box, &terms);
+
+		/* The new rules may be the first that need its DNS answers watched. */
+		uint64_t network = terms.network;
+
+		if (!err && !network)
+			err = network_store(staging->guard, &(struct network_policy){ 0 }, &network);
+		terms.network = network;
 	}
 	if (!err)
 		sandboxes_set_terms(staging->guard, box->id, staging->spare, &terms);
@@ -203,16 +209,26 @@ static bool has_holder_above(const struct staging *staging, const char *path)
 }
 
 static int stage_selected(struct staging *staging, const struct cgroup *cgroup,
-			  const struct selected *selected)
+			  const struct selected *selected, enum sandbox_kind kind)
 {
 	struct guard *guard = staging->guard;
-	struct sandbox box = { .id = cgroup->id, .kind = SANDBOX_SELECTED, .started = boot_nanoseconds() };
+	struct sandbox box = { .id = cgroup->id,
+			       .kind = kind,
+			       .level = kind == SANDBOX_SELECTED ? LEVEL_NORMAL : LEVEL_KILLED,
+			       .started = boot_nanoseconds() };
 	struct terms terms = selected->terms;
 	int err = 0;
 
 	if (sandboxes_read(guard, cgroup->id, &box) < 0) {
-		(void)snprintf(box.name, sizeof(box.name), "%s", basename(cgroup->path));
+		(void)snprintf(box.name, sizeof(box.name), "%s", strrchr(cgroup->path, '/') + 1);
 		err = guard_find_depth(guard, cgroup, &box.depth) ?: sandboxes_add(guard, &box);
+	}
+	/* As the kernel does with one that is too deep. */
+	if (err == -ELOOP) {
+		AUTO(cgroup_close) struct cgroup parent = CGROUP_NONE;
+
+		err = cgroup_open(dirname(arena_printf(&staging->arena, "%s", cgroup->path)), &parent);
+		return err < 0 ? 0 : stage_selected(staging, &parent, selected, SANDBOX_TURNED_AWAY);
 	}
 	err = err ?: bind_terms(staging->charter, guard, &box, &terms);
 	if (!err)
@@ -248,7 +264,8 @@ static void stage_cgroup(const char *path, void *context)
 		return;
 	*table_slot(&staging->arena, &staging->holders, str_of(path)) = staging;
 	if (box.kind != SANDBOX_JOINED)
-		staging->err = stage_selected(staging, &cgroup, &charter->selected.items[first]);
+		staging->err =
+			stage_selected(staging, &cgroup, &charter->selected.items[first], SANDBOX_SELECTED);
 }
 
 static int stage(struct staging *staging)
@@ -264,7 +281,6 @@ static int stage(struct staging *staging)
 	if (err < 0)
 		return err;
 	guard->state->selections[staging->spare] = 0;
-	await_new_cgroups(staging);
 	guard_await_runs(guard);
 
 	const sandbox_list known = sandboxes_list(guard, &staging->arena);
@@ -274,9 +290,9 @@ static int stage(struct staging *staging)
 	if (err < 0)
 		return err;
 	guard->state->daemon_terms[staging->spare] = staging->charter->base_terms;
-	/* From here on the kernel stages each new cgroup itself, and the walk finds the others. */
+	/* From here on the kernel stages each new cgroup itself. The walk finds the others: it waits at a
+	 * folder in which one is being made. */
 	__atomic_store_n(&guard->state->selections[staging->spare], selection, __ATOMIC_SEQ_CST);
-	await_new_cgroups(staging);
 	cgroup_each(staging->grounds->scope.path, stage_cgroup, staging);
 	return staging->err;
 }

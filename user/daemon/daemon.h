@@ -8,9 +8,12 @@
 struct member {
 	struct ward ward; /* first, so that the warden's list is the daemon's */
 	struct identity identity;
-	uint64_t generation; /* of the policy that the ward points into */
-	uint64_t seen;	     /* the last look that found it in the kernel's table */
-	bool is_bound;	     /* the kernel has its own binding, and its limits are set */
+	enum sandbox_kind kind;
+	uint32_t crowded_lines; /* that it has sent this second while an output was behind */
+	uint64_t crowded_out;	/* alerts that it has lost for that */
+	uint64_t generation;	/* of the policy that the ward points into */
+	uint64_t seen;		/* the last look that found it in the kernel's table */
+	bool is_bound;		/* the kernel has its own binding, and its limits are set */
 	bool has_ended;
 	uint64_t alerts[OUTCOME_COUNT];
 	struct counters counters, told;
@@ -55,7 +58,8 @@ void members_sweep(struct daemon *daemon);
 void members_free(struct daemon *daemon);
 
 /* status.c */
-void status_count_alert(struct daemon *daemon, const struct alert *alert);
+/* Counts it. False if an output is behind, and its sandbox has had its share of what room is left. */
+bool status_admit_alert(struct daemon *daemon, const struct alert *alert);
 /* For once a second. */
 void status_tell_losses(struct daemon *daemon);
 /* Has the kernel refuse a real act, and notes the result for /healthz. */

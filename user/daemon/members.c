@@ -52,6 +52,7 @@ static void describe(struct daemon *daemon, struct member *member, const struct 
 		ward->profile_rules = &selected->pack->rules;
 	}
 	member->generation = daemon->guard.state->generation;
+	member->kind = box->kind;
 	member->is_bound = false;
 	daemon->has_unbound = true;
 }
@@ -67,12 +68,14 @@ static struct member *update(struct daemon *daemon, const struct sandbox *box)
 		warden_add(&daemon->warden, &member->ward);
 		daemon->turned_away += box->kind == SANDBOX_TURNED_AWAY && box->id != OVERFLOW_ID;
 	}
-	if (member->generation != daemon->guard.state->generation)
+	/* A run replaces the entry that a selector made for its cgroup. */
+	if (member->generation != daemon->guard.state->generation || member->kind != box->kind)
 		describe(daemon, member, box);
 	if (is_new && daemon->is_verbose && box->id < HOST_ID)
 		log_line("guarding %s (%s)", member->identity.name, member->identity.id);
 	member->seen = daemon->looks;
 	member->counters = box->counters;
+	member->counters.lost += member->crowded_out;
 	member->has_ended = box->ended;
 	if (box->id < HOST_ID)
 		warden_reconcile(&daemon->warden, &member->ward, box, NULL);
@@ -164,19 +167,24 @@ static void bind_member(struct daemon *daemon, struct member *member)
 	struct sandbox box;
 
 	member->is_bound = true;
-	if (sandboxes_read(guard, ward->id, &box) < 0 || box.ended || !box.terms[terms_slot(guard)].holds)
+	if (sandboxes_read(guard, ward->id, &box) < 0 || box.ended)
 		return;
 
 	struct terms terms = box.terms[terms_slot(guard)];
+	const uint16_t lifted = box.terms[!terms_slot(guard)].limits & ~terms.limits;
 
+	if ((lifted || terms.limits) && cgroup_open_id(&daemon->grounds.top, box.id, &cgroup) == 0) {
+		lift_limits(lifted, cgroup.path);
+		if (terms.limits && ward->profile)
+			apply_limits(ward->profile, cgroup.path);
+	}
+	if (!terms.holds)
+		return;
 	if (bind_terms(daemon->charter, guard, &box, &terms) < 0)
 		log_line("the rules take the name of %s for unknown: %s", ward->identity->name,
 			 guard->failure);
 	else
 		sandboxes_set_terms(guard, box.id, terms_slot(guard), &terms);
-	if (ward->profile && ward->mode == MODE_ENFORCE && has_applied_limits(ward->profile) &&
-	    cgroup_open_id(&daemon->grounds.top, box.id, &cgroup) == 0)
-		apply_limits(ward->profile, cgroup.path);
 }
 
 void members_bind(struct daemon *daemon)

@@ -275,6 +275,17 @@ uint64_t outputs_lost(const struct outputs *outputs, enum output_kind kind)
 	return outputs->channels[kind].queue.lost;
 }
 
+bool outputs_are_behind(const struct outputs *outputs)
+{
+	for (enum output_kind kind = 0; kind < OUTPUT_LOG; kind++) {
+		const struct line_queue *queue = &outputs->channels[kind].queue;
+
+		if (queue->lines.len - queue->head > LINE_QUEUE_BYTES / 2)
+			return true;
+	}
+	return false;
+}
+
 static bool has_lines(const struct outputs *outputs)
 {
 	for (enum output_kind kind = 0; kind < OUTPUT_KINDS; kind++)

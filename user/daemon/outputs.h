@@ -36,6 +36,8 @@ void outputs_reopen(struct outputs *outputs);
 
 /* The alert needs its id. */
 void outputs_send(struct outputs *outputs, const struct alert *alert);
+/* Whether the queue of one that takes alerts is half full. */
+bool outputs_are_behind(const struct outputs *outputs);
 /* Readable when outputs_poll has something to do. It stays the same. */
 int outputs_fd(const struct outputs *outputs);
 void outputs_poll(struct outputs *outputs);

@@ -18,12 +18,22 @@ bool limit_is_applied(const struct profile *profile, enum limit_kind kind)
 	return files[kind] && profile->limits[kind].amount && !profile->limits[kind].origin.is_builtin;
 }
 
-bool has_applied_limits(const struct profile *profile)
+uint16_t applied_limits(const struct profile *profile)
+{
+	uint16_t limits = 0;
+
+	for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++)
+		limits |= limit_is_applied(profile, kind) << kind;
+	return limits;
+}
+
+void lift_limits(uint16_t limits, const char *cgroup)
 {
 	for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++)
-		if (limit_is_applied(profile, kind))
-			return true;
-	return false;
+		if (limits >> kind & 1 && files[kind])
+			cgroup_write(cgroup, files[kind], "max");
+	if (limits >> LIMIT_MEMORY & 1)
+		cgroup_write(cgroup, "memory.swap.max", "max");
 }
 
 void apply_limits(const struct profile *profile, const char *cgroup)

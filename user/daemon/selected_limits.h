@@ -5,6 +5,9 @@
 
 /* Built-in defaults are not: the cgroup's maker has its own. */
 bool limit_is_applied(const struct profile *profile, enum limit_kind kind);
-bool has_applied_limits(const struct profile *profile);
+/* A bit for each, by its kind. */
+uint16_t applied_limits(const struct profile *profile);
 /* Logs those that the cgroup has no controller for. */
 void apply_limits(const struct profile *profile, const char *cgroup);
+/* The cgroup has no limit of these kinds afterwards. */
+void lift_limits(uint16_t limits, const char *cgroup);

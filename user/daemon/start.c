@@ -157,7 +157,6 @@ static int take_over(struct daemon *daemon)
 
 	if (has_joined_runs(guard) &&
 	    (state->scope != daemon->grounds.scope.id || state->backend != guard->backend + 1U)) {
-		pinned_drop_own(guard);
 		return guard_fail(
 			guard, 0,
 			"runs are using the last daemon's scope and backend; let them end before changing either");
@@ -174,14 +173,23 @@ static int take_over(struct daemon *daemon)
 	err = err ?: guard_find_depth(guard, &daemon->grounds.scope, &depth);
 	if (err < 0)
 		return err;
+
+	const uint64_t old_scope = state->scope;
+	const uint32_t old_depth = state->scope_depth;
+
+	/* Once the host has an entry its execs are followed, so no record that is made below goes stale. */
+	sandboxes_add(guard, &(struct sandbox){ .id = HOST_ID, .kind = SANDBOX_HOST });
 	state->daemon_pid = guard->self.pid;
 	state->scope_depth = depth;
 	state->scope = daemon->grounds.scope.id;
 	if (ancestry_record_scope(guard) < 0)
 		log_line("%s", guard->failure);
 	err = charter_commit(daemon->charter, guard, &daemon->grounds);
-	if (err < 0)
+	if (err < 0) {
+		state->scope = old_scope;
+		state->scope_depth = old_depth;
 		return err;
+	}
 	state->backend = guard->backend + 1U;
 	state->proved_set = guard->program_set;
 	pinned_drop_others(guard);
@@ -193,8 +201,8 @@ static void forward(const struct alert *alert, void *context)
 {
 	struct daemon *daemon = context;
 
-	status_count_alert(daemon, alert);
-	outputs_send(daemon->outputs, alert);
+	if (status_admit_alert(daemon, alert))
+		outputs_send(daemon->outputs, alert);
 	server_broadcast(&daemon->warden.server, alert);
 }
 
@@ -262,6 +270,8 @@ int daemon_start(struct daemon *daemon)
 		log_line("policy_memory stays at %zu KiB until 'picket disarm'",
 			 daemon->guard.images.size >> 10);
 	err = take_over(daemon);
+	if (err < 0)
+		pinned_drop_own(&daemon->guard);
 	pinned_unlock(&daemon->pinned);
 	if (err < 0) {
 		log_line("%s", daemon->guard.failure);
@@ -298,10 +308,18 @@ static int bring_in(struct daemon *daemon, struct charter *charter)
 		err = guard_fail(guard, 0, "only a restart can change the scope or the backend");
 	else if (pinned_lock(&daemon->pinned, LOCK_PATIENCE_MS) < 0)
 		err = guard_fail(guard, 0, "a run that is joining keeps the lock");
-	guard_needs_recall(guard,
-			   &needs); /* so that a link which has gone comes back, even if it is a run's */
+	/* A link that has gone comes back, even if it is a run's. */
+	guard_needs_recall(guard, &needs);
 	err = err ?: guard_extend(guard, &needs);
+	if (!err && (outputs_configure(daemon->outputs, &charter->config.outputs) < 0 ||
+		     http_configure(daemon->http, &charter->config.http) < 0))
+		err = guard_fail(guard, 0,
+				 "an output or the web server cannot be opened; the daemon's log says which");
 	err = err ?: charter_commit(charter, guard, &daemon->grounds);
+	if (err < 0) {
+		outputs_configure(daemon->outputs, &before->outputs);
+		http_configure(daemon->http, &before->http);
+	}
 	pinned_unlock(&daemon->pinned);
 	daemon->has_litter = true;
 	if (err < 0)
@@ -345,8 +363,6 @@ bool daemon_reload(void *context, const char *who, struct buf *messages)
 
 		daemon->charter = other;
 		other = old;
-		outputs_configure(daemon->outputs, &daemon->charter->config.outputs);
-		http_configure(daemon->http, &daemon->charter->config.http);
 		settle_in(daemon);
 		if (daemon->ailment)
 			status_prove(daemon);

@@ -7,6 +7,10 @@
 
 #include <inttypes.h>
 
+enum {
+	CROWDED_LINES_MOST = 8, /* a second */
+};
+
 static struct member *member_of(const struct daemon *daemon, const struct identity *identity)
 {
 	if (identity->kind == IDENTITY_HOST)
@@ -14,7 +18,7 @@ static struct member *member_of(const struct daemon *daemon, const struct identi
 	return (struct member *)((const char *)identity - offsetof(struct member, identity));
 }
 
-void status_count_alert(struct daemon *daemon, const struct alert *alert)
+bool status_admit_alert(struct daemon *daemon, const struct alert *alert)
 {
 	struct member *member = member_of(daemon, alert->event->identity);
 	void **count = table_slot(&daemon->lasting, &daemon->matches, str_of(alert->rule->name));
@@ -22,8 +26,14 @@ void status_count_alert(struct daemon *daemon, const struct alert *alert)
 	if (!*count)
 		*count = NEW(&daemon->lasting, uint64_t);
 	++*(uint64_t *)*count;
-	if (member)
-		member->alerts[alert->outcome]++;
+	if (!member)
+		return true;
+	member->alerts[alert->outcome]++;
+	if (!alert->event->lineage_count || !outputs_are_behind(daemon->outputs) ||
+	    member->crowded_lines++ < CROWDED_LINES_MOST)
+		return true;
+	member->crowded_out++;
+	return false;
 }
 
 void status_announce(struct daemon *daemon, const struct news *news)
@@ -77,6 +87,7 @@ void status_tell_losses(struct daemon *daemon)
 	for (size_t place = 0; place < daemon->warden.count; place++) {
 		struct member *member = (struct member *)daemon->warden.wards[place];
 
+		member->crowded_lines = 0;
 		tell_loss(daemon, member);
 		if (member->told.lost == member->counters.lost)
 			member->told.reports = member->counters.reports;

@@ -130,8 +130,11 @@ static struct forebear *forebear_of(struct census *census, uint32_t pid)
 static struct process *add_process(struct census *census, uint32_t pid)
 {
 	struct process *process = NEW(&census->arena, struct process);
+	struct process old = { 0 };
 
+	bpf_map_lookup_elem(guard_process_map(census->guard), &pid, &old);
 	process->pid = pid;
+	process->sandbox = old.sandbox;
 	for (struct forebear *forebear;
 	     pid && process->count < LINEAGE_ROOM && (forebear = forebear_of(census, pid));) {
 		forebear->users++;
@@ -144,22 +147,29 @@ static struct process *add_process(struct census *census, uint32_t pid)
 	return process;
 }
 
-/* The kernel's own record of a process is the better one. */
+/* The kernel's own record is the better one, unless it only stands for a process that it had not seen start.
+ */
+static bool is_known(const struct guard *guard, uint32_t pid)
+{
+	struct process known;
+
+	return bpf_map_lookup_elem(guard_process_map(guard), &pid, &known) == 0 &&
+	       known.line[known.first % LINEAGE_ROOM].program;
+}
+
 static int store(struct census *census)
 {
 	int err = 0;
 
 	VEC_EACH(forebear, &census->forebears)
-		if (!err)
-			err = record_program(census->guard, (*forebear)->relative.program,
-					     (*forebear)->relative.pid, (*forebear)->users);
+		err = err
+			      ?: record_program(census->guard, (*forebear)->relative.program,
+						(*forebear)->relative.pid, (*forebear)->users);
 	VEC_EACH(process, &census->processes)
-		if (!err || err == -EEXIST)
+		if (!err && !is_known(census->guard, (*process)->pid))
 			err = bpf_map_update_elem(guard_process_map(census->guard), &(*process)->pid,
-						  *process, BPF_NOEXIST);
-	return err < 0 && err != -EEXIST
-		       ? guard_fail(census->guard, err, "cannot record the processes that run already")
-		       : 0;
+						  *process, BPF_ANY);
+	return err < 0 ? guard_fail(census->guard, err, "cannot record the processes that run already") : 0;
 }
 
 int ancestry_record(struct guard *guard)
@@ -186,13 +196,11 @@ static void add_members(const char *path, void *context)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	struct census *census = context;
-	struct process known;
 
 	for (char *lines = cgroup_read(&arena, path, "cgroup.procs"); lines;) {
 		const uint32_t pid = (uint32_t)strtoul(strsep(&lines, "\n"), NULL, 10);
 
-		if (pid && bpf_map_lookup_elem(guard_process_map(census->guard), &pid, &known) < 0 &&
-		    forebear_of(census, pid))
+		if (pid && !is_known(census->guard, pid) && forebear_of(census, pid))
 			add_process(census, pid);
 	}
 }

@@ -218,8 +218,6 @@ int call_hooks_attach(struct guard *guard)
 {
 	int err = 0;
 
-	if (bpf_program__autoload(guard->bpf->progs.trace_call) && pinned_has(guard, "fexit_call"))
-		return guard_fail(guard, 0, "a call that the rules name cannot be watched as the others are");
 	for (size_t group = 0; !err && guard->calls_by_fexit && group < ARRAY_SIZE(guard->calls); group++)
 		err = guard->calls[group].functions.count ? attach_group(guard, group) : 0;
 	return err < 0 ? guard_fail(guard, err, "cannot attach to a system call") : 0;

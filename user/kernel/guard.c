@@ -26,7 +26,6 @@ void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s);
 
 enum {
 	REPORTS_A_BATCH = 256,
-	CGROUP_LEVELS = 64,
 	RUN_RING_BYTES = 2 << 20,
 
 	/* The sizes of a daemon's maps. Their entries take memory only once they are made. */
@@ -191,6 +190,10 @@ static int load(struct guard *guard)
 	programs_choose(guard);
 	err = baseline_choose(guard);
 	pinned_skip_programs(guard, bpf->obj);
+	/* Together, the two would judge each call twice. */
+	if (!err && bpf_program__autoload(bpf->progs.trace_call) &&
+	    pinned_has(guard, bpf_program__name(bpf->progs.fexit_call)))
+		err = guard_fail(guard, 0, "a call that the rules name cannot be watched as the others are");
 	if (!err)
 		err = hooks_aim(guard);
 	hooks_forget_types(guard);
@@ -392,9 +395,9 @@ int guard_find_depth(struct guard *guard, const struct cgroup *cgroup, uint32_t 
 
 	if (err < 0)
 		return err;
-	if (query.depth >= CGROUP_LEVELS)
-		return guard_fail(guard, 0, "%s is more than %d levels deep", cgroup->path,
-				  CGROUP_LEVELS - 1);
+	if (query.depth >= SANDBOX_DEPTHS)
+		return guard_fail(guard, -ELOOP, "%s is more than %d levels deep", cgroup->path,
+				  SANDBOX_DEPTHS - 1);
 	*depth = (uint32_t)query.depth;
 	return 0;
 }

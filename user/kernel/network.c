@@ -85,9 +85,9 @@ static int load(struct guard *guard)
 		return guard_fail(guard, -errno, "cannot open the programs for the network");
 	guard->network = bpf;
 	keep_at_least(bpf->maps.address_names, NAMES_KEPT);
-	keep_at_least(bpf->maps.net_questions, QUESTIONS_KEPT);
-	keep_at_least(bpf->maps.net_grants, GRANTS_KEPT);
-	keep_at_least(bpf->maps.net_flows, FLOWS_KEPT);
+	keep_at_least(bpf->maps.net_questions, QUESTIONS_KEPT * (guard->needs.pinned ? 4 : 1));
+	keep_at_least(bpf->maps.net_grants, GRANTS_KEPT * (guard->needs.pinned ? 2 : 1));
+	keep_at_least(bpf->maps.net_flows, FLOWS_KEPT * (guard->needs.pinned ? 2 : 1));
 	bpf_map__set_max_entries(bpf->maps.net_works,
 				 (cpu_count() - 1) * NET_WORKS_A_CPU + NET_WORKS_IN_REACH);
 

@@ -12,6 +12,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -21,7 +22,6 @@
 
 enum {
 	LOCK_RETRY_MS = 2,
-	CLAIM_TRIES = 50, /* others hold the lock for a moment to see whether it is held */
 };
 
 const char *state_folder(void)
@@ -83,11 +83,8 @@ static int claim_pid_file(struct pinned *pinned)
 	pinned->pid_file = openat(pinned->lock, "pid", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (pinned->pid_file < 0)
 		return -errno;
-	for (int tries = 1; flock(pinned->pid_file, LOCK_EX | LOCK_NB) < 0; tries++) {
-		if (tries == CLAIM_TRIES)
-			return errno == EWOULDBLOCK ? -EBUSY : -errno;
-		poll(NULL, 0, LOCK_RETRY_MS);
-	}
+	if (fcntl(pinned->pid_file, F_SETLK, &(struct flock){ .l_type = F_WRLCK }) < 0)
+		return errno == EAGAIN || errno == EACCES ? -EBUSY : -errno;
 	if (ftruncate(pinned->pid_file, 0) < 0)
 		return -errno;
 	return write_all(pinned->pid_file, str_of(arena_printf(&pinned->arena, "%d\n", getpid())));
@@ -127,11 +124,11 @@ int pinned_claim(struct pinned *pinned)
 pid_t pinned_daemon(const struct pinned *pinned)
 {
 	AUTO(close_fd) int file = openat(pinned->lock, "pid", O_RDONLY | O_CLOEXEC);
-	char text[16] = { 0 };
+	struct flock holder = { .l_type = F_WRLCK };
 
-	if (file < 0 || flock(file, LOCK_SH | LOCK_NB) == 0)
+	if (file < 0 || fcntl(file, F_GETLK, &holder) < 0 || holder.l_type == F_UNLCK)
 		return 0;
-	return read(file, text, sizeof(text) - 1) > 0 ? (pid_t)strtol(text, NULL, 10) : -1;
+	return holder.l_pid > 0 ? holder.l_pid : -1;
 }
 
 int pinned_lock(const struct pinned *pinned, int timeout_ms)
@@ -177,6 +174,20 @@ const struct guard_state *pinned_state(const struct pinned *pinned, struct arena
 	return map >= 0 && has_values_of(map, sizeof(*state)) && bpf_map_lookup_elem(map, &only, state) == 0
 		       ? state
 		       : NULL;
+}
+
+void pinned_stop_selecting(const struct pinned *pinned)
+{
+	AUTO(close_fd) int map = pinned_map(pinned, "_data_state");
+	struct guard_state *state =
+		has_values_of(map, sizeof(*state))
+			? mmap(NULL, sizeof(*state), PROT_READ | PROT_WRITE, MAP_SHARED, map, 0)
+			: MAP_FAILED;
+
+	if (state == MAP_FAILED)
+		return;
+	state->scope = 0;
+	munmap(state, sizeof(*state));
 }
 
 int pinned_remove(struct pinned *pinned)

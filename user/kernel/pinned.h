@@ -36,7 +36,8 @@ const char *state_make_folder(struct arena *arena, const char *name);
 int pinned_find(struct pinned *pinned);
 /* For the daemon. -EBUSY if there is one, and -EPROTO if another version's pins are there. */
 int pinned_claim(struct pinned *pinned);
-/* The pid of the daemon, or 0 if there is none; -1 if it has yet to say. */
+/* The daemon's pid; 0 if there is none, and -1 if it has none here. The daemon would lose its lock by asking.
+ */
 pid_t pinned_daemon(const struct pinned *pinned);
 /* -ETIMEDOUT if another keeps the lock for that long. */
 int pinned_lock(const struct pinned *pinned, int timeout_ms);
@@ -45,6 +46,8 @@ void pinned_unlock(const struct pinned *pinned);
 int pinned_map(const struct pinned *pinned, const char *name);
 /* A copy, or NULL if none is pinned. */
 const struct guard_state *pinned_state(const struct pinned *pinned, struct arena *arena);
+/* From here on no new cgroup is picked, and the host is not watched. */
+void pinned_stop_selecting(const struct pinned *pinned);
 /* Removes the pins of every version. */
 int pinned_remove(struct pinned *pinned);
 void pinned_close(struct pinned *pinned);

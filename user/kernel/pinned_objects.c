@@ -213,25 +213,35 @@ const char *pinned_lost_link(const struct guard *guard)
 	return NULL;
 }
 
+static void drop_other_scopes(const char *set, uint64_t scope)
+{
+	AUTO(folder_close) DIR *links = folder_list(AT_FDCWD, set);
+
+	for (const char *name; (name = folder_next(links, DT_REG));)
+		if (strchr(name, '@') && strtoull(strchr(name, '@') + 1, NULL, 10) != scope)
+			folder_unlink(links, name, DT_REG);
+}
+
 void pinned_drop_others(const struct guard *guard)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const char *own = set_folder(guard, guard->program_set, &arena);
 	AUTO(folder_close) DIR *sets = folder_list(AT_FDCWD, guard->needs.pinned->folder);
-	AUTO(folder_close) DIR *links = folder_list(AT_FDCWD, own);
 
 	for (const char *name; (name = folder_next(sets, DT_DIR));)
 		if (strcmp(name, basename(own)) != 0)
 			folder_remove_tree(arena_printf(&arena, "%s/%s", guard->needs.pinned->folder, name));
-	for (const char *name; (name = folder_next(links, DT_REG));)
-		if (strchr(name, '@') && strtoull(strchr(name, '@') + 1, NULL, 10) != guard->needs.scope->id)
-			folder_unlink(links, name, DT_REG);
+	drop_other_scopes(own, guard->state->scope);
 }
 
 void pinned_drop_own(const struct guard *guard)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 
-	if (guard->needs.pinned && guard->state && guard->state->proved_set != guard->program_set)
+	if (!guard->needs.pinned || !guard->state)
+		return;
+	if (guard->state->proved_set == guard->program_set)
+		drop_other_scopes(set_folder(guard, guard->program_set, &arena), guard->state->scope);
+	else
 		folder_remove_tree(set_folder(guard, guard->program_set, &arena));
 }

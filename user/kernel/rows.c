@@ -114,6 +114,7 @@ void rows_sweep(struct guard *guard)
 		VEC_PUSH(&live.arena, &live.offsets, box->identity);
 	}
 	note_policy(&live, guard);
+	guard_await_runs(guard);
 	for (size_t i = 0; i < ARRAY_SIZE(maps); i++) {
 		for (size_t row = 0; row < keys[i].count; row++) {
 			const char *key =

@@ -123,7 +123,10 @@ sandbox_list sandboxes_list_in(int table, struct arena *arena)
 		uint32_t count = SANDBOXES_A_BATCH;
 
 		err = bpf_map_lookup_batch(table, batch ? &cursor : NULL, &cursor, ids, boxes, &count, NULL);
-		for (uint32_t i = 0; (!err || err == -ENOENT) && i < count; i++)
+		/* Only for lack of memory. Whatever were missing from the list would be swept away. */
+		if (err < 0 && err != -ENOENT)
+			abort();
+		for (uint32_t i = 0; i < count; i++)
 			VEC_PUSH(arena, &list, boxes[i]);
 	}
 	return list;

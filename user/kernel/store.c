@@ -84,7 +84,6 @@ static bool is_listed(const offset_list *offsets, uint32_t offset)
 void store_keep_only(struct guard *guard, offset_list *offsets)
 {
 	struct block *free_before = NULL;
-	bool has_waited = false;
 
 	if (offsets->count)
 		qsort(offsets->items, offsets->count, sizeof(*offsets->items), compare_offsets);
@@ -95,10 +94,6 @@ void store_keep_only(struct guard *guard, offset_list *offsets)
 		if (block->len && is_listed(offsets, (uint32_t)at + STORE_ALIGNMENT)) {
 			free_before = NULL;
 			continue;
-		}
-		if (block->len && !has_waited) {
-			guard_await_runs(guard);
-			has_waited = true;
 		}
 		__atomic_store_n(&block->len, 0, __ATOMIC_RELEASE);
 		if (free_before)

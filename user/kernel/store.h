@@ -18,7 +18,7 @@ size_t store_size_of(size_t len);
 int store_put(struct guard *guard, struct str bytes, uint32_t *offset);
 /* Empty unless something is stored there. */
 struct str store_get(const struct guard *guard, uint32_t offset);
-/* Frees all else, once no program can still be reading it. Sorts the offsets. */
+/* Frees all else, which no program may still be reading. Sorts the offsets. */
 void store_keep_only(struct guard *guard, offset_list *offsets);
 size_t store_used(const struct guard *guard);
 

@@ -38,7 +38,7 @@ uint32_t tally_spent(const struct tally *tally, uint64_t period_ms)
 {
 	const uint64_t period = period_ms ? (boot_nanoseconds() - tally->first) / (period_ms * 1000000) : 0;
 
-	return tally->spent >> 32 < period ? 0 : (uint32_t)tally->spent;
+	return tally->spent >> 32 != (uint32_t)period ? 0 : (uint32_t)tally->spent;
 }
 
 int tallies_raise(const struct guard *guard, uint64_t sandbox, enum level level)
