@@ -21,7 +21,9 @@ struct ward {
 	bool is_launched;			/* by this process */
 	enum mode mode;
 
-	enum level level; /* the last that was seen to */
+	/* As they were last seen: */
+	enum level level;
+	bool has_ended;
 };
 
 /* Sets the alerter's policy to the ward's. */

@@ -71,12 +71,13 @@ static bool is_named(struct errand *errand, const struct ward *ward, const char 
 		strcmp(arena_printf(&errand->arena, "%s%s", errand->warden->top.path, cgroup), name) == 0);
 }
 
+/* To release one that has ended would only let its sockets send what they hold. */
 static void choose_wards(struct errand *errand)
 {
 	for (size_t i = 0; i < errand->warden->count; i++) {
 		struct ward *ward = errand->warden->wards[i];
 
-		if (ward->id < HOST_ID &&
+		if (ward->id < HOST_ID && !ward->has_ended &&
 		    (!errand->request->sandbox || is_named(errand, ward, errand->request->sandbox)))
 			VEC_PUSH(&errand->arena, &errand->wards, ward);
 	}

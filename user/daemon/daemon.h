@@ -14,7 +14,6 @@ struct member {
 	uint64_t generation;	/* of the policy that the ward points into */
 	uint64_t seen;		/* the last look that found it in the kernel's table */
 	bool is_bound;		/* the kernel has its own binding, and its limits are set */
-	bool has_ended;
 	uint64_t alerts[OUTCOME_COUNT];
 	struct counters counters, told;
 };

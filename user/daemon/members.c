@@ -76,7 +76,7 @@ static struct member *update(struct daemon *daemon, const struct sandbox *box)
 	member->seen = daemon->looks;
 	member->counters = box->counters;
 	member->counters.lost += member->crowded_out;
-	member->has_ended = box->ended;
+	member->ward.has_ended = box->ended;
 	if (box->id < HOST_ID)
 		warden_reconcile(&daemon->warden, &member->ward, box, NULL);
 	return member;

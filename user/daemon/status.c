@@ -162,7 +162,7 @@ static void list_sandboxes(const struct daemon *daemon, struct metrics_snapshot 
 						   .counters = member->counters };
 
 		memcpy(metrics.alerts, member->alerts, sizeof(metrics.alerts));
-		if (!member->has_ended && ward->id != OVERFLOW_ID)
+		if (!ward->has_ended && ward->id != OVERFLOW_ID)
 			VEC_PUSH(&snapshot->arena, &snapshot->sandboxes, metrics);
 	}
 }
