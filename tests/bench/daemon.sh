@@ -17,6 +17,8 @@ write_daemon_config() {
 	echo "sandboxes:"
 	for ((i = 0; i < daemon_profiles; i++)); do
 		{
+			# Compiling fifty lists of protected configuration would be most of the benchmark.
+			((i == 0)) || echo "extends: baseline"
 			write_profile $((profile_sizes[0] - 1))
 			echo "    - $root/workspace/task-$i"
 		} >"$root/task-$i.yaml"
