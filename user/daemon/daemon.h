@@ -52,7 +52,7 @@ void members_drain_reports(struct daemon *daemon);
 void members_look(struct daemon *daemon);
 /* Gives new members their own bindings and limits, unless a run holds the lock. */
 void members_bind(struct daemon *daemon);
-/* Forgets the sandboxes that have gone, and clears the kernel of what was theirs. */
+/* Forgets the sandboxes that a look has found gone, and clears the kernel of what was theirs. */
 void members_sweep(struct daemon *daemon);
 void members_free(struct daemon *daemon);
 

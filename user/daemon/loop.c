@@ -5,12 +5,14 @@
 #include "kernel/tallies.h"
 #include "sandbox/clock.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 
 enum {
 	TICKS_A_SECOND = 1000 / WATCH_INTERVAL_MS,
+	TRIM_SECONDS = 10,
 	PROOF_SECONDS = 15,
 	CHORE_SECONDS = 60,
 };
@@ -64,6 +66,9 @@ static void each_second(struct daemon *daemon, uint64_t second)
 	members_sweep(daemon);
 	if (second % PROOF_SECONDS == 0 || (!daemon->ailment && pinned_lost_link(&daemon->guard)))
 		status_prove(daemon);
+	/* A listing or a scrape of many sandboxes leaves megabytes of the heap free, and resident. */
+	if (second % TRIM_SECONDS == 0)
+		malloc_trim(0);
 }
 
 int daemon_serve(struct daemon *daemon, int signals, uint32_t seconds)

@@ -145,15 +145,26 @@ static void forget(struct daemon *daemon, struct member *member)
 	daemon->has_litter = true;
 }
 
+static bool is_over(const struct guard *guard, const struct sandbox *box)
+{
+	const bool may_hold_data = box->level && box->kind != SANDBOX_TURNED_AWAY;
+
+	if (box->ended)
+		return !may_hold_data || box->ended + LINGER_NANOSECONDS < boot_nanoseconds();
+	return box->kind == SANDBOX_PROOF || !box->terms[terms_slot(guard)].holds;
+}
+
 void members_look(struct daemon *daemon)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const sandbox_list boxes = sandboxes_list(&daemon->guard, &arena);
 
 	daemon->looks++;
-	VEC_EACH(box, &boxes)
+	VEC_EACH(box, &boxes) {
+		daemon->has_litter |= is_over(&daemon->guard, box);
 		if (box->kind != SANDBOX_PROOF)
 			update(daemon, box);
+	}
 	for (size_t place = daemon->warden.count; place-- > 0;)
 		if (member_at(daemon, place)->seen != daemon->looks)
 			forget(daemon, member_at(daemon, place));
@@ -198,15 +209,6 @@ void members_bind(struct daemon *daemon)
 	pinned_unlock(&daemon->pinned);
 }
 
-static bool is_over(const struct guard *guard, const struct sandbox *box)
-{
-	const bool may_hold_data = box->level && box->kind != SANDBOX_TURNED_AWAY;
-
-	if (box->ended)
-		return !may_hold_data || box->ended + LINGER_NANOSECONDS < boot_nanoseconds();
-	return box->kind == SANDBOX_PROOF || !box->terms[terms_slot(guard)].holds;
-}
-
 /* No selector picks it any more, so it must not stay frozen. */
 static void let_go(struct daemon *daemon, struct sandbox box)
 {
@@ -217,15 +219,12 @@ static void let_go(struct daemon *daemon, struct sandbox box)
 		warden_reconcile(&daemon->warden, ward, &box, "a policy that no longer selects it");
 }
 
-void members_sweep(struct daemon *daemon)
+/* The list comes first, so that the reports of all who have ended in it are read. */
+static void remove_those_over(struct daemon *daemon)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const sandbox_list boxes = sandboxes_list(&daemon->guard, &arena);
 
-	VEC_EACH(box, &boxes)
-		daemon->has_litter |= is_over(&daemon->guard, box);
-	if (!daemon->has_litter || pinned_lock(&daemon->pinned, 0) < 0)
-		return;
 	members_drain_reports(daemon);
 	members_look(daemon);
 	status_tell_losses(daemon);
@@ -236,6 +235,13 @@ void members_sweep(struct daemon *daemon)
 			let_go(daemon, *box);
 		sandboxes_remove(&daemon->guard, box->id);
 	}
+}
+
+void members_sweep(struct daemon *daemon)
+{
+	if (!daemon->has_litter || pinned_lock(&daemon->pinned, 0) < 0)
+		return;
+	remove_those_over(daemon);
 	members_look(daemon);
 	rows_sweep(&daemon->guard);
 	daemon->has_litter = false;
