@@ -44,13 +44,11 @@ struct listing {
 
 static void add_tallies(const struct listing *listing, const struct sandbox *box, json_t *row)
 {
+	const tally_list tallies = tallies_within(&listing->tallies, box->id);
 	json_t *causes = json_array();
 	json_t *budgets = json_array();
 
-	VEC_EACH(tally, &listing->tallies) {
-		if (tally->key.sandbox != box->id)
-			continue;
-
+	VEC_EACH(tally, &tallies) {
 		const struct rule_terms *terms = NULL;
 		const char *name = rule_name_in(listing->warden->guard, box, tally_rule_key(tally), &terms);
 
@@ -73,11 +71,10 @@ static void add_tallies(const struct listing *listing, const struct sandbox *box
 static json_t *json_of_requests(struct listing *listing, const struct ward *ward, const struct sandbox *box)
 {
 	const uint64_t now = boot_nanoseconds();
+	const request_list requests = requests_within(&listing->requests, box->id);
 	json_t *list = json_array();
 
-	VEC_EACH(row, &listing->requests) {
-		if (row->key.sandbox != box->id)
-			continue;
+	VEC_EACH(row, &requests) {
 		json_array_append_new(
 			list,
 			json_pack("{ss so so sI}", "id",

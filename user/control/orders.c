@@ -121,11 +121,11 @@ static Control__Status release_rule(struct errand *errand)
 	Control__Status status = CONTROL__STATUS__NOTHING;
 
 	VEC_EACH(ward, &errand->wards) {
+		const tally_list own = tallies_within(&tallies, (*ward)->id);
 		bool is_cause = false;
 
-		VEC_EACH(row, &tallies)
-			is_cause |= row->key.sandbox == (*ward)->id && row->tally.level &&
-				    tally_rule_key(row) == key;
+		VEC_EACH(row, &own)
+			is_cause |= row->tally.level && tally_rule_key(row) == key;
 		if (!is_cause || status == CONTROL__STATUS__FAILED)
 			continue;
 		log_line("%s releases %s from the rule \"%s\"", errand->who, (*ward)->identity->name,

@@ -25,7 +25,16 @@ request_list requests_list(const struct guard *guard, struct arena *arena)
 		if (bpf_map_lookup_elem(map_of(guard), &row.key, &row.request) == 0)
 			VEC_PUSH(arena, &list, row);
 	}
+	rows_sort(list.items, list.count, sizeof(*list.items));
 	return list;
+}
+
+request_list requests_within(const request_list *list, uint64_t sandbox)
+{
+	const size_t first = rows_find(list->items, list->count, sizeof(*list->items), sandbox);
+	const size_t end = rows_find(list->items, list->count, sizeof(*list->items), sandbox + 1);
+
+	return (request_list){ .items = first < end ? list->items + first : NULL, .count = end - first };
 }
 
 int requests_grant(const struct guard *guard, const struct request_row *row, uint64_t milliseconds)

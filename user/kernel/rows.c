@@ -31,6 +31,40 @@ struct keys_of_map map_keys(const struct bpf_map *map, struct arena *arena)
 	return (struct keys_of_map){ arena_copy(arena, buf_str(&keys).data, keys.len), seen.count };
 }
 
+static uint64_t sandbox_at(const void *row)
+{
+	uint64_t id;
+
+	memcpy(&id, row, sizeof(id));
+	return id;
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+	return (sandbox_at(a) > sandbox_at(b)) - (sandbox_at(a) < sandbox_at(b));
+}
+
+void rows_sort(void *rows, size_t count, size_t size)
+{
+	if (count)
+		qsort(rows, count, size, compare_rows);
+}
+
+size_t rows_find(const void *rows, size_t count, size_t size, uint64_t sandbox)
+{
+	size_t low = 0;
+
+	for (size_t high = count; low < high;) {
+		const size_t middle = (low + high) / 2;
+
+		if (sandbox_at((const char *)rows + (middle * size)) < sandbox)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 struct references {
 	struct arena arena;
 	struct table sandboxes, networks, owners, short_owners;

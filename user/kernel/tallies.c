@@ -31,7 +31,16 @@ tally_list tallies_list(const struct guard *guard, uint64_t sandbox, struct aren
 		    bpf_map_lookup_elem(map_of(guard), &row.key, &row.tally) == 0)
 			VEC_PUSH(arena, &list, row);
 	}
+	rows_sort(list.items, list.count, sizeof(*list.items));
 	return list;
+}
+
+tally_list tallies_within(const tally_list *list, uint64_t sandbox)
+{
+	const size_t first = rows_find(list->items, list->count, sizeof(*list->items), sandbox);
+	const size_t end = rows_find(list->items, list->count, sizeof(*list->items), sandbox + 1);
+
+	return (tally_list){ .items = first < end ? list->items + first : NULL, .count = end - first };
 }
 
 uint32_t tally_spent(const struct tally *tally, uint64_t period_ms)
@@ -65,6 +74,7 @@ static void add_cause(const struct guard *guard, struct tally_key key, struct ar
 tally_list tallies_causes(const struct guard *guard, uint64_t sandbox, const tally_list *listed,
 			  struct arena *arena)
 {
+	const tally_list own = tallies_within(listed, sandbox);
 	tally_list causes = { 0 };
 	struct sandbox box = { 0 };
 
@@ -80,9 +90,8 @@ tally_list tallies_causes(const struct guard *guard, uint64_t sandbox, const tal
 					  arena, &causes);
 	}
 	add_cause(guard, (struct tally_key){ sandbox, BY_HAND }, arena, &causes);
-	VEC_EACH(row, listed)
-		if (row->key.sandbox == sandbox)
-			add_cause(guard, row->key, arena, &causes);
+	VEC_EACH(row, &own)
+		add_cause(guard, row->key, arena, &causes);
 	return causes;
 }
 

@@ -19,6 +19,8 @@ static inline uint64_t tally_rule_key(const struct tally_row *row)
 
 /* Of one sandbox, or with 0 of all. Either way it reads the whole table. */
 tally_list tallies_list(const struct guard *guard, uint64_t sandbox, struct arena *arena);
+/* The part of such a list that is one sandbox's. */
+tally_list tallies_within(const tally_list *list, uint64_t sandbox);
 /*
  * The rows that raise one sandbox now, some perhaps twice, without reading the whole table. Those of rules
  * that a reload has removed are found only through `listed`, an earlier result of tallies_list().
