@@ -49,7 +49,7 @@ start_daemon() {
 # inside CGROUP COMMAND...
 inside() (
 	mkdir -p "$daemon_scope/$1"
-	cd "$root/workspace"
+	cd "$root/workspace" || exit
 	echo 0 >"$daemon_scope/$1/cgroup.procs"
 	exec "${@:2}"
 )
@@ -60,7 +60,7 @@ spent_on() {
 
 	before=$(daemon_used)
 	"${@:2}"
-	figures[$1]=$(($(daemon_used) - before))
+	figures["$1"]=$(($(daemon_used) - before))
 }
 
 # The measured sandbox is the oldest, and so the last in its bucket of each of the kernel's tables.
@@ -80,8 +80,8 @@ measure_population() {
 
 	record "$column" inside task-0-0 "$root/workload" time open
 	spent_on "$column,idle" sleep "$idle_seconds"
-	figures[$column,resident]=$(daemon_resident)
-	figures[$column,maps]=$(($(map_bytes) - idle_map_bytes))
+	figures["$column,resident"]=$(daemon_resident)
+	figures["$column,maps"]=$(($(map_bytes) - idle_map_bytes))
 }
 
 measure_daemon() {
@@ -90,17 +90,17 @@ measure_daemon() {
 	mkdir "$daemon_scope"
 	write_daemon_config >"$root/daemon.yaml"
 	start_daemon "$backend"
-	figures[$backend-daemon,start]=$(daemon_used)
+	figures["$backend-daemon,start"]=$(daemon_used)
 	record "$backend-host" inside host "$root/workload" time "${outside_works[@]}"
 	measure_population "$backend-alone"
-	figures[$backend-daemon,run]=$(quietly inside host "$root/span" "$root/picket" run -- /bin/true)
+	figures["$backend-daemon,run"]=$(quietly inside host "$root/span" "$root/picket" run -- /bin/true)
 	add_sandboxes
 	measure_population "$backend-crowd"
 	spent_on "$backend-daemon,reload" quietly "$root/picket" reload
 	kill "$daemon"
 	wait "$daemon"
 	start_daemon "$backend"
-	figures[$backend-daemon,restart]=$(daemon_used)
+	figures["$backend-daemon,restart"]=$(daemon_used)
 
 	kill "$daemon"
 	wait "$daemon"
