@@ -90,7 +90,7 @@ static Control__Status conclude(struct errand *errand, struct ward *ward, int er
 
 	if (!err)
 		err = sandboxes_read(errand->warden->guard, ward->id, &box);
-	if (err < 0) {
+	if (err) {
 		client_say(errand->client, "cannot change the level of %s: %s", ward->identity->name,
 			   strerror(-err));
 		return CONTROL__STATUS__FAILED;

@@ -4,6 +4,7 @@
 #include "lang/profile_builtin.h"
 
 #include <errno.h>
+#include <limits.h>
 
 enum {
 	PATTERN_BYTES_MOST = 4095,
@@ -93,7 +94,8 @@ static void read_profile(struct config_reading *reading, const struct key_value 
 static void read_folder(struct config_reading *reading, const struct key_value *given)
 {
 	const char *path = path_of(reading, given);
-	AUTO(free_text) char *here = path && *path != '/' ? getcwd(NULL, 0) : NULL;
+	char room[PATH_MAX];
+	const char *here = path && *path != '/' ? getcwd(room, sizeof(room)) : NULL;
 
 	if (path && *path != '/' && !here)
 		refuse_value(reading, given->node, "cannot tell where %s lies: %s", path, strerror(errno));

@@ -63,15 +63,16 @@ int daemon_prepare(struct daemon *daemon)
 static int claim(struct daemon *daemon)
 {
 	struct pinned *pinned = &daemon->pinned;
-	int err = pinned_claim(pinned);
+	const int claim = pinned_claim(pinned);
+	const int err = claim < 0 ? claim : pinned_lock(pinned, LOCK_PATIENCE_MS);
 
-	if (err == -EBUSY)
+	if (claim == -EBUSY)
 		log_line("a daemon is running already, as pid %d", pinned_daemon(pinned));
-	else if (err == -EPROTO)
+	else if (claim == -EPROTO)
 		log_line(
 			"%s holds the state of another release, which stays in force; run that release, or 'picket disarm'",
 			pinned->root);
-	else if (err < 0 || (err = pinned_lock(pinned, LOCK_PATIENCE_MS)) < 0)
+	else if (err < 0)
 		log_errno(err, "cannot keep the daemon's state in %s", state_folder());
 	return err;
 }

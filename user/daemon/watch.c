@@ -66,8 +66,9 @@ static struct look look_into(const char *path)
 		if (!is_yaml_name(entry->d_name))
 			continue;
 
-		struct look look = fstatat(dirfd(folder), entry->d_name, &status, 0) < 0 ? look_of_failure()
-											 : look_of(&status);
+		const int fd = dirfd(folder);
+		struct look look = fd < 0 || fstatat(fd, entry->d_name, &status, 0) < 0 ? look_of_failure()
+											: look_of(&status);
 
 		for (const char *at = entry->d_name; *at; at++)
 			look.fingerprint = mix(look.fingerprint, (uint8_t)*at);

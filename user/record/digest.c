@@ -150,9 +150,11 @@ uint64_t rule_digest(const struct rule *rule)
 	const struct response *response = &rule->response;
 	const uint64_t keys[] = { response->after, response->per, response->from, response->until,
 				  response->action == ACTION_ASK };
+	char bytes[sizeof(keys)];
 	const uint64_t digest = condition_digest(rule->condition);
 
 	if (!response->after && response->from == response->until && response->action != ACTION_ASK)
 		return digest;
-	return digest_of(KEY_OF(keys), digest);
+	memcpy(bytes, keys, sizeof(keys));
+	return digest_of(KEY_OF(bytes), digest);
 }
