@@ -80,8 +80,8 @@ Test(record_format, random_events_come_back_whole)
 	cr_assert_eq(recording_finish(writer), 0);
 
 	const struct reading reading =
-		read_bytes(contents_of(fd),
-			   &(struct recording_visitor){ ignore_header, expect_event, NULL, (void *)events });
+		read_bytes(contents_of(fd), &(struct recording_visitor){ ignore_header, expect_event, NULL,
+									 (void *)events, NULL });
 
 	cr_assert_eq(reading.err, 0);
 	cr_assert_eq(reading.events, MANY_EVENTS);
@@ -170,8 +170,9 @@ Test(record_format, another_builds_numbers_are_mapped_by_name)
 	add_entry(&block, RECORDING__ENTRY__BODY_END, &(Recording__End){ BASE(end), .events = 2 });
 	cr_assert_eq(block_write(&writer, buf_str(&block), true), 0);
 
-	const struct reading reading = read_bytes(
-		contents_of(fd), &(struct recording_visitor){ ignore_header, expect_mapped, NULL, NULL });
+	const struct reading reading =
+		read_bytes(contents_of(fd),
+			   &(struct recording_visitor){ ignore_header, expect_mapped, NULL, NULL, NULL });
 
 	cr_assert_eq(reading.err, 0);
 	cr_assert_eq(reading.events, 1);

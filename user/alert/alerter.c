@@ -98,6 +98,18 @@ void alerter_raise_baseline(struct alerter *alerter, const struct event *event, 
 	alerter_send(alerter, baseline_alert(&alerter->own, event, item, outcome, &arena));
 }
 
+void alerter_raise_new_program(struct alerter *alerter, const struct event *event, enum outcome outcome)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const struct value *path = &event->lineage[0].texts[TEXT_EXEPATH];
+	struct alert alert = level_alert(
+		&alerter->own, event, "the new program",
+		path->presence == VALUE_PRESENT ? arena_str(&arena, path->text).data : "<NA>", &arena);
+
+	alert.outcome = outcome;
+	alerter_send(alerter, alert);
+}
+
 void alerter_raise_skipped(struct alerter *alerter, const struct event *event, uint64_t count)
 {
 	AUTO(arena_free) struct arena arena = { 0 };

@@ -38,6 +38,8 @@ void alerter_raise(struct alerter *alerter, const struct event *event, const str
 /* No rule is tried on such an event: the act, or its failure, is reported to the rules on its own. */
 void alerter_raise_baseline(struct alerter *alerter, const struct event *event, enum baseline_item item,
 			    enum outcome outcome);
+/* The level has stopped the exec. */
+void alerter_raise_new_program(struct alerter *alerter, const struct event *event, enum outcome outcome);
 /* The event needs only its time, host and identity. */
 void alerter_raise_skipped(struct alerter *alerter, const struct event *event, uint64_t count);
 /* Of picket's own doings. The event needs only its time, host, identity and level. */

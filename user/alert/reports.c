@@ -29,16 +29,21 @@ static size_t place_of_rule(const struct policy *policy, const char *name)
 	return place;
 }
 
-static void raise_new_program(struct alerter *alerter, const struct event *event, enum outcome outcome)
+static bool is_of_level(const struct guard *guard, const struct report *report, struct match match)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
-	const struct value *path = &event->lineage[0].texts[TEXT_EXEPATH];
-	struct alert alert = level_alert(
-		&alerter->own, event, "the new program",
-		path->presence == VALUE_PRESENT ? arena_str(&arena, path->text).data : "<NA>", &arena);
+	const struct rule_terms *terms = match.image < SANDBOX_IMAGES
+						 ? store_rule(guard, report->images[match.image], match.rule)
+						 : NULL;
 
-	alert.outcome = outcome;
-	alerter_send(alerter, alert);
+	return match.image == IMAGE_LEVEL || (terms && terms->least_level);
+}
+
+bool is_stopped_by_level(const struct guard *guard, const struct report *report)
+{
+	for (size_t i = 0; i < report->match_count; i++)
+		if (is_of_level(guard, report, report->matches[i]))
+			return true;
+	return false;
 }
 
 struct sorting {
@@ -75,7 +80,7 @@ static void sort_match(struct sorting *sorting, struct match match)
 	const struct rule_terms *terms = store_rule(sorting->guard, image, match.rule);
 	const char *name = terms ? store_rule_name(sorting->guard, image, terms) : "A rule that has gone";
 
-	if (match.image == IMAGE_LEVEL || (terms && terms->least_level)) {
+	if (is_of_level(sorting->guard, report, match)) {
 		sorting->by_level = true;
 		return;
 	}
@@ -125,7 +130,7 @@ void raise_report(struct alerter *alerter, const struct guard *guard, const stru
 	if (ward->is_launched)
 		raise_call_alert(alerter, ward->profile, event, ward->mode);
 	if (sorting.by_level)
-		raise_new_program(alerter, event, report->outcome);
+		alerter_raise_new_program(alerter, event, report->outcome);
 
 	const bool stopped = (ward->profile && raise_file_alert(alerter, ward->profile, ward->profile_rules,
 								ward->fenced_files, event, report)) ||

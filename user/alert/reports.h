@@ -29,5 +29,7 @@ struct ward {
 /* Sets the alerter's policy to the ward's. */
 void raise_report(struct alerter *alerter, const struct guard *guard, const struct ward *ward,
 		  const struct event *event, struct report *report);
+/* Whether it is of a new program. */
+bool is_stopped_by_level(const struct guard *guard, const struct report *report);
 /* The kernel will not signal some processes. Late is then better than never. */
 void finish_kill(const struct guard *guard, const struct event *event);

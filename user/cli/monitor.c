@@ -42,7 +42,8 @@ static void on_report(struct str record, void *context)
 	event.serial = (int64_t)++monitor->reports;
 	if (report.kill_failed)
 		finish_kill(monitor->guard, &event);
-	recorder_add_event(&monitor->recorder, &event, &report, record);
+	recorder_add_event(&monitor->recorder, &event, &report, record,
+			   is_stopped_by_level(monitor->guard, &report));
 	raise_report(&monitor->alerter, monitor->guard, &monitor->ward, &event, &report);
 	if (report.level > monitor->ward.level)
 		look_at_sandbox(monitor);
@@ -51,6 +52,11 @@ static void on_report(struct str record, void *context)
 static void broadcast(const struct alert *alert, void *server)
 {
 	server_broadcast(server, alert);
+}
+
+static void record_news(const struct event *event, const struct news *news, void *recorder)
+{
+	recorder_add_news(recorder, event, news);
 }
 
 static int await(const struct monitor *monitor, int fd)
@@ -67,6 +73,8 @@ int monitor_start(struct monitor *monitor)
 	warden->guard = monitor->guard;
 	warden->alerter = &monitor->alerter;
 	warden->hostname = monitor->hostname;
+	warden->on_news = record_news;
+	warden->news_context = &monitor->recorder;
 	warden_add(warden, &monitor->ward);
 	monitor->alerter.forward = broadcast;
 	monitor->alerter.context = &warden->server;

@@ -78,7 +78,7 @@ static int32_t utc_offset_at(int64_t nanoseconds)
 }
 
 void recorder_add_event(struct recorder *recorder, const struct event *event, const struct report *report,
-			struct str record)
+			struct str record, bool by_level)
 {
 	if (!recorder->writer)
 		return;
@@ -91,6 +91,7 @@ void recorder_add_event(struct recorder *recorder, const struct event *event, co
 		.item = is_of_baseline(report) ? report->matches[0].rule : 0,
 		.of_network = is_of_network(report),
 		.refusal = is_of_network(report) ? report->matches[0].rule : 0,
+		.by_level = by_level,
 	};
 
 	note_cuts(record, &recorded);
@@ -102,6 +103,22 @@ void recorder_add_event(struct recorder *recorder, const struct event *event, co
 						     match->fate };
 	recorder->events++;
 	check(recorder, recording_add_event(recorder->writer, &recorded));
+}
+
+void recorder_add_news(struct recorder *recorder, const struct event *event, const struct news *news)
+{
+	struct recorded_news recorded = { .time = event->time,
+					  .level = event->level,
+					  .rule = news->rule,
+					  .text = news->text,
+					  .priority = news->priority };
+
+	for (size_t i = 0; i < NEWS_FIELDS_MOST; i++) {
+		recorded.fields[i].key = news->extras[i].key;
+		recorded.fields[i].text = news->extras[i].text;
+	}
+	if (recorder->writer)
+		check(recorder, recording_add_news(recorder->writer, &recorded));
 }
 
 static uint64_t take_growth(uint64_t *marked, uint64_t total)

@@ -1,6 +1,7 @@
 /* `run --record`. A failure to write is told once and ends the recording, and nothing else. */
 #pragma once
 
+#include "alert/own_alerts.h"
 #include "compile/policy.h"
 #include "record/writer.h"
 
@@ -23,7 +24,8 @@ void recorder_start(struct recorder *recorder, const struct policy *policy, cons
 		    const char *hostname, enum backend backend);
 /* The event and the report are what report_decode() made of `record`. */
 void recorder_add_event(struct recorder *recorder, const struct event *event, const struct report *report,
-			struct str record);
+			struct str record, bool by_level);
+void recorder_add_news(struct recorder *recorder, const struct event *event, const struct news *news);
 /* Takes the totals so far, and marks what is new in them. */
 void recorder_add_losses(struct recorder *recorder, struct recorded_losses totals);
 void recorder_flush(struct recorder *recorder);

@@ -239,9 +239,11 @@ static void on_event(const struct recorded_event *recorded, void *context)
 		if (match.rule)
 			replayer->matches[count++] = match;
 	}
+	if (recorded->by_level)
+		alerter_raise_new_program(replayer->alerter, &recorded->event, recorded->outcome);
 	alerter_raise(replayer->alerter, &recorded->event, replayer->matches, count,
 		      recorded->outcome != OUTCOME_ALLOWED && recorded->outcome != OUTCOME_WOULD_DENY &&
-			      !recorded->match_count);
+			      (!recorded->match_count || recorded->by_level));
 }
 
 static void tell_loss(const struct replayer *replayer, uint64_t count, const char *what)
@@ -267,11 +269,29 @@ static void on_losses(const struct recorded_losses *losses, void *context)
 	tell_loss(context, losses->skipped, "runs of picket's programs were skipped by the kernel");
 }
 
+static void on_news(const struct recorded_news *recorded, void *context)
+{
+	const struct replayer *replayer = context;
+	struct news news = { .rule = recorded->rule,
+			     .text = recorded->text,
+			     .priority = MIN(recorded->priority, (uint32_t)PRIORITY_DEBUG) };
+
+	_Static_assert(ARRAY_SIZE(news.extras) == NEWS_FIELDS_MOST, "a field would be lost");
+	for (size_t i = 0; i < NEWS_FIELDS_MOST; i++)
+		news.extras[i] = (struct alert_extra){ recorded->fields[i].key, recorded->fields[i].text, 0 };
+	alerter_announce(replayer->alerter,
+			 &(struct event){ .time = recorded->time,
+					  .hostname = replayer->header->hostname,
+					  .identity = replayer->header->identity,
+					  .level = recorded->level },
+			 &news);
+}
+
 struct reading replay_recording(int fd, struct alerter *alerter)
 {
 	struct replayer replayer = { .alerter = alerter };
-	const struct reading reading =
-		recording_read(fd, &(struct recording_visitor){ on_header, on_event, on_losses, &replayer });
+	const struct reading reading = recording_read(
+		fd, &(struct recording_visitor){ on_header, on_event, on_losses, &replayer, on_news });
 
 	arena_free(&replayer.arena);
 	if (reading.foreign)

@@ -74,12 +74,14 @@ void warden_remove(struct warden *warden, uint64_t id)
 
 void warden_announce(struct warden *warden, const struct ward *ward, const struct news *news)
 {
-	alerter_announce(warden->alerter,
-			 &(struct event){ .time = wall_nanoseconds(),
-					  .hostname = warden->hostname,
-					  .identity = ward->identity,
-					  .level = ward->level },
-			 news);
+	const struct event event = { .time = wall_nanoseconds(),
+				     .hostname = warden->hostname,
+				     .identity = ward->identity,
+				     .level = ward->level };
+
+	if (warden->on_news)
+		warden->on_news(&event, news, warden->news_context);
+	alerter_announce(warden->alerter, &event, news);
 }
 
 /* A rule comes before the operator. */

@@ -25,6 +25,8 @@ struct warden {
 	struct alerter *alerter;
 	const char *hostname;
 	struct warden_host host;
+	void (*on_news)(const struct event *event, const struct news *news, void *context); /* or NULL */
+	void *news_context;
 
 	struct cgroup top;
 	struct server server;

@@ -166,6 +166,7 @@ static bool decode_verdict(const struct reader *reader, const Recording__Event *
 	recorded->outcome = outcomes[message->outcome];
 	recorded->event.only_enforced = message->only_enforced;
 	recorded->event.request = message->request;
+	recorded->by_level = message->by_level;
 	if (!message->level || !level_find(str_of(message->level), &recorded->event.level))
 		recorded->event.level = LEVEL_NORMAL;
 	recorded->event.route = ROUTE_DIRECT;
@@ -230,6 +231,26 @@ static bool take_event(struct reader *reader, const Recording__Event *message)
 	return true;
 }
 
+static bool take_news(const struct recording_visitor *visitor, const Recording__News *message)
+{
+	struct recorded_news news = { .time = (int64_t)message->time,
+				      .rule = message->rule,
+				      .text = message->text,
+				      .priority = message->priority };
+
+	if (message->time > INT64_MAX)
+		return false;
+	if (!level_find(str_of(message->level), &news.level))
+		news.level = LEVEL_NORMAL;
+	for (size_t i = 0; i < MIN(message->n_fields, (size_t)NEWS_FIELDS_MOST); i++) {
+		news.fields[i].key = message->fields[i]->key;
+		news.fields[i].text = message->fields[i]->value;
+	}
+	if (visitor->on_news)
+		visitor->on_news(&news, visitor->context);
+	return true;
+}
+
 static bool take_entry(struct reader *reader, const Recording__Entry *entry)
 {
 	const struct recording_visitor *visitor = reader->visitor;
@@ -256,6 +277,8 @@ static bool take_entry(struct reader *reader, const Recording__Entry *entry)
 							      (int64_t)entry->losses->time },
 				   visitor->context);
 		return true;
+	case RECORDING__ENTRY__BODY_NEWS:
+		return take_news(visitor, entry->news);
 	case RECORDING__ENTRY__BODY_END:
 		reader->has_end = true;
 		return entry->end->events == reader->events;

@@ -6,6 +6,7 @@
 
 enum {
 	RECORDING_VERSION = 1,
+	NEWS_FIELDS_MOST = 3,
 };
 
 /* A rule that the kernel judged. */
@@ -41,6 +42,18 @@ struct recorded_event {
 	enum baseline_item item;
 	bool of_network; /* likewise, for `refusal` */
 	enum net_refusal refusal;
+	bool by_level; /* the level stopped it, as a new program */
+};
+
+/* Something that picket or its operator did. */
+struct recorded_news {
+	int64_t time;
+	enum level level;
+	const char *rule, *text;
+	uint32_t priority;
+	struct {
+		const char *key, *text;
+	} fields[NEWS_FIELDS_MOST]; /* those that have a key come first */
 };
 
 /* See struct counters. */

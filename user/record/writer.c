@@ -236,6 +236,7 @@ int recording_add_event(struct recording_writer *writer, const struct recorded_e
 	message.level = recorded->event.level ? (char *)level_name(recorded->event.level) : NULL;
 	message.request = recorded->event.request;
 	message.has_request = message.request != 0;
+	message.has_by_level = message.by_level = recorded->by_level;
 	message.has_outcome = recorded->outcome != OUTCOME_ALLOWED;
 	message.outcome = outcomes[recorded->outcome];
 	message.matches = match_items;
@@ -269,6 +270,31 @@ int recording_add_losses(struct recording_writer *writer, const struct recorded_
 	message.time = (uint64_t)losses->time;
 	entry.body_case = RECORDING__ENTRY__BODY_LOSSES;
 	entry.losses = &message;
+	add_entry(writer, &entry);
+	return write_block(writer, false);
+}
+
+int recording_add_news(struct recording_writer *writer, const struct recorded_news *news)
+{
+	Recording__Entry entry = RECORDING__ENTRY__INIT;
+	Recording__News message = RECORDING__NEWS__INIT;
+	Recording__Label fields[NEWS_FIELDS_MOST];
+	Recording__Label *field_items[NEWS_FIELDS_MOST];
+
+	message.time = (uint64_t)news->time;
+	message.level = (char *)level_name(news->level);
+	message.rule = (char *)news->rule;
+	message.text = (char *)news->text;
+	message.priority = news->priority;
+	message.fields = field_items;
+	for (size_t i = 0; i < NEWS_FIELDS_MOST && news->fields[i].key; i++) {
+		recording__label__init(&fields[i]);
+		fields[i].key = (char *)news->fields[i].key;
+		fields[i].value = (char *)news->fields[i].text;
+		field_items[message.n_fields++] = &fields[i];
+	}
+	entry.body_case = RECORDING__ENTRY__BODY_NEWS;
+	entry.news = &message;
 	add_entry(writer, &entry);
 	return write_block(writer, false);
 }

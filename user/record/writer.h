@@ -12,6 +12,7 @@ int recording_create(const char *path);
 struct recording_writer *recording_start(int fd, const struct recording_header *header);
 int recording_add_event(struct recording_writer *writer, const struct recorded_event *recorded);
 int recording_add_losses(struct recording_writer *writer, const struct recorded_losses *losses);
+int recording_add_news(struct recording_writer *writer, const struct recorded_news *news);
 /* Makes all that was added readable, even if nothing more is ever written. */
 int recording_flush(struct recording_writer *writer);
 /* Writes the end mark. */
