@@ -16,9 +16,21 @@ enum {
 	ARGUMENT_MOST = 32 * 4096,  /* the kernel's limit for one argument */
 };
 
+/* Since Linux 6.13, a stat leaves this mark among the nanoseconds. */
+#define CTIME_QUERIED (1U << 31)
+
 #define NANOSECONDS(seconds, rest) ((__u64)(seconds) * 1000000000 + (__u64)(rest))
 #define TIMESPEC(inode, field) \
 	NANOSECONDS(BPF_CORE_READ(inode, field.tv_sec), BPF_CORE_READ(inode, field.tv_nsec))
+
+/* By script_key(): what a script's hook has weighed, until its exec commits. One that fails leaves it here.
+ */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1024);
+	__type(key, __u64);
+	__type(value, struct weighings);
+} weighed_scripts SEC(".maps");
 
 INLINE void read_times(struct program *program, const struct inode *inode)
 {
@@ -26,8 +38,8 @@ INLINE void read_times(struct program *program, const struct inode *inode)
 	const struct inode___hidden *hidden = (const void *)inode;
 
 	if (bpf_core_field_exists(inode->i_ctime_sec)) {
-		program->ctime =
-			NANOSECONDS(BPF_CORE_READ(inode, i_ctime_sec), BPF_CORE_READ(inode, i_ctime_nsec));
+		program->ctime = NANOSECONDS(BPF_CORE_READ(inode, i_ctime_sec),
+					     BPF_CORE_READ(inode, i_ctime_nsec) & ~CTIME_QUERIED);
 		program->mtime =
 			NANOSECONDS(BPF_CORE_READ(inode, i_mtime_sec), BPF_CORE_READ(inode, i_mtime_nsec));
 		return;
@@ -227,6 +239,38 @@ INLINE void evaluate_exec(const struct sandbox *box, struct scratch *s, const st
 	s->stage = STAGE_WHOLE;
 }
 
+/* Rules have other numbers after a reload. */
+INLINE __u64 script_key(const struct linux_binprm *binprm)
+{
+	return (__u64)BPF_CORE_READ(binprm, filename) + (guard_state.generation << 48);
+}
+
+/* A script and its interpreter are one act, which spends a budget once and needs one approval. */
+INLINE void recall_script(struct scratch *s, const struct linux_binprm *binprm, bool is_last)
+{
+	s->is_scripted = BPF_CORE_READ(binprm, interp) != BPF_CORE_READ(binprm, filename);
+	if (!s->is_scripted || !has_hooks)
+		return;
+
+	const __u64 key = script_key(binprm);
+	const struct weighings *earlier = bpf_map_lookup_elem(&weighed_scripts, &key);
+
+	if (earlier)
+		port_copy(&s->weighed, sizeof(*earlier), earlier);
+	if (earlier && is_last)
+		bpf_map_delete_elem(&weighed_scripts, &key);
+}
+
+INLINE void remember_script(struct scratch *s, const struct linux_binprm *binprm)
+{
+	const __u64 key = script_key(binprm);
+
+	if (s->weighed.count)
+		bpf_map_update_elem(&weighed_scripts, &key, &s->weighed, BPF_ANY);
+	else
+		bpf_map_delete_elem(&weighed_scripts, &key);
+}
+
 /* The hook runs for a script, and again for its interpreter, which is then the program. */
 INLINE bool refuses_exec(const struct linux_binprm *binprm)
 {
@@ -241,6 +285,7 @@ INLINE bool refuses_exec(const struct linux_binprm *binprm)
 
 	if (!s)
 		return refuses_unjudged(box, EVENT_EXEC);
+	recall_script(s, binprm, false);
 	s->early = true;
 	s->peeks = !is_script; /* Later the program is the script's interpreter. */
 	describe_program(s, (__u64)BPF_CORE_READ(binprm, file));
@@ -257,6 +302,10 @@ INLINE bool refuses_exec(const struct linux_binprm *binprm)
 	} else {
 		evaluate_exec(box, s, binprm);
 	}
+	/* binfmt_misc can give any file an interpreter, and the key may have been that of an exec which
+	 * failed. */
+	if (is_script || !s->is_scripted)
+		remember_script(s, binprm);
 
 	const bool refused = act(box, s, MEANS_REFUSAL);
 
@@ -378,6 +427,7 @@ int BPF_PROG(trace_exec, const struct task_struct *task, int old_pid, const stru
 			kill_caller();
 		return 0;
 	}
+	recall_script(s, binprm, true);
 	describe_program(s, (__u64)BPF_CORE_READ(binprm, file));
 	read_arguments(s, terms_of(box)->keeps_environment);
 	read_filename(s, (__u64)BPF_CORE_READ(binprm, filename));

@@ -79,7 +79,8 @@ INLINE struct scratch *begin_event(struct sandbox *box, enum event_kind kind)
 	__builtin_memcpy(s->images, terms->images, sizeof(s->images));
 	__builtin_memcpy(s->owners, terms->owners, sizeof(s->owners));
 	s->level = (__u8)box->level;
-	s->unweighed = s->weighed_count = s->escalates = 0;
+	s->unweighed = s->escalates = 0;
+	s->weighed.count = 0;
 	s->request = 0;
 	s->pid = current_pid();
 	restart_event(s, kind);

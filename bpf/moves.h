@@ -172,7 +172,7 @@ int BPF_PROG(lsm_rename, const struct path *old_folder, const struct dentry *old
 #pragma clang loop unroll(disable)
 	for (__u32 back = 0; back < 2 && objection == OBJECTION_NONE && (!back || flags & RENAME_EXCHANGE);
 	     back++) {
-		s->weighed_count = 0; /* The other way round is another act. */
+		s->weighed.count = 0; /* The other way round is another act. */
 		find_place(s, back, old_folder->mnt, old);
 		find_place(s, !back, new_folder->mnt, new);
 		objection = object_to_rename(box, s, flags);

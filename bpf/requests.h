@@ -82,9 +82,11 @@ INLINE bool describe_object(struct scratch *s, __u32 index, struct request_key *
 	key->kind = s->kind == EVENT_CREATE ? EVENT_OPEN : s->kind;
 	if (s->kind == EVENT_EXEC)
 		return add_to_object(s, index, TEXT_EXEPATH) &&
+		       (!s->is_scripted || add_to_object(s, index, TEXT_PATH)) &&
 		       (!with_arguments || add_to_object(s, index, TEXT_ARGS));
 	if (key->kind == EVENT_OPEN) {
-		key->writes = numbers[FACT_OPEN_WRITE];
+		if (numbers[FACT_OPEN_WRITE])
+			key->writes = numbers[FACT_OPEN_READ] ? REQUEST_READS_AND_WRITES : REQUEST_WRITES;
 		return add_to_object(s, index, TEXT_FD_NAME) && key->len;
 	}
 	if (s->facts.held[FACT_SERVER] == HELD_PRESENT) {
@@ -94,7 +96,10 @@ INLINE bool describe_object(struct scratch *s, __u32 index, struct request_key *
 		key->protocol = (__u8)numbers[FACT_PROTOCOL];
 		return true;
 	}
-	return add_to_object(s, index, TEXT_PATH) && add_to_object(s, index, TEXT_SECOND_PATH) &&
+	/* A call that is seen as it returns leaves a second path unread, if it has none. */
+	return add_to_object(s, index, TEXT_PATH) &&
+	       (s->texts[TEXT_SECOND_PATH].held == HELD_UNREAD ||
+		add_to_object(s, index, TEXT_SECOND_PATH)) &&
 	       (key->len || add_to_object(s, index, TEXT_FD_NAME)) && key->len > 1;
 }
 

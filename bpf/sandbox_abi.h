@@ -111,12 +111,19 @@ struct tally {
 	__u64 level; /* to which it has raised the sandbox */
 };
 
+enum request_writes {
+	REQUEST_READS,
+	REQUEST_WRITES,
+	REQUEST_READS_AND_WRITES,
+};
+
 /* The exact object of an act that a rule asks about. What it does not use is zero. */
 struct request_key {
 	__u64 sandbox;
 	__u64 address[2];
 	__u16 kind, port;
-	__u8 protocol, writes;
+	__u8 protocol;
+	__u8 writes; /* enum request_writes */
 	__u16 len;
 	char text[OBJECT_ROOM]; /* its paths, or a program and its arguments; a NUL after each */
 };

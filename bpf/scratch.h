@@ -164,6 +164,12 @@ struct hook_values {
 #define VALUES(...) ((struct hook_values){ { __VA_ARGS__ } })
 #define NO_VALUES VALUES(0)
 
+/* The rules that an act has been put to, however often it is evaluated. */
+struct weighings {
+	__u64 count;
+	struct match of[MATCH_ROOM];
+};
+
 struct scratch {
 	__u32 busy;
 	__u32 borrowed; /* from the overflow map, to be given back */
@@ -191,9 +197,9 @@ struct scratch {
 	__u32 recipe, step;
 	__u32 top; /* the first free byte of text[] */
 	__u8 height, slot, ancestor, answer;
-	__u8 unweighed; /* some match is */
-	__u8 weighed_count;
-	__u8 escalates; /* some match may */
+	__u8 unweighed;	  /* some match is */
+	__u8 is_scripted; /* of an exec: the program is the interpreter of the file that was named */
+	__u8 escalates;	  /* some match may */
 	__u8 kept_count;
 	__u32 request;	  /* as in struct report */
 	__u32 may_refuse; /* some match does, or would once it is weighed */
@@ -206,7 +212,7 @@ struct scratch {
 	struct facts facts;
 	struct match matches[MATCH_ROOM];
 	struct match excused[MATCH_ROOM]; /* these do not count */
-	struct match weighed[MATCH_ROOM]; /* in this act, however often it is evaluated */
+	struct weighings weighed;
 	struct scan scans[SCAN_SLOTS];
 	struct test_set first_passed;
 

@@ -121,8 +121,8 @@ INLINE enum fate fate_of(struct scratch *s, const struct rule_terms *rule, const
 /* FATE_UNWEIGHED if this act has not been put to the rule yet. */
 ROUTINE int earlier_fate(struct scratch *s, __u32 rule, __u32 image, __u32 certain)
 {
-	for (__u32 i = 0; s && i < MATCH_ROOM && i < s->weighed_count; i++) {
-		const struct match *earlier = &s->weighed[i];
+	for (__u32 i = 0; s && i < MATCH_ROOM && i < s->weighed.count; i++) {
+		const struct match *earlier = &s->weighed.of[i];
 
 		if (earlier->rule == rule && earlier->image == image &&
 		    (earlier->certain || !certain || earlier->fate == FATE_PASSES))
@@ -144,9 +144,9 @@ static long weigh_match(__u32 turn, void *context)
 		match->fate = (__u8)earlier_fate(s, match->rule, match->image, match->certain);
 		if (match->fate == FATE_UNWEIGHED) {
 			match->fate = fate_of(s, rule, match);
-			if (!s->peeks && s->weighed_count < MATCH_ROOM &&
+			if (!s->peeks && s->weighed.count < MATCH_ROOM &&
 			    (match->certain || verdict_of(rule, match)))
-				s->weighed[masked(s->weighed_count++, MATCH_ROOM - 1)] = *match;
+				s->weighed.of[masked(s->weighed.count++, MATCH_ROOM - 1)] = *match;
 		}
 		if (match->fate == FATE_REFUSES && verdict_of(rule, match) > s->verdict)
 			s->verdict = verdict_of(rule, match);

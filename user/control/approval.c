@@ -12,7 +12,9 @@ const char *request_text(const struct request_key *key, struct arena *arena)
 	AUTO(buf_free) struct buf text = { 0 };
 
 	if (key->kind == EVENT_OPEN)
-		buf_add_text(&text, key->writes ? "write" : "read");
+		buf_add_text(&text, key->writes == REQUEST_READS    ? "read"
+				    : key->writes == REQUEST_WRITES ? "write"
+								    : "read and write");
 	else
 		buf_add_text(&text, key->kind < EVENT_KINDS ? event_names(key->kind).of[0] : "call");
 	if (!key->len)
