@@ -444,6 +444,8 @@ static int run(struct run_options *options)
 	tell_rules(arena_printf(&session.guard.arena, "sandbox %s%s", session.identity.name,
 				session.guard.needs.joins ? " of the daemon" : ""),
 		   &session.rules.policy, &session.guard, &session.identity, options->mode);
+	if (session.rules.policy.escalates && options->mode == MODE_ENFORCE)
+		tell_handed_sockets(session.guard.backend);
 	if (fenced) {
 		fence_tell(&session.fence);
 		fence_files_tell(&session.fence.files, &session.rules.profile);

@@ -3,6 +3,10 @@
 #include "base/log.h"
 #include "compile/rule_table.h"
 #include "policy/builtin.h"
+#include "sandbox/folder.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
 
 const char *backend_caveat(enum backend backend)
 {
@@ -109,6 +113,25 @@ void tell_rules(const char *subject, const struct policy *policy, const struct g
 		buf_free(&(*notice)->rules);
 	}
 	arena_free(&notices.arena);
+}
+
+void tell_handed_sockets(enum backend backend)
+{
+	AUTO(folder_close) DIR *list = folder_list(AT_FDCWD, "/proc/self/fd");
+	const char *unstopped = backend_uses_hooks(backend)
+					? "sendfile and splice to it before Linux 6.5"
+					: "what is sent on it with the tracepoint backend";
+
+	for (const char *name; (name = folder_next(list, DT_LNK));) {
+		const int fd = (int)strtol(name, NULL, 10);
+		int family = AF_UNSPEC;
+
+		getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){ sizeof(family) });
+		if (family == AF_INET || family == AF_INET6)
+			log_line(
+				"descriptor %d is a network socket from outside the sandbox: no level stops %s",
+				fd, unstopped);
+	}
 }
 
 void tell_backend(const struct guard *guard)
