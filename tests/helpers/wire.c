@@ -133,6 +133,8 @@ static long obey(struct order *order)
 		return setsockopt(fd, IPPROTO_IP, IP_OPTIONS, order->data, (socklen_t)order->len);
 	if (is(order, "expect"))
 		return expect_data(order);
+	if (is(order, "open")) /* the file that the data names */
+		return replace(order->socket, open(order->data, O_RDONLY));
 	if (is(order, "close"))
 		return replace(order->socket, 0);
 	abort();

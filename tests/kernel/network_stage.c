@@ -109,13 +109,14 @@ static void enter_namespaces(void)
 struct stage *stage_start(const char *network, const char *const *options)
 {
 	struct stage *stage = NEW(test_arena(), struct stage);
+	const char *profile =
+		network ? write_file("profile.yaml", textf("extends: none\nnetwork: %s\n", network)) : NULL;
 
 	enter_namespaces();
 	outside_server(SOCK_STREAM, MARK_HOST, MARK_PORT);
 	stage->picket = PICKET_START(.argv = ARGS(helper_path("wire")), .options = options,
 				     .rules = rule_text("Idle", ON_EXEC "proc.name = absent", "alert"),
-				     .profile = write_file("profile.yaml",
-							   textf("extends: none\nnetwork: %s\n", network)));
+				     .profile = profile);
 	return stage;
 }
 

@@ -16,7 +16,8 @@ struct stage {
 	size_t alerts_seen;
 };
 
-/* `network` is the profile's value for that key. The search domains are corp.test and svc.corp.test. */
+/* `network` is the profile's value for that key, or NULL for no profile. The search domains are corp.test and
+ * svc.corp.test. */
 struct stage *stage_start(const char *network, const char *const *options);
 /* Also asserts that no alert is left. */
 void stage_finish(struct stage *stage);
