@@ -131,9 +131,11 @@ static bool delete_files(char **args)
 	deletions.folder = args[0];
 	deletions.files = number(args[1]);
 	pthread_barrier_init(&deletions.start, NULL, (unsigned int)count);
-	for (long i = 0; i < count; i++)
-		if ((errno = pthread_create(&threads[i], NULL, keep_deleting, NULL)))
+	for (long i = 0; i < count; i++) {
+		errno = pthread_create(&threads[i], NULL, keep_deleting, NULL);
+		if (errno)
 			return false;
+	}
 	for (long i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
 	return printf("passed=%ld refused=%ld\n", deletions.passed, deletions.refused) > 0;

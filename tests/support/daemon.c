@@ -247,6 +247,7 @@ struct http_answer daemon_get(const struct test_daemon *daemon, const char *path
 	const int64_t deadline = test_deadline();
 	char chunk[4096];
 
+	cr_assert_geq(fd, 0);
 	cr_assert_eq(connect(fd, (const struct sockaddr *)&address, sizeof(address)), 0,
 		     "cannot connect to the daemon: %s", strerror(errno));
 	cr_assert_eq(write_all(fd, str_of(textf("GET %s HTTP/1.0\r\n\r\n", path))), 0);

@@ -62,6 +62,7 @@ static int call(const struct served *served, const char *request)
 					     .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 	const int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
+	cr_assert_geq(fd, 0);
 	cr_assert_eq(connect(fd, (const struct sockaddr *)&address, sizeof(address)), 0);
 	cr_assert_eq(write_all(fd, str_of(request)), 0);
 	return fd;

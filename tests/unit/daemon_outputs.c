@@ -140,7 +140,7 @@ static void stall_and_resume(int reader, int writer)
 	for (drain(reader, &text); is_readable(outputs_fd(outputs)); drain(reader, &text))
 		outputs_poll(outputs);
 
-	const size_t line = strcspn(text.data, "\n") + 1;
+	const size_t line = strcspn(buf_str(&text).data, "\n") + 1;
 
 	cr_assert_eq(text.len, (sent - 3) * line);
 	cr_assert_gt(text.len, LINE_QUEUE_BYTES - line);
@@ -193,6 +193,7 @@ static int listen_for_syslog(void)
 
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s", test_path("log"));
 	unlink(address.sun_path);
+	cr_assert_geq(fd, 0);
 	cr_assert_eq(bind(fd, (const struct sockaddr *)&address, sizeof(address)), 0);
 	return fd;
 }

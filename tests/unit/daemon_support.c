@@ -36,5 +36,6 @@ void catch_stderr(void)
 {
 	AUTO(close_fd) int fd = open(write_file("stderr", ""), O_WRONLY | O_APPEND | O_CLOEXEC);
 
+	cr_assert_geq(fd, 0);
 	cr_assert_eq(dup2(fd, STDERR_FILENO), STDERR_FILENO);
 }
