@@ -170,6 +170,9 @@ static void a_weighed_allow_list_holds_through_a_mount(const struct test_daemon 
 	assert_level(daemon, "mounter", "restricted");
 }
 
+#define ASKER_CALLS(daemon, ...) \
+	DAEMON_RUN_IN(daemon, "boxes/asker", .argv = ARGS(helper_path("call"), __VA_ARGS__))
+
 static void a_grant_for_one_name_opens_no_other(const struct test_daemon *daemon)
 {
 	const char *condition =
@@ -178,17 +181,17 @@ static void a_grant_for_one_name_opens_no_other(const struct test_daemon *daemon
 	const char *swap = textf("%d", RENAME_EXCHANGE), *here = textf("%d", AT_FDCWD);
 
 	put_in_force(daemon, rule_with("Asked", condition, "action: ask"), NULL);
-	cr_assert_neq(ACT_IN(daemon, "boxes/asker", "call", "openat", here, granted, "1", "0")->status, 0);
+	cr_assert_neq(ASKER_CALLS(daemon, "openat", here, granted, "1", "0")->status, 0);
 	assert_status(OPERATE(daemon, "approve",
 			      alert_field(daemon_alert_in(daemon, "Asked", "asker"), "picket.request")),
 		      0);
-	assert_status(ACT_IN(daemon, "boxes/asker", "call", "openat", here, granted, "1", "0"), 0);
-	ACT_IN(daemon, "boxes/asker", "call", "renameat2", here, other, here, granted, swap);
+	assert_status(ASKER_CALLS(daemon, "openat", here, granted, "1", "0"), 0);
+	ASKER_CALLS(daemon, "renameat2", here, other, here, granted, swap);
 	cr_assert_str_eq(read_file(other), SECRET);
-	ACT_IN(daemon, "boxes/asker", "call", "renameat2", here, granted, here, other, swap);
+	ASKER_CALLS(daemon, "renameat2", here, granted, here, other, swap);
 	cr_assert_str_eq(read_file(other), SECRET);
-	assert_status(ACT_IN(daemon, "boxes/asker", "call", "renameat2", here, write_file("free-1", PLAIN),
-			     here, write_file("free-2", SECRET), swap),
+	assert_status(ASKER_CALLS(daemon, "renameat2", here, write_file("free-1", PLAIN), here,
+				  write_file("free-2", SECRET), swap),
 		      0);
 	cr_assert_str_eq(read_file("free-1"), SECRET);
 }
