@@ -20,7 +20,7 @@ static const char level_usage[] =
 	"       picket release --rule NAME\n"
 	"Change a sandbox's level by hand.\n"
 	"\n"
-	"  tighten   restricted: only network.restricted is left, and no program from a writable place runs\n"
+	"  tighten   restricted: only network.restricted is left, and no new or changed program runs\n"
 	"  isolate   isolated: no network, open connections included\n"
 	"  freeze    frozen: its processes stand still\n"
 	"  kill      killed: its processes die, and so does any that enters it\n"
