@@ -40,6 +40,7 @@ static int call(const char *id)
 	const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s", socket_path(id));
+	cr_assert_geq(fd, 0);
 	cr_assert_eq(connect(fd, (const struct sockaddr *)&address, sizeof(address)), 0, "%s",
 		     strerror(errno));
 	return fd;
@@ -96,6 +97,7 @@ static void check_bad_requests(const char *id)
 	assert_answer(control_send(id, request), CONTROL__STATUS__NOTHING, "");
 	request.version++;
 	assert_answer(control_send(id, request), CONTROL__STATUS__FAILED, "is of version 2");
+	/* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): a command of some later release. */
 	assert_answer(control_send(id, request_about_box(99)), CONTROL__STATUS__FAILED, "does not know");
 	assert_answer(control_send(id, request_about_box(CONTROL__COMMAND__APPROVE)),
 		      CONTROL__STATUS__NOTHING, "");

@@ -31,7 +31,7 @@ static void connect_handed_socket(void)
 	const struct sockaddr_in server = { AF_INET, htons(HANDED_PORT), { htonl(INADDR_LOOPBACK) }, { 0 } };
 	const int fd = socket(AF_INET, SOCK_STREAM, 0);
 
-	if (connect(fd, (const struct sockaddr *)&server, sizeof(server)) < 0 ||
+	if (fd < 0 || connect(fd, (const struct sockaddr *)&server, sizeof(server)) < 0 ||
 	    dup2(fd, *HANDED_FD - '0') < 0)
 		_exit(EXIT_FAILURE);
 	close(fd);

@@ -55,7 +55,7 @@ static bool talks_to_itself(void)
 	socklen_t size = sizeof(self);
 	const int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
-	return bind(fd, (struct sockaddr *)&self, size) == 0 &&
+	return fd >= 0 && bind(fd, (struct sockaddr *)&self, size) == 0 &&
 	       getsockname(fd, (struct sockaddr *)&self, &size) == 0 &&
 	       sendto(fd, "x", 1, 0, (struct sockaddr *)&self, size) == 1;
 }
@@ -75,7 +75,7 @@ static int visit(const char *cgroup, bool talks, const char *const *argv)
 	int status = 0;
 
 	if (child == 0) {
-		if (dup2(null, STDOUT_FILENO) >= 0 && (!talks || talks_to_itself()))
+		if (null >= 0 && dup2(null, STDOUT_FILENO) >= 0 && (!talks || talks_to_itself()))
 			execv(argv[0], (char *const *)argv);
 		_exit(127);
 	}
