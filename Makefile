@@ -18,11 +18,12 @@ HOST_FLAGS = -std=gnu17 $(WARNINGS) -Wmissing-prototypes $(CPPFLAGS) $(if $(filt
 COMPILE = $(CC) $(HOST_FLAGS) -MD -MP
 # BPF_PROG gives each program a parameter that it does not use.
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu17 -O2 -g $(WARNINGS) -Wno-unused-parameter -D__TARGET_ARCH_x86 -I.
-LIBS := -lbpf -lelf -lz -lyaml -ljansson -lseccomp -lprotobuf-c -lmicrohttpd
+LIBS := -lbpf -lelf -lz -lyaml -ljansson -lseccomp -lprotobuf-c -lmicrohttpd -lnettle
 
 SOURCES := $(wildcard user/*/*.c exporters/*.c)
 SUPPORT := $(wildcard tests/support/*.c)
 UNIT_TESTS := $(wildcard tests/unit/*.c)
+FEED_TESTS := $(wildcard tests/feed/*.c)
 KERNEL_TESTS := $(filter-out %.bpf.c,$(wildcard tests/kernel/*.c))
 HELPERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/helpers/*.c))
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
@@ -42,11 +43,11 @@ $(BUILD)/picket: $(call objects,obj,user/main.c $(SOURCES))
 $(BUILD)/tools.ok:
 	@{ $(BPFTOOL) version && $(PROTOC_C) --version && $(CC) -E -x c /dev/null \
 		$(addprefix -include ,bpf/libbpf.h libelf.h zlib.h yaml.h jansson.h seccomp.h protobuf-c/protobuf-c.h \
-		microhttpd.h); \
+		microhttpd.h nettle/sha2.h curl/curl.h openssl/ssl.h librdkafka/rdkafka.h); \
 		} >/dev/null 2>&1 || { \
 		scripts/packages check build && \
 		echo 'The build needs $(CC), bpftool, libbpf, libelf, zlib, libyaml, jansson, libseccomp, protobuf-c,' \
-			'and libmicrohttpd.' >&2; exit 1; }
+			'libmicrohttpd, nettle, libcurl, OpenSSL and librdkafka.' >&2; exit 1; }
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/tools.ok
@@ -72,9 +73,10 @@ $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: %.proto | $(BUILD)/tools.ok
 	@mkdir -p $(@D)
 	$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
 
-SCHEMA_USERS := $(wildcard user/record/*.c user/control/*.c user/daemon/*.c user/cli/*.c tests/unit/*.c tests/kernel/*.c)
+SCHEMAS := $(patsubst %.proto,$(BUILD)/gen/%.pb-c.h,$(notdir $(wildcard exporters/*.proto user/control/*.proto)))
+SCHEMA_USERS := user/main.c $(SOURCES) $(SUPPORT) $(UNIT_TESTS) $(FEED_TESTS) $(KERNEL_TESTS) $(wildcard tests/fuzz/*.c)
 $(foreach lane,obj asan fuzzing,$(call objects,$(lane),$(SCHEMA_USERS))) $(SCHEMA_USERS:%=$(BUILD)/lint/%.tidy): \
-	| $(BUILD)/gen/recording.pb-c.h $(BUILD)/gen/control.pb-c.h
+	| $(SCHEMAS)
 
 # Skeletons must exist before the first compilation; after it, the .d files say who includes which.
 $(foreach lane,obj asan,$(call objects,$(lane),$(filter user/kernel/%,$(SOURCES)))): | $(call skeletons,bpf)
@@ -89,6 +91,10 @@ $(BUILD)/obj/libpicket.a $(BUILD)/asan/libpicket.a:
 	$(AR) qcs $@ $^
 
 $(BUILD)/tests/unit: $(call objects,asan,$(UNIT_TESTS) $(SUPPORT)) $(BUILD)/asan/libpicket.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) -o $@ $^ $(LIBS) -lcriterion
+
+$(BUILD)/tests/feed: $(call objects,asan,$(FEED_TESTS) $(SUPPORT)) $(BUILD)/asan/libpicket.a
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) -o $@ $^ $(LIBS) -lcriterion
 

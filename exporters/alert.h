@@ -2,6 +2,7 @@
 #pragma once
 
 #include "event/event.h"
+#include "exporters/format.h"
 #include "lang/ruleset.h"
 
 /* A key of output_fields that the rule's output does not supply. */
@@ -9,13 +10,6 @@ struct alert_extra {
 	const char *key;
 	const char *text; /* NULL for a number */
 	int64_t number;
-};
-
-/* Falco's time_format_iso_8601 and json_include_* keys. A zeroed struct has their defaults. */
-struct alert_style {
-	bool iso_time;
-	bool omits_output, omits_fields, omits_tags;
-	bool adds_message;
 };
 
 struct alert {
@@ -32,7 +26,7 @@ struct alert {
 typedef void alert_format(const struct alert *alert, struct buf *line);
 
 /* Falco's text line, followed by the rule and the outcome. */
-alert_format format_text;
+alert_format format_old_text;
 /* Falco's JSON. picket's own keys are in output_fields, since Falco's consumers drop others. */
 alert_format format_falco_json;
 

@@ -2,7 +2,7 @@
 #include "event/names.h"
 #include "exporters/alert.h"
 
-void format_text(const struct alert *alert, struct buf *line)
+void format_old_text(const struct alert *alert, struct buf *line)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO(buf_free) struct buf headline = { 0 };

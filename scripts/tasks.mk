@@ -1,7 +1,7 @@
 # Targets that run something. Each installs its missing packages, builds in a second make, which sees
 # those packages, and then does its job.
 LANES := 6.1 6.12 nolsm preempt
-TASKS := run bench lint test test-long test-unit test-kernel test-guest $(LANES:%=test-guest-%)
+TASKS := run bench lint test test-long test-unit test-feed test-kernel test-guest $(LANES:%=test-guest-%)
 .PHONY: $(TASKS)
 
 # Two tasks at once would build the same files. The second make is still parallel.
@@ -26,7 +26,7 @@ GUEST_ENV = PICKET_BUILD=$(PICKET_BUILD) PICKET_TEST_GUEST=1 VERBOSE="$$VERBOSE"
 
 test:
 	@$(INSTALL) test guest
-	+@$(SUBMAKE) --keep-going test-unit test-kernel test-guest
+	+@$(SUBMAKE) --keep-going test-unit test-feed test-kernel test-guest
 
 test-long:
 	+@PICKET_TEST_LONG=1 $(SUBMAKE) test
@@ -35,6 +35,11 @@ test-unit:
 	@$(INSTALL) test
 	+@$(BUILD_AS_USER) $(BUILD)/tests/unit
 	@tests/lane unit $(PICKET_BUILD)/tests/unit
+
+test-feed:
+	@$(INSTALL) test
+	+@$(BUILD_AS_USER) $(BUILD)/tests/feed $(PICKET)
+	@tests/lane feed $(PICKET_BUILD)/tests/feed
 
 test-kernel:
 	@$(INSTALL) test

@@ -52,7 +52,7 @@ Test(formats, text_from_a_workload_stays_text)
 	const char *hostile = "/\x1b[2J\n\"\\\xff\xc2\x9b\xe2\x80\xa8\xc3\xa9";
 
 	cr_assert_str_eq(
-		formatted(format_text, hostile, true),
+		formatted(format_old_text, hostile, true),
 		"05:04:05.000456789: Notice Read /\\u001b[2J\\n\\\"\\\\\xef\xbf\xbd\\u009b\\u2028\xc3\xa9 by sh "
 		"uid=1000 write=false <NA>" CONTAINER " [denied: \"A \\\"rule\\\"\"]\n");
 	assert_has(formatted(format_falco_json, hostile, true),

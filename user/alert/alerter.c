@@ -14,9 +14,9 @@ void alerter_send(struct alerter *alerter, struct alert alert)
 	alert.id = id.data;
 	if (alerter->forward)
 		alerter->forward(&alert, alerter->context);
-	file_sink_send(&alerter->file, &alert);
+	alert_file_send(&alerter->file, &alert);
 	if (!alerter->folds || !repeats_has(&alerter->repeats, &alert))
-		file_sink_send(&alerter->terminal, &alert);
+		alert_file_send(&alerter->terminal, &alert);
 }
 
 static void try_alert_rules(struct alerter *alerter, const struct event *event)

@@ -4,11 +4,11 @@
 #include "alert/own_alerts.h"
 #include "alert/repeats.h"
 #include "compile/policy.h"
-#include "exporters/sink_file.h"
+#include "alert/alert_file.h"
 
 struct alerter {
 	const struct policy *policy;
-	struct file_sink terminal, file;
+	struct alert_file terminal, file;
 	struct own_alerts own;
 	bool folds; /* repeats are left off the terminal */
 	struct repeats repeats;

@@ -43,7 +43,7 @@ struct request {
 	bool json;
 };
 
-static bool took_all(const struct file_sink *sink, const char *name)
+static bool took_all(const struct alert_file *sink, const char *name)
 {
 	if (sink->failures)
 		log_errno(sink->last_error, "%" PRIu64 " alerts could not be written to %s", sink->failures,
@@ -57,10 +57,10 @@ static int judge_file(int fd, const struct policy *policy, const struct request 
 	struct alerter alerter = {
 		.policy = policy,
 		.terminal = { .fd = STDOUT_FILENO,
-			      .format = request->json ? format_falco_json : format_text },
+			      .format = request->json ? format_falco_json : format_old_text },
 		.file = { .fd = -1, .format = format_falco_json },
 	};
-	const int err = request->alerts ? file_sink_open(&alerter.file, request->alerts) : 0;
+	const int err = request->alerts ? alert_file_open(&alerter.file, request->alerts) : 0;
 
 	if (err < 0) {
 		log_errno(err, "cannot open %s for alerts", request->alerts);

@@ -75,7 +75,7 @@ static int open_outputs(struct session *session, const struct run_options *optio
 	int err = output_hold(&alerts, profile, options->alerts, 0600);
 
 	if (!err && options->alerts)
-		err = file_sink_open(&session->monitor.alerter.file, alerts.path);
+		err = alert_file_open(&session->monitor.alerter.file, alerts.path);
 	if (err < 0)
 		return output_complain(&alerts, err, options->alerts, "alerts");
 	err = output_hold(&record, profile, options->record, 0600);
@@ -399,7 +399,7 @@ static int run(struct run_options *options)
 			.alerter = {
 				.policy = &session.rules.policy,
 				.folds = true,
-				.terminal = { .fd = STDERR_FILENO, .format = format_text },
+				.terminal = { .fd = STDERR_FILENO, .format = format_old_text },
 				.file = { .fd = -1, .format = format_falco_json },
 			},
 			.recorder = { .fd = -1 },

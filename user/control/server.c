@@ -260,7 +260,7 @@ void server_broadcast(struct server *server, const struct alert *alert)
 						      : "(%" PRIu64 " events were not read in time)\n",
 				   client->missed);
 		client->missed = 0;
-		(client->wants_json ? format_falco_json : format_text)(alert, &line);
+		(client->wants_json ? format_falco_json : format_old_text)(alert, &line);
 		client_reply(client, buf_str(&line));
 		flush(server, client);
 	}

@@ -245,7 +245,7 @@ void outputs_send(struct outputs *outputs, const struct alert *alert)
 	if (!settings->to_stdout && !settings->file && !settings->to_syslog)
 		return;
 	styled.style = settings->style;
-	(settings->json ? format_falco_json : format_text)(&styled, &line);
+	(settings->json ? format_falco_json : format_old_text)(&styled, &line);
 	if (settings->file && !settings->keeps_file_open &&
 	    !leads_to(settings->file, outputs->channels[OUTPUT_FILE].queue.fd))
 		reopen(outputs, OUTPUT_FILE, settings->file);

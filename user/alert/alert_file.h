@@ -3,7 +3,7 @@
 
 #include "exporters/alert.h"
 
-struct file_sink {
+struct alert_file {
 	int fd; /* -1 for a sink that drops everything */
 	alert_format *format;
 	uint64_t failures;
@@ -11,5 +11,5 @@ struct file_sink {
 };
 
 /* Appends. A new file is readable by its owner only, since alerts quote command lines. */
-int file_sink_open(struct file_sink *sink, const char *path);
-void file_sink_send(struct file_sink *sink, const struct alert *alert);
+int alert_file_open(struct alert_file *sink, const char *path);
+void alert_file_send(struct alert_file *sink, const struct alert *alert);

@@ -1,15 +1,15 @@
-#include "exporters/sink_file.h"
+#include "alert/alert_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 
-int file_sink_open(struct file_sink *sink, const char *path)
+int alert_file_open(struct alert_file *sink, const char *path)
 {
 	sink->fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600);
 	return sink->fd < 0 ? -errno : 0;
 }
 
-void file_sink_send(struct file_sink *sink, const struct alert *alert)
+void alert_file_send(struct alert_file *sink, const struct alert *alert)
 {
 	AUTO(buf_free) struct buf line = { 0 };
 
