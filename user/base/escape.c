@@ -1,7 +1,5 @@
 #include "base/escape.h"
 
-#include <stdint.h>
-
 enum strictness {
 	ONLY_UTF8,
 	PRINTABLE,
@@ -51,9 +49,28 @@ static void add_control(struct buf *buf, uint32_t point)
 		buf_printf(buf, "\\u%04x", point);
 }
 
+/* How many bytes at the start need no care at any strictness. */
+static size_t plain_run(struct str text)
+{
+	size_t len = 0;
+
+	while (len < text.len && text.data[len] >= ' ' && text.data[len] <= '~' && text.data[len] != '"' &&
+	       text.data[len] != '\\')
+		len++;
+	return len;
+}
+
 static void add(struct buf *buf, struct str text, enum strictness strictness)
 {
 	while (text.len) {
+		const size_t plain = plain_run(text);
+
+		if (plain) {
+			buf_add(buf, text.data, plain);
+			text = str_slice(text, plain, text.len);
+			continue;
+		}
+
 		uint32_t point;
 		const size_t len = decode(text, &point);
 
@@ -67,6 +84,13 @@ static void add(struct buf *buf, struct str text, enum strictness strictness)
 			buf_add(buf, text.data, len);
 		text = str_slice(text, len ? len : 1, text.len);
 	}
+}
+
+size_t control_at(struct str text, uint32_t *point)
+{
+	const size_t len = decode(text, point);
+
+	return is_control(*point) ? len : 0;
 }
 
 void buf_add_utf8(struct buf *buf, struct str text)

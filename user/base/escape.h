@@ -3,6 +3,8 @@
 
 #include "base/buf.h"
 
+#include <stdint.h>
+
 /* Appends valid UTF-8: each invalid byte becomes U+FFFD. */
 void buf_add_utf8(struct buf *buf, struct str text);
 /*
@@ -12,3 +14,6 @@ void buf_add_utf8(struct buf *buf, struct str text);
 void buf_add_printable(struct buf *buf, struct str text);
 /* The same, and also escapes quotes and backslashes, so that the original can be read back. */
 void buf_add_escaped(struct buf *buf, struct str text);
+/* The length of the character that starts `text`, if buf_add_printable() escapes it; else 0. `text` is not
+ * empty. */
+size_t control_at(struct str text, uint32_t *point);
