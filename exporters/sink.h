@@ -24,6 +24,7 @@ struct delivery {
 	size_t count;
 	struct buf why;		 /* if any is left waiting or is rejected: the cause, and what to check */
 	uint32_t retry_after_ms; /* if the receiver has asked for a pause */
+	size_t rejected_unnamed; /* of those marked delivered, the receiver has dropped so many */
 };
 
 /* A sink's own state starts with this. The caller allocates it, zeroed, and sets these members. */
