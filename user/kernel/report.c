@@ -7,7 +7,9 @@ static struct value value_of(const struct piece *piece, const char *text)
 	if (piece->extent.held != HELD_PRESENT)
 		return (struct value){ .presence = piece->extent.held == HELD_MISSING ? VALUE_MISSING
 										      : VALUE_UNKNOWN };
-	return (struct value){ .presence = VALUE_PRESENT, .text = { text, piece->extent.len } };
+	return (struct value){ .presence = VALUE_PRESENT,
+			       .cut = piece->extent.cut,
+			       .text = { text, piece->extent.len } };
 }
 
 static void start_event(const struct report *report, struct event *event)

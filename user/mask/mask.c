@@ -1,0 +1,132 @@
+#include "mask/mask.h"
+
+#include "mask/patterns.h"
+#include "mask/scan.h"
+#include "mask/tools.h"
+
+/* A pattern that matches part of a mark takes the whole, so that masking twice changes nothing. */
+static void add_marks(struct str text, span_list *spans, struct arena *arena)
+{
+	const struct str mark = str_of(MASK_MARK);
+	const char *end = text.data + text.len;
+
+	for (const char *at = text.data; (at = memmem(at, (size_t)(end - at), mark.data, mark.len));
+	     at += mark.len)
+		VEC_PUSH(arena, spans, { (size_t)(at - text.data), (size_t)(at - text.data) + mark.len, "" });
+}
+
+static struct str mask_window(const struct masker *masker, struct scan scan, const struct window *window,
+			      struct arena *arena)
+{
+	AUTO(buf_free) struct buf out = { 0 };
+	const struct str text = window->text;
+	span_list spans = { 0 };
+	size_t done = 0;
+
+	if (!text.len)
+		return text;
+	scan_on(&scan, window, &spans, arena);
+
+	const size_t built_in = spans.count;
+
+	for (size_t i = 0; masker && i < masker->count; i++)
+		pattern_search_on(masker->patterns[i], &(struct pattern_search){ 0 }, window, &spans, arena);
+	if (!spans.count)
+		return text;
+	if (spans.count > built_in)
+		add_marks(text, &spans, arena);
+	spans_join(&spans);
+	VEC_EACH(span, &spans) {
+		buf_add_str(&out, str_slice(text, done, span->from));
+		buf_add_text(&out, MASK_MARK);
+		done = span->to;
+	}
+	buf_add_str(&out, str_slice(text, done, text.len));
+	return str_equal(buf_str(&out), text) ? text : arena_str(arena, buf_str(&out));
+}
+
+struct str mask_text(const struct masker *masker, struct str text, struct arena *arena)
+{
+	return mask_window(masker, (struct scan){ 0 }, &(struct window){ .text = text }, arena);
+}
+
+const char *mask_string(const struct masker *masker, const char *text, struct arena *arena)
+{
+	return text ? mask_text(masker, str_of(text), arena).data : NULL;
+}
+
+static void mask_value(const struct masker *masker, struct scan scan, struct value *value,
+		       struct arena *arena)
+{
+	if (value->presence != VALUE_PRESENT)
+		return;
+
+	const struct window window = { .text = value->text, .end = value->cut ? WINDOW_CUT : WINDOW_LAST };
+
+	value->text = mask_window(masker, scan, &window, arena);
+	value->masked |= value->text.data != window.text.data;
+}
+
+static const struct tool *tool_of(const struct kin *kin)
+{
+	const struct tool *tool = NULL;
+
+	for (enum text_source source = TEXT_NAME; !tool && source <= TEXT_EXEPATH; source++) {
+		const struct str path = kin->texts[source].text;
+
+		if (kin->texts[source].presence != VALUE_PRESENT || !path.len)
+			continue;
+
+		const char *slash = memrchr(path.data, '/', path.len);
+
+		tool = tool_named(str_slice(path, slash ? (size_t)(slash + 1 - path.data) : 0, path.len));
+	}
+	return tool;
+}
+
+void event_mask(const struct masker *masker, const struct event *event, struct event *out,
+		struct arena *arena)
+{
+	const struct scan plain = { 0 };
+
+	if (out != event) {
+		const size_t after = offsetof(struct event, lineage_count);
+
+		/* The unused places for ancestors are most of an event. */
+		memcpy(out, event, offsetof(struct event, lineage[MAX(event->lineage_count, (size_t)1)]));
+		memcpy((char *)out + after, (const char *)event + after, sizeof(*event) - after);
+	}
+	for (enum text_source source = 0; source < (int)EVENT_TEXTS; source++)
+		mask_value(masker, plain, &out->texts[source], arena);
+	for (struct kin *kin = out->lineage; kin < out->lineage + out->lineage_count; kin++) {
+		mask_value(masker, (struct scan){ .form = SCAN_ARGUMENTS, .tool = tool_of(kin) },
+			   &kin->texts[TEXT_ARGS], arena);
+		mask_value(masker, (struct scan){ .form = SCAN_ENVIRONMENT }, &kin->texts[TEXT_ENV], arena);
+		for (enum text_source source = TEXT_NAME; source <= TEXT_EXEPATH; source++)
+			mask_value(masker, plain, &kin->texts[source], arena);
+	}
+}
+
+/* A label is read as a variable, so that its key can tell of a secret. */
+static const char *mask_label(const struct masker *masker, const struct label *label, struct arena *arena)
+{
+	const struct str key = str_of(arena_printf(arena, "%s=", label->key));
+	const struct window pair = { .text = str_of(arena_printf(arena, "%s%s", key.data, label->value)) };
+	const struct str masked = mask_window(NULL, (struct scan){ .form = SCAN_ENVIRONMENT }, &pair, arena);
+
+	return mask_string(masker, str_starts(masked, key) ? masked.data + key.len : MASK_MARK, arena);
+}
+
+const struct identity *identity_mask(const struct masker *masker, const struct identity *identity,
+				     struct arena *arena)
+{
+	struct identity *copy = arena_copy(arena, identity, sizeof(*identity));
+
+	copy->arena = (struct arena){ 0 };
+	copy->name = mask_string(masker, identity->name, arena);
+	copy->labels = (__typeof__(copy->labels)){ 0 };
+	VEC_EACH(label, &identity->labels)
+		VEC_PUSH(arena, &copy->labels,
+			 { mask_string(masker, label->key, arena), mask_label(masker, label, arena) });
+	return copy;
+}
