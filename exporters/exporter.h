@@ -24,7 +24,8 @@ typedef VEC(const char *) text_list;
 /* A zeroed struct lets all pass. */
 struct record_filter {
 	uint32_t left_kinds;	  /* a bit for each Feed__Kind that does not pass */
-	uint32_t left_priorities; /* likewise; this and the rest do not apply to heartbeats, losses and tests */
+	uint32_t left_priorities; /* likewise; this and the rest do not apply to heartbeats, losses and tests
+				   */
 	text_list tags;		  /* if there are any, it needs one of them */
 	text_list left_tags;
 	text_list outcomes;
@@ -41,7 +42,8 @@ struct setting_pair {
 	const char *key, *value;
 };
 
-/* Texts that were not given are NULL. A file with a secret is read when it is needed, so it can be replaced. */
+/* Texts that were not given are NULL. A file with a secret is read when it is needed, so it can be replaced.
+ */
 struct exporter_settings {
 	const char *name;
 	enum sink_kind kind;
@@ -60,7 +62,8 @@ struct exporter_settings {
 	const char *command;
 	bool keeps_alive;
 
-	/* syslog: udp://, tcp:// or tls://HOST[:PORT]. The others: http:// or https://. It may hold a password. */
+	/* syslog: udp://, tcp:// or tls://HOST[:PORT]. The others: http:// or https://. It may hold a
+	 * password. */
 	const char *url;
 	const char *proxy; /* so may this */
 	struct tls_settings tls;
@@ -69,7 +72,8 @@ struct exporter_settings {
 	VEC(struct setting_pair) headers;
 	const char *user_agent;
 	bool compresses;
-	uint8_t facility;	 /* syslog */
+	uint8_t facility;	 /* syslog, journald */
+	uint64_t max_message;	 /* syslog, in bytes; 0 for its default */
 	const char *index;	 /* splunk, elasticsearch, opensearch */
 	const char *source_type; /* splunk */
 

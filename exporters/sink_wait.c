@@ -11,10 +11,14 @@ enum {
 	MOST_DOUBLINGS = 9,
 };
 
+struct patience patience_for(int stop, uint32_t ms)
+{
+	return (struct patience){ stop, boot_nanoseconds() + ((uint64_t)ms * NS_IN_MS) };
+}
+
 struct patience patience_of(const struct sink *sink)
 {
-	return (struct patience){ sink->stop,
-				  boot_nanoseconds() + ((uint64_t)sink->settings->timeout_ms * NS_IN_MS) };
+	return patience_for(sink->stop, sink->settings->timeout_ms);
 }
 
 static int wait_at_most(struct patience patience, int fd, short events, uint64_t most_ns)

@@ -10,6 +10,8 @@ struct patience {
 	uint64_t until; /* on boot_nanoseconds() */
 };
 
+/* With a negative `stop`, nothing cuts it short. */
+struct patience patience_for(int stop, uint32_t ms);
 /* The sink's timeout, from now. */
 struct patience patience_of(const struct sink *sink);
 /* 0, or -ECANCELED for a stop, or -ETIMEDOUT. */
