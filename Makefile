@@ -112,4 +112,4 @@ clean:
 
 include scripts/lint.mk scripts/tasks.mk
 include scripts/fuzz.mk
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD) -name receivers -prune -o -name '*.d' -print 2>/dev/null)

@@ -1,14 +1,10 @@
 #include "exporters/http_delivery.h"
 
-#include "sandbox/clock.h"
-
 #include <errno.h>
 
 enum {
 	/* Within what nginx and older Splunk take by default. A larger record goes alone. */
 	REQUEST_BYTES_MOST = 1000 * 1000,
-	EARLY_REJECTIONS_MOST = 8,
-	EARLY_REJECTION_PAUSE_MS = 60 * 1000,
 };
 
 bool http_is_success(long long status)
@@ -21,13 +17,6 @@ json_t *http_reply_json(const struct http_reply *reply)
 	return json_loadb(reply->body.data, reply->body.len, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
 }
 
-bool has_any_phrase(const char *text, const char *const *phrases)
-{
-	while (*phrases && !strcasestr(text, *phrases))
-		phrases++;
-	return *phrases;
-}
-
 /* nginx, Apache and Go answer these faults of a connection with 400, as if the request were bad. */
 static bool blames_tls(const struct http_reply *reply)
 {
@@ -37,10 +26,13 @@ static bool blames_tls(const struct http_reply *reply)
 		"The SSL certificate error",
 		"plain HTTP to an SSL-enabled",
 		"HTTP request to an HTTPS server",
-		NULL,
 	};
 
-	return reply->status == HTTP_BAD_REQUEST && has_any_phrase(reply->body.data, phrases);
+	for (size_t i = 0; i < ARRAY_SIZE(phrases) && reply->status == HTTP_BAD_REQUEST; i++) {
+		if (strstr(reply->body.data, phrases[i]))
+			return true;
+	}
+	return false;
 }
 
 static enum http_verdict usual_verdict(const struct http_reply *reply)
@@ -105,23 +97,6 @@ static void explain(const struct http_sender *sender, const struct http_exchange
 	buf_printf(why, "; %s", exchange->advice);
 }
 
-/*
- * A receiver that has taken nothing yet may be refusing the settings, and so every record. A few are rejected
- * all the same, and then one now and then, so that bad records at the head of the spool cannot block it for
- * good.
- */
-static bool may_reject(struct http_sender *sender)
-{
-	if (sender->has_delivered)
-		return true;
-	if (sender->early_rejections < EARLY_REJECTIONS_MOST)
-		sender->early_rejections++;
-	else if (monotonic_ms() - sender->last_rejection_ms < EARLY_REJECTION_PAUSE_MS)
-		return false;
-	sender->last_rejection_ms = monotonic_ms();
-	return true;
-}
-
 static size_t count_with(const struct http_exchange *exchange, enum parcel_fate fate)
 {
 	size_t count = 0;
@@ -143,11 +118,11 @@ static bool settle(struct http_sender *sender, struct delivery *delivery, struct
 	const size_t delivered = count_with(exchange, PARCEL_DELIVERED) - exchange->rejected_unnamed;
 
 	delivery->rejected_unnamed += exchange->rejected_unnamed;
-	sender->has_delivered |= delivered > 0;
+	sender->probation.is_over |= delivered > 0;
 	if (delivered == exchange->count)
 		return true;
 	for (size_t i = 0; i < exchange->count; i++) {
-		if (exchange->parcels[i].fate == PARCEL_REJECTED && !may_reject(sender)) {
+		if (exchange->parcels[i].fate == PARCEL_REJECTED && !probation_rejects(&sender->probation)) {
 			exchange->parcels[i].fate = PARCEL_WAITING;
 			is_held = true;
 		}
@@ -155,7 +130,7 @@ static bool settle(struct http_sender *sender, struct delivery *delivery, struct
 	buf_cut(&delivery->why, 0);
 	explain(sender, exchange, &delivery->why);
 	if (is_held)
-		buf_add_text(&delivery->why, "; it has refused every record so far, so the rest wait");
+		buf_add_text(&delivery->why, "; " PROBATION_REMARK);
 	if (!count_with(exchange, PARCEL_WAITING))
 		return true;
 	delivery->retry_after_ms = exchange->reply.retry_after_ms;

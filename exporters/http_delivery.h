@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exporters/http_client.h"
+#include "exporters/probation.h"
 
 #include <jansson.h>
 
@@ -46,9 +47,7 @@ struct http_sender {
 	struct http_protocol protocol;
 	struct http_client *client;
 	struct buf body;
-	bool has_delivered;
-	uint32_t early_rejections; /* before it has */
-	int64_t last_rejection_ms;
+	struct probation probation;
 };
 
 int http_sender_open(struct sink *sink, struct http_endpoint endpoint, struct http_protocol protocol,
@@ -59,5 +58,3 @@ void http_sender_close(struct sink *sink);
 bool http_is_success(long long status);
 /* NULL if it is no JSON. The caller releases it. */
 json_t *http_reply_json(const struct http_reply *reply);
-/* Ignores case. `phrases` ends with NULL. */
-bool has_any_phrase(const char *text, const char *const *phrases);

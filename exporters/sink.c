@@ -32,7 +32,7 @@ const struct sink_type *sink_type_of(enum sink_kind kind)
 		[SINK_ELASTICSEARCH] = &bulk_sink,
 		[SINK_OPENSEARCH] = &bulk_sink,
 		[SINK_OTLP] = &otlp_sink,
-		// [SINK_KAFKA] = &kafka_sink,
+		[SINK_KAFKA] = &kafka_sink,
 	};
 
 	return types[kind];
