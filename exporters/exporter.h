@@ -1,6 +1,7 @@
 /* The settings of one exporter: an entry of `exporters`, or Falco's http_output or program_output. */
 #pragma once
 
+#include "base/fingerprint.h"
 #include "exporters/format.h"
 #include "lang/ruleset.h"
 
@@ -42,10 +43,12 @@ struct setting_pair {
 	const char *key, *value;
 };
 
-/* Texts that were not given are NULL. A file with a secret is read when it is needed, so it can be replaced.
- */
+typedef VEC(struct setting_pair) pair_list;
+
+/* Texts that were not given are NULL. A file with a secret is read when it is needed, so it can be replaced. */
 struct exporter_settings {
 	const char *name;
+	struct location where; /* not valid in a copy */
 	enum sink_kind kind;
 	enum format format;
 	struct alert_style style;
@@ -69,7 +72,7 @@ struct exporter_settings {
 	struct tls_settings tls;
 	const char *token_file;
 	const char *username, *password_file;
-	VEC(struct setting_pair) headers;
+	pair_list headers;
 	const char *user_agent;
 	bool compresses;
 	uint8_t facility;	 /* syslog, journald */
@@ -79,7 +82,11 @@ struct exporter_settings {
 
 	/* kafka */
 	const char *brokers, *topic;
-	VEC(struct setting_pair) properties; /* librdkafka's */
+	pair_list properties; /* librdkafka's */
 };
 
 bool record_filter_passes(const struct record_filter *filter, const Feed__Record *record);
+const struct exporter_settings *exporter_settings_copy(const struct exporter_settings *from,
+						       struct arena *arena);
+/* It changes when its records go elsewhere. */
+struct fingerprint exporter_destination(const struct exporter_settings *settings);

@@ -50,3 +50,5 @@ record_format format_otlp;
 
 const char *format_name(enum format format); /* "ocsf" */
 record_format *format_writer(enum format format);
+/* "HH:MM:SS.nnnnnnnnn: Priority message", in the node's local time, and not yet escaped. */
+const char *falco_headline(const Feed__Record *record, struct alert_style style, struct arena *arena);

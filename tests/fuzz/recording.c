@@ -63,8 +63,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO(arena_free) struct arena arena = { 0 };
 	struct alerter alerter = {
 		.policy = the_policy(),
-		.terminal = { .fd = nowhere, .format = format_old_text },
-		.file = { .fd = nowhere, .format = format_falco_json },
+		.terminal = { .fd = nowhere },
+		.file = { .fd = nowhere, .is_json = true },
 	};
 	const int err = str_starts(input, str_of("\x89PICKET")) ? write_all(fd, input)
 								: block_write(&writer, input, true);

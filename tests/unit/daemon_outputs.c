@@ -26,7 +26,7 @@ static struct outputs **opened(struct output_settings settings)
 	return outputs;
 }
 
-static const struct alert *alert_on(const char *path)
+static const Feed__Record *alert_on(const char *path)
 {
 	const struct compiled *compiled = compile_loaded(LOAD(
 		"- {rule: R, desc: d, output: 'Read %fd.name', condition: evt.type = open, priority: error}"));
@@ -36,7 +36,7 @@ static const struct alert *alert_on(const char *path)
 				 .event = open_event(compiled, path),
 				 .certain = true,
 				 .id = "1" };
-	return alert;
+	return alert_record(alert, &(struct alert_origin){ 0 }, test_arena());
 }
 
 static bool is_readable(int fd)

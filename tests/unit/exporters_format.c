@@ -1,11 +1,12 @@
-#include "exporters/alert.h"
+#include "alert/alert.h"
+#include "exporters/format.h"
 #include "kernel/report.h"
 #include "unit/compile_support.h"
 
 #include <errno.h>
 #include <time.h>
 
-static const char *formatted(alert_format *format, const char *path, bool certain)
+static const char *formatted(record_format *format, const char *path, bool certain)
 {
 	const struct compiled *compiled = compile_loaded(LOAD(
 		"- {rule: A \"rule\", desc: d, priority: notice, tags: [b, a], condition: evt.type = open,\n"
@@ -17,13 +18,12 @@ static const char *formatted(alert_format *format, const char *path, bool certai
 	tzset();
 	event->time = 1767323045000456789;
 	set_number(event, FACT_UID, 1000);
-	format(&(struct alert){ .rule = compiled->loaded->set.rules.items,
+	format(alert_record(&(struct alert){ .rule = compiled->loaded->set.rules.items,
 				.event = event,
 				.outcome = OUTCOME_DENIED,
 				.certain = certain,
-				.id = "id-1" },
-	       &line);
-	return textf("%s", line.data);
+				.id = "id-1" }, &(struct alert_origin){ .cluster = "east", .policy = "abc" }, test_arena()), &(struct framing){ 0 }, &line);
+	return textf("%s\n", line.data);
 }
 
 #define CONTAINER                                                                        \
@@ -33,7 +33,7 @@ static const char *formatted(alert_format *format, const char *path, bool certai
 Test(formats, json_has_falcos_shape)
 {
 	cr_assert_str_eq(
-		formatted(format_falco_json, "/a", true),
+		formatted(format_falco, "/a", true),
 		"{\"hostname\":\"node\","
 		"\"output\":\"05:04:05.000456789: Notice Read /a by sh uid=1000 write=false <NA>" CONTAINER
 		"\","
@@ -44,7 +44,7 @@ Test(formats, json_has_falcos_shape)
 		"\"picket.sandbox\":\"ab\",\"proc.aname\":\"sh\",\"proc.tty\":null,\"user.uid\":1000},"
 		"\"priority\":\"Notice\",\"rule\":\"A \\\"rule\\\"\",\"source\":\"syscall\",\"tags\":[\"a\",\"b\"],"
 		"\"time\":\"2026-01-02T03:04:05.000456789Z\"}\n");
-	assert_has(formatted(format_falco_json, "/a", false), "\"picket.uncertain\":true");
+	assert_has(formatted(format_falco, "/a", false), "\"picket.uncertain\":true");
 }
 
 Test(formats, text_from_a_workload_stays_text)
@@ -52,10 +52,10 @@ Test(formats, text_from_a_workload_stays_text)
 	const char *hostile = "/\x1b[2J\n\"\\\xff\xc2\x9b\xe2\x80\xa8\xc3\xa9";
 
 	cr_assert_str_eq(
-		formatted(format_old_text, hostile, true),
+		formatted(format_text, hostile, true),
 		"05:04:05.000456789: Notice Read /\\u001b[2J\\n\\\"\\\\\xef\xbf\xbd\\u009b\\u2028\xc3\xa9 by sh "
 		"uid=1000 write=false <NA>" CONTAINER " [denied: \"A \\\"rule\\\"\"]\n");
-	assert_has(formatted(format_falco_json, hostile, true),
+	assert_has(formatted(format_falco, hostile, true),
 		   "\"fd.name\":\"/\\u001B[2J\\n\\\"\\\\\\uFFFD\\u009B\\u2028\\u00E9\"");
 }
 

@@ -66,7 +66,7 @@ struct replayed replay_bytes(struct str bytes, const struct policy *policy)
 	AUTO(close_fd) int real_stderr = dup(STDERR_FILENO);
 	struct alerter alerter = {
 		.policy = policy,
-		.terminal = { .fd = alerts, .format = format_old_text },
+		.terminal = { .fd = alerts },
 		.file = { .fd = -1 },
 	};
 

@@ -4,19 +4,36 @@
 
 void alerter_send(struct alerter *alerter, struct alert alert)
 {
-	AUTO(buf_free) struct buf id = { 0 };
+	AUTO(arena_free) struct arena arena = { 0 };
+	const struct identity *identity = alert.event->identity;
+	const char *start = identity->kind == IDENTITY_HOST && alerter->host_id ? alerter->host_id : identity->id;
 
 	alerter->alerts++;
-	if (alerter->serial)
-		buf_printf(&id, "%s-d%llu", alert.event->identity->id, ++*alerter->serial);
-	else
-		buf_printf(&id, "%s-%" PRIu64, alert.event->identity->id, alerter->alerts);
-	alert.id = id.data;
+	alert.id = alerter->serial ? arena_printf(&arena, "%s-d%llu", start, ++*alerter->serial)
+				   : arena_printf(&arena, "%s-%" PRIu64, start, alerter->alerts);
+
+	const Feed__Record *record = alert_record(&alert, &alerter->origin, &arena);
+
 	if (alerter->forward)
-		alerter->forward(&alert, alerter->context);
-	alert_file_send(&alerter->file, &alert);
-	if (!alerter->folds || !repeats_has(&alerter->repeats, &alert))
-		alert_file_send(&alerter->terminal, &alert);
+		alerter->forward(&alert, record, alerter->context);
+	alert_file_send(&alerter->file, record);
+	if (!alerter->folds || !repeats_has(&alerter->repeats, record))
+		alert_file_send(&alerter->terminal, record);
+}
+
+/* The rules of the trail come last. */
+static void add_to_trail(struct alerter *alerter, const struct event *event)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const struct event_view view = event_view(event);
+	const struct plan *plans = alerter->policy->plans.items;
+
+	for (size_t place = alerter->policy->plans.count; place-- > 0 && plans[place].rule->is_trail;) {
+		const struct expr *condition = plans[place].conditions[event->kind];
+
+		if (condition && interpret(condition, &view, &arena) != TRUTH_FALSE)
+			alerter_send(alerter, (struct alert){ .rule = plans[place].rule, .event = event, .certain = true });
+	}
 }
 
 static void try_alert_rules(struct alerter *alerter, const struct event *event)
@@ -26,7 +43,7 @@ static void try_alert_rules(struct alerter *alerter, const struct event *event)
 	const struct rule *undecided = NULL;
 
 	VEC_EACH(plan, &alerter->policy->plans) {
-		if (!plan->rule->enabled || !plan->conditions[event->kind] ||
+		if (!plan->rule->enabled || plan->rule->is_trail || !plan->conditions[event->kind] ||
 		    plan_enforces(plan, event->kind) || !rule_holds_at(plan->rule, event->time))
 			continue;
 
@@ -86,8 +103,10 @@ void alerter_raise(struct alerter *alerter, const struct event *event, const str
 		alerter_send(alerter, alert_of_match(event, match, &arena));
 		stopped |= match->outcome == OUTCOME_DENIED || match->outcome == OUTCOME_KILLED;
 	}
-	if (!stopped && !event->only_enforced)
-		try_alert_rules(alerter, event);
+	if (stopped || event->only_enforced)
+		return;
+	try_alert_rules(alerter, event);
+	add_to_trail(alerter, event);
 }
 
 void alerter_raise_baseline(struct alerter *alerter, const struct event *event, enum baseline_item item,

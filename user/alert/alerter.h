@@ -14,7 +14,9 @@ struct alerter {
 	struct repeats repeats;
 	bool matches_all;	    /* every alert rule that matches alerts, and not only the first */
 	unsigned long long *serial; /* a daemon's count of alerts, which outlasts it; or NULL */
-	void (*forward)(const struct alert *alert, void *context); /* or NULL */
+	struct alert_origin origin;
+	const char *host_id; /* starts the ids of the host's alerts, so that no other node or start has them */
+	void (*forward)(const struct alert *alert, const Feed__Record *record, void *context); /* or NULL */
 	void *context;
 
 	uint64_t alerts;

@@ -168,6 +168,7 @@ struct alert skipped_alert(struct own_alerts *own, const struct event *event, ui
 			     count == 1 ? "" : "s");
 	struct alert alert = { .rule = rule_like(own, MODEL_SKIPPED, start, arena),
 			       .event = event,
+			       .kind = FEED__KIND__LOSS,
 			       .certain = true };
 
 	VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "picket.skipped", NULL, (int64_t)count });
@@ -180,6 +181,7 @@ struct alert news_alert(struct own_alerts *own, const struct event *event, const
 	struct rule *rule = rule_like(own, MODEL_NEWS, arena_printf(arena, "%s | ", news->text), arena);
 	struct alert alert = { .rule = rule, .event = event, .certain = true };
 
+	alert.kind = news->is_loss ? FEED__KIND__LOSS : FEED__KIND__NOTICE;
 	rule->name = news->rule;
 	rule->priority = news->priority;
 	for (size_t i = 0; i < ARRAY_SIZE(news->extras); i++)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpf/image.h"
-#include "exporters/alert.h"
+#include "alert/alert.h"
 
 /* A zeroed struct is ready. */
 struct own_alerts {
@@ -24,6 +24,7 @@ struct advice {
 struct news {
 	const char *rule, *text;
 	enum priority priority;
+	bool is_loss;
 	struct alert_extra extras[3]; /* those that have a key */
 };
 

@@ -1,5 +1,6 @@
 #include "alert/repeats.h"
 
+#include "base/buf.h"
 #include "base/log.h"
 
 #include <inttypes.h>
@@ -14,18 +15,15 @@ struct repeat {
 	uint64_t count;
 };
 
-bool repeats_has(struct repeats *repeats, const struct alert *alert)
+bool repeats_has(struct repeats *repeats, const Feed__Record *record)
 {
 	AUTO(buf_free) struct buf what = { 0 };
+	const char *target = record_field_text(record, "picket.target");
 
-	VEC_EACH(extra, &alert->extras)
-		if (strcmp(extra->key, "picket.target") == 0)
-			buf_printf(&what, "%s by \"%s\": %s", outcome_name(alert->outcome), alert->rule->name,
-				   extra->text);
-	VEC_EACH(extra, &alert->extras)
-		if (!what.len && strcmp(extra->key, "picket.budget") == 0)
-			buf_printf(&what, "%s by \"%s\", past its budget", outcome_name(alert->outcome),
-				   alert->rule->name);
+	if (target)
+		buf_printf(&what, "%s by \"%s\": %s", record->outcome, record->rule, target);
+	else if (record_field(record, "picket.budget"))
+		buf_printf(&what, "%s by \"%s\", past its budget", record->outcome, record->rule);
 	if (!what.len)
 		return false;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "exporters/alert.h"
+#include "exporters/record.h"
 
 /* A zeroed struct is empty. */
 struct repeats {
@@ -13,7 +13,7 @@ struct repeats {
 
 /* Whether an alert of the same rule, outcome and picket.target has been shown. One without a target never
  * has. */
-bool repeats_has(struct repeats *repeats, const struct alert *alert);
+bool repeats_has(struct repeats *repeats, const Feed__Record *record);
 /* Logs how often each came again. */
 void repeats_tell(const struct repeats *repeats);
 void repeats_free(struct repeats *repeats);

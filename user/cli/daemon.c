@@ -74,6 +74,15 @@ static int describe_rules(const struct charter *charter, const char *only)
 	return finish_with(buf_str(&out), only && !out.len ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
+static int try_exporters(struct charter *charter)
+{
+	AUTO(feed_change_drop) struct feed_change change = { 0 };
+	const int err = feed_prepare(&change, NULL, &charter->config.feed, &charter->diagnostics);
+
+	tell_diagnostics(&charter->diagnostics);
+	return err < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
 static void tell_if_armed(void)
 {
 	AUTO(pinned_close) struct pinned pinned = PINNED_NONE;
@@ -113,7 +122,7 @@ static int serve(const struct daemon_options *options)
 	if (options->lists_rules || options->described_rule)
 		return describe_rules(daemon.charter, options->described_rule);
 	if (options->dry_run)
-		return EXIT_SUCCESS;
+		return try_exporters(daemon.charter);
 	sigaddset(&taken, SIGINT);
 	sigaddset(&taken, SIGTERM);
 	sigprocmask(SIG_BLOCK, &taken, NULL);

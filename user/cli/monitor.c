@@ -49,9 +49,10 @@ static void on_report(struct str record, void *context)
 		look_at_sandbox(monitor);
 }
 
-static void broadcast(const struct alert *alert, void *server)
+static void broadcast(const struct alert *alert, const Feed__Record *record, void *server)
 {
-	server_broadcast(server, alert);
+	(void)alert;
+	server_broadcast(server, record);
 }
 
 static void record_news(const struct event *event, const struct news *news, void *recorder)

@@ -57,8 +57,8 @@ static int judge_file(int fd, const struct policy *policy, const struct request 
 	struct alerter alerter = {
 		.policy = policy,
 		.terminal = { .fd = STDOUT_FILENO,
-			      .format = request->json ? format_falco_json : format_old_text },
-		.file = { .fd = -1, .format = format_falco_json },
+			      .is_json = request->json },
+		.file = { .fd = -1, .is_json = true },
 	};
 	const int err = request->alerts ? alert_file_open(&alerter.file, request->alerts) : 0;
 

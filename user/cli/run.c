@@ -124,11 +124,20 @@ static int make_identity(struct identity *identity, const struct run_options *op
 }
 
 /* The profile's private folder is named after the sandbox. */
-static int load_rules(struct session *session, struct rule_sources *sources)
+static int load_rules(struct session *session, struct rule_sources *sources, enum mode mode)
 {
 	profile_context_finish(&sources->profile.context, &sources->arena, session->identity.id);
 	profile_context_add_streams(&sources->profile.context, &sources->arena);
-	return rules_load(&session->rules, sources);
+
+	const int err = rules_load(&session->rules, sources);
+	struct fingerprint print = session->rules.set.print;
+
+	fingerprint_add(&print, KEY_OF(session->rules.profile.print));
+	fingerprint_add_text(&print, mode == MODE_AUDIT ? "audit" : "enforce");
+	session->identity.policy = arena_str(&session->identity.arena, str_of(fingerprint_text(print).digits)).data;
+	session->identity.has_launcher = true;
+	session->identity.launcher = launching_user();
+	return err;
 }
 
 /* Which backend will work is not known yet, so the profile is compiled for each that may be tried. */
@@ -399,8 +408,8 @@ static int run(struct run_options *options)
 			.alerter = {
 				.policy = &session.rules.policy,
 				.folds = true,
-				.terminal = { .fd = STDERR_FILENO, .format = format_old_text },
-				.file = { .fd = -1, .format = format_falco_json },
+				.terminal = { .fd = STDERR_FILENO },
+				.file = { .fd = -1, .is_json = true },
 			},
 			.recorder = { .fd = -1 },
 		},
@@ -410,7 +419,7 @@ static int run(struct run_options *options)
 	int err = make_identity(&session.identity, options);
 
 	if (!err)
-		err = load_rules(&session, &options->sources);
+		err = load_rules(&session, &options->sources, options->mode);
 	if (!err)
 		err = compile_profile(&session, options);
 	tell_diagnostics(&session.rules.diagnostics);

@@ -241,14 +241,14 @@ void server_poll(struct server *server)
 		admit(server);
 }
 
-void server_broadcast(struct server *server, const struct alert *alert)
+void server_broadcast(struct server *server, const Feed__Record *record)
 {
 	for (size_t i = 0; server->path && i < CONTROL_CLIENTS_MOST; i++) {
 		struct client *client = &server->clients[i];
 		AUTO(buf_free) struct buf line = { 0 };
 
 		if (client->fd < 0 || client->deadline || !client->has_asked ||
-		    (client->filter && strcmp(client->filter, alert->event->identity->id) != 0))
+		    (client->filter && strcmp(client->filter, record->sandbox->id) != 0))
 			continue;
 		if (client->queue.len > FOLLOWER_QUEUE_MOST) {
 			client->missed++;
@@ -260,7 +260,8 @@ void server_broadcast(struct server *server, const struct alert *alert)
 						      : "(%" PRIu64 " events were not read in time)\n",
 				   client->missed);
 		client->missed = 0;
-		(client->wants_json ? format_falco_json : format_old_text)(alert, &line);
+		(client->wants_json ? format_falco : format_text)(record, &(struct framing){ 0 }, &line);
+		buf_add_char(&line, '\n');
 		client_reply(client, buf_str(&line));
 		flush(server, client);
 	}

@@ -1,7 +1,7 @@
 /* The socket on which the daemon, or a run, takes requests. No client can hold it up. */
 #pragma once
 
-#include "exporters/alert.h"
+#include "exporters/format.h"
 
 #include <control.pb-c.h>
 #include <sys/socket.h>
@@ -49,4 +49,4 @@ void client_reply(struct client *client, struct str line);
 void client_say(struct client *client, const char *format, ...) PRINTF(2, 3);
 /* Keeps the client for server_broadcast(). */
 void client_follow(struct client *client, const char *sandbox_id, bool wants_json);
-void server_broadcast(struct server *server, const struct alert *alert);
+void server_broadcast(struct server *server, const Feed__Record *record);

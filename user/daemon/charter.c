@@ -53,6 +53,8 @@ static int read_set(struct charter *charter, const struct selector *selector, st
 		VEC_PUSH(&sources.arena, &sources.files, *file);
 	for (size_t i = 0; selector && i < selector->rules_files.count; i++)
 		VEC_PUSH(&sources.arena, &sources.files, selector->rules_files.items[i]);
+	sources.own_name = TRAIL_SOURCE;
+	sources.own_text = trail_rules(selector ? selector->trail : charter->config.trail, &sources.arena);
 
 	const int err = rules_read(*rules, &sources);
 
@@ -115,6 +117,7 @@ static int compile_sets(struct charter *charter)
 		struct rules *rules = *entry;
 
 		err = err ?: config_shape_rules(&charter->config, &rules->set, &rules->diagnostics);
+		trail_restore(&rules->set);
 		if (rules == charter->host)
 			ruleset_only_alerts(&rules->set);
 		else if (charter->config.mode == MODE_AUDIT && rules == base)
@@ -225,14 +228,43 @@ static int resolve_pattern(struct charter *charter, struct selected *selected, c
 static void list_own_paths(struct charter *charter)
 {
 	const struct config *config = &charter->config;
-	const char *const named[] = { "/proc/self/exe", config->outputs.alerts, config->outputs.file };
+	const char *const named[] = { "/proc/self/exe", config->outputs.alerts, config->outputs.file, config->feed.exporters.count ? config->feed.spool_folder : NULL };
 
 	for (size_t i = 0; i < ARRAY_SIZE(named); i++)
 		if (named[i])
 			VEC_PUSH(&charter->arena, &charter->own_paths, named[i]);
+	VEC_EACH(exporter, &config->feed.exporters) {
+		const char *const files[] = { exporter->kind == SINK_FILE ? exporter->path : NULL, exporter->token_file,
+			exporter->password_file, exporter->tls.key_file };
+
+		for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+			if (files[i])
+				VEC_PUSH(&charter->arena, &charter->own_paths, files[i]);
+	}
 	VEC_EACH(file, &config->watched.files)
 		VEC_PUSH(&charter->arena, &charter->own_paths,
 			 arena_printf(&charter->arena, "%s", file->path));
+}
+
+/* Nodes with the same policy have the same hash, wherever their files lie and their records go. */
+static struct fingerprint_text hash_of(struct charter *charter)
+{
+	const struct config *config = &charter->config;
+	struct fingerprint print = charter->rule_sets.items[0]->set.print;
+
+	fingerprint_add_text(&print, arena_printf(&charter->arena, "%d %d %d", config->mode, config->priority, config->matches_all));
+	VEC_EACH(selected, &charter->selected) {
+		const struct selector *selector = selected->selector;
+
+		fingerprint_add_text(&print, arena_printf(&charter->arena, "%d %d %s", selector->kind, selector->mode, selector->pattern));
+		fingerprint_add_text(&print, selector->workspace);
+		fingerprint_add_text(&print, selector->home);
+		VEC_EACH(label, &selector->labels)
+			fingerprint_add_text(&print, *label);
+		fingerprint_add(&print, KEY_OF(selected->rules->set.print));
+		fingerprint_add(&print, KEY_OF(selected->pack->profile.print));
+	}
+	return fingerprint_text(print);
 }
 
 int charter_load(struct charter *charter, const struct grounds *grounds)
@@ -245,7 +277,7 @@ int charter_load(struct charter *charter, const struct grounds *grounds)
 
 		err = err ?: resolve_pattern(charter, &selected, grounds);
 		err = err ?: load_pack(charter, &selected);
-		if (!err && (selector->rules_files.count || selector->rules.count))
+		if (!err && (selector->rules_files.count || selector->rules.count || selector->trail != charter->config.trail))
 			err = read_set(charter, selector, &selected.rules);
 		VEC_PUSH(&charter->arena, &charter->selected, selected);
 	}
@@ -255,6 +287,7 @@ int charter_load(struct charter *charter, const struct grounds *grounds)
 	if (err < 0)
 		return err;
 	list_own_paths(charter);
+	charter->hash = hash_of(charter);
 	err = identity_init(&charter->host_identity, "host");
 	charter->host_identity.kind = IDENTITY_HOST;
 	(void)snprintf(charter->host_identity.id, sizeof(charter->host_identity.id), "host");

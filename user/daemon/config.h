@@ -2,7 +2,9 @@
 #pragma once
 
 #include "daemon/http.h"
+#include "daemon/trail.h"
 #include "daemon/watch.h"
+#include "exporters/feed.h"
 #include "lang/choice.h"
 #include "lang/folder.h"
 
@@ -39,6 +41,7 @@ struct selector {
 	VEC(const char *) labels;     /* KEY=VALUE */
 	path_names rules_files;	      /* empty if it names none */
 	rule_choices rules;
+	uint32_t trail; /* a bit for each enum trail_part; the configuration's unless it has its own */
 };
 
 /* What follows when the kernel's events are lost. */
@@ -71,6 +74,10 @@ struct config {
 	VEC(struct selector) selectors;
 
 	struct output_settings outputs;
+	struct feed_settings feed;
+	const char *cluster;   /* or NULL */
+	uint64_t heartbeat_ms; /* 0 for none */
+	uint32_t trail;
 	struct http_settings http;
 	struct drop_settings drops;
 	bool verbose; /* log_level: debug */

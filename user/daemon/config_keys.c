@@ -28,7 +28,7 @@ static void read_version(struct config_reading *reading, const struct key_value 
 		refuse_value(reading, given->node, "this picket reads only 'version: 1'");
 }
 
-static void read_priority(struct config_reading *reading, const struct key_value *given)
+void read_priority(struct config_reading *reading, const struct key_value *given)
 {
 	const char *names[PRIORITY_COUNT];
 	enum priority *priority = given->place;
@@ -91,12 +91,6 @@ static void read_policy_memory(struct config_reading *reading, const struct key_
 			     "policy_memory has to be a size from 1M to 1G, such as 32M");
 }
 
-static void read_absent(struct config_reading *reading, const struct key_value *given)
-{
-	refuse_value(reading, given->node,
-		     "this version of picket does not have '%s'; use file_output or --alerts", given->name);
-}
-
 /* Only `enabled` counts in the section of an output that picket lacks, so a misspelling of it must not pass.
  */
 static void read_absent_switch(struct config_reading *reading, const struct key_value *given)
@@ -104,7 +98,7 @@ static void read_absent_switch(struct config_reading *reading, const struct key_
 	if (is_on(reading, given))
 		refuse_value(
 			reading, given->node,
-			"this version of picket does not have %.*s; use file_output or --alerts, and forward from there",
+			"picket does not have %.*s; use http_output or an exporter",
 			(int)strcspn(given->name, "."), given->name);
 }
 
@@ -129,7 +123,7 @@ struct file_output {
 	const char *filename;
 };
 
-static void read_path(struct config_reading *reading, const struct key_value *given)
+void read_path(struct config_reading *reading, const struct key_value *given)
 {
 	if (given->node->text.len || given->node->children.count)
 		*(const char **)given->place = path_of(reading, given);
@@ -251,31 +245,6 @@ static void read_drop_actions(struct config_reading *reading, const struct key_v
 static const struct setting stdout_settings[] = { KEY("enabled", read_flag, outputs.to_stdout), { 0 } };
 static const struct setting syslog_settings[] = { KEY("enabled", read_flag, outputs.to_syslog), { 0 } };
 
-static const struct setting http_output_settings[] = {
-	WHOLE("enabled", read_absent_switch),
-	WHOLE("url", read_nothing),
-	WHOLE("user_agent", read_nothing),
-	WHOLE("insecure", read_nothing),
-	WHOLE("ca_cert", read_nothing),
-	WHOLE("ca_bundle", read_nothing),
-	WHOLE("ca_path", read_nothing),
-	WHOLE("mtls", read_nothing),
-	WHOLE("client_cert", read_nothing),
-	WHOLE("client_key", read_nothing),
-	WHOLE("echo", read_nothing),
-	WHOLE("compress_uploads", read_nothing),
-	WHOLE("keep_alive", read_nothing),
-	WHOLE("max_consecutive_timeouts", read_nothing),
-	{ 0 },
-};
-
-static const struct setting program_settings[] = {
-	WHOLE("enabled", read_absent_switch),
-	WHOLE("keep_alive", read_nothing),
-	WHOLE("program", read_nothing),
-	{ 0 },
-};
-
 static const struct setting webserver_settings[] = {
 	KEY("enabled", read_flag, http.enabled),
 	WHOLE("listen_address", read_address),
@@ -326,12 +295,11 @@ const struct setting top_settings[] = {
 	WHOLE("rule_matching", read_rule_matching),
 	WHOLE("append_output", read_append_output),
 
-	KEY("mode", read_mode, mode), /* before the selectors, which take it over */
+	KEY("mode", read_mode, mode),
 	KEY("scope", read_text, scope),
 	WHOLE("backend", read_backend),
 	WHOLE("max_sandboxes", read_max_sandboxes),
 	WHOLE("policy_memory", read_policy_memory),
-	WHOLE("sandboxes", read_sandboxes),
 
 	KEY("json_output", read_flag, outputs.json),
 	KEY("json_include_output_property", read_opposite, outputs.style.omits_output),
@@ -349,12 +317,19 @@ const struct setting top_settings[] = {
 	WHOLE("log_level", read_log_level),
 	SECTION("syscall_event_drops", drop_settings),
 
-	SECTION("http_output", http_output_settings),
-	SECTION("program_output", program_settings),
+	/* After the keys of the style, which Falco's outputs take over. */
+	WHOLE("exporters", read_exporters),
+	{ "http_output", read_http_output, 0, http_output_settings },
+	{ "program_output", read_program_output, 0, program_output_settings },
+	SECTION("spool", spool_settings),
+	SECTION("fold", fold_settings),
+	KEY("heartbeat", read_heartbeat, heartbeat_ms),
+	KEY("cluster", read_line, cluster),
+	KEY("audit_trail", read_trail, trail),
+	WHOLE("sandboxes", read_sandboxes), /* after mode and audit_trail, which the selectors take over */
+
 	WHOLE("grpc", read_grpc),
 	WHOLE("grpc_output", read_grpc),
-	WHOLE("exporters", read_absent),
-	WHOLE("spool", read_absent),
 	WHOLE("rules_file", read_old_rules_file),
 
 	IGNORED("engine"),

@@ -149,13 +149,14 @@ static const struct setting selector_settings[] = {
 	{ "labels", read_labels, 0, NULL },
 	{ "rules_files", read_rules_files, offsetof(struct selector, rules_files), NULL },
 	{ "rules", read_rules, offsetof(struct selector, rules), NULL },
+	{ "audit_trail", read_trail, offsetof(struct selector, trail), NULL },
 	{ 0 },
 };
 
 static void read_selector(struct config_reading *reading, const struct key_value *given)
 {
 	struct config *config = reading->config;
-	struct selector selector = { .profile = PROFILE_AGENT };
+	struct selector selector = { .profile = PROFILE_AGENT, .trail = config->trail };
 	const bool is_mapping = given->node->kind == NODE_MAPPING;
 
 	if (is_mapping &&

@@ -11,6 +11,7 @@ struct member {
 	enum sandbox_kind kind;
 	uint32_t crowded_lines; /* that it has sent this second while an output was behind */
 	uint64_t crowded_out;	/* alerts that it has lost for that */
+	uint64_t reports_lost;	/* by the kernel */
 	uint64_t generation;	/* of the policy that the ward points into */
 	uint64_t seen;		/* the last look that found it in the kernel's table */
 	bool is_bound;		/* the kernel has its own binding, and its limits are set */
@@ -27,11 +28,15 @@ struct daemon {
 	struct alerter alerter;
 	struct warden warden;
 	struct outputs *outputs;
+	struct feed feed;
 	struct http *http;
 	struct watch watch;
 
 	struct arena lasting;
 	struct table matches; /* a count for each rule's name */
+	struct table exporters_told;
+	int64_t last_beat_ms;  /* or 0 */
+	uint64_t reports_lost; /* in all sandboxes, those that have gone too */
 	uint64_t looks;
 	bool has_litter;  /* something has gone whose rows are still in the kernel */
 	bool has_unbound; /* some member is */
@@ -65,6 +70,9 @@ void status_tell_losses(struct daemon *daemon);
 void status_prove(struct daemon *daemon);
 snapshot_filler status_snapshot;
 void status_announce(struct daemon *daemon, const struct news *news);
+
+/* feed_news.c: for once a second. */
+void feed_news_tell(struct daemon *daemon);
 
 /* start.c. These log their failures. */
 /* Finds the scope, and loads the first policy. It needs no privilege. */

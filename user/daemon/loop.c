@@ -63,6 +63,7 @@ static void each_second(struct daemon *daemon, uint64_t second)
 	}
 	members_look(daemon);
 	status_tell_losses(daemon);
+	feed_news_tell(daemon);
 	members_sweep(daemon);
 	if (second % PROOF_SECONDS == 0 || (!daemon->ailment && pinned_lost_link(&daemon->guard)))
 		status_prove(daemon);

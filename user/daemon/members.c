@@ -74,6 +74,8 @@ static struct member *update(struct daemon *daemon, const struct sandbox *box)
 	if (is_new && daemon->is_verbose && box->id < HOST_ID)
 		log_line("guarding %s (%s)", member->identity.name, member->identity.id);
 	member->seen = daemon->looks;
+	daemon->reports_lost += box->counters.lost - MIN(box->counters.lost, member->reports_lost);
+	member->reports_lost = box->counters.lost;
 	member->counters = box->counters;
 	member->counters.lost += member->crowded_out;
 	member->ward.has_ended = box->ended;

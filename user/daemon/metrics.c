@@ -90,6 +90,33 @@ static void add_daemon(const struct metrics_snapshot *snapshot, struct arena *ar
 			   with_label(arena, "", "output", output_name(kind)), snapshot->output_losses[kind]);
 }
 
+static void add_exporters(const struct metrics_snapshot *snapshot, struct arena *arena, struct buf *out)
+{
+	static const struct {
+		const char *name, *help;
+	} families[] = {
+		{ "picket_exporter_up", "1 unless its last delivery left records waiting." },
+		{ "picket_exporter_backlog", "Records in the spool that it has yet to settle." },
+		{ "picket_exporter_delivered_total", "Records that its receiver has taken." },
+		{ "picket_exporter_rejected_total", "Records that its receiver has refused for good." },
+		{ "picket_exporter_lost_total", "Records that it lost to a full or damaged spool." },
+		{ "picket_exporter_failures_total", "Deliveries that left records waiting." },
+	};
+
+	if (!snapshot->exporters.count)
+		return;
+	add_single(out, "picket_spool_used_bytes", "What the spool's records take.", snapshot->spool_bytes);
+	add_single(out, "picket_spool_limit_bytes", "What they may take.", snapshot->spool_bytes_limit);
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
+		add_family(out, families[i].name, families[i].help);
+		VEC_EACH(state, &snapshot->exporters) {
+			const uint64_t values[ARRAY_SIZE(families)] = { !state->failure, state->counts.backlog, state->counts.delivered, state->counts.rejected, state->counts.lost, state->failures };
+
+			add_sample(out, families[i].name, with_label(arena, "", "exporter", state->name), values[i]);
+		}
+	}
+}
+
 static const char *rule_labels(const struct rule *rule, struct arena *arena)
 {
 	AUTO(buf_free) struct buf labels = { 0 };
@@ -182,6 +209,7 @@ void metrics_format(const struct metrics_snapshot *snapshot, struct buf *out)
 	AUTO(arena_free) struct arena arena = { 0 };
 
 	add_daemon(snapshot, &arena, out);
+	add_exporters(snapshot, &arena, out);
 	add_rules(snapshot, &arena, out);
 	add_sandboxes(snapshot, &arena, out);
 }

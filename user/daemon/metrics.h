@@ -1,9 +1,11 @@
 /* The daemon's state, and its text for Prometheus. */
 #pragma once
 
+#include "alert/alert.h"
 #include "bpf/sandbox_abi.h"
 #include "compile/backend.h"
 #include "daemon/outputs.h"
+#include "exporters/courier.h"
 
 /* Entries whose rules have the same name, priority and tags are added up. */
 struct rule_metrics {
@@ -31,6 +33,8 @@ struct metrics_snapshot {
 	uint64_t turned_away;			     /* sandboxes */
 	uint64_t policy_memory, policy_memory_limit; /* in bytes */
 	uint64_t output_losses[OUTPUT_KINDS];
+	uint64_t spool_bytes, spool_bytes_limit;
+	VEC(struct courier_state) exporters;
 	VEC(struct rule_metrics) rules;
 	VEC(struct sandbox_metrics) sandboxes;
 };

@@ -1,6 +1,7 @@
 #include "daemon/outputs.h"
 
 #include "base/log.h"
+#include "exporters/chain.h"
 #include "exporters/line_queue.h"
 #include "policy/held_output.h"
 
@@ -19,6 +20,7 @@ enum {
 
 struct channel {
 	struct line_queue queue;
+	struct chain chain; /* of its JSON */
 	bool is_polled;
 	bool has_complained; /* of the losses that are going on */
 	bool is_astray;	     /* its path could not be opened again */
@@ -231,30 +233,39 @@ int outputs_open(struct outputs **outputs, const struct output_settings *setting
 	return 0;
 }
 
-void outputs_send(struct outputs *outputs, const struct alert *alert)
+static void add_record(struct outputs *outputs, enum output_kind kind, const Feed__Record *record)
 {
 	const struct output_settings *settings = &outputs->settings;
+	const struct alert_style style = kind == OUTPUT_ALERTS ? (struct alert_style){ 0 } : settings->style;
 	AUTO(buf_free) struct buf line = { 0 };
-	struct alert styled = *alert;
 
-	if (settings->alerts) {
-		format_falco_json(alert, &line);
-		add_line(outputs, OUTPUT_ALERTS, buf_str(&line));
-		buf_cut(&line, 0);
-	}
-	if (!settings->to_stdout && !settings->file && !settings->to_syslog)
+	if (settings->json || kind == OUTPUT_ALERTS)
+		chain_write(&outputs->channels[kind].chain, FORMAT_FALCO, style, record, &line);
+	else
+		format_text(record, &(struct framing){ .style = style }, &line);
+	if (kind == OUTPUT_SYSLOG) {
+		add_to_syslog(outputs, (int)record->priority, buf_str(&line));
 		return;
-	styled.style = settings->style;
-	(settings->json ? format_falco_json : format_old_text)(&styled, &line);
+	}
+	buf_add_char(&line, '\n');
+	add_line(outputs, kind, buf_str(&line));
+}
+
+void outputs_send(struct outputs *outputs, const Feed__Record *record)
+{
+	const struct output_settings *settings = &outputs->settings;
+
+	if (settings->alerts)
+		add_record(outputs, OUTPUT_ALERTS, record);
 	if (settings->file && !settings->keeps_file_open &&
 	    !leads_to(settings->file, outputs->channels[OUTPUT_FILE].queue.fd))
 		reopen(outputs, OUTPUT_FILE, settings->file);
-	add_line(outputs, OUTPUT_FILE, buf_str(&line));
+	if (settings->file)
+		add_record(outputs, OUTPUT_FILE, record);
 	if (settings->to_stdout)
-		add_line(outputs, OUTPUT_STDOUT, buf_str(&line));
+		add_record(outputs, OUTPUT_STDOUT, record);
 	if (settings->to_syslog)
-		add_to_syslog(outputs, (int)alert->rule->priority,
-			      str_slice(buf_str(&line), 0, line.len - 1));
+		add_record(outputs, OUTPUT_SYSLOG, record);
 }
 
 int outputs_fd(const struct outputs *outputs)

@@ -1,7 +1,7 @@
 /* Where the daemon's alerts and messages go. A reader that stalls loses lines, and holds up nothing. */
 #pragma once
 
-#include "exporters/alert.h"
+#include "exporters/format.h"
 
 #define SYSLOG_SOCKET "/dev/log"
 
@@ -34,8 +34,7 @@ int outputs_configure(struct outputs *outputs, const struct output_settings *set
 /* For SIGUSR1. A file that cannot be opened again stays as it is. */
 void outputs_reopen(struct outputs *outputs);
 
-/* The alert needs its id. */
-void outputs_send(struct outputs *outputs, const struct alert *alert);
+void outputs_send(struct outputs *outputs, const Feed__Record *record);
 /* Whether the queue of one that takes alerts is half full. */
 bool outputs_are_behind(const struct outputs *outputs);
 /* Readable when outputs_poll has something to do. It stays the same. */

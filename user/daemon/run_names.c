@@ -2,6 +2,10 @@
 
 #include <stdio.h>
 
+/* They are among the labels, which is where an earlier release steps over them. No label's key has a '='. */
+#define LAUNCHER_KEY "=launcher"
+#define POLICY_KEY "=policy"
+
 static void add(struct buf *out, const char *text)
 {
 	buf_add(out, text, strlen(text) + 1);
@@ -16,6 +20,10 @@ void run_names_write(const struct identity *identity, const char *profile, struc
 		add(out, label->key);
 		add(out, label->value);
 	}
+	add(out, LAUNCHER_KEY);
+	buf_printf(out, "%u%c", identity->launcher, 0);
+	add(out, POLICY_KEY);
+	add(out, identity->policy ?: "");
 }
 
 /* Empty once there is no more. */
@@ -43,7 +51,15 @@ void run_names_read(struct str names, struct identity *identity)
 	take(&names);
 	while (names.len) {
 		const struct str key = take(&names);
+		const struct str value = arena_str(&identity->arena, take(&names));
 
-		identity_add_label(identity, key, take(&names));
+		if (str_is(key, LAUNCHER_KEY)) {
+			identity->has_launcher = true;
+			identity->launcher = (uint32_t)strtoul(value.data, NULL, 10);
+		} else if (str_is(key, POLICY_KEY)) {
+			identity->policy = value.len ? value.data : NULL;
+		} else {
+			identity_add_label(identity, key, value);
+		}
 	}
 }

@@ -198,13 +198,16 @@ static int take_over(struct daemon *daemon)
 	return 0;
 }
 
-static void forward(const struct alert *alert, void *context)
+static void forward(const struct alert *alert, const Feed__Record *record, void *context)
 {
 	struct daemon *daemon = context;
 
+	feed_add(&daemon->feed, record);
+	if (record->kind == FEED__KIND__TRAIL || record->kind == FEED__KIND__HEARTBEAT)
+		return;
 	if (status_admit_alert(daemon, alert))
-		outputs_send(daemon->outputs, alert);
-	server_broadcast(&daemon->warden.server, alert);
+		outputs_send(daemon->outputs, record);
+	server_broadcast(&daemon->warden.server, record);
 }
 
 static void refresh(void *context)
@@ -223,12 +226,17 @@ static bool is_own_file(void *context, const char *path)
 static int open_warden(struct daemon *daemon)
 {
 	struct utsname host;
+	char token[SANDBOX_ID_DIGITS + 1];
+	int err = identity_new_id(token);
 
+	if (err < 0)
+		return log_errno(err, "cannot make up an id");
 	uname(&host);
 	daemon->alerter = (struct alerter){ .terminal.fd = -1,
 					    .file.fd = -1,
 					    .serial = &daemon->guard.state->last_alert,
-					    .forward = forward,
+					    .host_id = arena_printf(&daemon->lasting, "host-%s", token),
+ .forward = forward,
 					    .context = daemon };
 	daemon->warden = (struct warden){
 		.guard = &daemon->guard,
@@ -239,9 +247,7 @@ static int open_warden(struct daemon *daemon)
 			  .reload = daemon_reload,
 			  .is_own_file = is_own_file },
 	};
-
-	const int err = warden_open(&daemon->warden, CONTROL_DAEMON);
-
+	err = warden_open(&daemon->warden, CONTROL_DAEMON);
 	return err < 0 ? log_errno(err, "cannot listen in %s", state_folder()) : 0;
 }
 
@@ -249,6 +255,8 @@ static int open_warden(struct daemon *daemon)
 static void settle_in(struct daemon *daemon)
 {
 	daemon->alerter.matches_all = daemon->charter->config.matches_all;
+	daemon->alerter.origin.cluster = daemon->charter->config.cluster;
+	daemon->alerter.origin.policy = daemon->charter->hash.digits;
 	daemon->has_litter = true;
 	members_look(daemon);
 	members_bind(daemon);
@@ -259,8 +267,14 @@ static void settle_in(struct daemon *daemon)
 int daemon_start(struct daemon *daemon)
 {
 	struct config *config = &daemon->charter->config;
+	AUTO(feed_change_drop) struct feed_change change = { 0 };
 	int err = claim(daemon);
 
+	if (!err) {
+		err = feed_prepare(&change, &daemon->feed, &config->feed, &daemon->charter->diagnostics);
+		tell_diagnostics(&daemon->charter->diagnostics);
+		diagnostics_free(&daemon->charter->diagnostics);
+	}
 	err = err ?: outputs_open(&daemon->outputs, &config->outputs);
 	err = err ?: http_open(&daemon->http, &config->http, status_snapshot, daemon);
 	err = err ?: open_guard(daemon);
@@ -281,9 +295,11 @@ int daemon_start(struct daemon *daemon)
 	err = open_warden(daemon);
 	if (err < 0)
 		return err;
+	feed_commit(&daemon->feed, &change);
 	daemon->drop_tokens = config->drops.max_burst;
 	watch_follow(&daemon->watch, &config->watched);
 	settle_in(daemon);
+	feed_news_tell(daemon);
 	malloc_trim(0);
 	return 0;
 }
@@ -299,10 +315,12 @@ static int bring_in(struct daemon *daemon, struct charter *charter)
 	const struct config *before = &daemon->charter->config;
 	struct guard *guard = &daemon->guard;
 	struct guard_needs needs = guard->needs;
+	AUTO(feed_change_drop) struct feed_change change = { 0 };
 	int err = charter_read(charter, daemon->request);
 
 	err = err ?: charter_load(charter, &daemon->grounds);
 	err = err ?: charter_needs(charter, guard->backend, &needs);
+	err = err ?: feed_prepare(&change, &daemon->feed, &charter->config.feed, &charter->diagnostics);
 	if (err < 0)
 		return err;
 	if (!is_same_text(before->scope, charter->config.scope) || before->backend != charter->config.backend)
@@ -323,7 +341,9 @@ static int bring_in(struct daemon *daemon, struct charter *charter)
 	}
 	pinned_unlock(&daemon->pinned);
 	daemon->has_litter = true;
-	if (err < 0)
+	if (!err)
+		feed_commit(&daemon->feed, &change);
+	else
 		diagnose(&charter->diagnostics, CODE_ERR_LIMIT,
 			 &(struct location){ .file = daemon->request->file }, "%s", guard->failure);
 	return err;
@@ -381,6 +401,9 @@ bool daemon_reload(void *context, const char *who, struct buf *messages)
 
 void daemon_free(struct daemon *daemon)
 {
+	feed_tick(&daemon->feed);
+	feed_drain(&daemon->feed, 0, FLUSH_MS);
+	feed_close(&daemon->feed);
 	members_free(daemon);
 	warden_close(&daemon->warden);
 	own_alerts_free(&daemon->alerter.own);

@@ -37,6 +37,9 @@ struct identity {
 	char id[SANDBOX_ID_DIGITS + 1];
 	const char *name;
 	int64_t started; /* nanoseconds since 1970 */
+	bool has_launcher;
+	uint32_t launcher;  /* the user who started a run */
+	const char *policy; /* the hash of a run's own, or NULL */
 	VEC(struct label) labels;
 	VEC(struct account) accounts[ACCOUNT_PARTS]; /* sorted by id, each id once */
 };

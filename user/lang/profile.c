@@ -386,8 +386,11 @@ static int read_layers(struct reading *reading, const struct profile_request *re
 		read_layer(reading, layer->root);
 	}
 	reading->layer = NULL;
-	VEC_EACH(flag, &request->flags)
+	VEC_EACH(flag, &request->flags) {
+		fingerprint_add_text(&reading->profile->print, flag->key);
+		fingerprint_add_text(&reading->profile->print, flag->text);
 		read_flag(reading, flag);
+	}
 	finish_paths(reading);
 	finish_variables(reading);
 	arena_free(&reading->arena);

@@ -1,6 +1,7 @@
 /* Loads a profile: built-in ones and files, those that they extend, and entries from the command line. */
 #pragma once
 
+#include "base/fingerprint.h"
 #include "lang/baseline.h"
 #include "lang/diagnostic.h"
 #include "lang/profile_entries.h"
@@ -16,6 +17,7 @@ struct profile {
 	uint32_t refused;	 /* BASELINE_BIT of each item */
 	uint32_t permitted;	 /* those that it would refuse, but for a `permit` */
 	VEC(const char *) files; /* that were read, from the first one on */
+	struct fingerprint print; /* of their texts, those of built-in ones, and the flags */
 
 	struct path_list paths[PATH_LISTS];
 	struct network_policy network;

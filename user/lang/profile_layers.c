@@ -65,6 +65,7 @@ bool add_text_layer(struct reading *reading, const char *path, struct str bytes,
 		&reading->yaml_bytes, reporter);
 	const struct node *root = NULL;
 
+	fingerprint_add(&reading->profile->print, bytes);
 	if (!documents)
 		return true;
 	VEC_EACH(document, &documents->children) {

@@ -44,6 +44,7 @@ int ruleset_add_text(struct ruleset *set, const char *name, struct str text, str
 
 	if (text.len > LIMIT_FILE_BYTES)
 		return fail_file(loader, name, -EFBIG);
+	fingerprint_add(&set->print, text);
 	read_rule_file(loader, name, text);
 	return verdict(loader);
 }
@@ -252,6 +253,7 @@ int ruleset_deny(struct ruleset *set, const char *selector, struct diagnostics *
 	struct loader *loader = begin(set, diagnostics);
 	const struct str prefix = str_of("tag:");
 
+	fingerprint_add_text(&set->print, selector);
 	if (str_starts(str_of(selector), prefix))
 		deny_tag(loader, str_of(selector + prefix.len));
 	else

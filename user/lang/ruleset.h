@@ -1,6 +1,7 @@
 /* Loads Falco rule files, in order, into checked rules. */
 #pragma once
 
+#include "base/fingerprint.h"
 #include "lang/diagnostic.h"
 #include "lang/event_type.h"
 #include "lang/example.h"
@@ -55,6 +56,7 @@ struct rule {
 	enum priority priority;
 	struct response response;
 	bool enabled;
+	bool is_trail; /* it matches beside any other rule, and makes a record of the audit trail */
 	VEC(const char *) tags; /* sorted bytewise */
 	example_list examples;
 };
@@ -75,6 +77,7 @@ struct ruleset {
 	struct arena arena;
 	VEC(struct rule) rules;	 /* in order of first definition, disabled ones too; set by ruleset_finish */
 	VEC(const char *) paths; /* of the files and folders that were read */
+	struct fingerprint print; /* of its texts, and of each change from outside them */
 	struct loader *loader;
 };
 

@@ -142,6 +142,13 @@ int profile_option_take(struct profile_request *request, struct arena *arena, in
 	return 0;
 }
 
+uid_t launching_user(void)
+{
+	uid_t uid;
+
+	return getuid() == 0 && read_id(getenv("SUDO_UID"), &uid) ? uid : getuid();
+}
+
 static struct run_user default_user(struct arena *arena, struct run_user caller)
 {
 	uid_t uid;

@@ -35,4 +35,6 @@ static inline bool is_profile_option(int id)
 int profile_option_take(struct profile_request *request, struct arena *arena, int id, const char *value);
 /* Fills what no option gave of the context, from this process and the host's accounts. */
 void profile_context_finish(struct profile_context *context, struct arena *arena, const char *sandbox_id);
+/* Who has started this process: the caller, or whoever has called sudo. */
+uid_t launching_user(void);
 void profile_context_add_streams(struct profile_context *context, struct arena *arena);
