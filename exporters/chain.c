@@ -41,8 +41,8 @@ void chain_start(struct chain *chain)
 		chain->stream = (uint64_t)time(NULL);
 }
 
-void chain_write(struct chain *chain, enum format format, struct alert_style style, const Feed__Record *record,
-		 struct buf *out)
+void chain_write(struct chain *chain, enum format format, struct alert_style style,
+		 const Feed__Record *record, struct buf *out)
 {
 	chain_start(chain);
 

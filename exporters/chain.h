@@ -30,7 +30,7 @@ enum link_finding {
 /* Gives it a random stream, unless it has one. */
 void chain_start(struct chain *chain);
 /* Appends the record as the chain's next. */
-void chain_write(struct chain *chain, enum format format, struct alert_style style, const Feed__Record *record,
-		 struct buf *out);
+void chain_write(struct chain *chain, enum format format, struct alert_style style,
+		 const Feed__Record *record, struct buf *out);
 /* Of a record in any format. */
 enum link_finding chain_find_link(struct str text, struct chain_link *link);

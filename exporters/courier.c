@@ -9,7 +9,7 @@
 #include <sys/eventfd.h>
 
 enum {
-	BATCH_BYTES = 1 << 20,	     /* of text; it is full with the record that passes this */
+	BATCH_BYTES = 1 << 20,	      /* of text; it is full with the record that passes this */
 	BATCH_MEMORY_BYTES = 3 << 20, /* likewise, with the records that were left out */
 	GATHER_MS = 20,
 	PAUSE_LEAST_MS = 100,
@@ -83,7 +83,8 @@ static void gather(struct courier *courier, struct batch *batch)
 			chain_write(&chain, settings->format, settings->style, record, &text);
 			bytes += text.len;
 			VEC_PUSH(&batch->arena, &batch->entries,
-				 { .parcel = { record, arena_str(&batch->arena, buf_str(&text)), PARCEL_WAITING },
+				 { .parcel = { record, arena_str(&batch->arena, buf_str(&text)),
+					       PARCEL_WAITING },
 				   .chain = chain });
 		}
 		*(batch->entries.count ? &batch->entries.items[batch->entries.count - 1].place
@@ -256,7 +257,10 @@ void courier_start(struct courier *courier, struct spool_reader *reader)
 struct courier_state courier_state(struct courier *courier, struct arena *arena)
 {
 	struct courier_state state = { .name = arena_str(arena, str_of(courier->settings->name)).data,
-				       .batch = courier->settings->batch, .counts = spool_reader_counts(courier->reader), .lost_before = courier->first_cursor.place.lost, .rejected_before = courier->first_cursor.rejected };
+				       .batch = courier->settings->batch,
+				       .counts = spool_reader_counts(courier->reader),
+				       .lost_before = courier->first_cursor.place.lost,
+				       .rejected_before = courier->first_cursor.rejected };
 
 	pthread_mutex_lock(&courier->lock);
 	state.failure = courier->failure.len ? arena_str(arena, buf_str(&courier->failure)).data : NULL;

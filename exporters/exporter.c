@@ -57,10 +57,10 @@ const struct exporter_settings *exporter_settings_copy(const struct exporter_set
 {
 	struct exporter_settings *to = arena_copy(arena, from, sizeof(*from));
 	const char **const texts[] = {
-		&to->name,	   &to->path,	     &to->command,	 &to->url,	     &to->proxy,
-		&to->tls.ca_file,  &to->tls.ca_folder, &to->tls.cert_file, &to->tls.key_file, &to->token_file,
-		&to->username,	   &to->password_file, &to->user_agent,	 &to->index,	     &to->source_type,
-		&to->brokers,	   &to->topic,
+		&to->name,	  &to->path,	      &to->command,	  &to->url,	     &to->proxy,
+		&to->tls.ca_file, &to->tls.ca_folder, &to->tls.cert_file, &to->tls.key_file, &to->token_file,
+		&to->username,	  &to->password_file, &to->user_agent,	  &to->index,	     &to->source_type,
+		&to->brokers,	  &to->topic,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)

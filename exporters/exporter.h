@@ -45,7 +45,8 @@ struct setting_pair {
 
 typedef VEC(struct setting_pair) pair_list;
 
-/* Texts that were not given are NULL. A file with a secret is read when it is needed, so it can be replaced. */
+/* Texts that were not given are NULL. A file with a secret is read when it is needed, so it can be replaced.
+ */
 struct exporter_settings {
 	const char *name;
 	struct location where; /* not valid in a copy */

@@ -20,8 +20,8 @@ int feed_prepare(struct feed_change *change, const struct feed *feed, const stru
 
 		change->couriers[change->count] = courier_open(exporter, &why);
 		if (!change->couriers[change->count]) {
-			diagnose(diagnostics, CODE_ERR_YAML_VALIDATE, &exporter->where, "the exporter '%s': %s",
-				 exporter->name, buf_str(&why).data);
+			diagnose(diagnostics, CODE_ERR_YAML_VALIDATE, &exporter->where,
+				 "the exporter '%s': %s", exporter->name, buf_str(&why).data);
 			return -EINVAL;
 		}
 		change->count++;

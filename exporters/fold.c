@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 enum {
-	KINDS_MOST = 4096,	  /* in a period; alerts of any further one all go out */
+	KINDS_MOST = 4096,	   /* in a period; alerts of any further one all go out */
 	HELD_BYTES_MOST = 4 << 20, /* and so do repeats for which there is no room */
 };
 
@@ -26,8 +26,9 @@ static void add_part(struct buf *all, const char *text)
 static struct fingerprint print_of(const Feed__Record *record)
 {
 	AUTO(buf_free) struct buf all = { 0 };
-	const char *const parts[] = { record->rule,	   record->outcome,	   record->message, record->policy,
-				      record->sandbox->id, record->sandbox->level, record->action,  record->path };
+	const char *const parts[] = { record->rule,   record->outcome,	   record->message,
+				      record->policy, record->sandbox->id, record->sandbox->level,
+				      record->action, record->path };
 	struct fingerprint print = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
@@ -46,7 +47,8 @@ static struct fingerprint print_of(const Feed__Record *record)
 		add_part(&all, record->lineage[i]->command_line);
 	}
 	if (record->destination)
-		buf_printf(&all, "%s %" PRIu32, record->destination->address ?: "", record->destination->port);
+		buf_printf(&all, "%s %" PRIu32, record->destination->address ?: "",
+			   record->destination->port);
 	fingerprint_add(&print, buf_str(&all));
 	return print;
 }
@@ -79,8 +81,9 @@ void fold_out(struct folds *folds, record_taker *take, void *context)
 		struct repeats_of *repeats = *entry;
 		AUTO(arena_free) struct arena arena = { 0 };
 		Feed__Record *record =
-			repeats->held ? record_unpack(&arena, (struct str){ (char *)repeats->last, repeats->size })
-				      : NULL;
+			repeats->held
+				? record_unpack(&arena, (struct str){ (char *)repeats->last, repeats->size })
+				: NULL;
 
 		if (!record)
 			continue;

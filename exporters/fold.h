@@ -4,7 +4,8 @@
 #include "base/table.h"
 #include "exporters/record.h"
 
-/* Of alerts that say the same, the first `after` in each period go out as they are, and the rest as a count. */
+/* Of alerts that say the same, the first `after` in each period go out as they are, and the rest as a count.
+ */
 struct fold_settings {
 	bool enabled;
 	uint32_t after;

@@ -23,20 +23,23 @@ struct alert_style {
 	bool iso_time;
 	bool omits_output, omits_fields, omits_tags;
 	bool adds_message;
-	bool flattens_keys; /* of output_fields: fd.sip.name is fd_sip_name, which no mapping takes for a path */
+	bool flattens_keys; /* of output_fields: fd.sip.name is fd_sip_name, which no mapping takes for a path
+			     */
 };
 
 /* What one output adds to a record. */
 struct framing {
 	struct alert_style style;
-	/* Its place in that output's chain. A format writes `chain` as it is, and has neither if it is NULL. */
+	/* Its place in that output's chain. A format writes `chain` as it is, and has neither if it is NULL.
+	 */
 	uint64_t sequence;
 	const char *chain;
 };
 
 /*
  * Appends the record as one printable line, without its newline. Whatever the workload chose stays text. The
- * same input gives the same bytes, so that a record that is sent again has the same hash. Any thread may call it.
+ * same input gives the same bytes, so that a record that is sent again has the same hash. Any thread may call
+ * it.
  */
 typedef void record_format(const Feed__Record *record, const struct framing *framing, struct buf *out);
 

@@ -3,16 +3,11 @@
 const char *sink_name(enum sink_kind kind)
 {
 	static const char *const names[SINK_KINDS] = {
-		[SINK_STDOUT] = "stdout",
-		[SINK_FILE] = "file",
-		[SINK_PROGRAM] = "program",
-		[SINK_JOURNALD] = "journald",
-		[SINK_SYSLOG] = "syslog",
-		[SINK_HTTP] = "http",
-		[SINK_SPLUNK] = "splunk",
-		[SINK_ELASTICSEARCH] = "elasticsearch",
-		[SINK_OPENSEARCH] = "opensearch",
-		[SINK_OTLP] = "otlp",
+		[SINK_STDOUT] = "stdout",	  [SINK_FILE] = "file",
+		[SINK_PROGRAM] = "program",	  [SINK_JOURNALD] = "journald",
+		[SINK_SYSLOG] = "syslog",	  [SINK_HTTP] = "http",
+		[SINK_SPLUNK] = "splunk",	  [SINK_ELASTICSEARCH] = "elasticsearch",
+		[SINK_OPENSEARCH] = "opensearch", [SINK_OTLP] = "otlp",
 		[SINK_KAFKA] = "kafka",
 	};
 

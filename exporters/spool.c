@@ -13,7 +13,8 @@
 enum {
 	SEGMENTS_A_SPOOL = 64,
 	SEGMENT_BYTES_MOST = 1 << 20,
-	/* So that a backlog of high priorities for one exporter does not take the low ones from the others. */
+	/* So that a backlog of high priorities for one exporter does not take the low ones from the others.
+	 */
 	SEGMENTS_SPARED = 2,
 	SYNC_MS = 1000,
 };
@@ -28,7 +29,8 @@ struct file_name segment_name(enum priority priority, uint64_t first)
 
 int spool_open_file(const struct spool *spool, const char *name, int flags)
 {
-	const int fd = openat(spool->folder, name, flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0600);
+	const int fd =
+		openat(spool->folder, name, flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0600);
 
 	return fd < 0 ? -errno : fd;
 }
@@ -98,7 +100,8 @@ static bool make_room(struct spool *spool, size_t size)
 {
 	for (size_t spared = SEGMENTS_SPARED; spared; spared--)
 		for (int priority = PRIORITY_COUNT; priority-- > 0;)
-			while (spool->bytes + size > spool->most_bytes && spool->lanes[priority].count > spared)
+			while (spool->bytes + size > spool->most_bytes &&
+			       spool->lanes[priority].count > spared)
 				drop_oldest(spool, (enum priority)priority);
 	return spool->bytes + size <= spool->most_bytes;
 }
@@ -248,12 +251,14 @@ static int take_folder(struct spool *spool, const char *folder)
 	if (mkdir(folder, 0700) < 0 && errno != EEXIST)
 		return log_errno(-errno, "cannot make the spool %s", folder);
 	spool->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (spool->folder < 0 || fstat(spool->folder, &status) < 0 || faccessat(spool->folder, ".", W_OK, 0) < 0)
+	if (spool->folder < 0 || fstat(spool->folder, &status) < 0 ||
+	    faccessat(spool->folder, ".", W_OK, 0) < 0)
 		return log_errno(-errno, "cannot use the spool %s", folder);
 	if (status.st_uid != geteuid() || status.st_mode & (S_IWGRP | S_IWOTH)) {
-		log_line("cannot use the spool %s: another user could forge records there; it has to be ours, "
-			 "with mode 0700",
-			 folder);
+		log_line(
+			"cannot use the spool %s: another user could forge records there; it has to be ours, "
+			"with mode 0700",
+			folder);
 		return -EPERM;
 	}
 	if (flock(spool->folder, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {

@@ -1,7 +1,7 @@
 /*
- * Records on disk, within a size, until each exporter has delivered them. Each priority has a lane of its own, so
- * that the lowest can make room without anything being copied; readers merge the lanes again. One thread adds,
- * and each reader belongs to one other.
+ * Records on disk, within a size, until each exporter has delivered them. Each priority has a lane of its
+ * own, so that the lowest can make room without anything being copied; readers merge the lanes again. One
+ * thread adds, and each reader belongs to one other.
  */
 #pragma once
 
@@ -46,9 +46,9 @@ uint64_t spool_bytes(struct spool *spool);
 int spool_add(struct spool *spool, const Feed__Record *record);
 
 /*
- * Opens all its readers at once, once those that it had are retired. One that is new, or has another destination,
- * starts at the oldest record that any has not settled. Other cursors are removed; the result is how many
- * records they still had before them, if no reader has taken these over.
+ * Opens all its readers at once, once those that it had are retired. One that is new, or has another
+ * destination, starts at the oldest record that any has not settled. Other cursors are removed; the result is
+ * how many records they still had before them, if no reader has taken these over.
  */
 uint64_t spool_seat_readers(struct spool *spool, const struct spool_wish *wishes, size_t count,
 			    struct spool_reader **readers);

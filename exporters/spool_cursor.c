@@ -43,9 +43,10 @@ static struct found_cursor read_cursor(const struct spool *spool, const char *fi
 
 	for (size_t i = 0; fd >= 0 && i < COPIES; i++) {
 		struct cursor_copy copy;
-		bool is_sound = pread(fd, &copy, sizeof(copy), (off_t)(SPOOL_HEAD_BYTES + (i * sizeof(copy)))) ==
-					sizeof(copy) &&
-				copy.checksum == spool_checksum(&copy, offsetof(struct cursor_copy, checksum));
+		bool is_sound =
+			pread(fd, &copy, sizeof(copy), (off_t)(SPOOL_HEAD_BYTES + (i * sizeof(copy)))) ==
+				sizeof(copy) &&
+			copy.checksum == spool_checksum(&copy, offsetof(struct cursor_copy, checksum));
 
 		for (enum priority priority = 0; is_sound && priority < PRIORITY_COUNT; priority++)
 			is_sound = !(copy.cursor.place.next[priority] >> 62);
@@ -71,8 +72,8 @@ static void write_cursor(struct spool_reader *reader, const struct spool_cursor 
 	for (size_t i = 0; i < COPIES; i++)
 		buf_add(&whole, &copy, sizeof(copy));
 	close_fd(&reader->cursor_fd);
-	reader->cursor_fd =
-		spool_open_file(reader->spool, name_with(reader->name, CURSOR_ENDING).text, O_WRONLY | O_CREAT);
+	reader->cursor_fd = spool_open_file(reader->spool, name_with(reader->name, CURSOR_ENDING).text,
+					    O_WRONLY | O_CREAT);
 	/* A cursor that cannot be stored only makes a restart send more again. */
 	if (reader->cursor_fd >= 0 && write_all(reader->cursor_fd, buf_str(&whole)) < 0)
 		close_fd(&reader->cursor_fd);
@@ -113,7 +114,8 @@ void spool_reader_set_aside(struct spool_reader *reader, struct str line)
 	const int folder = reader->spool->folder;
 	struct stat status;
 
-	if (fstatat(folder, name.text, &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_size >= REJECTED_BYTES_MOST)
+	if (fstatat(folder, name.text, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    status.st_size >= REJECTED_BYTES_MOST)
 		(void)renameat(folder, name.text, folder, name_with(reader->name, ".rejected.1").text);
 
 	AUTO(close_fd) int fd = spool_open_file(reader->spool, name.text, O_WRONLY | O_CREAT | O_APPEND);
@@ -136,7 +138,8 @@ static void catch_up(struct spool *spool, const found_cursors *cursors)
 				MAX(spool->lanes[priority].next, found->copy.cursor.place.next[priority]);
 }
 
-static uint64_t oldest_unsettled(const struct lane *lane, enum priority priority, const found_cursors *cursors)
+static uint64_t oldest_unsettled(const struct lane *lane, enum priority priority,
+				 const found_cursors *cursors)
 {
 	uint64_t oldest = cursors->count ? lane->next : 0;
 
@@ -152,8 +155,8 @@ static struct spool_reader *seat(struct spool *spool, const struct spool_wish *w
 	struct spool_cursor *cursor = &reader->cursor;
 
 	*reader = (struct spool_reader){ .spool = spool,
-					 .name = memcpy(must_realloc(NULL, strlen(wish->name) + 1, 1), wish->name,
-							strlen(wish->name) + 1),
+					 .name = memcpy(must_realloc(NULL, strlen(wish->name) + 1, 1),
+							wish->name, strlen(wish->name) + 1),
 					 .left_priorities = wish->left_priorities,
 					 .cursor_fd = -1 };
 	VEC_EACH(found, cursors) {
@@ -163,15 +166,17 @@ static struct spool_reader *seat(struct spool *spool, const struct spool_wish *w
 		*cursor = found->copy.cursor;
 		reader->stores = found->copy.stores;
 		if (!found->is_sound)
-			log_line("the cursor of the exporter '%s' is damaged, so it sends all that the spool has",
-				 wish->name);
+			log_line(
+				"the cursor of the exporter '%s' is damaged, so it sends all that the spool has",
+				wish->name);
 	}
 	if (!fingerprint_equal(cursor->destination, wish->destination)) {
 		*takes_over = true;
 		cursor->destination = wish->destination;
 		cursor->chain = (struct chain){ 0 };
 		for (enum priority priority = 0; priority < PRIORITY_COUNT; priority++)
-			cursor->place.next[priority] = oldest_unsettled(&spool->lanes[priority], priority, cursors);
+			cursor->place.next[priority] =
+				oldest_unsettled(&spool->lanes[priority], priority, cursors);
 	}
 	chain_start(&cursor->chain);
 	reader->place = cursor->place;

@@ -95,7 +95,8 @@ bool frame_find(struct str bytes, bool is_all, size_t *at, struct frame *frame)
 		if (head.size > bytes.len - start ||
 		    head.record_checksum != spool_checksum(bytes.data + start, head.size))
 			continue;
-		*frame = (struct frame){ head.serial, head.ordinal, str_slice(bytes, start, start + head.size) };
+		*frame = (struct frame){ head.serial, head.ordinal,
+					 str_slice(bytes, start, start + head.size) };
 		*at = start + head.size;
 		return true;
 	}

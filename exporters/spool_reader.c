@@ -14,7 +14,8 @@ struct extent {
 	uint64_t size;
 };
 
-/* The one that has the reader's next record, if anything has. The reader skips what lies before the oldest. */
+/* The one that has the reader's next record, if anything has. The reader skips what lies before the oldest.
+ */
 static struct extent extent_of_next(struct spool_reader *reader, enum priority priority)
 {
 	const struct lane *lane = &reader->spool->lanes[priority];

@@ -91,8 +91,8 @@ static void add_act(Feed__Record *record, const char *path)
 Feed__Record *sample_record(const char *id, const char *path)
 {
 	Feed__Field *const fields[] = { field("fd.name", path, 0), field("fd.sip", "192.0.2.7", 0),
-					field("fd.sip.name", "api.example.com", 0), field("user.uid", NULL, 1001),
-					field("proc.aname[2]", "agent", 0) };
+					field("fd.sip.name", "api.example.com", 0),
+					field("user.uid", NULL, 1001), field("proc.aname[2]", "agent", 0) };
 	char *const tags[] = { kept("T1552"), kept("secrets") };
 	Feed__Record record = FEED__RECORD__INIT;
 
@@ -130,8 +130,9 @@ const struct exporter_settings *exporter_of(const char *entry)
 {
 	AUTO(config_free) struct config config = { 0 };
 	AUTO(diagnostics_free) struct diagnostics diagnostics = { 0 };
-	const int err = config_load_text(&config, &(struct config_request){ .file = test_path("exporter.yaml") },
-					 str_of(textf("exporters: [%s]\n", entry)), &diagnostics);
+	const int err =
+		config_load_text(&config, &(struct config_request){ .file = test_path("exporter.yaml") },
+				 str_of(textf("exporters: [%s]\n", entry)), &diagnostics);
 
 	cr_assert_eq(err, 0, "%s: %s", entry, diagnostics.list.items[0].message);
 	return exporter_settings_copy(config.feed.exporters.items, test_arena());
@@ -172,10 +173,10 @@ struct delivery *test_sink_send(struct test_sink *sink, Feed__Record *const *rec
 	for (size_t i = 0; i < count; i++) {
 		AUTO(buf_free) struct buf text = { 0 };
 
-		chain_write(&sink->chain, sink->sink->settings->format, sink->sink->settings->style, records[i],
-			    &text);
-		delivery->parcels[i] =
-			(struct parcel){ .record = records[i], .text = arena_str(test_arena(), buf_str(&text)) };
+		chain_write(&sink->chain, sink->sink->settings->format, sink->sink->settings->style,
+			    records[i], &text);
+		delivery->parcels[i] = (struct parcel){ .record = records[i],
+							.text = arena_str(test_arena(), buf_str(&text)) };
 	}
 	at_test_end(free_why, delivery);
 	sink_send(sink->sink, delivery);

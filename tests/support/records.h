@@ -5,8 +5,8 @@
 #include "exporters/sink.h"
 
 /*
- * A refused read by cat(4242) < sh(4241) < agent(4200), with every part filled, and both fd.sip and fd.sip.name
- * among its fields. The path is in `path`, fd.name, the message and the command line.
+ * A refused read by cat(4242) < sh(4241) < agent(4200), with every part filled, and both fd.sip and
+ * fd.sip.name among its fields. The path is in `path`, fd.name, the message and the command line.
  */
 Feed__Record *sample_record(const char *id, const char *path);
 /* That many, with the ids "r-0" and so on, and the paths "/decoy/0" and so on. */

@@ -302,8 +302,11 @@ Test(config, appended_output_reaches_matching_rules_and_outlives_the_configurati
 	const struct event *event = open_event(compile_loaded(loaded), "/a");
 
 	for (size_t i = 0; i < 2; i++)
-		format_falco(alert_record(&(struct alert){ .rule = &loaded->set.rules.items[i], .event = event, .id = "1" },
-			&(struct alert_origin){ 0 }, test_arena()), &(struct framing){ 0 }, i ? &b : &a);
+		format_falco(alert_record(&(struct alert){ .rule = &loaded->set.rules.items[i],
+							   .event = event,
+							   .id = "1" },
+					  &(struct alert_origin){ 0 }, test_arena()),
+			     &(struct framing){ 0 }, i ? &b : &a);
 	assert_has(a.data, " at /a\",");
 	assert_has(a.data, "\"fd.name\":\"/a\"");
 	assert_has(a.data, "\"proc.pname\":\"sh\"");

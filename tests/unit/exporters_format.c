@@ -19,10 +19,12 @@ static const char *formatted(record_format *format, const char *path, bool certa
 	event->time = 1767323045000456789;
 	set_number(event, FACT_UID, 1000);
 	format(alert_record(&(struct alert){ .rule = compiled->loaded->set.rules.items,
-				.event = event,
-				.outcome = OUTCOME_DENIED,
-				.certain = certain,
-				.id = "id-1" }, &(struct alert_origin){ .cluster = "east", .policy = "abc" }, test_arena()), &(struct framing){ 0 }, &line);
+					     .event = event,
+					     .outcome = OUTCOME_DENIED,
+					     .certain = certain,
+					     .id = "id-1" },
+			    &(struct alert_origin){ .cluster = "east", .policy = "abc" }, test_arena()),
+	       &(struct framing){ 0 }, &line);
 	return textf("%s\n", line.data);
 }
 

@@ -6,7 +6,8 @@ void alerter_send(struct alerter *alerter, struct alert alert)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const struct identity *identity = alert.event->identity;
-	const char *start = identity->kind == IDENTITY_HOST && alerter->host_id ? alerter->host_id : identity->id;
+	const char *start =
+		identity->kind == IDENTITY_HOST && alerter->host_id ? alerter->host_id : identity->id;
 
 	alerter->alerts++;
 	alert.id = alerter->serial ? arena_printf(&arena, "%s-d%llu", start, ++*alerter->serial)
@@ -32,7 +33,9 @@ static void add_to_trail(struct alerter *alerter, const struct event *event)
 		const struct expr *condition = plans[place].conditions[event->kind];
 
 		if (condition && interpret(condition, &view, &arena) != TRUTH_FALSE)
-			alerter_send(alerter, (struct alert){ .rule = plans[place].rule, .event = event, .certain = true });
+			alerter_send(
+				alerter,
+				(struct alert){ .rule = plans[place].rule, .event = event, .certain = true });
 	}
 }
 

@@ -1,10 +1,10 @@
 /* From a judged event to its alerts. A live run and a replay share it, so that they cannot differ. */
 #pragma once
 
+#include "alert/alert_file.h"
 #include "alert/own_alerts.h"
 #include "alert/repeats.h"
 #include "compile/policy.h"
-#include "alert/alert_file.h"
 
 struct alerter {
 	const struct policy *policy;
@@ -15,7 +15,8 @@ struct alerter {
 	bool matches_all;	    /* every alert rule that matches alerts, and not only the first */
 	unsigned long long *serial; /* a daemon's count of alerts, which outlasts it; or NULL */
 	struct alert_origin origin;
-	const char *host_id; /* starts the ids of the host's alerts, so that no other node or start has them */
+	const char
+		*host_id; /* starts the ids of the host's alerts, so that no other node or start has them */
 	void (*forward)(const struct alert *alert, const Feed__Record *record, void *context); /* or NULL */
 	void *context;
 

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "bpf/image.h"
 #include "alert/alert.h"
+#include "bpf/image.h"
 
 /* A zeroed struct is ready. */
 struct own_alerts {

@@ -2,7 +2,9 @@
 
 #include <nettle/sha2.h>
 
-static const char hex[16] = { '0', '1', '2', '3', '4', '5', '6', '7', '8', '9', 'a', 'b', 'c', 'd', 'e', 'f' };
+static const char hex[16] = {
+	'0', '1', '2', '3', '4', '5', '6', '7', '8', '9', 'a', 'b', 'c', 'd', 'e', 'f'
+};
 
 void fingerprint_add(struct fingerprint *print, struct str text)
 {

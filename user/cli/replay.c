@@ -56,8 +56,7 @@ static int judge_file(int fd, const struct policy *policy, const struct request 
 	AUTO(arena_free) struct arena arena = { 0 };
 	struct alerter alerter = {
 		.policy = policy,
-		.terminal = { .fd = STDOUT_FILENO,
-			      .is_json = request->json },
+		.terminal = { .fd = STDOUT_FILENO, .is_json = request->json },
 		.file = { .fd = -1, .is_json = true },
 	};
 	const int err = request->alerts ? alert_file_open(&alerter.file, request->alerts) : 0;

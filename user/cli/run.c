@@ -134,7 +134,8 @@ static int load_rules(struct session *session, struct rule_sources *sources, enu
 
 	fingerprint_add(&print, KEY_OF(session->rules.profile.print));
 	fingerprint_add_text(&print, mode == MODE_AUDIT ? "audit" : "enforce");
-	session->identity.policy = arena_str(&session->identity.arena, str_of(fingerprint_text(print).digits)).data;
+	session->identity.policy =
+		arena_str(&session->identity.arena, str_of(fingerprint_text(print).digits)).data;
 	session->identity.has_launcher = true;
 	session->identity.launcher = launching_user();
 	return err;

@@ -228,14 +228,16 @@ static int resolve_pattern(struct charter *charter, struct selected *selected, c
 static void list_own_paths(struct charter *charter)
 {
 	const struct config *config = &charter->config;
-	const char *const named[] = { "/proc/self/exe", config->outputs.alerts, config->outputs.file, config->feed.exporters.count ? config->feed.spool_folder : NULL };
+	const char *const named[] = { "/proc/self/exe", config->outputs.alerts, config->outputs.file,
+				      config->feed.exporters.count ? config->feed.spool_folder : NULL };
 
 	for (size_t i = 0; i < ARRAY_SIZE(named); i++)
 		if (named[i])
 			VEC_PUSH(&charter->arena, &charter->own_paths, named[i]);
 	VEC_EACH(exporter, &config->feed.exporters) {
-		const char *const files[] = { exporter->kind == SINK_FILE ? exporter->path : NULL, exporter->token_file,
-			exporter->password_file, exporter->tls.key_file };
+		const char *const files[] = { exporter->kind == SINK_FILE ? exporter->path : NULL,
+					      exporter->token_file, exporter->password_file,
+					      exporter->tls.key_file };
 
 		for (size_t i = 0; i < ARRAY_SIZE(files); i++)
 			if (files[i])
@@ -252,11 +254,13 @@ static struct fingerprint_text hash_of(struct charter *charter)
 	const struct config *config = &charter->config;
 	struct fingerprint print = charter->rule_sets.items[0]->set.print;
 
-	fingerprint_add_text(&print, arena_printf(&charter->arena, "%d %d %d", config->mode, config->priority, config->matches_all));
+	fingerprint_add_text(&print, arena_printf(&charter->arena, "%d %d %d", config->mode, config->priority,
+						  config->matches_all));
 	VEC_EACH(selected, &charter->selected) {
 		const struct selector *selector = selected->selector;
 
-		fingerprint_add_text(&print, arena_printf(&charter->arena, "%d %d %s", selector->kind, selector->mode, selector->pattern));
+		fingerprint_add_text(&print, arena_printf(&charter->arena, "%d %d %s", selector->kind,
+							  selector->mode, selector->pattern));
 		fingerprint_add_text(&print, selector->workspace);
 		fingerprint_add_text(&print, selector->home);
 		VEC_EACH(label, &selector->labels)
@@ -277,7 +281,8 @@ int charter_load(struct charter *charter, const struct grounds *grounds)
 
 		err = err ?: resolve_pattern(charter, &selected, grounds);
 		err = err ?: load_pack(charter, &selected);
-		if (!err && (selector->rules_files.count || selector->rules.count || selector->trail != charter->config.trail))
+		if (!err && (selector->rules_files.count || selector->rules.count ||
+			     selector->trail != charter->config.trail))
 			err = read_set(charter, selector, &selected.rules);
 		VEC_PUSH(&charter->arena, &charter->selected, selected);
 	}

@@ -38,7 +38,7 @@ struct charter {
 	VEC(struct profile_pack *) packs;
 	VEC(struct selected) selected;
 	VEC(const char *) own_paths;
-	struct fingerprint_text hash; /* of all that decides a verdict or an alert */
+	struct fingerprint_text hash;  /* of all that decides a verdict or an alert */
 	struct identity host_identity; /* it lends its accounts to the sandboxes' */
 
 	/* Once it is in the kernel: */

@@ -10,7 +10,8 @@ static const struct config defaults = {
 	.max_sandboxes = CONFIG_SANDBOXES_DEFAULT,
 	.policy_memory = CONFIG_POLICY_MEMORY_DEFAULT,
 	.outputs = { .to_stdout = true, .logs_to_stderr = true, .syslog_socket = SYSLOG_SOCKET },
-	.feed = { .spool_bytes = SPOOL_DEFAULT_BYTES, .fold = { .enabled = true, .after = 10, .per_ms = 10000 } },
+	.feed = { .spool_bytes = SPOOL_DEFAULT_BYTES,
+		  .fold = { .enabled = true, .after = 10, .per_ms = 10000 } },
 	.heartbeat_ms = 60000,
 	.http = { .enabled = true,
 		  .address = HTTP_DEFAULT_ADDRESS,
@@ -36,9 +37,10 @@ static void take_request(struct config *config, const struct config_request *req
 		VEC_PUSH(&config->arena, &config->rules_files, BUILTIN_NAME);
 	/* A daemon with a state folder of its own is not the machine's only one. */
 	if (!config->feed.spool_folder)
-		config->feed.spool_folder = getenv("PICKET_STATE_DIR")
-						    ? arena_printf(&config->arena, "%s/spool", getenv("PICKET_STATE_DIR"))
-						    : SPOOL_DEFAULT_FOLDER;
+		config->feed.spool_folder =
+			getenv("PICKET_STATE_DIR")
+				? arena_printf(&config->arena, "%s/spool", getenv("PICKET_STATE_DIR"))
+				: SPOOL_DEFAULT_FOLDER;
 	if (request->alerts)
 		config->outputs.alerts = lasting(config, request->alerts);
 	if (request->scope)

@@ -54,8 +54,8 @@ static void read_name(struct config_reading *reading, const struct key_value *gi
 	if (is_good)
 		*(const char **)given->place = name;
 	else if (name)
-		refuse_value(reading, given->node, "%s has at most %d letters, digits, '-' and '_'", given->name,
-			     NAME_BYTES_MOST);
+		refuse_value(reading, given->node, "%s has at most %d letters, digits, '-' and '_'",
+			     given->name, NAME_BYTES_MOST);
 }
 
 static void read_format(struct config_reading *reading, const struct key_value *given)
@@ -94,7 +94,8 @@ static void read_least_priority(struct config_reading *reading, const struct key
 static void read_some(struct config_reading *reading, const struct key_value *given, setting_reader *read)
 {
 	if (given->node->kind != NODE_SCALAR && !given->node->children.count)
-		refuse_value(reading, given->node, "%s is empty; name some, or leave the key out", given->name);
+		refuse_value(reading, given->node, "%s is empty; name some, or leave the key out",
+			     given->name);
 	else if (given->node->children.count > LIST_MOST)
 		refuse_value(reading, given->node, "%s has at most %d items", given->name, LIST_MOST);
 	else
@@ -184,7 +185,8 @@ static void read_max_size(struct config_reading *reading, const struct key_value
 		*(uint64_t *)given->place = bytes;
 	else if (text)
 		refuse_value(reading, given->node,
-			     "%s has to be a size of 1K or more, such as 100M, or 0 never to rotate", given->name);
+			     "%s has to be a size of 1K or more, such as 100M, or 0 never to rotate",
+			     given->name);
 }
 
 static void read_facility(struct config_reading *reading, const struct key_value *given)
@@ -222,9 +224,10 @@ static void read_pairs(struct config_reading *reading, const struct key_value *g
 	const struct node *pairs = given->node;
 	pair_list *list = given->place;
 
-	if ((pairs->kind != NODE_NULL && pairs->kind != NODE_MAPPING) || pairs->children.count / 2 > LIST_MOST) {
-		refuse_value(reading, pairs, "%s has to be a mapping of at most %d names to texts", given->name,
-			     LIST_MOST);
+	if ((pairs->kind != NODE_NULL && pairs->kind != NODE_MAPPING) ||
+	    pairs->children.count / 2 > LIST_MOST) {
+		refuse_value(reading, pairs, "%s has to be a mapping of at most %d names to texts",
+			     given->name, LIST_MOST);
 		return;
 	}
 	for (size_t i = 0; i < pairs->children.count; i += 2) {
@@ -238,7 +241,8 @@ static void read_pairs(struct config_reading *reading, const struct key_value *g
 			continue;
 		VEC_EACH(earlier, list)
 			if (strcasecmp(earlier->key, pair.key) == 0)
-				refuse_value(reading, pairs->children.items[i], "'%s' is given twice", pair.key);
+				refuse_value(reading, pairs->children.items[i], "'%s' is given twice",
+					     pair.key);
 		VEC_PUSH(reading->arena, list, pair);
 	}
 }
@@ -358,9 +362,9 @@ void add_exporter(struct config_reading *reading, const struct node *entry, stru
 	struct config *config = reading->config;
 
 	for (size_t count = 1; !exporter.name; count++) {
-		const char *name = count > 1 ? arena_printf(reading->arena, "%s-%zu", sink_name(exporter.kind),
-							    count)
-					     : sink_name(exporter.kind);
+		const char *name =
+			count > 1 ? arena_printf(reading->arena, "%s-%zu", sink_name(exporter.kind), count)
+				  : sink_name(exporter.kind);
 
 		exporter.name = is_taken(&config->feed, name) ? NULL : name;
 	}
@@ -389,7 +393,8 @@ static void read_exporter(struct config_reading *reading, const struct key_value
 	if (entry->kind == NODE_MAPPING && !check_keys(reading, given, exporter_keys))
 		return;
 	if (!type) {
-		refuse_value(reading, entry, "an exporter is a mapping with a type, such as {type: http, url: URL}");
+		refuse_value(reading, entry,
+			     "an exporter is a mapping with a type, such as {type: http, url: URL}");
 		return;
 	}
 	read_type(reading, &(struct key_value){ NULL, "exporters.type", type, &exporter });
@@ -398,7 +403,8 @@ static void read_exporter(struct config_reading *reading, const struct key_value
 	if (reading->reporter.errors != errors ||
 	    !read_mapping(reading, &(struct key_value){ NULL, given->name, entry, &exporter }, exporter_keys))
 		return;
-	exporter.style.flattens_keys = exporter.kind == SINK_ELASTICSEARCH || exporter.kind == SINK_OPENSEARCH;
+	exporter.style.flattens_keys =
+		exporter.kind == SINK_ELASTICSEARCH || exporter.kind == SINK_OPENSEARCH;
 	add_exporter(reading, entry, exporter);
 }
 

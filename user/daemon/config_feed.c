@@ -99,7 +99,8 @@ void read_trail(struct config_reading *reading, const struct key_value *given)
 	else if (expect_bool(&reading->reporter, given->node, given->name, &is_on) && is_on)
 		*(uint32_t *)given->place = TRAIL_ALL;
 	if (*(uint32_t *)given->place && !reading->config->feed.exporters.count)
-		refuse_value(reading, given->node, "the audit trail goes only to exporters, and there is none");
+		refuse_value(reading, given->node,
+			     "the audit trail goes only to exporters, and there is none");
 }
 
 struct falco_output {
@@ -126,12 +127,12 @@ const struct setting http_output_settings[] = {
 	OUTPUT("url", read_optional_line, exporter.url),
 	OUTPUT("user_agent", read_optional_line, exporter.user_agent),
 	OUTPUT("insecure", read_flag, exporter.tls.is_insecure),
-	OUTPUT("ca_cert", read_path, exporter.tls.ca_file),
-	OUTPUT("ca_bundle", read_path, ca_bundle),
-	OUTPUT("ca_path", read_path, exporter.tls.ca_folder),
+	OUTPUT("ca_cert", read_optional_path, exporter.tls.ca_file),
+	OUTPUT("ca_bundle", read_optional_path, ca_bundle),
+	OUTPUT("ca_path", read_optional_path, exporter.tls.ca_folder),
 	OUTPUT("mtls", read_flag, mtls),
-	OUTPUT("client_cert", read_path, exporter.tls.cert_file),
-	OUTPUT("client_key", read_path, exporter.tls.key_file),
+	OUTPUT("client_cert", read_optional_path, exporter.tls.cert_file),
+	OUTPUT("client_key", read_optional_path, exporter.tls.key_file),
 	OUTPUT("compress_uploads", read_flag, exporter.compresses),
 	WHOLE("echo", read_nothing),
 	WHOLE("keep_alive", read_nothing),
@@ -154,7 +155,8 @@ static bool read_falco_output(struct config_reading *reading, const struct key_v
 	struct exporter_settings *exporter = &output->exporter;
 
 	*output = (struct falco_output){ .exporter = exporter_defaults(kind) };
-	if (!read_mapping(reading, &(struct key_value){ .name = given->name, .node = given->node, .place = output },
+	if (!read_mapping(reading,
+			  &(struct key_value){ .name = given->name, .node = given->node, .place = output },
 			  given->setting->within))
 		return false;
 
@@ -164,8 +166,8 @@ static bool read_falco_output(struct config_reading *reading, const struct key_v
 		report(&reading->reporter, CODE_WEAK_RULE, origin_of(given->node),
 		       "%s sends nothing without 'enabled: true'", given->name);
 	if (output->enabled && !has_destination)
-		return refuse_value(reading, given->node, "%s is enabled, and needs the key '%s'", given->name,
-				    needed);
+		return refuse_value(reading, given->node, "%s is enabled, and needs the key '%s'",
+				    given->name, needed);
 	exporter->name = given->name;
 	exporter->format = outputs->json ? FORMAT_FALCO : FORMAT_TEXT;
 	exporter->style = outputs->style;

@@ -96,10 +96,9 @@ static void read_policy_memory(struct config_reading *reading, const struct key_
 static void read_absent_switch(struct config_reading *reading, const struct key_value *given)
 {
 	if (is_on(reading, given))
-		refuse_value(
-			reading, given->node,
-			"picket does not have %.*s; use http_output or an exporter",
-			(int)strcspn(given->name, "."), given->name);
+		refuse_value(reading, given->node,
+			     "picket does not have %.*s; use http_output or an exporter",
+			     (int)strcspn(given->name, "."), given->name);
 }
 
 static void read_old_rules_file(struct config_reading *reading, const struct key_value *given)
@@ -123,7 +122,7 @@ struct file_output {
 	const char *filename;
 };
 
-void read_path(struct config_reading *reading, const struct key_value *given)
+void read_optional_path(struct config_reading *reading, const struct key_value *given)
 {
 	if (given->node->text.len || given->node->children.count)
 		*(const char **)given->place = path_of(reading, given);
@@ -132,7 +131,7 @@ void read_path(struct config_reading *reading, const struct key_value *given)
 static const struct setting file_settings[] = {
 	{ "enabled", read_flag, offsetof(struct file_output, enabled), NULL },
 	{ "keep_alive", read_flag, offsetof(struct file_output, keep_alive), NULL },
-	{ "filename", read_path, offsetof(struct file_output, filename), NULL },
+	{ "filename", read_optional_path, offsetof(struct file_output, filename), NULL },
 	{ 0 },
 };
 

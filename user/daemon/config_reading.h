@@ -66,16 +66,18 @@ const struct node *apply_option(struct config_reading *reading, const struct nod
 extern const struct setting top_settings[];
 setting_reader read_priority;
 /* An empty one is none. */
-setting_reader read_path;
+setting_reader read_optional_path;
 
 /* config_exporters.c */
 struct exporter_settings exporter_defaults(enum sink_kind kind);
 /* Names it, unless it has a name. */
-void add_exporter(struct config_reading *reading, const struct node *entry, struct exporter_settings exporter);
+void add_exporter(struct config_reading *reading, const struct node *entry,
+		  struct exporter_settings exporter);
 setting_reader read_exporters, read_line;
 
 /* config_feed.c */
-extern const struct setting spool_settings[], fold_settings[], http_output_settings[], program_output_settings[];
+extern const struct setting spool_settings[], fold_settings[], http_output_settings[],
+	program_output_settings[];
 bool duration_of(struct config_reading *reading, const struct key_value *given, uint64_t most,
 		 uint64_t *milliseconds);
 setting_reader read_http_output, read_program_output, read_heartbeat, read_trail;

@@ -21,9 +21,10 @@ static struct told *told_of(struct daemon *daemon, const struct courier_state *s
 	void **slot = table_slot(&daemon->lasting, &daemon->exporters_told, str_of(state->name));
 
 	if (!*slot)
-		*slot = arena_copy(&daemon->lasting,
-				   &(struct told){ .lost = state->lost_before, .rejected = state->rejected_before },
-				   sizeof(struct told));
+		*slot = arena_copy(
+			&daemon->lasting,
+			&(struct told){ .lost = state->lost_before, .rejected = state->rejected_before },
+			sizeof(struct told));
 	return *slot;
 }
 
@@ -38,7 +39,8 @@ static void announce_loss(struct daemon *daemon, const char *text, const char *e
 					.is_loss = true,
 					.extras = { { exporter ? "picket.exporter" : NULL, exporter, 0 },
 						    { "picket.records_lost", NULL, (int64_t)counts.lost },
-						    { "picket.records_rejected", NULL, (int64_t)counts.rejected } } });
+						    { "picket.records_rejected", NULL,
+						      (int64_t)counts.rejected } } });
 }
 
 static void tell_of_exporter(struct daemon *daemon, const struct courier_state *state, struct arena *arena)
@@ -52,17 +54,19 @@ static void tell_of_exporter(struct daemon *daemon, const struct courier_state *
 	if (!state->failure && told->is_failing && counts->backlog <= state->batch)
 		log_line("the exporter '%s' has caught up", state->name);
 	told->is_failing = state->failure || (told->is_failing && counts->backlog > state->batch);
-	if ((counts->lost <= told->lost && counts->rejected <= told->rejected) || monotonic_ms() < told->next_ms)
+	if ((counts->lost <= told->lost && counts->rejected <= told->rejected) ||
+	    monotonic_ms() < told->next_ms)
 		return;
 	told->next_ms = monotonic_ms() + LOSS_NEWS_MS;
-	announce_loss(daemon,
-		      arena_printf(arena,
-				   "So far the exporter '%s' has lost %" PRIu64
-				   " records to a full or damaged spool, and its receiver has rejected %" PRIu64
-				   "%s%s",
-				   state->name, counts->lost, counts->rejected, state->rejection ? ": " : "",
-				   state->rejection ?: ""),
-		      state->name, *counts);
+	announce_loss(
+		daemon,
+		arena_printf(arena,
+			     "So far the exporter '%s' has lost %" PRIu64
+			     " records to a full or damaged spool, and its receiver has rejected %" PRIu64
+			     "%s%s",
+			     state->name, counts->lost, counts->rejected, state->rejection ? ": " : "",
+			     state->rejection ?: ""),
+		state->name, *counts);
 	/* If the spool could not take the news either, it is told again. */
 	if (!daemon->feed.spool_error) {
 		told->lost = counts->lost;
@@ -81,7 +85,8 @@ static void beat(struct daemon *daemon, struct spool_counts sums, struct arena *
 	int64_t sandboxes = 0;
 
 	for (size_t place = 0; place < daemon->warden.count; place++)
-		sandboxes += daemon->warden.wards[place]->id < HOST_ID && !daemon->warden.wards[place]->has_ended;
+		sandboxes +=
+			daemon->warden.wards[place]->id < HOST_ID && !daemon->warden.wards[place]->has_ended;
 
 	const struct alert_extra extras[] = {
 		{ "picket.backend", backend, 0 },
@@ -97,10 +102,12 @@ static void beat(struct daemon *daemon, struct spool_counts sums, struct arena *
 		{ "picket.interval", NULL, (int64_t)(config->heartbeat_ms + 999) / 1000 },
 	};
 	const struct news news = { .rule = "Heartbeat",
-				   .text = arena_printf(arena, "picket is %s: backend=%s mode=%s policy=%s lost=%" PRIu64
-							" records_lost=%" PRIu64,
-							daemon->ailment ? "unhealthy" : "running", backend, mode,
-							daemon->charter->hash.digits, daemon->reports_lost, sums.lost),
+				   .text = arena_printf(
+					   arena,
+					   "picket is %s: backend=%s mode=%s policy=%s lost=%" PRIu64
+					   " records_lost=%" PRIu64,
+					   daemon->ailment ? "unhealthy" : "running", backend, mode,
+					   daemon->charter->hash.digits, daemon->reports_lost, sums.lost),
 				   .priority = PRIORITY_INFORMATIONAL };
 	struct alert alert = news_alert(&daemon->alerter.own, &event, &news, arena);
 
@@ -120,7 +127,8 @@ void feed_news_tell(struct daemon *daemon)
 	feed_tick(feed);
 	if (feed->abandoned)
 		announce_loss(daemon,
-			      arena_printf(&arena, "Exporters that were removed left %" PRIu64 " records unsent",
+			      arena_printf(&arena,
+					   "Exporters that were removed left %" PRIu64 " records unsent",
 					   feed->abandoned),
 			      NULL, (struct spool_counts){ .lost = feed->abandoned });
 	feed->abandoned = 0;

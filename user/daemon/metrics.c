@@ -110,9 +110,13 @@ static void add_exporters(const struct metrics_snapshot *snapshot, struct arena 
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
 		add_family(out, families[i].name, families[i].help);
 		VEC_EACH(state, &snapshot->exporters) {
-			const uint64_t values[ARRAY_SIZE(families)] = { !state->failure, state->counts.backlog, state->counts.delivered, state->counts.rejected, state->counts.lost, state->failures };
+			const uint64_t values[ARRAY_SIZE(families)] = {
+				!state->failure,	state->counts.backlog, state->counts.delivered,
+				state->counts.rejected, state->counts.lost,    state->failures
+			};
 
-			add_sample(out, families[i].name, with_label(arena, "", "exporter", state->name), values[i]);
+			add_sample(out, families[i].name, with_label(arena, "", "exporter", state->name),
+				   values[i]);
 		}
 	}
 }

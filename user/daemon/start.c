@@ -236,7 +236,7 @@ static int open_warden(struct daemon *daemon)
 					    .file.fd = -1,
 					    .serial = &daemon->guard.state->last_alert,
 					    .host_id = arena_printf(&daemon->lasting, "host-%s", token),
- .forward = forward,
+					    .forward = forward,
 					    .context = daemon };
 	daemon->warden = (struct warden){
 		.guard = &daemon->guard,

@@ -73,7 +73,7 @@ static void tell_loss(struct daemon *daemon, struct member *member)
 		warden_announce(
 			&daemon->warden, &member->ward,
 			&(struct news){ .rule = "Events lost",
- .is_loss = true,
+					.is_loss = true,
 					.text = text,
 					.priority = PRIORITY_WARNING,
 					.extras = { { "picket.lost", NULL, (int64_t)lost },
@@ -189,7 +189,8 @@ void status_snapshot(struct metrics_snapshot *snapshot, bool with_lists, void *c
 	snapshot->spool_bytes = daemon->feed.spool ? spool_bytes(daemon->feed.spool) : 0;
 	snapshot->spool_bytes_limit = daemon->charter->config.feed.spool_bytes;
 	for (size_t i = 0; i < daemon->feed.count; i++)
-		VEC_PUSH(&snapshot->arena, &snapshot->exporters, courier_state(daemon->feed.couriers[i], &snapshot->arena));
+		VEC_PUSH(&snapshot->arena, &snapshot->exporters,
+			 courier_state(daemon->feed.couriers[i], &snapshot->arena));
 	list_rules(daemon, snapshot);
 	list_sandboxes(daemon, snapshot);
 }

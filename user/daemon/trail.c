@@ -37,14 +37,15 @@ struct str trail_rules(uint32_t parts, struct arena *arena)
 
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
 		if (parts >> rules[i].part & 1)
-			buf_printf(&text,
-				   "- rule: '" PREFIX "%s'\n"
-				   "  desc: Part of the audit trail\n"
-				   "  condition: %s and container.id != host\n"
-				   "  output: '%s user=%%user.name process=%%proc.name command=%%proc.cmdline'\n"
-				   "  priority: DEBUG\n"
-				   "  tags: [audit_trail]\n",
-				   rules[i].name, rules[i].condition, rules[i].output);
+			buf_printf(
+				&text,
+				"- rule: '" PREFIX "%s'\n"
+				"  desc: Part of the audit trail\n"
+				"  condition: %s and container.id != host\n"
+				"  output: '%s user=%%user.name process=%%proc.name command=%%proc.cmdline'\n"
+				"  priority: DEBUG\n"
+				"  tags: [audit_trail]\n",
+				rules[i].name, rules[i].condition, rules[i].output);
 	return arena_str(arena, buf_str(&text));
 }
 

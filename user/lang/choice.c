@@ -142,6 +142,11 @@ int ruleset_choose(struct ruleset *set, const struct rule_choice *choice, struct
 	const bool enforces = choice->kind >= CHOICE_DENY;
 	size_t taken = 0;
 
+	fingerprint_add_text(&set->print, kind_names[choice->kind]);
+	fingerprint_add_text(&set->print, choice->rule);
+	fingerprint_add_text(&set->print, choice->tag);
+	for (size_t i = 0; choice->node && i < choice->node->children.count; i++)
+		fingerprint_add(&set->print, choice->node->children.items[i]->text);
 	VEC_EACH(rule, &set->rules) {
 		rule->enabled |= enforces && choice->rule && strcmp(choice->rule, rule->name) == 0;
 		if (!selects(choice, rule, &near) || (enforces && !rule->enabled))

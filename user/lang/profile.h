@@ -14,9 +14,9 @@
 /* A zeroed struct is the profile `none`. */
 struct profile {
 	struct arena arena;
-	uint32_t refused;	 /* BASELINE_BIT of each item */
-	uint32_t permitted;	 /* those that it would refuse, but for a `permit` */
-	VEC(const char *) files; /* that were read, from the first one on */
+	uint32_t refused;	  /* BASELINE_BIT of each item */
+	uint32_t permitted;	  /* those that it would refuse, but for a `permit` */
+	VEC(const char *) files;  /* that were read, from the first one on */
 	struct fingerprint print; /* of their texts, those of built-in ones, and the flags */
 
 	struct path_list paths[PATH_LISTS];

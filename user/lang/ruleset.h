@@ -56,7 +56,7 @@ struct rule {
 	enum priority priority;
 	struct response response;
 	bool enabled;
-	bool is_trail; /* it matches beside any other rule, and makes a record of the audit trail */
+	bool is_trail;		/* it matches beside any other rule, and makes a record of the audit trail */
 	VEC(const char *) tags; /* sorted bytewise */
 	example_list examples;
 };
@@ -75,8 +75,8 @@ const char *response_text(const struct response *response, struct arena *arena);
 /* A zeroed struct is empty. */
 struct ruleset {
 	struct arena arena;
-	VEC(struct rule) rules;	 /* in order of first definition, disabled ones too; set by ruleset_finish */
-	VEC(const char *) paths; /* of the files and folders that were read */
+	VEC(struct rule) rules;	  /* in order of first definition, disabled ones too; set by ruleset_finish */
+	VEC(const char *) paths;  /* of the files and folders that were read */
 	struct fingerprint print; /* of its texts, and of each change from outside them */
 	struct loader *loader;
 };

@@ -20,7 +20,8 @@ int rules_read(struct rules *rules, const struct rule_sources *sources)
 	VEC_EACH(file, &sources->files)
 		if (add_source(rules, *file) < 0)
 			return -EINVAL;
-	if (sources->own_text.len && ruleset_add_text(&rules->set, sources->own_name, sources->own_text, &rules->diagnostics) < 0)
+	if (sources->own_text.len &&
+	    ruleset_add_text(&rules->set, sources->own_name, sources->own_text, &rules->diagnostics) < 0)
 		return -EINVAL;
 	if (ruleset_finish(&rules->set, &rules->diagnostics) < 0)
 		return -EINVAL;

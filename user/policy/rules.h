@@ -9,7 +9,7 @@
 struct rule_sources {
 	struct arena arena;
 	VEC(const char *) files; /* none stands for the built-in rules */
-	const char *own_name; /* of more rules, which picket has made; they come last */
+	const char *own_name;	 /* of more rules, which picket has made; they come last */
 	struct str own_text;
 	VEC(const char *) denied;
 	rule_choices choices;
