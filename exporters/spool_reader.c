@@ -9,27 +9,27 @@ enum {
 };
 
 /* What a window needs to know of a segment. */
-struct extent {
+struct stretch {
 	uint64_t first, end; /* ordinals */
 	uint64_t size;
 };
 
 /* The one that has the reader's next record, if anything has. The reader skips what lies before the oldest.
  */
-static struct extent extent_of_next(struct spool_reader *reader, enum priority priority)
+static struct stretch stretch_of_next(struct spool_reader *reader, enum priority priority)
 {
 	const struct lane *lane = &reader->spool->lanes[priority];
 	size_t low = 0;
 
 	reader_skip(reader, priority, lane->count ? lane->segments[0].first : lane->next);
 	if (!lane->count)
-		return (struct extent){ 0 };
+		return (struct stretch){ 0 };
 	for (size_t high = lane->count; high - low > 1;) {
 		const size_t middle = (low + high) / 2;
 
 		*(lane->segments[middle].first <= reader->place.next[priority] ? &low : &high) = middle;
 	}
-	return (struct extent){ lane->segments[low].first,
+	return (struct stretch){ lane->segments[low].first,
 				low + 1 < lane->count ? lane->segments[low + 1].first : lane->next,
 				lane->segments[low].size };
 }
@@ -44,31 +44,31 @@ static void window_close(struct window *window)
 
 /* Gives -ENODATA if the segment has no such frame, and another errno if a later try may find one. */
 static int find_frame(const struct spool *spool, struct window *window, enum priority priority,
-		      struct extent extent, uint64_t least)
+		      struct stretch stretch, uint64_t least)
 {
-	if (!window->is_open || window->first != extent.first) {
-		const int fd = spool_open_file(spool, segment_name(priority, extent.first).text, O_RDONLY);
+	if (!window->is_open || window->first != stretch.first) {
+		const int fd = spool_open_file(spool, segment_name(priority, stretch.first).text, O_RDONLY);
 
 		window_close(window);
 		if (fd == -EMFILE || fd == -ENFILE || fd == -ENOMEM)
 			return fd;
-		*window = (struct window){ .is_open = true, .fd = MAX(fd, -1), .first = extent.first };
+		*window = (struct window){ .is_open = true, .fd = MAX(fd, -1), .first = stretch.first };
 	}
 	for (bool is_all = false;;) {
 		struct buf *bytes = &window->bytes;
 
-		while (frame_find(buf_str(bytes), is_all || window->offset >= extent.size, &window->at,
+		while (frame_find(buf_str(bytes), is_all || window->offset >= stretch.size, &window->at,
 				  &window->frame))
-			if (window->frame.ordinal >= least && window->frame.ordinal < extent.end)
+			if (window->frame.ordinal >= least && window->frame.ordinal < stretch.end)
 				return 0;
-		if (is_all || window->offset >= extent.size)
+		if (is_all || window->offset >= stretch.size)
 			return -ENODATA;
 		if (window->at)
 			memmove(bytes->data, bytes->data + window->at, bytes->len - window->at);
 		buf_cut(bytes, bytes->len - window->at);
 		window->at = 0;
 
-		const size_t wanted = MIN(extent.size - window->offset, (uint64_t)WINDOW_BYTES);
+		const size_t wanted = MIN(stretch.size - window->offset, (uint64_t)WINDOW_BYTES);
 		const size_t got = window->fd < 0 ? 0 : read_at(window->fd, window->offset, wanted, bytes);
 
 		window->offset += got;
@@ -86,21 +86,21 @@ static bool fill_window(struct spool_reader *reader, enum priority priority)
 	if (window->has_frame || reader->place.next[priority] >= spool->lanes[priority].next)
 		return false;
 
-	const struct extent extent = extent_of_next(reader, priority);
+	const struct stretch stretch = stretch_of_next(reader, priority);
 	const uint64_t least = reader->place.next[priority];
 
-	if (least >= extent.end)
+	if (least >= stretch.end)
 		return false;
 	pthread_mutex_unlock(&spool->lock);
 
-	const int err = find_frame(spool, window, priority, extent, least);
+	const int err = find_frame(spool, window, priority, stretch, least);
 
 	if (err < 0 && err != -ENODATA)
 		usleep(100000);
 	pthread_mutex_lock(&spool->lock);
 	window->has_frame = !err;
 	if (err == -ENODATA)
-		reader_skip(reader, priority, extent.end);
+		reader_skip(reader, priority, stretch.end);
 	return true;
 }
 
