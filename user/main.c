@@ -15,8 +15,9 @@ static const char usage[] =
 	"  profiles  list the built-in profiles, or print one\n"
 	"  test      judge the examples written beside rules\n"
 	"  replay    judge a recording under other rules\n"
+	"  verify    check the hash chain of a file of alerts\n"
 	"  fields    list the fields and events that rules can use\n"
-	"  doctor    prove what this kernel can enforce\n"
+	"  doctor    prove what this kernel can enforce, or try the exporters\n"
 	"\n"
 	"  ps        list the sandboxes\n"
 	"  events    follow their alerts\n"
@@ -38,6 +39,7 @@ static const struct {
 	{ "events", command_events },	  { "tighten", command_level }, { "isolate", command_level },
 	{ "freeze", command_level },	  { "kill", command_level },	{ "release", command_level },
 	{ "approve", command_approve },	  { "reload", command_reload }, { "disarm", command_disarm },
+	{ "verify", command_verify },
 };
 
 int main(int argc, char **argv)

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "cli/boot_line.h"
 #include "cli/commands.h"
+#include "cli/doctor_exporters.h"
 #include "cli/options.h"
 #include "kernel/proof.h"
 #include "kernel/requirements.h"
@@ -12,12 +13,17 @@
 
 static const char usage[] =
 	"Usage: picket doctor [--json]\n"
+	"       picket doctor --exporters [-c CONFIG] [-o KEY=VALUE]... [--json]\n"
 	"Prove, with real refusals in a sandbox of its own, what this kernel can enforce.\n"
+	"With --exporters, send one test alert to each exporter of the daemon's configuration instead.\n"
 	"\n"
-	"Exits with 0 when a backend works, and with 1 when none does.\n";
+	"Exits with 0 when a backend works, or when every exporter has taken the alert, and otherwise with 1.\n";
 
 static const struct option known[] = {
 	{ "json", no_argument, NULL, 'j' },
+	{ "exporters", no_argument, NULL, 'e' },
+	{ "config", required_argument, NULL, 'c' },
+	{ "option", required_argument, NULL, 'o' },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
 	{ 0 },
@@ -154,27 +160,45 @@ static void print_json(const struct examination *found, struct buf *out)
 				    "boot_parameter", json_of_text(found->boot.parameter)));
 }
 
-int command_doctor(int argc, char **argv)
+static int examine_kernel(bool json)
 {
 	struct examination found = { 0 };
 	AUTO(buf_free) struct buf out = { 0 };
-	bool json = false;
 
-	for (int id; (id = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+	examine(&found);
+	(json ? print_json : print_text)(&found, &out);
+	arena_free(&found.arena);
+	return finish_with(buf_str(&out), found.strongest == BACKEND_COUNT ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+int command_doctor(int argc, char **argv)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct config_request request = { 0 };
+	bool json = false;
+	bool of_exporters = false;
+
+	for (int id; (id = getopt_long(argc, argv, ":hc:o:", known, NULL)) != -1;) {
 		if (id == 'h')
 			return finish_with(str_of(usage), EXIT_SUCCESS);
 		if (id == 'V')
 			return finish_with_version();
-		if (id != 'j' && complain_of_option("doctor", id, argv, known))
+		if ((id == '?' || id == ':') && complain_of_option("doctor", id, argv, known))
 			return EXIT_USAGE;
-		json = true;
+		json |= id == 'j';
+		of_exporters |= id == 'e';
+		if (id == 'c')
+			request.file = optarg;
+		if (id == 'o')
+			VEC_PUSH(&arena, &request.settings, optarg);
 	}
 	if (optind < argc) {
 		log_line("doctor takes no argument, but got '%s'", argv[optind]);
 		return EXIT_USAGE;
 	}
-	examine(&found);
-	(json ? print_json : print_text)(&found, &out);
-	arena_free(&found.arena);
-	return finish_with(buf_str(&out), found.strongest == BACKEND_COUNT ? EXIT_FAILURE : EXIT_SUCCESS);
+	if (!of_exporters && (request.file || request.settings.count)) {
+		log_line("-c and -o go with --exporters; see 'picket doctor --help'");
+		return EXIT_USAGE;
+	}
+	return of_exporters ? examine_exporters(&request, json) : examine_kernel(json);
 }

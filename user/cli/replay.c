@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/replay_export.h"
 #include "cli/replayer.h"
 #include "policy/notices.h"
 
@@ -16,6 +17,7 @@ static const char usage[] =
 	"      --deny RULE      as for 'picket run'. What the recorded run did not enforce gives would_deny\n"
 	"      --alerts FILE    also append each alert to FILE, as a line of Falco's JSON\n"
 	"      --json           print that JSON instead of text\n"
+	"      --export CONFIG  send the alerts to the exporters of that configuration, and print none\n"
 	"  -h, --help\n"
 	"      --version\n"
 	"\n"
@@ -26,6 +28,7 @@ enum option_id {
 	OPTION_DENY = 256,
 	OPTION_ALERTS,
 	OPTION_JSON,
+	OPTION_EXPORT,
 };
 
 static const struct option known[] = {
@@ -33,13 +36,14 @@ static const struct option known[] = {
 	{ "deny", required_argument, NULL, OPTION_DENY },
 	{ "alerts", required_argument, NULL, OPTION_ALERTS },
 	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "export", required_argument, NULL, OPTION_EXPORT },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
 	{ 0 },
 };
 
 struct request {
-	const char *recording, *alerts;
+	const char *recording, *alerts, *export;
 	bool json;
 };
 
@@ -54,9 +58,10 @@ static bool took_all(const struct alert_file *sink, const char *name)
 static int judge_file(int fd, const struct policy *policy, const struct request *request)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(replay_export_close) struct replay_export export = { 0 };
 	struct alerter alerter = {
 		.policy = policy,
-		.terminal = { .fd = STDOUT_FILENO, .is_json = request->json },
+		.terminal = { .fd = request->export ? -1 : STDOUT_FILENO, .is_json = request->json },
 		.file = { .fd = -1, .is_json = true },
 	};
 	const int err = request->alerts ? alert_file_open(&alerter.file, request->alerts) : 0;
@@ -65,9 +70,12 @@ static int judge_file(int fd, const struct policy *policy, const struct request 
 		log_errno(err, "cannot open %s for alerts", request->alerts);
 		return EXIT_FAILURE;
 	}
+	if (request->export && replay_export_open(&export, request->export, &alerter) < 0)
+		return EXIT_FAILURE;
 
 	const struct reading reading = replay_recording(fd, &alerter);
-	const bool printed = took_all(&alerter.terminal, "stdout");
+	const bool printed =
+		request->export ? replay_export_finish(&export) : took_all(&alerter.terminal, "stdout");
 	const bool written = took_all(&alerter.file, request->alerts);
 
 	alerter_close(&alerter);
@@ -111,6 +119,8 @@ int command_replay(int argc, char **argv)
 			VEC_PUSH(&sources.arena, &sources.denied, optarg);
 		else if (id == OPTION_ALERTS)
 			request.alerts = optarg;
+		else if (id == OPTION_EXPORT)
+			request.export = optarg;
 		else if (id == OPTION_JSON)
 			request.json = true;
 		else if (complain_of_option("replay", id, argv, known) < 0)

@@ -1,0 +1,71 @@
+#include "cli/replay_export.h"
+
+#include "base/log.h"
+#include "policy/notices.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+/* A recording can be read faster than it can be sent, and it can wait. */
+static void forward(const struct alert *alert, const Feed__Record *record, void *context)
+{
+	struct replay_export *export = context;
+
+	(void)alert;
+	export->unspooled += feed_add(&export->feed, record) < 0;
+	if (spool_bytes(export->feed.spool) > export->config.feed.spool_bytes / 2)
+		feed_drain(&export->feed, 0, -1);
+}
+
+int replay_export_open(struct replay_export *export, const char *file, struct alerter *alerter)
+{
+	AUTO(diagnostics_free) struct diagnostics diagnostics = { 0 };
+	AUTO(feed_change_drop) struct feed_change change = { 0 };
+	int err = config_load(&export->config, &(struct config_request){ .file = file }, &diagnostics);
+
+	/* Periods of the clock mean nothing to a replay. */
+	export->config.feed.fold.enabled = false;
+	err = err ?: feed_prepare(&change, &export->feed, &export->config.feed, &diagnostics);
+	tell_diagnostics(&diagnostics);
+	if (!err && !change.count)
+		log_line("%s has no exporter", file);
+	if (err < 0 || !change.count)
+		return -EINVAL;
+	/* The replay sets it again. Only its first setting moves the environment under the exporters' feet.
+	 */
+	setenv("TZ", getenv("TZ") ?: "UTC0", false);
+	feed_commit(&export->feed, &change);
+	alerter->origin.cluster = export->config.cluster;
+	alerter->forward = forward;
+	alerter->context = export;
+	return 0;
+}
+
+bool replay_export_finish(struct replay_export *export)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	bool is_whole = !export->unspooled;
+
+	feed_drain(&export->feed, 0, -1);
+	for (size_t i = 0; i < export->feed.count; i++) {
+		const struct courier_state state = courier_state(export->feed.couriers[i], &arena);
+		const uint64_t lost = state.counts.lost - state.lost_before;
+		const uint64_t rejected = state.counts.rejected - state.rejected_before;
+
+		if (state.failure)
+			log_line("the exporter '%s' fails: %s", state.name, state.failure);
+		if (lost || rejected)
+			log_line("the exporter '%s' lost %" PRIu64
+				 " records, and its receiver rejected %" PRIu64 "%s%s",
+				 state.name, lost, rejected, state.rejection ? ": " : "",
+				 state.rejection ?: "");
+		is_whole &= !state.failure && !lost && !rejected;
+	}
+	return is_whole;
+}
+
+void replay_export_close(struct replay_export *export)
+{
+	feed_close(&export->feed);
+	config_free(&export->config);
+}

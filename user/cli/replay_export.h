@@ -1,0 +1,18 @@
+/* Sends the alerts of a replay through the spool and the exporters of a configuration. */
+#pragma once
+
+#include "alert/alerter.h"
+#include "daemon/config.h"
+
+/* A zeroed struct is closed. */
+struct replay_export {
+	struct config config;
+	struct feed feed;
+	uint64_t unspooled;
+};
+
+/* Has the alerter forward to it. Logs what is wrong. */
+int replay_export_open(struct replay_export *export, const char *file, struct alerter *alerter);
+/* Waits for the exporters that are not failing, and tells whether all of them got everything. */
+bool replay_export_finish(struct replay_export *export);
+void replay_export_close(struct replay_export *export);
