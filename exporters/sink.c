@@ -23,7 +23,7 @@ const struct sink_type *sink_type_of(enum sink_kind kind)
 		[SINK_JOURNALD] = &journald_sink,
 		[SINK_SYSLOG] = &syslog_sink,
 		[SINK_HTTP] = &http_sink,
-		// [SINK_SPLUNK] = &splunk_sink,
+		[SINK_SPLUNK] = &splunk_sink,
 		[SINK_ELASTICSEARCH] = &bulk_sink,
 		[SINK_OPENSEARCH] = &bulk_sink,
 		[SINK_OTLP] = &otlp_sink,
