@@ -9,10 +9,10 @@ static const struct {
 } formats[FORMAT_COUNT] = {
 	[FORMAT_FALCO] = { "falco", format_falco },
 	[FORMAT_TEXT] = { "text", format_text },
-	[FORMAT_OCSF] = { "ocsf", NULL },
-	[FORMAT_ECS] = { "ecs", NULL },
-	[FORMAT_CEF] = { "cef", NULL },
-	[FORMAT_OTLP] = { "otlp", NULL },
+	[FORMAT_OCSF] = { "ocsf", format_ocsf },
+	[FORMAT_ECS] = { "ecs", format_ecs },
+	[FORMAT_CEF] = { "cef", format_cef },
+	[FORMAT_OTLP] = { "otlp", format_otlp },
 };
 
 const char *format_name(enum format format)

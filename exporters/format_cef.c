@@ -191,6 +191,7 @@ void format_cef(const Feed__Record *record, const struct framing *framing, struc
 	add_text(out, "externalId", record->id);
 	add_text(out, "cat", record_kind_name(record->kind));
 	add_text(out, "act", record->outcome);
+	add_text(out, "PicketPriority", priority_name(record->priority));
 	add_text(out, "dvchost", record->node);
 	add_labelled(out, "cs5", "cluster", record->cluster);
 	add_labelled(out, "cs6", "policy", record->policy);

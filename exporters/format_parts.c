@@ -33,31 +33,45 @@ const char *file_name_of(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+const struct own_field own_fields[] = {
+	{ "approved", FEED__FIELD__VALUE_TEXT },
+	{ "backend", FEED__FIELD__VALUE_TEXT },
+	{ "backlog", FEED__FIELD__VALUE_NUMBER },
+	{ "budget", FEED__FIELD__VALUE_NUMBER },
+	{ "entry", FEED__FIELD__VALUE_TEXT },
+	{ "escalated", FEED__FIELD__VALUE_TEXT },
+	{ "exporter", FEED__FIELD__VALUE_TEXT },
+	{ "healthy", FEED__FIELD__VALUE_NUMBER },
+	{ "hint", FEED__FIELD__VALUE_TEXT },
+	{ "interval", FEED__FIELD__VALUE_NUMBER },
+	{ "lost", FEED__FIELD__VALUE_NUMBER },
+	{ "mode", FEED__FIELD__VALUE_TEXT },
+	{ "object", FEED__FIELD__VALUE_TEXT },
+	{ "permit", FEED__FIELD__VALUE_TEXT },
+	{ "previous_level", FEED__FIELD__VALUE_TEXT },
+	{ "records_lost", FEED__FIELD__VALUE_NUMBER },
+	{ "records_rejected", FEED__FIELD__VALUE_NUMBER },
+	{ "request", FEED__FIELD__VALUE_TEXT },
+	{ "route", FEED__FIELD__VALUE_TEXT },
+	{ "sandboxes", FEED__FIELD__VALUE_NUMBER },
+	{ "skipped", FEED__FIELD__VALUE_NUMBER },
+	{ "target", FEED__FIELD__VALUE_TEXT },
+	{ "uncertain", FEED__FIELD__VALUE_FLAG },
+	{ "unjudged", FEED__FIELD__VALUE_NUMBER },
+	{ "untracked", FEED__FIELD__VALUE_NUMBER },
+	{ "would_escalate", FEED__FIELD__VALUE_TEXT },
+};
+const size_t own_field_count = ARRAY_SIZE(own_fields);
+
 const char *own_field_name(const Feed__Field *field)
 {
-	/* The templates in deploy/siem give each of these its type. */
-	static const struct {
-		const char *name;
-		Feed__Field__ValueCase type;
-	} own[] = {
-		{ "approved", FEED__FIELD__VALUE_TEXT },       { "backend", FEED__FIELD__VALUE_TEXT },
-		{ "budget", FEED__FIELD__VALUE_NUMBER },       { "entry", FEED__FIELD__VALUE_TEXT },
-		{ "escalated", FEED__FIELD__VALUE_TEXT },      { "hint", FEED__FIELD__VALUE_TEXT },
-		{ "lost", FEED__FIELD__VALUE_NUMBER },	       { "mode", FEED__FIELD__VALUE_TEXT },
-		{ "object", FEED__FIELD__VALUE_TEXT },	       { "permit", FEED__FIELD__VALUE_TEXT },
-		{ "previous_level", FEED__FIELD__VALUE_TEXT }, { "request", FEED__FIELD__VALUE_TEXT },
-		{ "route", FEED__FIELD__VALUE_TEXT },	       { "skipped", FEED__FIELD__VALUE_NUMBER },
-		{ "target", FEED__FIELD__VALUE_TEXT },	       { "uncertain", FEED__FIELD__VALUE_FLAG },
-		{ "unjudged", FEED__FIELD__VALUE_NUMBER },     { "untracked", FEED__FIELD__VALUE_NUMBER },
-		{ "would_escalate", FEED__FIELD__VALUE_TEXT },
-	};
 	const struct str prefix = str_of("picket.");
 
 	if (strncmp(field->key, prefix.data, prefix.len) != 0)
 		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
-		if (own[i].type == field->value_case && strcmp(field->key + prefix.len, own[i].name) == 0)
-			return own[i].name;
+	for (size_t i = 0; i < own_field_count; i++)
+		if (own_fields[i].type == field->value_case && strcmp(field->key + prefix.len, own_fields[i].name) == 0)
+			return own_fields[i].name;
 	return NULL;
 }
 

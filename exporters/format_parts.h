@@ -18,7 +18,17 @@ bool record_is_refusal(const Feed__Record *record);
 int address_family_of(const char *address);
 /* What follows the last slash. */
 const char *file_name_of(const char *path);
-/* "backend" for picket.backend, if the field is one that picket defines and has its type. Otherwise NULL. */
+
+/* A field that picket defines, and that therefore has one type. The templates in deploy/siem map each. */
+struct own_field {
+	const char *name; /* "backend" for picket.backend */
+	Feed__Field__ValueCase type;
+};
+
+extern const struct own_field own_fields[];
+extern const size_t own_field_count;
+
+/* NULL unless it has the key and the type of one of those. */
 const char *own_field_name(const Feed__Field *field);
 
 /* What a tag says in MITRE ATT&CK's terms. What it does not say is empty or NULL. */
