@@ -16,6 +16,7 @@ export FILTER VERBOSE
 INSTALL := scripts/packages install build
 SUBMAKE = $(MAKE) --no-print-directory
 BUILD_AS_USER = scripts/as-user $(SUBMAKE) --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+RECEIVERS := otel-tui=0.7.1 $(if $(PICKET_TEST_LONG),opensearch=3.5.0)
 PICKET := $(BUILD)/picket
 KERNEL_PROGRAMS := $(PICKET) $(BUILD)/tests/kernel $(HELPERS)
 # One at a time, since these tests watch what the whole kernel holds.
@@ -39,6 +40,7 @@ test-unit:
 test-feed:
 	@$(INSTALL) test
 	+@$(BUILD_AS_USER) $(BUILD)/tests/feed $(PICKET)
+	@scripts/as-user scripts/packages receivers $(PICKET_BUILD)/receivers $(RECEIVERS)
 	@tests/lane feed $(PICKET_BUILD)/tests/feed
 
 test-kernel:
