@@ -7,19 +7,10 @@
 struct output_fields {
 	json_t *object;
 	struct arena *arena;
-	bool flattens_keys;
 };
 
 static void put(const struct output_fields *fields, const char *key, json_t *value)
 {
-	if (fields->flattens_keys) {
-		char *flat = arena_printf(fields->arena, "%s", key[strspn(key, " \t\r\n")] ? key : "_");
-
-		for (char *dot = flat; (dot = strchr(dot, '.'));)
-			*dot = '_';
-		for (key = flat; json_object_get(fields->object, key);)
-			key = arena_printf(fields->arena, "%s_", key);
-	}
 	json_object_set_new(fields->object, key, value);
 }
 
@@ -67,9 +58,28 @@ static void put_origin(const struct output_fields *fields, const Feed__Record *r
 	}
 }
 
+/* Releases `dotted`. Of two keys that flatten to one, the later gets an underscore more. */
+static json_t *flattened(json_t *dotted, struct arena *arena)
+{
+	json_t *object = json_object();
+
+	for (void *at = json_object_iter(dotted); at; at = json_object_iter_next(dotted, at)) {
+		const char *key = json_object_iter_key(at);
+		char *flat = arena_printf(arena, "%s", key[strspn(key, " \t\r\n")] ? key : "_");
+
+		for (char *dot = strchr(flat, '.'); dot; dot = strchr(dot, '.'))
+			*dot = '_';
+		while (json_object_get(object, flat))
+			flat = arena_printf(arena, "%s_", flat);
+		json_object_set(object, flat, json_object_iter_value(at));
+	}
+	json_decref(dotted);
+	return object;
+}
+
 static json_t *output_fields(const Feed__Record *record, const struct framing *framing, struct arena *arena)
 {
-	const struct output_fields fields = { json_object(), arena, framing->style.flattens_keys };
+	const struct output_fields fields = { json_object(), arena };
 
 	put(&fields, "evt.time", json_integer(record->time));
 	if (framing->style.iso_time)
@@ -88,14 +98,10 @@ static json_t *output_fields(const Feed__Record *record, const struct framing *f
 		put_text(&fields, "picket.chain", framing->chain);
 	}
 	/* No key of a rule's takes the place of one of those. */
-	for (size_t i = 0; i < record->n_fields; i++) {
-		const Feed__Field *field = record->fields[i];
-
-		if (!json_object_get(fields.object, field->key) && strcmp(field->key, "evt.time") != 0 &&
-		    !(record->cause && strcmp(field->key, "picket.cause") == 0))
-			put(&fields, field->key, value_of(field));
-	}
-	return fields.object;
+	for (size_t i = 0; i < record->n_fields; i++)
+		if (!json_object_get(fields.object, record->fields[i]->key))
+			put(&fields, record->fields[i]->key, value_of(record->fields[i]));
+	return framing->style.flattens_keys ? flattened(fields.object, arena) : fields.object;
 }
 
 void format_falco(const Feed__Record *record, const struct framing *framing, struct buf *out)

@@ -17,6 +17,12 @@ json_t *json_of_text(const char *text)
 
 static int add_chunk(const char *chunk, size_t size, void *buf)
 {
+	/* jansson leaves DEL as it is. */
+	for (const char *del; (del = memchr(chunk, 0x7f, size)); chunk = del + 1) {
+		buf_add(buf, chunk, (size_t)(del - chunk));
+		buf_add_text(buf, "\\u007F");
+		size -= (size_t)(del - chunk) + 1;
+	}
 	buf_add(buf, chunk, size);
 	return 0;
 }
