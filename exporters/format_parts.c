@@ -59,6 +59,7 @@ const struct own_field own_fields[] = {
 	{ "uncertain", FEED__FIELD__VALUE_FLAG },
 	{ "unjudged", FEED__FIELD__VALUE_NUMBER },
 	{ "untracked", FEED__FIELD__VALUE_NUMBER },
+	{ "version", FEED__FIELD__VALUE_TEXT },
 	{ "would_escalate", FEED__FIELD__VALUE_TEXT },
 };
 const size_t own_field_count = ARRAY_SIZE(own_fields);
@@ -70,7 +71,8 @@ const char *own_field_name(const Feed__Field *field)
 	if (strncmp(field->key, prefix.data, prefix.len) != 0)
 		return NULL;
 	for (size_t i = 0; i < own_field_count; i++)
-		if (own_fields[i].type == field->value_case && strcmp(field->key + prefix.len, own_fields[i].name) == 0)
+		if (own_fields[i].type == field->value_case &&
+		    strcmp(field->key + prefix.len, own_fields[i].name) == 0)
 			return own_fields[i].name;
 	return NULL;
 }
