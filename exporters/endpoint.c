@@ -17,6 +17,7 @@ enum {
 	HOST_BYTES = 255,
 	MOST_ADDRESSES = 8,
 	REPLY_BYTES = 16 << 10,
+	HTTP_LOGIN = 401, /* tinyproxy's answer to a wrong password */
 	HTTP_PROXY_LOGIN = 407,
 };
 
@@ -283,7 +284,7 @@ int endpoint_tunnel(int fd, const struct endpoint *proxy, const struct endpoint 
 	buf_printf(why, "the proxy %s gave no tunnel to %s: ", endpoint_name(&arena, proxy), name);
 	if (status < 0)
 		buf_printf(why, "%s; check that it is an HTTP proxy", strerror(-status));
-	else if (status == HTTP_PROXY_LOGIN)
+	else if (status == HTTP_PROXY_LOGIN || status == HTTP_LOGIN)
 		buf_printf(why, "status %d; check the user and the password in proxy", status);
 	else
 		buf_printf(why, "status %d; check that it allows CONNECT to that port, and can reach it",

@@ -189,6 +189,17 @@ static void read_max_size(struct config_reading *reading, const struct key_value
 			     given->name);
 }
 
+static void read_max_message(struct config_reading *reading, const struct key_value *given)
+{
+	const char *text = text_of(reading, given);
+	uint64_t bytes = 0;
+
+	if (text && size_parse(text, &bytes) && bytes)
+		*(uint64_t *)given->place = bytes;
+	else if (text)
+		refuse_value(reading, given->node, "%s has to be a size, such as 64K", given->name);
+}
+
 static void read_facility(struct config_reading *reading, const struct key_value *given)
 {
 	static const char *const names[] = {
@@ -300,6 +311,7 @@ static const struct setting exporter_keys[] = {
 	KEY("user_agent", read_line, user_agent),
 	KEY("gzip", read_flag, compresses),
 	KEY("facility", read_facility, facility),
+	KEY("max_message", read_max_message, max_message),
 	KEY("index", read_line, index),
 	KEY("source_type", read_line, source_type),
 	KEY("brokers", read_brokers, brokers),
@@ -327,7 +339,8 @@ static const struct {
 	{ "headers", SINKS_HTTP | SINK(KAFKA), 0 },
 	{ "user_agent", SINKS_HTTP, 0 },
 	{ "gzip", SINKS_HTTP | SINK(KAFKA), 0 },
-	{ "facility", SINK(SYSLOG), 0 },
+	{ "facility", SINK(SYSLOG) | SINK(JOURNALD), 0 },
+	{ "max_message", SINK(SYSLOG), 0 },
 	{ "index", SINK(SPLUNK) | SINK(ELASTICSEARCH) | SINK(OPENSEARCH), 0 },
 	{ "source_type", SINK(SPLUNK), 0 },
 	{ "brokers", SINK(KAFKA), SINK(KAFKA) },
