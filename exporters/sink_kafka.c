@@ -48,6 +48,8 @@ static const char *advice_for(rd_kafka_resp_err_t code)
 	case RD_KAFKA_RESP_ERR__RESOLVE:
 	case RD_KAFKA_RESP_ERR__TRANSPORT:
 		return "check brokers, the addresses that they advertise, and whether they expect TLS or a login";
+	case RD_KAFKA_RESP_ERR__TIMED_OUT:
+		return "check brokers, that their names resolve, and their load; or raise timeout";
 	default:
 		return "check the brokers' health and their logs";
 	}

@@ -1,6 +1,8 @@
 /* Against OpenSearch itself, which takes a JVM and half a minute, so only in a long run. */
 #include "feed/collectors.h"
 
+#include <glob.h>
+
 enum {
 	JVM_SECONDS = 300,
 };
@@ -68,6 +70,17 @@ static void check_stored_once(const char *url, const char *index, const char *fo
 		3);
 }
 
+/* This shows that each example is valid under the template, not that it finds what it should. */
+static void check_searches(const char *url)
+{
+	AUTO(globfree) glob_t files = { 0 };
+
+	cr_assert_eq(glob("deploy/siem/searches/*.json", 0, NULL, &files), 0);
+	for (size_t i = 0; i < files.gl_pathc; i++)
+		ask(url, "POST", "picket-ecs/_search?allow_partial_search_results=false",
+		    textf("@%s", files.gl_pathv[i]));
+}
+
 static void check_refusals(const char *url)
 {
 	Feed__Record **records = sample_records(3);
@@ -108,5 +121,6 @@ Test(opensearch, stores_each_format_with_and_without_the_template)
 	cr_assert_str_eq(MEMBER(falco, "output_fields", "fd_sip_name"), "api.example.com");
 	cr_assert_str_eq(MEMBER(ask(url, "GET", "picket-ecs/_source/r-2", ""), "file", "path"), "/decoy/2");
 	cr_assert_eq(json_integer_value(json_object_get(found, "count")), 3);
+	check_searches(url);
 	check_refusals(url);
 }
