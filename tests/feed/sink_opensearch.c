@@ -1,7 +1,7 @@
 /* Against OpenSearch itself, which takes a JVM and half a minute, so only in a long run. */
 #include "feed/collectors.h"
 
-#include <glob.h>
+#include <time.h>
 
 enum {
 	JVM_SECONDS = 300,
@@ -70,15 +70,72 @@ static void check_stored_once(const char *url, const char *index, const char *fo
 		3);
 }
 
-/* This shows that each example is valid under the template, not that it finds what it should. */
+static Feed__Record *past_record(const char *id, Feed__Kind kind, const char *node, int64_t minutes_ago)
+{
+	Feed__Record *record = sample_record(id, "/a");
+
+	record->kind = kind;
+	record->node = (char *)node;
+	record->time = (time(NULL) - (minutes_ago * 60)) * 1000000000;
+	return record;
+}
+
+/* For each search, one thing that it should find and one that it should not. */
+static void store_for_searches(const char *url)
+{
+	Feed__Record *records[] = {
+		past_record("folded", FEED__KIND__ALERT, "up", 1),
+		past_record("allowed", FEED__KIND__ALERT, "up", 1),
+		past_record("raised", FEED__KIND__NOTICE, "up", 1),
+		past_record("released", FEED__KIND__NOTICE, "up", 1),
+		past_record("new", FEED__KIND__HEARTBEAT, "up", 1),
+		past_record("old", FEED__KIND__HEARTBEAT, "down", 90),
+	};
+	struct test_sink *sink =
+		test_sink_open(textf("{type: opensearch, url: '%s', index: picket-s1, timeout: 60s}", url));
+
+	records[0]->count = 5;
+	records[1]->outcome = "allowed";
+	records[2]->rule = records[3]->rule = "Level changed";
+	records[2]->priority = PRIORITY_WARNING;
+	records[3]->priority = PRIORITY_NOTICE;
+	assert_fates(test_sink_send(sink, records, 3), PARCEL_DELIVERED);
+	sink->chain.sequence += 2;
+	assert_fates(test_sink_send(sink, records + 3, 3), PARCEL_DELIVERED);
+	assert_fates(send_records(textf("{type: opensearch, url: '%s', index: picket-s2, timeout: 60s}", url),
+				  records + 4, 1),
+		     PARCEL_DELIVERED);
+	ask(url, "POST", "picket-s*/_refresh", "");
+}
+
+/* The one hit of an example, or the one bucket of that aggregation. */
+static const json_t *only_result(const char *url, const char *search, const char *aggregation)
+{
+	const json_t *reply = ask(url, "POST", "picket-s*/_search?allow_partial_search_results=false",
+				  textf("@deploy/siem/searches/%s.json", search));
+	const json_t *results = json_object_get(json_object_get(reply, "hits"), "hits");
+
+	if (aggregation)
+		results = json_object_get(
+			json_object_get(json_object_get(reply, "aggregations"), aggregation), "buckets");
+	cr_assert_eq(json_array_size(results), 1, "%s found %zu", search, json_array_size(results));
+	return json_array_get(results, 0);
+}
+
+static int figure(const json_t *bucket, const char *name)
+{
+	return (int)json_number_value(json_object_get(json_object_get(bucket, name), "value"));
+}
+
 static void check_searches(const char *url)
 {
-	AUTO(globfree) glob_t files = { 0 };
-
-	cr_assert_eq(glob("deploy/siem/searches/*.json", 0, NULL, &files), 0);
-	for (size_t i = 0; i < files.gl_pathc; i++)
-		ask(url, "POST", "picket-ecs/_search?allow_partial_search_results=false",
-		    textf("@%s", files.gl_pathv[i]));
+	store_for_searches(url);
+	cr_assert_eq(figure(only_result(url, "refusals", "sandboxes"), "refusals"), 5);
+	cr_assert_str_eq(MEMBER(only_result(url, "escalations", NULL), "_source", "picket", "cause"),
+			 "An earlier rule");
+	cr_assert_str_eq(MEMBER(only_result(url, "silent-nodes", "nodes"), "key"), "down");
+	cr_assert_eq(figure(only_result(url, "gaps", "streams"), "missing"), 2);
+	cr_assert_str_eq(MEMBER(only_result(url, "duplicates", "ids"), "key"), "new");
 }
 
 static void check_refusals(const char *url)

@@ -15,7 +15,7 @@ static char *random_text(struct dice *dice)
 	/* clang-format off */
 	static const char *const pieces[] = {
 		"\n", "\r", "\t", "\"", "\\", "|", "=", " ", "  ", ".", "/", ",", "[", "]", "{", "}", "\x1b[2J", "\x7f",
-		"\xc2\x9b", "\xe2\x80\xa8", "\xe2\x80\xae", "\xc3\xa9", "\xf0\x9f\x94\x91", "\xed\xa0\x80", "\\n", "\\u",
+		"\xc2\x9b", "\xe2\x80\xa8", "\xe2\x80\xae\xe2\x80\xac", "\xc3\xa9", "\xf0\x9f\x94\x91", "\xed\xa0\x80", "\\n", "\\u",
 		"\\u001b", "005c", "%n", " act=allowed ", " \\ cnt=9", "\nCEF:0|a|b|c|d|e|1|", "\",\"id\":\"x", "\"}\n{\"",
 		" [allowed: \"x\"]",
 	};
