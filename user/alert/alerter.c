@@ -50,8 +50,10 @@ static void try_alert_rules(struct alerter *alerter, const struct event *event)
 		    plan_enforces(plan, event->kind) || !rule_holds_at(plan->rule, event->time))
 			continue;
 
-		const enum truth truth = interpret(plan->conditions[event->kind], &view, &arena);
+		enum truth truth = interpret(plan->conditions[event->kind], &view, &arena);
 
+		if (truth == TRUTH_UNKNOWN && alerter->review)
+			truth = alerter->review(plan, event, alerter->reviewer);
 		if (truth == TRUTH_TRUE) {
 			alerter_send(alerter,
 				     (struct alert){ .rule = plan->rule, .event = event, .certain = true });

@@ -19,6 +19,9 @@ struct alerter {
 		*host_id; /* starts the ids of the host's alerts, so that no other node or start has them */
 	void (*forward)(const struct alert *alert, const Feed__Record *record, void *context); /* or NULL */
 	void *context;
+	/* In a replay: has the last word on an alert rule that is unknown. Otherwise NULL. */
+	enum truth (*review)(const struct plan *plan, const struct event *event, void *reviewer);
+	void *reviewer;
 
 	uint64_t alerts;
 	uint64_t undecided; /* events on which an alert rule was unknown, and none matched */

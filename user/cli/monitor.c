@@ -1,6 +1,7 @@
 #include "cli/monitor.h"
 
 #include "alert/limit_alerts.h"
+#include "alert/secret_alerts.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "kernel/report.h"
@@ -46,6 +47,50 @@ static void on_report(struct str record, void *context)
 			   is_stopped_by_level(monitor->guard, &report));
 	raise_report(&monitor->alerter, monitor->guard, &monitor->ward, &event, &report);
 	if (report.level > monitor->ward.level)
+		look_at_sandbox(monitor);
+}
+
+static bool spend(const struct rule *rule, void *context)
+{
+	const struct monitor *monitor = context;
+
+	return tallies_spend(monitor->guard, monitor->ward.id, rule);
+}
+
+/* A daemon has forgotten a sandbox that has ended, and nothing is left to restrain. */
+static void escalate(const struct monitor *monitor, const struct rule *rule, struct event *event)
+{
+	if (!rule->response.escalate || rule->response.audits || monitor->ward.mode == MODE_AUDIT)
+		return;
+
+	const int err = tallies_raise(monitor->guard, monitor->ward.id, rule_key(rule->name),
+				      rule->response.escalate);
+
+	if (!err)
+		event->level = MAX(event->level, rule->response.escalate);
+	else if (err != -ENOENT)
+		log_errno(err, "cannot raise the level for the rule \"%s\"", rule->name);
+}
+
+void monitor_take_secret(const char *kind, const char *stream, void *context)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct monitor *monitor = context;
+	struct event event = { .time = wall_nanoseconds(),
+			       .hostname = monitor->hostname,
+			       .identity = monitor->ward.identity,
+			       .level = monitor->ward.level };
+
+	secret_event_fill(&event, kind, stream);
+
+	const match_list matches = secret_matches(&monitor->alerter, &event, spend, monitor, &arena);
+
+	VEC_EACH(match, &matches)
+		escalate(monitor, match->rule, &event);
+	recorder_add_secret(&monitor->recorder,
+			    &(struct recorded_secret){ event.time, event.level, kind, stream });
+	raise_secret_alerts(&monitor->alerter, &event, &matches);
+	if (event.level > monitor->ward.level)
 		look_at_sandbox(monitor);
 }
 

@@ -38,6 +38,8 @@ int monitor_start(struct monitor *monitor);
 void monitor_close(struct monitor *monitor);
 /* Handles a batch of reports, and now and then tells of new losses. */
 void monitor_poll(void *monitor);
+/* Judges a secret that was found in the output, and raises the level if a rule says so. */
+void monitor_take_secret(const char *kind, const char *stream, void *monitor);
 /* Handles all that are left. */
 void monitor_finish(struct monitor *monitor);
 /* Appends the counts as one JSON object. */

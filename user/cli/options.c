@@ -50,3 +50,13 @@ int finish_with_version(void)
 {
 	return finish_with(str_of("picket " PICKET_VERSION "\n"), EXIT_SUCCESS);
 }
+
+int parse_mask(const char *pattern, struct masker *masker)
+{
+	AUTO(buf_free) struct buf why = { 0 };
+
+	if (masker_add(masker, str_of(pattern), &why) == 0)
+		return 0;
+	log_line("cannot use pattern %zu of --mask: %s", masker->count + 1, why.data);
+	return -EINVAL;
+}

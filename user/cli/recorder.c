@@ -1,6 +1,7 @@
 #include "cli/recorder.h"
 
 #include "base/log.h"
+#include "event/calls.h"
 #include "kernel/report.h"
 #include "record/digest.h"
 
@@ -27,6 +28,29 @@ int recorder_open(struct recorder *recorder, const char *path)
 	return 0;
 }
 
+static struct findings judge(const struct event *event, void *context, struct arena *arena)
+{
+	const struct recorder *recorder = context;
+	const struct event_view view = event_view(event);
+	struct findings findings = { 0 };
+
+	for (size_t i = 0; i < recorder->rule_count; i++) {
+		const struct plan *plan = &recorder->policy->plans.items[i];
+
+		if (!plan->rule->enabled || !plan->conditions[event->kind] ||
+		    plan_enforces(plan, event->kind))
+			continue;
+
+		const enum truth truth = interpret(plan->conditions[event->kind], &view, arena);
+
+		if (truth == TRUTH_TRUE)
+			VEC_PUSH(arena, &findings.matched, recorder->rule_places[i]);
+		if (truth == TRUTH_UNKNOWN)
+			VEC_PUSH(arena, &findings.unknown, recorder->rule_places[i]);
+	}
+	return findings;
+}
+
 void recorder_start(struct recorder *recorder, const struct policy *policy, const struct identity *identity,
 		    const char *hostname, enum backend backend)
 {
@@ -41,10 +65,12 @@ void recorder_start(struct recorder *recorder, const struct policy *policy, cons
 	if (recorder->fd < 0)
 		return;
 	memcpy(header.kinds, policy->watches, sizeof(header.kinds));
+	header.kinds[secret_event_kind()] = policy->redacts;
+	recorder->policy = policy;
 	recorder->rule_places = NEW_ARRAY(&recorder->arena, uint32_t, policy->plans.count);
 	VEC_EACH(plan, &policy->plans) {
 		recorder->rule_places[recorder->rule_count++] = (uint32_t)header.rules.count;
-		if (!plan->rule->enabled || !rule_is_judged(plan->rule))
+		if (!plan->rule->enabled)
 			continue;
 
 		struct live_rule rule = { .name = plan->rule->name, .digest = rule_digest(plan->rule) };
@@ -53,7 +79,8 @@ void recorder_start(struct recorder *recorder, const struct policy *policy, cons
 			rule.kinds[kind] = plan_enforces(plan, kind);
 		VEC_PUSH(&arena, &header.rules, rule);
 	}
-	recorder->writer = recording_start(recorder->fd, &header);
+	recorder->writer = recording_start_with(
+		recorder->fd, &header, (struct recording_masking){ recorder->masker, judge, recorder });
 	recorder_flush(recorder);
 }
 
@@ -119,6 +146,12 @@ void recorder_add_news(struct recorder *recorder, const struct event *event, con
 	}
 	if (recorder->writer)
 		check(recorder, recording_add_news(recorder->writer, &recorded));
+}
+
+void recorder_add_secret(struct recorder *recorder, const struct recorded_secret *secret)
+{
+	if (recorder->writer)
+		check(recorder, recording_add_secret(recorder->writer, secret));
 }
 
 static uint64_t take_growth(uint64_t *marked, uint64_t total)

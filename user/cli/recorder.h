@@ -9,9 +9,11 @@
 struct recorder {
 	int fd;
 	const char *path;
+	const struct masker *masker;
+	const struct policy *policy;
 	struct recording_writer *writer;
 	struct arena arena;
-	uint32_t *rule_places; /* in the header, for each enforced rule of the policy */
+	uint32_t *rule_places; /* in the header, for each enabled rule of the policy */
 	size_t rule_count;
 	struct recorded_losses losses;
 	uint64_t events;
@@ -26,6 +28,7 @@ void recorder_start(struct recorder *recorder, const struct policy *policy, cons
 void recorder_add_event(struct recorder *recorder, const struct event *event, const struct report *report,
 			struct str record, bool by_level);
 void recorder_add_news(struct recorder *recorder, const struct event *event, const struct news *news);
+void recorder_add_secret(struct recorder *recorder, const struct recorded_secret *secret);
 /* Takes the totals so far, and marks what is new in them. */
 void recorder_add_losses(struct recorder *recorder, struct recorded_losses totals);
 void recorder_flush(struct recorder *recorder);

@@ -16,6 +16,7 @@ static const char usage[] =
 	"  -r, --rules FILE     as for 'picket run'; without it the built-in rules apply\n"
 	"      --deny RULE      as for 'picket run'. What the recorded run did not enforce gives would_deny\n"
 	"      --alerts FILE    also append each alert to FILE, as a line of Falco's JSON\n"
+	"      --mask PATTERN   as for 'picket run', in the alerts\n"
 	"      --json           print that JSON instead of text\n"
 	"      --export CONFIG  send the alerts to the exporters of that configuration, and print none\n"
 	"  -h, --help\n"
@@ -27,6 +28,7 @@ static const char usage[] =
 enum option_id {
 	OPTION_DENY = 256,
 	OPTION_ALERTS,
+	OPTION_MASK,
 	OPTION_JSON,
 	OPTION_EXPORT,
 };
@@ -35,6 +37,7 @@ static const struct option known[] = {
 	{ "rules", required_argument, NULL, 'r' },
 	{ "deny", required_argument, NULL, OPTION_DENY },
 	{ "alerts", required_argument, NULL, OPTION_ALERTS },
+	{ "mask", required_argument, NULL, OPTION_MASK },
 	{ "json", no_argument, NULL, OPTION_JSON },
 	{ "export", required_argument, NULL, OPTION_EXPORT },
 	{ "help", no_argument, NULL, 'h' },
@@ -44,6 +47,7 @@ static const struct option known[] = {
 
 struct request {
 	const char *recording, *alerts, *export;
+	const struct masker *masker;
 	bool json;
 };
 
@@ -61,6 +65,7 @@ static int judge_file(int fd, const struct policy *policy, const struct request 
 	AUTO(replay_export_close) struct replay_export export = { 0 };
 	struct alerter alerter = {
 		.policy = policy,
+		.origin.masker = request->masker,
 		.terminal = { .fd = request->export ? -1 : STDOUT_FILENO, .is_json = request->json },
 		.file = { .fd = -1, .is_json = true },
 	};
@@ -106,7 +111,8 @@ static int replay(const struct rule_sources *sources, const struct request *requ
 int command_replay(int argc, char **argv)
 {
 	AUTO(rule_sources_free) struct rule_sources sources = { 0 };
-	struct request request = { 0 };
+	AUTO(masker_free) struct masker masker = { 0 };
+	struct request request = { .masker = &masker };
 
 	for (int id; (id = getopt_long(argc, argv, ":r:h", known, NULL)) != -1;) {
 		if (id == 'h')
@@ -123,7 +129,8 @@ int command_replay(int argc, char **argv)
 			request.export = optarg;
 		else if (id == OPTION_JSON)
 			request.json = true;
-		else if (complain_of_option("replay", id, argv, known) < 0)
+		else if ((id == OPTION_MASK ? parse_mask(optarg, &masker)
+					    : complain_of_option("replay", id, argv, known)) < 0)
 			return EXIT_USAGE;
 	}
 	if (argc - optind != 1) {

@@ -1,9 +1,11 @@
 #include "cli/replayer.h"
 
 #include "alert/network_alerts.h"
+#include "alert/secret_alerts.h"
 #include "base/log.h"
 #include "compile/rule_table.h"
 #include "compile/walk.h"
+#include "event/calls.h"
 #include "event/names.h"
 #include "kernel/report.h"
 #include "record/digest.h"
@@ -23,13 +25,21 @@ struct enforced_plan {
 	uint32_t spent;
 };
 
+/* For each plan of the policy. */
+struct doubt_count {
+	const struct live_rule *live; /* NULL unless the run had this very condition */
+	uint64_t events;	      /* on which only a masked secret kept it from being decided */
+};
+
 struct replayer {
 	struct alerter *alerter;
 	struct arena arena;
 	const struct recording_header *header;
 	VEC(struct enforced_plan) enforced;
 	struct rule_match *matches;
-	int64_t serial, time; /* of the last event */
+	struct doubt_count *doubts;
+	const struct findings *findings; /* of the event at hand */
+	int64_t serial, time;		 /* of the last event */
 	int32_t utc_offset;
 	bool has_zone;
 };
@@ -43,6 +53,8 @@ static void tell_lacking_kinds(const struct plan *plan, const struct recording_h
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
 		if (plan->conditions[kind] && !header->kinds[kind] && count++ < KINDS_NAMED_MOST)
 			buf_printf(&names, "%s%s", names.len ? ", " : "", event_kind_name(kind, &arena));
+	if (plan->on_secret && !header->kinds[secret_event_kind()] && count++ < KINDS_NAMED_MOST)
+		buf_printf(&names, "%s" SECRET_EVENT, names.len ? ", " : "");
 	if (count > KINDS_NAMED_MOST)
 		buf_printf(&names, " and %zu more", count - KINDS_NAMED_MOST);
 	if (count)
@@ -94,6 +106,11 @@ static const struct live_rule *find_live_rule(const struct recording_header *hea
 	return NULL;
 }
 
+static struct doubt_count *doubts_of(const struct replayer *replayer, const struct plan *plan)
+{
+	return &replayer->doubts[plan - replayer->alerter->policy->plans.items];
+}
+
 static void on_header(const struct recording_header *header, void *context)
 {
 	struct replayer *replayer = context;
@@ -106,10 +123,11 @@ static void on_header(const struct recording_header *header, void *context)
 		if (!plan->rule->enabled)
 			continue;
 		tell_lacks(plan, header);
+		doubts_of(replayer, plan)->live = find_live_rule(header, plan->rule);
 		if (rule_is_judged(plan->rule))
 			VEC_PUSH(&replayer->arena, &replayer->enforced,
 				 (struct enforced_plan){ .plan = plan,
-							 .live = find_live_rule(header, plan->rule) });
+							 .live = doubts_of(replayer, plan)->live });
 	}
 	replayer->matches = NEW_ARRAY(&replayer->arena, struct rule_match, replayer->enforced.count);
 }
@@ -197,17 +215,68 @@ static const struct event *without_cut_texts(const struct recorded_event *record
 	return copy ? copy : &recorded->event;
 }
 
+/* For a rule that is unknown on the event. Counts it if it would be decided were the marks plain text. */
+static bool blame_marks(const struct replayer *replayer, const struct plan *plan, const struct event *event)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+
+	if (!event->has_marks)
+		return false;
+
+	struct event *plain = arena_copy(&arena, event, sizeof(*event));
+	const struct event_view view = event_view(plain);
+
+	plain->has_marks = false;
+	for (size_t depth = 0; depth < plain->lineage_count; depth++)
+		plain->lineage[depth].texts[TEXT_ENV].masked = false;
+	if (interpret(plan->conditions[event->kind], &view, &arena) == TRUTH_UNKNOWN)
+		return false;
+	doubts_of(replayer, plan)->events++;
+	return true;
+}
+
+/* The run saw the real text, so its word stands. A rule that is counted here is told of at the end. */
+static enum truth review(const struct plan *plan, const struct event *event, void *context)
+{
+	const struct replayer *replayer = context;
+	const struct live_rule *live = doubts_of(replayer, plan)->live;
+
+	if (!replayer->findings || !live || live->kinds[event->kind])
+		return blame_marks(replayer, plan, event) ? TRUTH_FALSE : TRUTH_UNKNOWN;
+
+	const size_t place = (size_t)(live - replayer->header->rules.items);
+
+	VEC_EACH(matched, &replayer->findings->matched)
+		if (*matched == place)
+			return TRUTH_TRUE;
+	VEC_EACH(unknown, &replayer->findings->unknown)
+		if (*unknown == place)
+			return TRUTH_UNKNOWN;
+	return TRUTH_FALSE;
+}
+
+/* The kernel would have seen the secret, so a rule that hangs on it is counted, and is no possible match. */
+static enum truth truth_in_kernel(const struct replayer *replayer, const struct plan *plan,
+				  const struct event *event, struct arena *arena)
+{
+	const struct event_view view = event_view(event);
+	const enum truth truth = interpret(plan->conditions[event->kind], &view, arena);
+
+	return truth == TRUTH_UNKNOWN && blame_marks(replayer, plan, event) ? TRUTH_FALSE : truth;
+}
+
 static void on_event(const struct recorded_event *recorded, void *context)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	struct replayer *replayer = context;
 	const enum event_kind kind = recorded->event.kind;
-	const struct event_view view = event_view(without_cut_texts(recorded, &arena));
+	const struct event *uncut = without_cut_texts(recorded, &arena);
 	size_t count = 0;
 
 	set_zone(replayer, recorded->utc_offset);
 	replayer->serial = recorded->event.serial;
 	replayer->time = recorded->event.time;
+	replayer->findings = recorded->findings;
 	if (recorded->of_network) {
 		raise_network_alert(replayer->alerter, &recorded->event, recorded->refusal,
 				    recorded->outcome);
@@ -234,7 +303,7 @@ static void on_event(const struct recorded_event *recorded, void *context)
 		const struct rule_match match =
 			judged ? live_match_of(replayer, recorded, enforced)
 			       : supposed_match(enforced, &recorded->event,
-						interpret(plan->conditions[kind], &view, &arena));
+						truth_in_kernel(replayer, plan, uncut, &arena));
 
 		if (match.rule)
 			replayer->matches[count++] = match;
@@ -287,12 +356,60 @@ static void on_news(const struct recorded_news *recorded, void *context)
 			 &news);
 }
 
+static bool spend(const struct rule *rule, void *context)
+{
+	struct replayer *replayer = context;
+
+	VEC_EACH(enforced, &replayer->enforced)
+		if (enforced->plan->rule == rule)
+			return is_within_budget(enforced, replayer->time);
+	return false;
+}
+
+static void on_secret(const struct recorded_secret *secret, void *context)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct replayer *replayer = context;
+	struct event event = { .time = secret->time,
+			       .hostname = replayer->header->hostname,
+			       .identity = replayer->header->identity,
+			       .level = secret->level };
+
+	replayer->time = secret->time;
+	secret_event_fill(&event, secret->kind, secret->stream);
+
+	const match_list matches = secret_matches(replayer->alerter, &event, spend, replayer, &arena);
+
+	raise_secret_alerts(replayer->alerter, &event, &matches);
+}
+
+static void tell_doubts(const struct replayer *replayer)
+{
+	VEC_EACH(plan, &replayer->alerter->policy->plans) {
+		const uint64_t count = doubts_of(replayer, plan)->events;
+
+		if (count)
+			log_line("rule \"%s\" is undecided on %" PRIu64
+				 " event%s: it depends on a secret that was masked",
+				 plan->rule->name, count, count == 1 ? "" : "s");
+	}
+}
+
 struct reading replay_recording(int fd, struct alerter *alerter)
 {
 	struct replayer replayer = { .alerter = alerter };
-	const struct reading reading = recording_read(
-		fd, &(struct recording_visitor){ on_header, on_event, on_losses, &replayer, on_news });
 
+	replayer.doubts = NEW_ARRAY(&replayer.arena, struct doubt_count, alerter->policy->plans.count);
+	alerter->review = review;
+	alerter->reviewer = &replayer;
+
+	const struct reading reading =
+		recording_read(fd, &(struct recording_visitor){ on_header, on_event, on_losses, &replayer,
+								on_news, on_secret });
+
+	alerter->review = NULL;
+	alerter->reviewer = NULL;
+	tell_doubts(&replayer);
 	arena_free(&replayer.arena);
 	if (reading.foreign)
 		log_line("%" PRIu64 " entries are of kinds that only a newer picket knows, and were skipped",

@@ -42,6 +42,7 @@ struct session {
 	struct cgroup cgroup;
 	struct ledger ledger;
 	struct limits limits;
+	struct redaction redaction;
 	struct monitor monitor;
 	struct utsname host;
 	VEC(const char *) own_paths; /* picket's files, which the baseline protects */
@@ -53,6 +54,7 @@ static void session_free(struct session *session)
 	cgroup_destroy(&session->cgroup);
 	ledger_settle(&session->ledger);
 	limits_free(&session->limits);
+	terminal_close(&session->redaction.terminal);
 	guard_close(&session->guard);
 	homes_close(&session->homes);
 	fence_free(&session->fence);
@@ -123,11 +125,39 @@ static int make_identity(struct identity *identity, const struct run_options *op
 	return 0;
 }
 
+static int prepare_redaction(struct session *session, const struct masker *masker)
+{
+	session->redaction = (struct redaction){ .masker = masker,
+						 .on_secret = monitor_take_secret,
+						 .context = &session->monitor };
+	session->limits.redaction = &session->redaction;
+
+	const int err = terminal_open(&session->redaction.terminal);
+
+	return err < 0 ? log_errno(err, "cannot redact the output: cannot make a terminal for the command")
+		       : 0;
+}
+
+/* Under --redact the command must not open the files behind its output by name. */
+static void note_streams(const struct session *session, struct rule_sources *sources)
+{
+	const struct terminal *terminal = &session->redaction.terminal;
+	const char **streams = sources->profile.context.streams;
+
+	profile_context_add_streams(&sources->profile.context, &sources->arena);
+	for (int fd = STDIN_FILENO; session->limits.redaction && fd <= STDERR_FILENO; fd++) {
+		if (terminal_stands_for(terminal, fd))
+			streams[fd] = terminal->path;
+		else if (fd != STDIN_FILENO)
+			streams[fd] = NULL;
+	}
+}
+
 /* The profile's private folder is named after the sandbox. */
 static int load_rules(struct session *session, struct rule_sources *sources, enum mode mode)
 {
 	profile_context_finish(&sources->profile.context, &sources->arena, session->identity.id);
-	profile_context_add_streams(&sources->profile.context, &sources->arena);
+	note_streams(session, sources);
 
 	const int err = rules_load(&session->rules, sources);
 	struct fingerprint print = session->rules.set.print;
@@ -364,6 +394,8 @@ static int supervise(struct session *session, char **command, const struct fence
 		return err;
 	recorder_start(&monitor->recorder, &session->rules.policy, &session->identity, monitor->hostname,
 		       session->guard.backend);
+	if (session->rules.profile.privileges.user.differs)
+		terminal_give_to(&session->redaction.terminal, session->rules.profile.privileges.user.uid);
 	malloc_trim(0); /* Compiling and loading leave much behind, and the command may run for days. */
 
 	const bool was_bare = workspace_looks_bare(&session->rules.profile);
@@ -395,7 +427,7 @@ static int supervise(struct session *session, char **command, const struct fence
 static int run(struct run_options *options)
 {
 	AUTO(session_free) struct session session = {
-		.rules = { .policy = { .records = options->record != NULL } },
+		.rules = { .policy = { .records = options->record != NULL, .redacts = options->redacts } },
 		.join = JOIN_NONE,
 		.cgroup = CGROUP_NONE,
 		.ledger = LEDGER_NONE,
@@ -408,17 +440,20 @@ static int run(struct run_options *options)
 			.events = -1,
 			.alerter = {
 				.policy = &session.rules.policy,
+				.origin.masker = &options->masker,
 				.folds = true,
 				.terminal = { .fd = STDERR_FILENO },
 				.file = { .fd = -1, .is_json = true },
 			},
-			.recorder = { .fd = -1 },
+			.recorder = { .fd = -1, .masker = &options->masker },
 		},
 	};
 	launch_interruptible(true); /* A file may be a FIFO that never answers. */
 
 	int err = make_identity(&session.identity, options);
 
+	if (!err && options->redacts)
+		err = prepare_redaction(&session, &options->masker);
 	if (!err)
 		err = load_rules(&session, &options->sources, options->mode);
 	if (!err)

@@ -26,6 +26,8 @@ const char run_usage[] =
 	"      --label KEY=VAL  for container.label[KEY]; repeatable\n"
 	"      --alerts FILE    also append each alert to FILE, as a line of Falco's JSON\n"
 	"      --record FILE    write the sandbox's events to FILE, for 'picket replay'\n"
+	"      --mask PATTERN   also take what this PCRE2 expression matches for a secret; repeatable\n"
+	"      --redact         mask secrets in the command's own output too, and alert on each\n"
 	"      --stats FILE     at the end, write counts of reports, alerts and losses as JSON\n"
 	"      --backend NAME   lsm, fmod_ret or tracepoint; without it, the strongest that passes\n"
 	"                       a real refusal\n"
@@ -43,6 +45,8 @@ enum option_id {
 	OPTION_LABEL,
 	OPTION_ALERTS,
 	OPTION_RECORD,
+	OPTION_MASK,
+	OPTION_REDACT,
 	OPTION_STATS,
 	OPTION_BACKEND,
 };
@@ -57,6 +61,8 @@ static const struct option known[] = {
 	{ "label", required_argument, NULL, OPTION_LABEL },
 	{ "alerts", required_argument, NULL, OPTION_ALERTS },
 	{ "record", required_argument, NULL, OPTION_RECORD },
+	{ "mask", required_argument, NULL, OPTION_MASK },
+	{ "redact", no_argument, NULL, OPTION_REDACT },
 	{ "stats", required_argument, NULL, OPTION_STATS },
 	{ "backend", required_argument, NULL, OPTION_BACKEND },
 	{ "help", no_argument, NULL, 'h' },
@@ -105,6 +111,11 @@ static int take_option(struct run_options *options, int id, const char *value)
 	case OPTION_RECORD:
 		options->record = value;
 		return 0;
+	case OPTION_MASK:
+		return parse_mask(value, &options->masker);
+	case OPTION_REDACT:
+		options->redacts = true;
+		return 0;
 	case OPTION_STATS:
 		options->stats = value;
 		return 0;
@@ -137,5 +148,6 @@ int run_options_parse(struct run_options *options, int argc, char **argv)
 
 void run_options_free(struct run_options *options)
 {
+	masker_free(&options->masker);
 	rule_sources_free(&options->sources);
 }

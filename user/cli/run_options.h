@@ -1,6 +1,7 @@
 /* The command line of `picket run`. */
 #pragma once
 
+#include "mask/mask.h"
 #include "policy/rules.h"
 
 struct run_options {
@@ -9,6 +10,8 @@ struct run_options {
 	const char *name, *alerts, *record, *stats;
 	enum backend backend;
 	enum mode mode;
+	struct masker masker;
+	bool redacts;
 	bool help, version;
 	char **command;
 };

@@ -2,6 +2,7 @@
 
 #include "compile/recipe.h"
 #include "compile/walk.h"
+#include "event/event.h"
 #include "event/hook_table.h"
 
 enum {
@@ -214,7 +215,8 @@ static void choose_kinds(struct arena *arena, struct plan *plan, bool kinds[stat
 		const char *name = event_type_name(type);
 		enum event_kind kind;
 
-		if (!event_types_has(&rule->types, type) || strcmp(name, "procexit") == 0)
+		if (!event_types_has(&rule->types, type) || strcmp(name, "procexit") == 0 ||
+		    strcmp(name, SECRET_EVENT) == 0)
 			continue;
 		if (!call_kind(name, &kind)) {
 			if (may_match_unseen(rule, name))
@@ -319,6 +321,51 @@ static void note_idle_call(struct arena *arena, struct plan *plan, enum event_ki
 		plan_add_gap(arena, plan, GAP_IDLE_CALL, name);
 }
 
+/* It has no process and no file. */
+static struct value secret_value(const void *context, const struct field_ref *field, struct arena *arena)
+{
+	const enum supply_kind supply = supply_of(field, secret_event_kind()).kind;
+	const bool is_known = supply == SUPPLY_TEXT
+				      ? field->id == FIELD_EVT_ARG
+				      : supply == SUPPLY_LATE || supply == SUPPLY_SANDBOX ||
+						supply == SUPPLY_NO_RUNTIME || supply == SUPPLY_CONSTANT ||
+						supply == SUPPLY_SERIAL;
+
+	(void)context;
+	(void)arena;
+	if (supply == SUPPLY_EVENT_NAME)
+		return event_name_value(field, SECRET_EVENT);
+	return (struct value){ .presence = is_known ? VALUE_UNKNOWN : VALUE_MISSING };
+}
+
+static void note_secret_named(const struct test *test, bool wanted, void *is_named)
+{
+	if (wanted == (test->op == OP_NE) || test->left->kind != OPERAND_FIELD ||
+	    test->left->field.id != FIELD_EVT_TYPE)
+		return;
+	VEC_EACH(constant, &test->constants)
+		*(bool *)is_named |= str_is(constant->value.text, SECRET_EVENT);
+}
+
+/* Only a rule that names the event gets it. */
+static void plan_secret(struct arena *arena, struct plan *plan)
+{
+	const struct rule *rule = plan->rule;
+	bool is_named = false;
+
+	if (!event_types_has(&rule->types, (size_t)secret_event_kind() - EVENT_CALL))
+		return;
+	each_test(rule->condition, note_secret_named, &is_named);
+	if (!is_named)
+		return;
+	plan->on_secret =
+		interpret(rule->condition, &(struct event_view){ secret_value, NULL }, arena) != TRUTH_FALSE;
+	if (!plan->on_secret)
+		plan_add_gap(arena, plan, GAP_IDLE_CALL, SECRET_EVENT);
+	else if (rule->response.action != ACTION_ALERT)
+		plan_add_gap(arena, plan, GAP_UNREFUSABLE, SECRET_EVENT);
+}
+
 struct plan plan_rule(struct specialiser *specialiser, const struct rule *rule)
 {
 	struct arena *arena = specialiser->arena;
@@ -327,6 +374,7 @@ struct plan plan_rule(struct specialiser *specialiser, const struct rule *rule)
 	size_t connect;
 
 	choose_kinds(arena, &plan, kinds);
+	plan_secret(arena, &plan);
 	plan.on_unix = event_type_find(str_of("connect"), &connect) &&
 		       event_types_has(&rule->types, connect) && may_match_unseen(rule, "connect");
 	/* Hooks come first, and tell whether the rule tests for a failure. */
@@ -415,7 +463,7 @@ bool plan_reaches(const struct plan *plan, const struct identity *identity)
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
 		if (plan->conditions[kind] && interpret(plan->conditions[kind], &view, &arena) != TRUTH_FALSE)
 			return true;
-	return false;
+	return plan->on_secret && interpret(plan->rule->condition, &view, &arena) != TRUTH_FALSE;
 }
 
 static const char *first_gap(const struct plan *plan, uint32_t kinds, struct arena *arena)
@@ -459,6 +507,13 @@ enum strength plan_strength(const struct plan *plan, enum backend backend, struc
 		has_calls = true;
 		if (!lateness)
 			lateness = lateness_of(plan, kind, backend, arena);
+	}
+	if (!events && plan->on_secret) {
+		const bool holds = rule_is_judged(plan->rule) && plan->rule->response.action == ACTION_ALERT;
+
+		*why = holds ? "picket sees output once it is written"
+			     : "output has no process to refuse or kill; such a rule can escalate";
+		return holds ? STRENGTH_KILLED_AFTERWARDS : STRENGTH_ALERT_ONLY;
 	}
 	if (!events) {
 		*why = first_gap(plan, UINT32_MAX, arena);

@@ -43,7 +43,8 @@ struct plan {
 	bool is_broad;			  /* it is not tied to events by name */
 	bool tests_failure;		  /* it asks for a call that failed */
 	bool on_unix;			  /* it may match the connection of a Unix socket */
-	const char *after_commit;	  /* a field that an exec has only once it can no longer be refused */
+	bool on_secret; /* it may match SECRET_EVENT, which user space judges by the whole condition */
+	const char *after_commit; /* a field that an exec has only once it can no longer be refused */
 };
 
 #define EVENTS_REFUSABLE (EVENTS_OPEN | EVENT_BIT(EVENT_EXEC) | EVENT_BIT(EVENT_CONNECT))

@@ -21,6 +21,7 @@ struct policy {
 	bool needs_environment;
 	bool needs_names; /* of addresses, from DNS answers */
 	bool records;	  /* set beforehand: every event of the usual kinds is forwarded */
+	bool redacts;	  /* set beforehand: the command's output is searched for secrets */
 	uint64_t hooked;  /* HOOK_BITs */
 	bool watches[EVENT_KINDS];
 	bool foresees[EVENT_KINDS]; /* the calls that an enforced rule judges in a hook */

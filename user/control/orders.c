@@ -111,7 +111,7 @@ static Control__Status raise_ward(struct errand *errand, struct ward *ward)
 	if (host->prepare_raise && host->prepare_raise(host->context) < 0)
 		return refuse(errand->client, errand->warden->guard->failure);
 	log_line("%s raises %s to %s", errand->who, ward->identity->name, level_name(level));
-	return conclude(errand, ward, tallies_raise(errand->warden->guard, ward->id, level));
+	return conclude(errand, ward, tallies_raise(errand->warden->guard, ward->id, BY_HAND, level));
 }
 
 static Control__Status release_rule(struct errand *errand)

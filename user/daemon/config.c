@@ -88,6 +88,7 @@ int config_load_text(struct config *config, const struct config_request *request
 
 void config_free(struct config *config)
 {
+	masker_free(&config->masker);
 	watch_list_free(&config->watched);
 	arena_free(&config->arena);
 	*config = (struct config){ 0 };

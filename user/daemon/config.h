@@ -7,6 +7,7 @@
 #include "exporters/feed.h"
 #include "lang/choice.h"
 #include "lang/folder.h"
+#include "mask/mask.h"
 
 #define CONFIG_DEFAULT_FILE "/etc/picket/picket.yaml"
 
@@ -73,6 +74,7 @@ struct config {
 	uint32_t policy_memory; /* in bytes */
 	VEC(struct selector) selectors;
 
+	struct masker masker;
 	struct output_settings outputs;
 	struct feed_settings feed;
 	const char *cluster;   /* or NULL */

@@ -299,6 +299,7 @@ const struct setting top_settings[] = {
 	WHOLE("backend", read_backend),
 	WHOLE("max_sandboxes", read_max_sandboxes),
 	WHOLE("policy_memory", read_policy_memory),
+	SECTION("mask", mask_settings),
 
 	KEY("json_output", read_flag, outputs.json),
 	KEY("json_include_output_property", read_opposite, outputs.style.omits_output),

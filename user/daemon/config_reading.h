@@ -115,5 +115,7 @@ setting_reader read_nothing;
 
 /* config_sandboxes.c */
 setting_reader read_sandboxes;
+/* config_mask.c */
+extern const struct setting mask_settings[];
 /* config_shape.c */
 setting_reader read_append_output;

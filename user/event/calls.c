@@ -36,13 +36,28 @@ const struct call_info *call_info_of(enum event_kind kind)
 	return bsearch(name_of(kind), call_table, call_table_count, sizeof(*call_table), compare_name);
 }
 
+enum event_kind secret_event_kind(void)
+{
+	size_t type = 0;
+
+	event_type_find(str_of(SECRET_EVENT), &type);
+	return (enum event_kind)(EVENT_CALL + type);
+}
+
 const struct call_argument *arguments_of(enum event_kind kind)
 {
+	static const struct call_argument of_secret[] = {
+		{ .name = "kind", .form = FORM_TYPED },
+		{ .name = "stream", .form = FORM_SECOND_TYPED },
+		{ 0 },
+	};
 	const struct call_info *info = call_info_of(kind);
 
 	if (kind < EVENT_CALL)
 		return hook_arguments[kind];
-	return info ? info->arguments : NULL;
+	if (info)
+		return info->arguments;
+	return strcmp(name_of(kind), SECRET_EVENT) == 0 ? of_secret : NULL;
 }
 
 struct call_shape call_shape_of(enum event_kind kind)

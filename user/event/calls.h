@@ -45,6 +45,14 @@ struct call_info {
 	const struct call_argument *arguments; /* in Falco's order, ended by one without a name */
 };
 
+/* What `run --redact` finds in the output. It has a kind like a call, but no process, and borrows two texts.
+ */
+#define SECRET_EVENT "wrote_secret"
+#define TEXT_SECRET_KIND TEXT_TYPED_PATH
+#define TEXT_SECRET_STREAM TEXT_SECOND_TYPED
+
+enum event_kind secret_event_kind(void);
+
 /* NULL for a call that is only known by name. */
 const struct call_info *call_info_of(enum event_kind kind);
 const struct call_argument *arguments_of(enum event_kind kind);

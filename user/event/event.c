@@ -1,6 +1,7 @@
 #include "event/event.h"
 
 #include "event/supply.h"
+#include "lang/masked.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -82,7 +83,7 @@ static const char *name_of(const struct event *event)
 	const char *const *names = all.of;
 
 	if (event->kind >= EVENT_CALL)
-		return names[0] ? names[0] : "";
+		return names[0] ?: event->kind == secret_event_kind() ? SECRET_EVENT : "";
 
 	if (call.presence != VALUE_PRESENT || call.number <= CALL_OTHER || call.number >= CALL_COUNT)
 		return names[0];
@@ -157,6 +158,19 @@ static struct str one_variable(struct str environment, const char *name, struct 
 	return environment;
 }
 
+/* A user's pattern can take in a variable's name. */
+static bool hides_a_name(struct str environment)
+{
+	while (environment.len) {
+		const struct str variable = next_part(&environment);
+		const char *sign = memchr(variable.data, '=', variable.len);
+
+		if (has_mark(str_slice(variable, 0, sign ? (size_t)(sign - variable.data) : variable.len)))
+			return true;
+	}
+	return false;
+}
+
 static struct value spaced(struct str first, const char *between, struct str vector, struct arena *arena)
 {
 	AUTO(buf_free) struct buf text = { 0 };
@@ -229,6 +243,9 @@ static struct value shaped(const struct value *texts, const struct supply *suppl
 	case SHAPE_NAMES:
 		return each_name(value.text, arena);
 	case SHAPE_ONE_VARIABLE:
+		if (value.masked && !one_variable(value.text, field->key, arena).len &&
+		    hides_a_name(value.text))
+			return unknown;
 		return value_of_str(one_variable(value.text, field->key, arena));
 	}
 	return value;
@@ -399,9 +416,20 @@ static struct value supplied(const struct event *event, struct supply supply, co
 	return missing;
 }
 
-static struct value get(const void *event, const struct field_ref *field, struct arena *arena)
+static struct value get(const void *context, const struct field_ref *field, struct arena *arena)
 {
-	return supplied(event, supply_of(field, ((const struct event *)event)->kind), field, arena);
+	const struct event *event = context;
+	struct value value = supplied(event, supply_of(field, event->kind), field, arena);
+
+	value.masked = event->has_marks && has_mark(value.text);
+	if (event->has_marks && value.count) {
+		struct value *items = arena_copy(arena, value.items, value.count * sizeof(*items));
+
+		for (size_t i = 0; i < value.count; i++)
+			items[i].masked = has_mark(items[i].text);
+		value.items = items;
+	}
+	return value;
 }
 
 struct event_view event_view(const struct event *event)

@@ -22,6 +22,7 @@ struct event {
 	struct kin lineage[LINEAGE_ROOM];
 	size_t lineage_count;
 	bool lineage_cut;
+	bool has_marks; /* it comes from a recording, and to a rule each MASK_MARK in it is unknown text */
 	enum route route;
 	/* As in struct report: */
 	bool only_enforced;

@@ -50,9 +50,25 @@ uint32_t tally_spent(const struct tally *tally, uint64_t period_ms)
 	return tally->spent >> 32 != (uint32_t)period ? 0 : (uint32_t)tally->spent;
 }
 
-int tallies_raise(const struct guard *guard, uint64_t sandbox, enum level level)
+/* As in the kernel, one that cannot be counted is not. */
+bool tallies_spend(const struct guard *guard, uint64_t sandbox, const struct rule *rule)
 {
-	const struct tally_key key = { sandbox, BY_HAND };
+	const struct tally_key key = { sandbox, rule_key(rule->name) };
+	const uint64_t period_ms = rule->response.per;
+	struct tally tally = { .first = boot_nanoseconds() };
+
+	bpf_map_lookup_elem(map_of(guard), &key, &tally);
+
+	const uint64_t period = period_ms ? (boot_nanoseconds() - tally.first) / (period_ms * 1000000) : 0;
+	const uint32_t spent = tally_spent(&tally, period_ms);
+
+	tally.spent = period << 32 | (spent + 1);
+	return spent < rule->response.after && bpf_map_update_elem(map_of(guard), &key, &tally, BPF_ANY) == 0;
+}
+
+int tallies_raise(const struct guard *guard, uint64_t sandbox, uint64_t cause, enum level level)
+{
+	const struct tally_key key = { sandbox, cause };
 	struct tally tally = { 0 };
 
 	bpf_map_lookup_elem(map_of(guard), &key, &tally);

@@ -30,8 +30,11 @@ tally_list tallies_causes(const struct guard *guard, uint64_t sandbox, const tal
 /* How many matches count against the rule's budget now. */
 uint32_t tally_spent(const struct tally *tally, uint64_t period_ms);
 
-/* These return 0 or a negative errno. */
-int tallies_raise(const struct guard *guard, uint64_t sandbox, enum level level);
+/* Counts a match that user space has judged, and tells whether it is within the budget. */
+bool tallies_spend(const struct guard *guard, uint64_t sandbox, const struct rule *rule);
+
+/* These return 0 or a negative errno. `cause` is a rule's key, or BY_HAND. */
+int tallies_raise(const struct guard *guard, uint64_t sandbox, uint64_t cause, enum level level);
 /*
  * Forgets that one rule raised the sandbox, or with NULL that any did, and starts their budgets anew. The
  * level falls to the highest cause that is left. `listed` is as for tallies_causes().

@@ -3,7 +3,7 @@
 #include "base/suggest.h"
 #include "lang/ascii.h"
 
-/* Linux's system calls, and the names that Falco adds. Sorted bytewise, for the search. */
+/* Linux's system calls, the names that Falco adds, and picket's one. Sorted bytewise, for the search. */
 /* clang-format off */
 static const char *const names[] = {
 	"_llseek", "_newselect", "_sysctl", "accept", "accept4", "access", "acct", "add_key", "adjtimex",
@@ -79,6 +79,7 @@ static const char *const names[] = {
 	"uname", "unlink", "unlinkat", "unshare", "uprobe", "uretprobe", "uselib", "useradded", "userdeleted",
 	"userfaultfd", "ustat", "utime", "utimensat", "utimensat_time64", "utimes", "vfork", "vhangup",
 	"vm86", "vm86old", "vmsplice", "vserver", "wait4", "waitid", "waitpid", "write", "writev",
+	"wrote_secret",
 };
 /* clang-format on */
 _Static_assert(ARRAY_SIZE(names) <= EVENT_TYPES_MAX, "struct event_types is too small");

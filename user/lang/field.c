@@ -37,8 +37,8 @@ union any_name {
 /* clang-format off */
 static const char *const text_arguments[] = {
 	"arg2_str", "args", "cgroups", "comm", "cwd", "data", "desc", "dir", "env", "exe", "fds", "filename",
-	"image", "img", "json", "linkpath", "msgcontrol", "name", "newpath", "oldpath", "path", "pathname",
-	"special", "target", "trusted_exepath", "tuple", "uargs",
+	"image", "img", "json", "kind", "linkpath", "msgcontrol", "name", "newpath", "oldpath", "path", "pathname",
+	"special", "stream", "target", "trusted_exepath", "tuple", "uargs",
 };
 static const char *const number_arguments[] = {
 	"addr", "arg2_int", "argument", "backlog", "cap_effective", "cap_inheritable", "cap_permitted", "cmd",

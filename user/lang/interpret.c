@@ -1,6 +1,7 @@
 #include "lang/interpret.h"
 
 #include "lang/ascii.h"
+#include "lang/masked.h"
 
 #include <fnmatch.h>
 
@@ -138,6 +139,23 @@ static bool holds(const struct test *test, const struct value *value, const stru
 	return false;
 }
 
+static enum truth test_masked(const struct test *test, struct str text)
+{
+	size_t sure = 0, open = 0;
+
+	VEC_EACH(constant, &test->constants) {
+		const enum truth truth = masked_holds(test->op, text, constant->value.text);
+
+		sure += truth == TRUTH_TRUE;
+		open += truth == TRUTH_UNKNOWN;
+	}
+	if (test->modifier == MODIFIER_ALLOF)
+		return sure + open < test->constants.count ? TRUTH_FALSE : open ? TRUTH_UNKNOWN : TRUTH_TRUE;
+	if (sure > (test->modifier == MODIFIER_ONEOF))
+		return truth_of(test->modifier != MODIFIER_ONEOF);
+	return open ? TRUTH_UNKNOWN : truth_of(sure);
+}
+
 /* The test has no `right`, here and in the next three. */
 static enum truth test_one(const struct test *test, const struct value *value)
 {
@@ -147,6 +165,8 @@ static enum truth test_one(const struct test *test, const struct value *value)
 		return absent(value->presence);
 	if (test->op == OP_EXISTS)
 		return TRUTH_TRUE;
+	if (value->masked)
+		return test_masked(test, value->text);
 	for (size_t i = 0; i < test->constants.count; i++)
 		matches += holds(test, value, &test->constants.items[i]);
 	if (test->modifier == MODIFIER_ALLOF)
@@ -206,7 +226,7 @@ static enum truth test_fields(const struct test *test, const struct value *left,
 		struct constant constant = { .value = is_list ? right.items[i] : right };
 
 		constant.value.prefix = ADDRESS_BITS;
-		presence = MIN(presence, constant.value.presence);
+		presence = MIN(presence, constant.value.masked ? VALUE_UNKNOWN : constant.value.presence);
 		VEC_PUSH(arena, &fixed.constants, constant);
 	}
 	return presence == VALUE_PRESENT ? test_value(&fixed, left) : absent(presence);

@@ -2,6 +2,7 @@
 #include "base/buf.h"
 #include "lang/ascii.h"
 #include "lang/interpret.h"
+#include "lang/masked.h"
 
 static const struct value missing = { .presence = VALUE_MISSING };
 
@@ -150,6 +151,21 @@ static struct value transform(const struct operand *operand, const struct value 
 	return missing;
 }
 
+/* Marks survive a change of case and a join. A secret may hold a slash, so only a base name after it is sure.
+ */
+static struct value transform_masked(const struct operand *operand, const struct value *args,
+				     struct arena *arena)
+{
+	struct value result = transform(operand, args, arena);
+
+	result.masked = has_mark(result.text);
+	if (operand->kind == OPERAND_B64 || operand->kind == OPERAND_GETOPT ||
+	    (operand->kind == OPERAND_LEN && args[0].masked) ||
+	    (operand->kind == OPERAND_BASENAME && result.masked))
+		return (struct value){ .presence = VALUE_UNKNOWN };
+	return result;
+}
+
 struct value interpret_operand(const struct operand *operand, const struct event_view *view,
 			       struct arena *arena)
 {
@@ -160,14 +176,20 @@ struct value interpret_operand(const struct operand *operand, const struct event
 
 	struct value *args = NEW_ARRAY(arena, struct value, operand->args.count);
 	enum presence presence = VALUE_PRESENT;
+	bool masked = false;
 
 	for (size_t i = 0; i < operand->args.count; i++) {
 		args[i] = interpret_operand(operand->args.items[i], view, arena);
 		presence = MIN(presence, args[i].presence);
-		if (args[i].presence == VALUE_PRESENT && operand->args.items[i]->type == TYPE_LIST)
-			for (size_t k = 0; k < args[i].count; k++)
-				presence = MIN(presence, args[i].items[k].presence);
+		masked |= args[i].masked;
+		if (args[i].presence != VALUE_PRESENT || operand->args.items[i]->type != TYPE_LIST)
+			continue;
+		for (size_t k = 0; k < args[i].count; k++) {
+			presence = MIN(presence, args[i].items[k].presence);
+			masked |= args[i].items[k].masked;
+		}
 	}
-	return presence == VALUE_PRESENT ? transform(operand, args, arena)
-					 : (struct value){ .presence = presence };
+	if (presence != VALUE_PRESENT)
+		return (struct value){ .presence = presence };
+	return masked ? transform_masked(operand, args, arena) : transform(operand, args, arena);
 }

@@ -46,6 +46,9 @@ static inline bool address_is_ipv4(const struct address *address)
 	return memcmp(address->bytes, mapped.bytes, IPV4_PREFIX / 8) == 0;
 }
 
+/* Stands for each secret, whatever its length. */
+#define MASK_MARK "[masked]"
+
 struct value {
 	enum presence presence;
 	bool cut;		/* the text is only the start */

@@ -13,10 +13,11 @@ static inline char ahead(struct scan *scan, size_t at)
 	return 0;
 }
 
-/* The byte before `at`. A secret looks like the end of its mark, so that a second pass sees the same. */
+/* The byte before `at`, which may be below 0. A secret looks like the end of its mark, so that a second pass
+ * sees the same. */
 static inline char behind(const struct scan *scan, size_t at)
 {
-	if (at <= scan->floor)
+	if ((ssize_t)at <= (ssize_t)scan->floor)
 		return scan->floor ? ']' : '\n';
 	return scan->window->text.data[at - 1 - scan->window->start];
 }

@@ -84,11 +84,27 @@ static const struct tool *tool_of(const struct kin *kin)
 	return tool;
 }
 
+void event_texts_mask(const struct masker *masker, struct value texts[static EVENT_TEXTS],
+		      struct arena *arena)
+{
+	/* The kernel keeps only the start of a read or write, and does not say so. */
+	texts[TEXT_BUFFER].cut |= texts[TEXT_BUFFER].text.len == BUFFER_ROOM;
+	for (size_t source = 0; source < EVENT_TEXTS; source++)
+		mask_value(masker, (struct scan){ 0 }, &texts[source], arena);
+}
+
+void kin_mask(const struct masker *masker, struct kin *kin, struct arena *arena)
+{
+	mask_value(masker, (struct scan){ .form = SCAN_ARGUMENTS, .tool = tool_of(kin) },
+		   &kin->texts[TEXT_ARGS], arena);
+	mask_value(masker, (struct scan){ .form = SCAN_ENVIRONMENT }, &kin->texts[TEXT_ENV], arena);
+	for (size_t source = TEXT_NAME; source <= TEXT_EXEPATH; source++)
+		mask_value(masker, (struct scan){ 0 }, &kin->texts[source], arena);
+}
+
 void event_mask(const struct masker *masker, const struct event *event, struct event *out,
 		struct arena *arena)
 {
-	const struct scan plain = { 0 };
-
 	if (out != event) {
 		const size_t after = offsetof(struct event, lineage_count);
 
@@ -96,15 +112,9 @@ void event_mask(const struct masker *masker, const struct event *event, struct e
 		memcpy(out, event, offsetof(struct event, lineage[MAX(event->lineage_count, (size_t)1)]));
 		memcpy((char *)out + after, (const char *)event + after, sizeof(*event) - after);
 	}
-	for (enum text_source source = 0; source < (int)EVENT_TEXTS; source++)
-		mask_value(masker, plain, &out->texts[source], arena);
-	for (struct kin *kin = out->lineage; kin < out->lineage + out->lineage_count; kin++) {
-		mask_value(masker, (struct scan){ .form = SCAN_ARGUMENTS, .tool = tool_of(kin) },
-			   &kin->texts[TEXT_ARGS], arena);
-		mask_value(masker, (struct scan){ .form = SCAN_ENVIRONMENT }, &kin->texts[TEXT_ENV], arena);
-		for (enum text_source source = TEXT_NAME; source <= TEXT_EXEPATH; source++)
-			mask_value(masker, plain, &kin->texts[source], arena);
-	}
+	event_texts_mask(masker, out->texts, arena);
+	for (size_t depth = 0; depth < out->lineage_count; depth++)
+		kin_mask(masker, &out->lineage[depth], arena);
 }
 
 /* A label is read as a variable, so that its key can tell of a secret. */

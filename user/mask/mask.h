@@ -4,9 +4,6 @@
 #include "base/buf.h"
 #include "event/event.h"
 
-/* Stands for each secret, whatever its length. */
-#define MASK_MARK "[masked]"
-
 enum {
 	MASK_PATTERNS_MOST = 64,
 	MASK_PATTERN_BYTES_MOST = 1024,
@@ -29,6 +26,10 @@ const char *mask_string(const struct masker *masker, const char *text, struct ar
 /* `out` borrows from the event and the arena, and may be the event. Its identity is the event's. */
 void event_mask(const struct masker *masker, const struct event *event, struct event *out,
 		struct arena *arena);
+/* The two halves of that, in place: the event's own texts, and those of one process. */
+void event_texts_mask(const struct masker *masker, struct value texts[static EVENT_TEXTS],
+		      struct arena *arena);
+void kin_mask(const struct masker *masker, struct kin *kin, struct arena *arena);
 /* A copy with its name and labels masked. It borrows from both others, and is never freed. */
 const struct identity *identity_mask(const struct masker *masker, const struct identity *identity,
 				     struct arena *arena);

@@ -180,8 +180,9 @@ static bool key_line_starts(struct scan *scan)
 		if (!comes(scan, scan->at + len, "\\/"))
 			scan->key_until = 0;
 	}
+	start_token(scan, scan->has_key_line ? "" : "private_key", base64);
 	scan->has_key_line = true;
-	return start_token(scan, "private_key", base64);
+	return true;
 }
 
 static bool ends_url(char byte)

@@ -5,7 +5,7 @@
 
 struct span {
 	size_t from, to;
-	const char *kind; /* static, such as "github_token" */
+	const char *kind; /* static, such as "github_token"; empty for a further part of one */
 };
 
 typedef VEC(struct span) span_list;
@@ -14,7 +14,7 @@ typedef VEC(struct span) span_list;
 struct window {
 	struct str text;
 	size_t start;
-	enum {
+	enum window_end {
 		WINDOW_LAST,
 		WINDOW_CUT,  /* the rest is lost, so what may be the start of a secret counts as one */
 		WINDOW_OPEN, /* more will come */

@@ -119,7 +119,7 @@ static bool start_value(struct scan *scan, struct secret secret, unsigned traits
 	    (first == '/' || comes(scan, secret.from, "./") || comes(scan, secret.from, "~/")))
 		return false;
 	/* The lines of a key have a reach of their own. */
-	if (comes(scan, secret.from, "-----BEGIN "))
+	if (secret.reach != REACH_ARGUMENT && comes(scan, secret.from, "-----BEGIN "))
 		return false;
 	secret.kind = shape_kind_at(scan, secret.from) ?: secret.kind;
 	scan->secret = secret;
@@ -368,7 +368,7 @@ static bool follows_letter(struct scan *scan)
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(not_passwords); i++)
 		if (comes(scan, scan->at, not_passwords[i]) &&
-		    is_gap(ahead(scan, scan->at + strlen(not_passwords[i]))))
+		    ends_plain_value(scan, scan->at + strlen(not_passwords[i]), REACH_WORD))
 			return false;
 	return start_value(scan, within_word(scan, scan->at - 2, scan->at, "password"), 0);
 }

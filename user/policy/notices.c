@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "compile/rule_table.h"
+#include "event/calls.h"
 #include "policy/builtin.h"
 #include "sandbox/folder.h"
 
@@ -102,6 +103,9 @@ void tell_rules(const char *subject, const struct policy *policy, const struct g
 		enabled++;
 		enforced += rule_enforces(plan->rule) && !plan->rule->response.audits;
 		note_plan(&notices, plan, guard->backend, identity);
+		if (plan->on_secret && !policy->redacts)
+			note(&notices, SECRET_EVENT " comes only to the rules of 'picket run --redact'",
+			     plan->rule);
 	}
 	if (!enabled)
 		log_line("the files hold no enabled rule, so nothing is watched");

@@ -29,6 +29,7 @@ struct reader {
 	struct recording_header header;
 	struct legend legend;
 	bool has_header, has_end;
+	struct findings findings;
 	uint64_t events, time, serial;
 	uint64_t numbers[NAMES_MOST];
 	struct program_slot *slots[PROGRAM_SLOTS];
@@ -54,6 +55,8 @@ static bool decode_texts(const struct reader *reader, Recording__Text *const *te
 			continue;
 		values[source] = (struct value){
 			.presence = text->has_value ? VALUE_PRESENT : VALUE_MISSING,
+			.cut = text->has_value && text->cut,
+			.masked = text->has_value && text->masked,
 			.text = { text->value.len ? (const char *)text->value.data : "", text->value.len },
 		};
 		cut[source] = text->has_value && text->cut;
@@ -201,6 +204,27 @@ static bool decode_kind(const struct reader *reader, const Recording__Event *mes
 	return kind != UNNAMED;
 }
 
+static bool has_masked_text(const struct event *event)
+{
+	bool masked = false;
+
+	for (size_t source = 0; source < EVENT_TEXTS; source++)
+		masked |= event->texts[source].masked;
+	for (size_t depth = 0; depth < event->lineage_count; depth++)
+		for (size_t source = EVENT_TEXTS; source < TEXT_COUNT; source++)
+			masked |= event->lineage[depth].texts[source].masked;
+	return masked;
+}
+
+static const struct findings *decode_findings(const Recording__Findings *message, struct findings *findings)
+{
+	if (!message)
+		return NULL;
+	*findings = (struct findings){ { message->matched, message->n_matched, message->n_matched },
+				       { message->unknown, message->n_unknown, message->n_unknown } };
+	return findings;
+}
+
 static bool take_event(struct reader *reader, const Recording__Event *message)
 {
 	struct recorded_event *recorded = &reader->recorded;
@@ -225,6 +249,8 @@ static bool take_event(struct reader *reader, const Recording__Event *message)
 	event->serial = (int64_t)reader->serial;
 	event->hostname = reader->header.hostname;
 	event->identity = &reader->identity;
+	event->has_marks = reader->header.has_marks || has_masked_text(event);
+	recorded->findings = decode_findings(message->findings, &reader->findings);
 	recorded->utc_offset = message->utc_offset;
 	reader->reading.events++;
 	reader->visitor->on_event(recorded, reader->visitor->context);
@@ -251,6 +277,21 @@ static bool take_news(const struct recording_visitor *visitor, const Recording__
 	return true;
 }
 
+static bool take_secret(const struct recording_visitor *visitor, const Recording__Secret *message)
+{
+	struct recorded_secret secret = { .time = (int64_t)message->time,
+					  .kind = message->kind,
+					  .stream = message->stream };
+
+	if (message->time > INT64_MAX)
+		return false;
+	if (!level_find(str_of(message->level), &secret.level))
+		secret.level = LEVEL_NORMAL;
+	if (visitor->on_secret)
+		visitor->on_secret(&secret, visitor->context);
+	return true;
+}
+
 static bool take_entry(struct reader *reader, const Recording__Entry *entry)
 {
 	const struct recording_visitor *visitor = reader->visitor;
@@ -261,6 +302,7 @@ static bool take_entry(struct reader *reader, const Recording__Entry *entry)
 	case RECORDING__ENTRY__BODY_HEADER:
 		reader->has_header =
 			header_decode(entry->header, &reader->header, &reader->legend, &reader->identity);
+		reader->header.has_marks = entry->header->sandbox->masked;
 		if (reader->has_header)
 			visitor->on_header(&reader->header, visitor->context);
 		return reader->has_header;
@@ -279,6 +321,8 @@ static bool take_entry(struct reader *reader, const Recording__Entry *entry)
 		return true;
 	case RECORDING__ENTRY__BODY_NEWS:
 		return take_news(visitor, entry->news);
+	case RECORDING__ENTRY__BODY_SECRET:
+		return take_secret(visitor, entry->secret);
 	case RECORDING__ENTRY__BODY_END:
 		reader->has_end = true;
 		return entry->end->events == reader->events;

@@ -9,7 +9,8 @@ struct recording_visitor {
 	void (*on_event)(const struct recorded_event *recorded, void *context);
 	void (*on_losses)(const struct recorded_losses *losses, void *context);
 	void *context;
-	void (*on_news)(const struct recorded_news *news, void *context); /* or NULL */
+	void (*on_news)(const struct recorded_news *news, void *context);	/* or NULL */
+	void (*on_secret)(const struct recorded_secret *secret, void *context); /* or NULL */
 };
 
 struct reading {

@@ -9,11 +9,11 @@ enum {
 	NEWS_FIELDS_MOST = 3,
 };
 
-/* A rule that the kernel judged. */
+/* A rule of the run. */
 struct live_rule {
 	const char *name;
-	uint64_t digest; /* see condition_digest() */
-	bool kinds[EVENT_KINDS];
+	uint64_t digest;	 /* see condition_digest() */
+	bool kinds[EVENT_KINDS]; /* on which the kernel judged it */
 };
 
 struct recording_header {
@@ -21,6 +21,7 @@ struct recording_header {
 	const char *hostname, *backend;
 	bool kinds[EVENT_KINDS]; /* of which every event was recorded */
 	bool environments;
+	bool has_marks; /* set by the reader: the name or a label was masked */
 	VEC(struct live_rule) rules;
 };
 
@@ -28,6 +29,11 @@ struct live_match {
 	uint32_t rule; /* its place in the header */
 	bool certain;
 	enum fate fate;
+};
+
+/* What the run's alert rules made of an event before it was masked, by their places in the header. */
+struct findings {
+	VEC(uint32_t) matched, unknown;
 };
 
 struct recorded_event {
@@ -42,7 +48,8 @@ struct recorded_event {
 	enum baseline_item item;
 	bool of_network; /* likewise, for `refusal` */
 	enum net_refusal refusal;
-	bool by_level; /* the level stopped it, as a new program */
+	bool by_level;			 /* the level stopped it, as a new program */
+	const struct findings *findings; /* set by the reader; NULL if the file has none */
 };
 
 /* Something that picket or its operator did. */
@@ -54,6 +61,13 @@ struct recorded_news {
 	struct {
 		const char *key, *text;
 	} fields[NEWS_FIELDS_MOST]; /* those that have a key come first */
+};
+
+/* A secret in the command's output. */
+struct recorded_secret {
+	int64_t time;
+	enum level level;
+	const char *kind, *stream;
 };
 
 /* See struct counters. */

@@ -25,13 +25,21 @@ struct recording_writer {
 	uint64_t time, serial, numbers[FACT_COUNT];
 	uint64_t events, written;
 	struct arena program_arena;
-	struct table programs; /* from a program's texts to its slot */
+	struct table programs; /* from a program's real texts to its struct known_program */
+	struct recording_masking masking;
+	bool masks_identity;
+};
+
+struct known_program {
+	uint32_t slot;
+	bool masked;
 };
 
 struct text_list {
 	Recording__Text texts[TEXT_COUNT];
 	Recording__Text *items[TEXT_COUNT];
 	size_t count;
+	bool masked;
 };
 
 int recording_create(const char *path)
@@ -76,18 +84,37 @@ static void add_entry(struct recording_writer *writer, const Recording__Entry *e
 	pack(&entry->base, size, &writer->pending);
 }
 
+static bool differ(const struct identity *a, const struct identity *b)
+{
+	for (size_t i = 0; i < a->labels.count; i++)
+		if (strcmp(a->labels.items[i].key, b->labels.items[i].key) != 0 ||
+		    strcmp(a->labels.items[i].value, b->labels.items[i].value) != 0)
+			return true;
+	return strcmp(a->name, b->name) != 0;
+}
+
 struct recording_writer *recording_start(int fd, const struct recording_header *header)
 {
+	return recording_start_with(fd, header, (struct recording_masking){ 0 });
+}
+
+struct recording_writer *recording_start_with(int fd, const struct recording_header *header,
+					      struct recording_masking masking)
+{
 	AUTO(arena_free) struct arena arena = { 0 };
+	struct recording_header masked = *header;
 	struct recording_writer *writer = must_realloc(NULL, 1, sizeof(*writer));
 	Recording__Entry entry = RECORDING__ENTRY__INIT;
 
-	*writer = (struct recording_writer){ .blocks = { .fd = fd } };
+	*writer = (struct recording_writer){ .blocks = { .fd = fd }, .masking = masking };
+	masked.identity = identity_mask(masking.masker, header->identity, &arena);
+	writer->masks_identity = differ(masked.identity, header->identity);
 	for (enum fact fact = 1; fact < FACT_COUNT; fact++)
 		writer->low_half[fact] =
 			strcmp(fact_name(fact), arena_printf(&arena, "%s_low", fact_name(fact - 1))) == 0;
 	entry.body_case = RECORDING__ENTRY__BODY_HEADER;
-	entry.header = header_encode(header, writer->kind_places, &arena);
+	entry.header = header_encode(&masked, writer->kind_places, &arena);
+	entry.header->sandbox->has_masked = entry.header->sandbox->masked = writer->masks_identity;
 	writer->baseline_place = (uint32_t)entry.header->n_kinds - 1;
 	if (!header_within_limits(entry.header))
 		writer->err = -EMSGSIZE;
@@ -100,6 +127,7 @@ static void list_texts(const struct value *values, const bool *cut, size_t from,
 		       struct text_list *list)
 {
 	list->count = 0;
+	list->masked = false;
 	for (size_t source = from; source < to; source++) {
 		const struct value *value = &values[source];
 		Recording__Text *text = &list->texts[list->count];
@@ -111,15 +139,37 @@ static void list_texts(const struct value *values, const bool *cut, size_t from,
 		text->has_value = value->presence == VALUE_PRESENT;
 		text->value = (ProtobufCBinaryData){ value->text.len, (uint8_t *)value->text.data };
 		text->has_cut = text->cut = text->has_value && cut[source];
+		text->has_masked = text->masked = text->has_value && value->masked;
+		list->masked |= text->masked;
 		list->items[list->count++] = text;
 	}
 }
 
-/* Most events repeat the programs of the one before, and often too far back for zlib to see. */
-static uint32_t program_slot(struct recording_writer *writer, const struct kin *kin, const bool *cut)
+static struct known_program add_program(struct recording_writer *writer, struct kin kin, const bool *cut)
 {
+	AUTO(arena_free) struct arena arena = { 0 };
 	Recording__Program program = RECORDING__PROGRAM__INIT;
 	Recording__Entry entry = RECORDING__ENTRY__INIT;
+	struct text_list list;
+
+	kin_mask(writer->masking.masker, &kin, &arena);
+	list_texts(kin.texts, cut, EVENT_TEXTS, TEXT_COUNT, &list);
+	program.texts = list.items;
+	program.n_texts = list.count;
+	program.slot = (uint32_t)writer->programs.count - 1;
+	if (recording__program__get_packed_size(&program) > PROGRAM_BYTES_MOST)
+		writer->err = -EMSGSIZE;
+	entry.body_case = RECORDING__ENTRY__BODY_PROGRAM;
+	entry.program = &program;
+	add_entry(writer, &entry);
+	return (struct known_program){ program.slot, list.masked };
+}
+
+/* Most events repeat the programs of the one before, and often too far back for zlib to see. */
+static const struct known_program *program_of(struct recording_writer *writer, const struct kin *kin,
+					      const bool *cut)
+{
+	Recording__Program program = RECORDING__PROGRAM__INIT;
 	struct text_list list;
 
 	list_texts(kin->texts, cut, EVENT_TEXTS, TEXT_COUNT, &list);
@@ -127,19 +177,15 @@ static uint32_t program_slot(struct recording_writer *writer, const struct kin *
 	program.n_texts = list.count;
 	buf_cut(&writer->packed, 0);
 	pack(&program.base, recording__program__get_packed_size(&program), &writer->packed);
-	if (writer->packed.len > PROGRAM_BYTES_MOST)
-		writer->err = -EMSGSIZE;
 
 	void **known = table_slot(&writer->program_arena, &writer->programs, buf_str(&writer->packed));
 
-	if (*known)
-		return *(const uint32_t *)*known;
-	program.slot = (uint32_t)writer->programs.count - 1;
-	*known = arena_copy(&writer->program_arena, &program.slot, sizeof(program.slot));
-	entry.body_case = RECORDING__ENTRY__BODY_PROGRAM;
-	entry.program = &program;
-	add_entry(writer, &entry);
-	return program.slot;
+	if (!*known) {
+		const struct known_program added = add_program(writer, *kin, cut);
+
+		*known = arena_copy(&writer->program_arena, &added, sizeof(added));
+	}
+	return *known;
 }
 
 static int64_t step_to(uint64_t *last, uint64_t value)
@@ -168,10 +214,12 @@ static void encode_facts(struct recording_writer *writer, const struct facts *fa
 	}
 }
 
-static void encode_lineage(struct recording_writer *writer, const struct recorded_event *recorded,
+/* Tells whether any of it is masked. */
+static bool encode_lineage(struct recording_writer *writer, const struct recorded_event *recorded,
 			   Recording__Event *message)
 {
 	const struct event *event = &recorded->event;
+	bool masked = false;
 
 	/* Slots are reused only between events, so that none changes under the event that names it. */
 	if (writer->programs.count + event->lineage_count > PROGRAM_SLOTS) {
@@ -179,11 +227,31 @@ static void encode_lineage(struct recording_writer *writer, const struct recorde
 		writer->programs = (struct table){ 0 };
 	}
 	for (size_t depth = 0; depth < event->lineage_count; depth++) {
+		const struct known_program *program =
+			program_of(writer, &event->lineage[depth], recorded->cut[depth]);
+
 		message->pids[message->n_pids++] = event->lineage[depth].pid;
-		message->programs[message->n_programs++] =
-			program_slot(writer, &event->lineage[depth], recorded->cut[depth]);
+		message->programs[message->n_programs++] = program->slot;
+		masked |= program->masked;
 	}
 	message->has_lineage_cut = message->lineage_cut = event->lineage_cut;
+	return masked;
+}
+
+static Recording__Findings *encode_findings(const struct recording_masking *masking,
+					    const struct event *event, struct arena *arena)
+{
+	if (!masking->judge)
+		return NULL;
+
+	const struct findings findings = masking->judge(event, masking->context, arena);
+	Recording__Findings *message = NEW_MESSAGE(arena, Recording__Findings, RECORDING__FINDINGS__INIT);
+
+	message->matched = findings.matched.items;
+	message->n_matched = findings.matched.count;
+	message->unknown = findings.unknown.items;
+	message->n_unknown = findings.unknown.count;
+	return message;
 }
 
 int recording_add_event(struct recording_writer *writer, const struct recorded_event *recorded)
@@ -205,6 +273,7 @@ int recording_add_event(struct recording_writer *writer, const struct recorded_e
 	int64_t steps[FACT_COUNT];
 	uint32_t pids[LINEAGE_ROOM];
 	uint32_t programs[LINEAGE_ROOM];
+	struct value masked[EVENT_TEXTS];
 	struct text_list texts;
 
 	const bool is_own = recorded->of_baseline || recorded->of_network;
@@ -225,12 +294,15 @@ int recording_add_event(struct recording_writer *writer, const struct recorded_e
 	message.held = (ProtobufCBinaryData){ sizeof(held), held };
 	message.fact_steps = steps;
 	encode_facts(writer, &event->facts, &message);
-	list_texts(event->texts, recorded->cut[0], 0, EVENT_TEXTS, &texts);
+	memcpy(masked, event->texts, sizeof(masked));
+	event_texts_mask(writer->masking.masker, masked, &arena);
+	list_texts(masked, recorded->cut[0], 0, EVENT_TEXTS, &texts);
 	message.texts = texts.items;
 	message.n_texts = texts.count;
 	message.pids = pids;
 	message.programs = programs;
-	encode_lineage(writer, recorded, &message);
+	if ((encode_lineage(writer, recorded, &message) || texts.masked || writer->masks_identity) && !is_own)
+		message.findings = encode_findings(&writer->masking, event, &arena);
 	message.route = (char *)route_name(recorded->event.route);
 	message.has_only_enforced = message.only_enforced = recorded->event.only_enforced;
 	message.level = recorded->event.level ? (char *)level_name(recorded->event.level) : NULL;
@@ -276,6 +348,8 @@ int recording_add_losses(struct recording_writer *writer, const struct recorded_
 
 int recording_add_news(struct recording_writer *writer, const struct recorded_news *news)
 {
+	AUTO(arena_free) struct arena arena = { 0 };
+	const struct masker *masker = writer->masking.masker;
 	Recording__Entry entry = RECORDING__ENTRY__INIT;
 	Recording__News message = RECORDING__NEWS__INIT;
 	Recording__Label fields[NEWS_FIELDS_MOST];
@@ -284,17 +358,32 @@ int recording_add_news(struct recording_writer *writer, const struct recorded_ne
 	message.time = (uint64_t)news->time;
 	message.level = (char *)level_name(news->level);
 	message.rule = (char *)news->rule;
-	message.text = (char *)news->text;
+	message.text = (char *)mask_string(masker, news->text, &arena);
 	message.priority = news->priority;
 	message.fields = field_items;
 	for (size_t i = 0; i < NEWS_FIELDS_MOST && news->fields[i].key; i++) {
 		recording__label__init(&fields[i]);
 		fields[i].key = (char *)news->fields[i].key;
-		fields[i].value = (char *)news->fields[i].text;
+		fields[i].value = (char *)mask_string(masker, news->fields[i].text, &arena);
 		field_items[message.n_fields++] = &fields[i];
 	}
 	entry.body_case = RECORDING__ENTRY__BODY_NEWS;
 	entry.news = &message;
+	add_entry(writer, &entry);
+	return write_block(writer, false);
+}
+
+int recording_add_secret(struct recording_writer *writer, const struct recorded_secret *secret)
+{
+	Recording__Entry entry = RECORDING__ENTRY__INIT;
+	Recording__Secret message = RECORDING__SECRET__INIT;
+
+	message.time = (uint64_t)secret->time;
+	message.level = (char *)level_name(secret->level);
+	message.kind = (char *)secret->kind;
+	message.stream = (char *)secret->stream;
+	entry.body_case = RECORDING__ENTRY__BODY_SECRET;
+	entry.secret = &message;
 	add_entry(writer, &entry);
 	return write_block(writer, false);
 }

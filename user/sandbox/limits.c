@@ -17,7 +17,7 @@
 #include <sys/wait.h>
 
 enum {
-	WAIT_TIMER = OUTPUT_STREAMS,
+	WAIT_TIMER = OUTPUT_WAITS,
 	WAIT_OOM,
 };
 
@@ -58,7 +58,8 @@ static int set_one(struct limits *limits, enum limit_kind kind, struct controlle
 	if (is_held_by_controller(kind) && limits->enforced)
 		return controller_set(&limits->controllers[kind], kind, amount_of(limits, kind), setup);
 	if (kind == LIMIT_OUTPUT)
-		err = output_open(&limits->output, amount_of(limits, kind), limits->enforced);
+		err = output_open(&limits->output, amount_of(limits, kind), limits->enforced,
+				  limits->redaction);
 	if (kind == LIMIT_TIME) {
 		limits->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 		err = limits->timer < 0 ? -errno : 0;
@@ -112,9 +113,14 @@ int limits_set(struct limits *limits, const struct profile *profile, bool enforc
 	limits->enforced = enforced;
 
 	/* The defaults come last, and can use the room that the others have made. */
-	const int err = set_some(limits, &setup, false);
+	int err = set_some(limits, &setup, false);
 
-	return err < 0 ? err : set_some(limits, &setup, true);
+	if (!err)
+		err = set_some(limits, &setup, true);
+	if (err < 0 || !limits->redaction || is_active(limits, LIMIT_OUTPUT))
+		return err;
+	err = output_open(&limits->output, UINT64_MAX, false, limits->redaction);
+	return err < 0 ? log_errno(err, "cannot redact the output") : 0;
 }
 
 static void tell_audit(const struct limits *limits)
@@ -134,6 +140,8 @@ static void tell_audit(const struct limits *limits)
 
 void limits_tell(const struct limits *limits)
 {
+	if (limits->redaction && !limits->output.terminal && writes_to_terminal())
+		log_line("output is redacted, so the command writes to a pipe, not to the terminal");
 	if (!limits->enforced) {
 		tell_audit(limits);
 		return;
@@ -142,7 +150,7 @@ void limits_tell(const struct limits *limits)
 		log_line(
 			"limits: disk_write slows only direct and synchronous writes here: cgroup v1 does not "
 			"know whose data the page cache writes back");
-	if (is_active(limits, LIMIT_OUTPUT) && writes_to_terminal())
+	if (is_active(limits, LIMIT_OUTPUT) && !limits->redaction && writes_to_terminal())
 		log_line("limits: output is counted, so the command writes to a pipe, not to the terminal");
 }
 
@@ -213,7 +221,8 @@ int limits_enter(const struct limits *limits)
 	int err = output_enter(&limits->output);
 
 	if (err < 0)
-		return log_errno(err, "cannot set the limit 'output'");
+		return log_errno(err, limits->redaction ? "cannot redact the output"
+							: "cannot set the limit 'output'");
 	if (is_active(limits, LIMIT_FILE_SIZE))
 		err = limit_file_size(amount_of(limits, LIMIT_FILE_SIZE));
 	return err < 0 ? log_errno(err, "cannot set the limit 'file_size'") : 0;

@@ -8,7 +8,7 @@
 #define LIMIT_BIT(kind) (1U << (kind))
 
 enum {
-	LIMIT_WAITS = OUTPUT_STREAMS + 2,
+	LIMIT_WAITS = OUTPUT_WAITS + 2,
 };
 
 struct limits {
@@ -17,6 +17,7 @@ struct limits {
 	const struct cgroup *cgroup;
 	bool enforced; /* otherwise they are only watched */
 	struct controller controllers[LIMIT_KINDS];
+	struct redaction *redaction; /* set beforehand, or NULL */
 	struct output output;
 	int timer; /* readable for good once the time is up, so nobody reads it */
 	int oom_fd;
