@@ -41,6 +41,9 @@ Test(secrets, a_recording_holds_none_and_its_replay_names_what_is_undecided)
 
 	assert_status(live, 0);
 	cr_assert_str_eq(alert_key(only_alert(live), "rule"), "Live");
+	assert_field(only_alert(live), "proc.env[DB_PASSWORD]", "[masked]");
+	assert_lacks(JOIN(live->err, read_file(live->alerts)), SECRET);
+	assert_lacks(JOIN(live->err, read_file(live->alerts)), "ACME-1234");
 	assert_lacks(stored, SECRET);
 	assert_lacks(stored, "ACME-1234");
 	assert_has(stored, "--token=[masked] ACME-[masked]");

@@ -200,9 +200,11 @@ static struct masker masker_of(const char *first, const char *second)
 Test(mask_text, a_users_pattern_masks_its_groups_or_else_the_whole)
 {
 	AUTO(masker_free) struct masker masker = masker_of("ACME-[0-9]{6}", "(?i)pin (\\S+)|\\bask");
+	AUTO(masker_free) struct masker spanning = masker_of("<[^>]+>", "ACME");
 
 	expect_text(&masker, "«ACME-123456» ACME-12 PIN «1234» «ask» --token=«abc»");
-	expect_vector(&masker, TEXT_ARGS, false, "x^pin «12»^34^ACME-12");
+	expect_vector(&masker, TEXT_ARGS, false, "x^pin^«12»^34^ACME-12");
+	expect_vector(&spanning, TEXT_ARGS, false, "x^«<a»^^«b>»^c");
 	expect_vector(&masker, TEXT_ARGS, true, "x^«ACME-12»");
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/fingerprint.h"
 #include "event/names.h"
+#include "mask/mask.h"
 
 #include <inttypes.h>
 #include <time.h>
@@ -38,11 +39,6 @@ static char *plain(const struct maker *maker, struct str text)
 	return record_string(maker->arena, str_slice(text, 0, MIN(text.len, (size_t)TEXT_BYTES_MOST)));
 }
 
-static char *masked(const struct maker *maker, struct str text)
-{
-	return plain(maker, text);
-}
-
 static struct value value_at(const struct maker *maker, enum field_id id, uint32_t depth)
 {
 	const struct field_ref field = { .id = id,
@@ -75,12 +71,13 @@ static Feed__Field *add_field(struct maker *maker, const char *key)
 	return maker->fields.items[maker->fields.count - 1];
 }
 
+/* The text is masked already. */
 static void add_text(struct maker *maker, const char *key, struct str text)
 {
 	Feed__Field *field = add_field(maker, key);
 
 	field->value_case = FEED__FIELD__VALUE_TEXT;
-	field->text = masked(maker, text);
+	field->text = plain(maker, text);
 }
 
 static void add_number(struct maker *maker, const char *key, int64_t number)
@@ -108,11 +105,31 @@ static struct str rendered_field(const struct maker *maker, const struct field_r
 	return arena_str(maker->arena, buf_str(&text));
 }
 
+/*
+ * Part by part, so that one field is not taken for the password of the one before. picket's own alerts quote
+ * the workload in their literals, and a transformer can decode a secret.
+ */
 static struct str rendered(const struct maker *maker, const struct template *template)
 {
 	AUTO(buf_free) struct buf text = { 0 };
 
-	template_render(template, &maker->view, maker->arena, &text);
+	VEC_EACH(part, &template->parts) {
+		struct template_part value = { str_of(""), part->operand, part->width };
+
+		buf_add_str(&text, mask_text(maker->masker, part->literal, maker->arena));
+
+		const size_t start = text.len;
+
+		template_render(&(struct template){ .parts = { &value, 1, 1 } }, &maker->view, maker->arena,
+				&text);
+		if (!part->operand || part->operand->kind == OPERAND_FIELD)
+			continue;
+
+		const struct str made = arena_str(maker->arena, str_slice(buf_str(&text), start, text.len));
+
+		buf_cut(&text, start);
+		buf_add_str(&text, mask_text(maker->masker, made, maker->arena));
+	}
 	return arena_str(maker->arena, buf_str(&text));
 }
 
@@ -139,7 +156,8 @@ static void add_fields(struct maker *maker, const struct alert *alert)
 		add_text(maker, named->key, rendered(maker, named->value));
 	VEC_EACH(extra, &alert->extras) {
 		if (extra->text)
-			add_text(maker, extra->key, str_of(extra->text));
+			add_text(maker, extra->key,
+				 mask_text(maker->masker, str_of(extra->text), maker->arena));
 		else
 			add_number(maker, extra->key, extra->number);
 	}
@@ -173,20 +191,15 @@ static char *identity_text(const struct maker *maker, enum field_id id)
 	const struct value value =
 		identity_value(maker->event->identity, &(struct field_ref){ .id = id }, maker->arena);
 
-	return value.presence == VALUE_PRESENT ? masked(maker, value.text) : NULL;
+	return value.presence == VALUE_PRESENT ? plain(maker, value.text) : NULL;
 }
 
-/* A label is masked together with its key, which is often all that gives a secret away. */
 static Feed__Label *label_of(const struct maker *maker, const struct label *from)
 {
 	Feed__Label label = FEED__LABEL__INIT;
-	char *both = masked(maker, str_of(arena_printf(maker->arena, "%s=%s", from->key, from->value)));
-	char *equals = strchr(both, '=');
 
-	label.key = both;
-	label.value = equals ? equals + 1 : both + strlen(both);
-	if (equals)
-		*equals = '\0';
+	label.key = plain(maker, str_of(from->key));
+	label.value = plain(maker, str_of(from->value));
 	return arena_copy(maker->arena, &label, sizeof(label));
 }
 
@@ -196,7 +209,7 @@ static Feed__Sandbox *sandbox_of(const struct maker *maker)
 	Feed__Sandbox sandbox = FEED__SANDBOX__INIT;
 
 	sandbox.id = plain(maker, str_of(identity->id));
-	sandbox.name = masked(maker, str_of(identity->name));
+	sandbox.name = plain(maker, str_of(identity->name));
 	sandbox.level = plain(maker, str_of(level_name(maker->event->level)));
 	sandbox.labels = NEW_ARRAY(maker->arena, Feed__Label *, identity->labels.count);
 	VEC_EACH(label, &identity->labels)
@@ -297,7 +310,13 @@ static int32_t utc_offset_at(int64_t time)
 Feed__Record *alert_record(const struct alert *alert, const struct alert_origin *origin, struct arena *arena)
 {
 	const struct rule *rule = alert->rule;
-	const struct event *event = alert->event;
+	struct event masked;
+	const struct event *event = &masked;
+
+	event_mask(origin->masker, alert->event, &masked, arena);
+	masked.identity = identity_mask(origin->masker, alert->event->identity, arena);
+	masked.has_marks = false;
+
 	struct maker maker = { arena, origin->masker, event, event_view(event), { 0 } };
 	const char *policy = event->identity->policy ?: origin->policy;
 	Feed__Record record = FEED__RECORD__INIT;
@@ -313,7 +332,7 @@ Feed__Record *alert_record(const struct alert *alert, const struct alert_origin 
 	record.tags = NEW_ARRAY(arena, char *, rule->tags.count);
 	VEC_EACH(tag, &rule->tags)
 		record.tags[record.n_tags++] = plain(&maker, str_of(*tag));
-	record.message = masked(&maker, rendered(&maker, rule->output));
+	record.message = plain(&maker, rendered(&maker, rule->output));
 	add_fields(&maker, alert);
 	record.fields = maker.fields.items;
 	record.n_fields = maker.fields.count;

@@ -17,6 +17,20 @@ static void forward(const struct alert *alert, const Feed__Record *record, void 
 		feed_drain(&export->feed, 0, -1);
 }
 
+static int join_patterns(struct replay_export *export, const struct masker *given)
+{
+	export->masker = export->config.masker;
+	for (size_t i = 0; given && i < given->count; i++) {
+		if (export->masker.count == MASK_PATTERNS_MOST) {
+			log_line("--mask and mask.patterns may have %d patterns together",
+				 MASK_PATTERNS_MOST);
+			return -E2BIG;
+		}
+		export->masker.patterns[export->masker.count++] = given->patterns[i];
+	}
+	return 0;
+}
+
 int replay_export_open(struct replay_export *export, const char *file, struct alerter *alerter)
 {
 	AUTO(diagnostics_free) struct diagnostics diagnostics = { 0 };
@@ -25,6 +39,7 @@ int replay_export_open(struct replay_export *export, const char *file, struct al
 
 	/* Periods of the clock mean nothing to a replay. */
 	export->config.feed.fold.enabled = false;
+	err = err ?: join_patterns(export, alerter->origin.masker);
 	err = err ?: feed_prepare(&change, &export->feed, &export->config.feed, &diagnostics);
 	tell_diagnostics(&diagnostics);
 	if (!err && !change.count)
@@ -36,6 +51,7 @@ int replay_export_open(struct replay_export *export, const char *file, struct al
 	setenv("TZ", getenv("TZ") ?: "UTC0", false);
 	feed_commit(&export->feed, &change);
 	alerter->origin.cluster = export->config.cluster;
+	alerter->origin.masker = &export->masker;
 	alerter->forward = forward;
 	alerter->context = export;
 	return 0;

@@ -7,6 +7,7 @@
 /* A zeroed struct is closed. */
 struct replay_export {
 	struct config config;
+	struct masker masker; /* borrows the patterns of the configuration and of --mask */
 	struct feed feed;
 	uint64_t unspooled;
 };

@@ -7,7 +7,7 @@
 #include "kernel/pinned.h"
 #include "policy/profile_options.h"
 
-const char *request_text(const struct request_key *key, struct arena *arena)
+static const char *describe(const struct request_key *key, struct str object, struct arena *arena)
 {
 	AUTO(buf_free) struct buf text = { 0 };
 
@@ -24,10 +24,21 @@ const char *request_text(const struct request_key *key, struct arena *arena)
 			   key->protocol == PROTOCOL_TCP   ? "tcp"
 			   : key->protocol == PROTOCOL_UDP ? "udp"
 							   : "ip");
-	for (const char *part = key->text; part < key->text + key->len; part += strlen(part) + 1)
+	for (const char *part = object.data; part < object.data + object.len; part += strlen(part) + 1)
 		if (*part)
 			buf_printf(&text, " %s", part);
 	return arena_str(arena, buf_str(&text)).data;
+}
+
+const char *request_text(const struct request_key *key, struct arena *arena)
+{
+	return describe(key, (struct str){ key->text, key->len }, arena);
+}
+
+const char *request_masked_text(const struct request_key *key, const struct masker *masker,
+				struct arena *arena)
+{
+	return describe(key, mask_command(masker, (struct str){ key->text, key->len }, arena), arena);
 }
 
 static bool protects(const struct profile *profile, const char *path)

@@ -148,10 +148,12 @@ static Control__Status grant(struct errand *errand, const struct ward *ward, con
 {
 	struct arena *arena = &errand->arena;
 	const uint64_t milliseconds = errand->request->milliseconds;
+	const struct masker *masker = errand->warden->alerter->origin.masker;
 	const char *protected = request_protected_path(errand->warden, ward, &row->key);
 
 	if (protected) {
-		log_line("%s may not approve a change to %s", errand->who, protected);
+		log_line("%s may not approve a change to %s", errand->who,
+			 mask_string(masker, protected, arena));
 		return refuse(errand->client,
 			      arena_printf(arena,
 					   "%s is protected configuration, which can never be approved",
@@ -162,7 +164,7 @@ static Control__Status grant(struct errand *errand, const struct ward *ward, con
 
 	const int err = requests_grant(errand->warden->guard, row, milliseconds);
 	const char *id = request_id(ward->identity, row->request.number, arena);
-	const char *object = request_text(&row->key, arena);
+	const char *object = request_masked_text(&row->key, masker, arena);
 	const char *text = arena_printf(arena, "%s may %s for %s", ward->identity->name, object,
 					limit_text(LIMIT_TIME, milliseconds, arena));
 

@@ -256,6 +256,7 @@ static void settle_in(struct daemon *daemon)
 {
 	daemon->alerter.matches_all = daemon->charter->config.matches_all;
 	daemon->alerter.origin.cluster = daemon->charter->config.cluster;
+	daemon->alerter.origin.masker = &daemon->charter->config.masker;
 	daemon->alerter.origin.policy = daemon->charter->hash.digits;
 	daemon->has_litter = true;
 	members_look(daemon);

@@ -15,6 +15,27 @@ static void add_marks(struct str text, span_list *spans, struct arena *arena)
 		VEC_PUSH(arena, spans, { (size_t)(at - text.data), (size_t)(at - text.data) + mark.len, "" });
 }
 
+/* Rules and alerts show arguments joined by spaces, so patterns are written for that. */
+static struct window joined(const struct window *window, struct arena *arena)
+{
+	char *text = arena_copy(arena, window->text.data, window->text.len);
+
+	for (size_t i = 0; i < window->text.len; i++)
+		text[i] = (char)(text[i] ?: ' ');
+	return (struct window){ .text = { text, window->text.len }, .end = window->end };
+}
+
+/* Each argument's share gets a mark of its own. */
+static void put_marks(struct str secret, struct buf *out)
+{
+	for (size_t i = 0; i < secret.len; i++) {
+		if (!secret.data[i])
+			buf_add_char(out, 0);
+		else if (!i || !secret.data[i - 1])
+			buf_add_text(out, MASK_MARK);
+	}
+}
+
 static struct str mask_window(const struct masker *masker, struct scan scan, const struct window *window,
 			      struct arena *arena)
 {
@@ -28,9 +49,12 @@ static struct str mask_window(const struct masker *masker, struct scan scan, con
 	scan_on(&scan, window, &spans, arena);
 
 	const size_t built_in = spans.count;
+	const struct window searched =
+		masker && masker->count && scan.form == SCAN_ARGUMENTS ? joined(window, arena) : *window;
 
 	for (size_t i = 0; masker && i < masker->count; i++)
-		pattern_search_on(masker->patterns[i], &(struct pattern_search){ 0 }, window, &spans, arena);
+		pattern_search_on(masker->patterns[i], &(struct pattern_search){ 0 }, &searched, &spans,
+				  arena);
 	if (!spans.count)
 		return text;
 	if (spans.count > built_in)
@@ -38,7 +62,7 @@ static struct str mask_window(const struct masker *masker, struct scan scan, con
 	spans_join(&spans);
 	VEC_EACH(span, &spans) {
 		buf_add_str(&out, str_slice(text, done, span->from));
-		buf_add_text(&out, MASK_MARK);
+		put_marks(str_slice(text, span->from, span->to), &out);
 		done = span->to;
 	}
 	buf_add_str(&out, str_slice(text, done, text.len));
@@ -67,20 +91,28 @@ static void mask_value(const struct masker *masker, struct scan scan, struct val
 	value->masked |= value->text.data != window.text.data;
 }
 
+static const struct tool *tool_at(struct str path)
+{
+	const char *slash = path.len ? memrchr(path.data, '/', path.len) : NULL;
+
+	return tool_named(slash ? str_slice(path, (size_t)(slash + 1 - path.data), path.len) : path);
+}
+
+struct str mask_command(const struct masker *masker, struct str words, struct arena *arena)
+{
+	const struct tool *tool = tool_at(str_slice(words, 0, strnlen(words.data, words.len)));
+
+	return mask_window(masker, (struct scan){ .form = SCAN_ARGUMENTS, .tool = tool },
+			   &(struct window){ .text = words }, arena);
+}
+
 static const struct tool *tool_of(const struct kin *kin)
 {
 	const struct tool *tool = NULL;
 
-	for (enum text_source source = TEXT_NAME; !tool && source <= TEXT_EXEPATH; source++) {
-		const struct str path = kin->texts[source].text;
-
-		if (kin->texts[source].presence != VALUE_PRESENT || !path.len)
-			continue;
-
-		const char *slash = memrchr(path.data, '/', path.len);
-
-		tool = tool_named(str_slice(path, slash ? (size_t)(slash + 1 - path.data) : 0, path.len));
-	}
+	for (size_t source = TEXT_NAME; !tool && source <= TEXT_EXEPATH; source++)
+		if (kin->texts[source].presence == VALUE_PRESENT)
+			tool = tool_at(kin->texts[source].text);
 	return tool;
 }
 

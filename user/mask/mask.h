@@ -23,6 +23,8 @@ void masker_free(struct masker *masker);
 struct str mask_text(const struct masker *masker, struct str text, struct arena *arena);
 /* The same for a C string, or NULL. */
 const char *mask_string(const struct masker *masker, const char *text, struct arena *arena);
+/* The same for a program and its arguments, with NULs between. */
+struct str mask_command(const struct masker *masker, struct str words, struct arena *arena);
 /* `out` borrows from the event and the arena, and may be the event. Its identity is the event's. */
 void event_mask(const struct masker *masker, const struct event *event, struct event *out,
 		struct arena *arena);
