@@ -103,6 +103,10 @@ $(BUILD)/tests/kernel: $(call objects,obj,$(KERNEL_TESTS) $(SUPPORT)) $(BUILD)/o
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcriterion
 
+$(BUILD)/tests/bench/multiply: $(BUILD)/obj/tests/bench/feed/multiply.o $(BUILD)/obj/libpicket.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
 $(HELPERS) $(BENCH_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -static -pthread -o $@ $<

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 enum {
+	SHORT_TAIL_BYTES = 32 << 10,
 	TAIL_BYTES = 2 << 20, /* more than a segment that picket wrote has */
 };
 
@@ -58,24 +59,32 @@ static int64_t check_file(const struct spool *spool, const char *folder, const c
 	return -EPROTO;
 }
 
-static void find_end(struct spool *spool, const char *folder, enum priority priority)
+/* Whether the last so many bytes end with a sound frame, or are only a head. */
+static bool ends_well(struct spool *spool, enum priority priority, uint64_t tail)
 {
 	struct lane *lane = &spool->lanes[priority];
 	const struct segment *last = &lane->segments[lane->count - 1];
-	const struct file_name name = segment_name(priority, last->first);
-	AUTO(close_fd) int fd = spool_open_file(spool, name.text, O_RDONLY);
+	AUTO(close_fd) int fd = spool_open_file(spool, segment_name(priority, last->first).text, O_RDONLY);
 	AUTO(buf_free) struct buf bytes = { 0 };
 	size_t end = SPOOL_HEAD_BYTES;
 	struct frame frame;
 
 	lane->next = last->first;
 	if (fd >= 0)
-		read_at(fd, last->size - MIN(last->size, (uint64_t)TAIL_BYTES), TAIL_BYTES, &bytes);
+		read_at(fd, last->size - MIN(last->size, tail), tail, &bytes);
 	for (size_t at = 0; frame_find(buf_str(&bytes), true, &at, &frame); end = at) {
 		lane->next = MAX(lane->next, frame.ordinal + 1);
 		spool->serial = MAX(spool->serial, frame.serial);
 	}
-	if (end >= bytes.len)
+	return end >= bytes.len;
+}
+
+static void find_end(struct spool *spool, const char *folder, enum priority priority)
+{
+	struct lane *lane = &spool->lanes[priority];
+	const struct file_name name = segment_name(priority, lane->segments[lane->count - 1].first);
+
+	if (ends_well(spool, priority, SHORT_TAIL_BYTES) || ends_well(spool, priority, TAIL_BYTES))
 		return;
 	/* Its ordinal is spent, so that each reader counts it. */
 	lane->next++;

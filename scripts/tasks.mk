@@ -77,6 +77,12 @@ RULES ?= $(wildcard $(patsubst %,../shared/rules/official/%_rules.yaml,falco fal
 bench: BACKENDS ?= lsm tracepoint
 bench:
 	@$(INSTALL) guest bench
-	+@$(BUILD_AS_USER) $(if $(BACKENDS),$(BUILD)/picket) $(BENCH_PROGRAMS)
+	+@$(BUILD_AS_USER) $(BUILD)/picket $(BENCH_PROGRAMS) $(BUILD)/tests/bench/multiply
+ifneq ($(filter feed,$(or $(PARTS),feed)),)
+	@tests/bench/feed/measure
+endif
+ifneq ($(strip $(PARTS)),feed)
 	@$(GUEST) --count $(addprefix --keep ,$(dir $(RULES))) 6.12 -- $(GUEST_ENV) \
-		PICKET_BACKENDS='$(BACKENDS)' PICKET_BENCH_PARTS='$(PARTS)' tests/bench/measure $(abspath $(RULES))
+		PICKET_BACKENDS='$(BACKENDS)' PICKET_BENCH_PARTS='$(filter-out feed,$(PARTS))' \
+		tests/bench/measure $(abspath $(RULES))
+endif

@@ -123,7 +123,7 @@ Test(outputs, a_planted_hard_link_is_not_written_through)
 static void stall_and_resume(int reader, int writer)
 {
 	AUTO(buf_free) struct buf text = { 0 };
-	const struct alert *alert = alert_on(repeated("/long", 2000));
+	const Feed__Record *alert = alert_on(repeated("/long", 2000));
 	size_t sent = 0;
 
 	cr_assert_eq(dup2(writer, STDOUT_FILENO), STDOUT_FILENO);
@@ -202,7 +202,7 @@ Test(outputs, syslog_gets_the_priority_and_may_come_and_go)
 {
 	struct outputs *outputs = *opened((struct output_settings){
 		.to_syslog = true, .logs_to_syslog = true, .syslog_socket = test_path("log") });
-	const struct alert *alert = alert_on("/a");
+	const Feed__Record *alert = alert_on("/a");
 
 	outputs_send(outputs, alert);
 	cr_assert_eq(count_in(read_file("stderr"), "'syslog' is losing lines: No such file"), 1);

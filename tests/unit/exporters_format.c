@@ -42,8 +42,12 @@ Test(formats, json_has_falcos_shape)
 		"\"output_fields\":{\"container.id\":\"ab0123456789\",\"container.image.repository\":\"a:1/b\","
 		"\"container.image.tag\":\"A\",\"container.name\":\"ab\",\"evt.is_open_write\":false,"
 		"\"evt.time\":1767323045000456789,\"fd.name\":\"/a\",\"k8s.ns.name\":\"A\",\"k8s.pod.name\":null,"
-		"\"picket.id\":\"id-1\",\"picket.level\":\"normal\",\"picket.outcome\":\"denied\","
-		"\"picket.sandbox\":\"ab\",\"proc.aname\":\"sh\",\"proc.tty\":null,\"user.uid\":1000},"
+		"\"picket.ancestry\":\"sh(0)\",\"picket.cluster\":\"east\",\"picket.id\":\"id-1\","
+		"\"picket.kind\":\"alert\",\"picket.label[a]\":\"b/a\","
+		"\"picket.label[io.kubernetes.pod.namespace]\":\"A\",\"picket.label[picket.image]\":\"a:1/b:A\","
+		"\"picket.level\":\"normal\",\"picket.outcome\":\"denied\",\"picket.pid\":0,"
+		"\"picket.policy\":\"abc\",\"picket.sandbox\":\"ab\",\"picket.sandbox_id\":\"ab0123456789\","
+		"\"proc.aname\":\"sh\",\"proc.tty\":null,\"user.uid\":1000},"
 		"\"priority\":\"Notice\",\"rule\":\"A \\\"rule\\\"\",\"source\":\"syscall\",\"tags\":[\"a\",\"b\"],"
 		"\"time\":\"2026-01-02T03:04:05.000456789Z\"}\n");
 	assert_has(formatted(format_falco, "/a", false), "\"picket.uncertain\":true");

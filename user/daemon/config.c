@@ -68,6 +68,9 @@ static int load(struct config *config, const struct config_request *request, con
 		read_mapping(&reading, &(struct key_value){ .name = "", .node = root, .place = config },
 			     top_settings);
 	take_request(config, request);
+	/* A message is logged, and the line that it is about may hold a password. */
+	for (size_t i = 0; reading.may_hold_credentials && i < diagnostics->list.count; i++)
+		diagnostics->list.items[i].where.snippet.len = 0;
 	if (reading.ignored.len)
 		config->notice =
 			arena_printf(&config->arena, "these settings of Falco's have no effect in picket: %s",

@@ -137,6 +137,7 @@ const struct node *apply_option(struct config_reading *reading, const struct nod
 	struct option_walk walk = { .reading = reading, .source = source, .key_len = strcspn(option, "=") };
 
 	*source = (struct source){ .name = "-o", .text = arena_str(reading->arena, str_of(option)) };
+	look_for_credentials(reading, source->text);
 
 	const struct node *changed = option[walk.key_len] ? set_key(&walk, root, 0)
 							  : refuse_at(&walk, walk.key_len, "write KEY=VALUE");

@@ -12,6 +12,7 @@ struct config_reading {
 	struct reporter reporter;
 	size_t yaml_bytes;
 	size_t files;
+	bool may_hold_credentials;
 	struct buf ignored; /* the keys for the notice */
 };
 
@@ -54,6 +55,8 @@ const struct node *config_tree(struct config_reading *reading, const struct conf
 			       const struct str *text);
 /* Makes a file's mapping, or a value of -o. NULL after an error, and a NODE_NULL for a text without YAML. */
 const struct node *parse_document(struct config_reading *reading, const struct source *source);
+/* For each file and option, before it is parsed. */
+void look_for_credentials(struct config_reading *reading, struct str text);
 /* A copy that can be changed. */
 struct node *node_copy(struct arena *arena, const struct node *node);
 /* The place of a key's value, or NULL. */

@@ -41,6 +41,14 @@ const struct node **value_slot(struct node *mapping, struct str key)
 	return NULL;
 }
 
+void look_for_credentials(struct config_reading *reading, struct str text)
+{
+	static const char *const words[] = { "exporters", "http_output", "program_output", "://" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		reading->may_hold_credentials |= memmem(text.data, text.len, words[i], strlen(words[i])) != NULL;
+}
+
 const struct node *parse_document(struct config_reading *reading, const struct source *source)
 {
 	struct reporter *reporter = &reading->reporter;
@@ -70,6 +78,7 @@ static const struct node *parse_file(struct config_reading *reading, const char 
 	size_t guessed;
 	const struct source *source = source_new(reading->arena, path, bytes, &guessed);
 
+	look_for_credentials(reading, source->text);
 	if (guessed != SIZE_MAX)
 		report(&reading->reporter, CODE_SPELLING, source_origin(reading->arena, source, guessed),
 		       "this is not UTF-8, so it is read as Latin-1 (Windows-1252); save the file as UTF-8");
