@@ -16,7 +16,7 @@ all_but = !($(subst $(space),|,$(strip $(1))))/*
 PROMISES := routes* open exec connect calls_verdicts verdicts*
 # The running kernel covers these, and they hardly depend on the backend.
 GENERAL := privileges weaker_lists builtin cli limits record run_process run_several run_signals run_terminal \
-	profile_git profile_links agent_variants dns_detours dns_official scale control approvals_variants
+	profile_git profile_links agent_variants dns_detours dns_official scale control feed_pressure approvals_variants
 
 # In a long run, 6.12/lsm has whatever it is not told to leave, so a new suite runs in some guest. A short one has
 # to fit in CI, where the table of routes stands for the promises that the running kernel cannot show.
