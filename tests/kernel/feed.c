@@ -11,8 +11,10 @@ static json_t *find_record(const char *rule, const char *part)
 
 	for (size_t i = json_array_size(records); i-- > 0;) {
 		json_t *record = json_array_get(records, i);
+		AUTO(free_text)
+		char *fields = json_dumps(json_object_get(record, "output_fields"), JSON_COMPACT);
 
-		if (strstr(alert_key(record, "output_fields"), part))
+		if (strstr(fields, part))
 			return record;
 	}
 	return NULL;
@@ -21,7 +23,8 @@ static json_t *find_record(const char *rule, const char *part)
 /* The last of this rule whose output_fields hold `part`. */
 static json_t *await_record(const char *rule, const char *part)
 {
-	EVENTUALLY(find_record(rule, part), "no record of '%s' has %s:\n%s", rule, part, try_read_file("out"));
+	EVENTUALLY(find_record(rule, part), "no record of '%s' has %s:\n%s", rule, part,
+		   try_read_file("out"));
 	return find_record(rule, part);
 }
 
@@ -37,7 +40,8 @@ static void a_record_lets_an_analyst_start(const struct test_daemon *daemon, con
 	cr_assert_str_eq(alert_field(first, "picket.cluster"), "east");
 	cr_assert_str_eq(alert_field(first, "picket.policy"), policy);
 	cr_assert_str_eq(alert_field(first, "picket.label[team]"), "search");
-	cr_assert_str_eq(alert_field(first, "picket.sandbox_id"), alert_key(daemon_sandbox(daemon, "a"), "id"));
+	cr_assert_str_eq(alert_field(first, "picket.sandbox_id"),
+			 alert_key(daemon_sandbox(daemon, "a"), "id"));
 	assert_has(alert_field(first, "picket.ancestry"), "sh(");
 	cr_assert_str_neq(alert_field(first, "picket.process_id"), alert_field(second, "picket.process_id"));
 	cr_assert_str_eq(alert_field(second, "picket.id"),
@@ -72,15 +76,19 @@ static void levels_and_approvals_go_out(const struct test_daemon *daemon)
 	cr_assert_str_eq(alert_field(await_record("Request approved", request), "picket.kind"), "notice");
 }
 
-static void the_trail_is_of_those_that_ask_and_beside_any_rule(const struct test_daemon *daemon, const char *rules)
+static void the_trail_is_of_those_that_ask_and_beside_any_rule(const struct test_daemon *daemon,
+							       const char *rules)
 {
 	const struct listener *listener = listener_open(AF_INET, SOCK_STREAM);
-	const char *script = textf("echo a >written; mv written moved; rm moved; cat " TWIN "; %s tcp 127.0.0.1 %u",
-				   helper_path("act"), listener->port);
+	const char *script =
+		textf("echo a >written; mv written moved; rm moved; cat " TWIN "; %s tcp 127.0.0.1 %u",
+		      helper_path("act"), listener->port);
 
-	put_in_force(daemon, JOIN(rules, rule_with("Each mv", "evt.type = execve and proc.name = mv", "action: alert")),
-		     TO_FILE "priority: notice\nrules: [{disable: {rule: 'picket*'}}]\n" BOXES
-			     "- {match: {cgroup: trailed/*}, profile: none, audit_trail: true}\n");
+	put_in_force(
+		daemon,
+		JOIN(rules, rule_with("Each mv", "evt.type = execve and proc.name = mv", "action: alert")),
+		TO_FILE "priority: notice\nrules: [{disable: {rule: 'picket*'}}]\n" BOXES
+			"- {match: {cgroup: trailed/*}, profile: none, audit_trail: true}\n");
 	DAEMON_RUN_IN(daemon, "boxes/untrailed", .argv = SHELL(script));
 	DAEMON_RUN_IN(daemon, "trailed/t", .argv = SHELL(script));
 	await_record("picket trail: connect", textf("\"fd.sport\":%u", listener->port));
@@ -88,7 +96,8 @@ static void the_trail_is_of_those_that_ask_and_beside_any_rule(const struct test
 	await_record("picket trail: rename", test_path("moved"));
 	await_record("picket trail: remove", test_path("moved"));
 	await_record("Each mv", "\"picket.sandbox\":\"t\"");
-	cr_assert_str_eq(alert_field(await_record("picket trail: exec", "mv written"), "picket.kind"), "trail");
+	cr_assert_str_eq(alert_field(await_record("picket trail: exec", "mv written"), "picket.kind"),
+			 "trail");
 	cr_assert_eq(count_in(read_file("out"), "\"rule\":\"picket trail: exec\""), 5);
 	cr_assert_eq(count_in(read_file("out"), "\"rule\":\"picket trail: write\""), 1);
 	assert_lacks(read_file(daemon->alerts), "picket trail");
@@ -101,15 +110,17 @@ static void falcos_outputs_work_and_a_bad_exporter_leaves_the_last(const struct 
 
 	put_in_force(daemon, rules,
 		     textf(TO_FILE BOXES "json_output: true\nhttp_output: {enabled: true, url: '%s'}\n"
-			   "program_output: {enabled: true, program: 'cat >>%s'}\n",
+					 "program_output: {enabled: true, program: 'cat >>%s'}\n",
 			   web->url, test_path("piped")));
 	daemon_write_config(daemon, BOXES "exporters: [{type: http, url: 'gopher://127.0.0.1/'}]");
 	assert_status(OPERATE(daemon, "reload"), 1);
 	assert_has(alert_key(await_record("Reload failed", ""), "output"), "the exporter 'http'");
 	cr_assert_not(can_read(daemon, "boxes/falco", DECOY));
-	EVENTUALLY(web_count(web) && strstr(web_request_at(web, web_count(web) - 1)->body.data, "\"rule\":\"Decoy\""),
+	EVENTUALLY(web_count(web) &&
+			   strstr(web_request_at(web, web_count(web) - 1)->body.data, "\"rule\":\"Decoy\""),
 		   "nothing came by http_output");
-	EVENTUALLY(strstr(try_read_file("piped") ?: "", "\"rule\":\"Decoy\""), "nothing came by program_output");
+	EVENTUALLY(strstr(try_read_file("piped") ?: "", "\"rule\":\"Decoy\""),
+		   "nothing came by program_output");
 }
 
 static void a_loss_is_reported(const struct test_daemon *daemon, const char *rules)

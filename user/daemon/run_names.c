@@ -21,7 +21,8 @@ void run_names_write(const struct identity *identity, const char *profile, struc
 		add(out, label->value);
 	}
 	add(out, LAUNCHER_KEY);
-	buf_printf(out, "%u%c", identity->launcher, 0);
+	buf_printf(out, "%u", identity->launcher);
+	add(out, "");
 	add(out, POLICY_KEY);
 	add(out, identity->policy ?: "");
 }
