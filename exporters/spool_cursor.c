@@ -153,6 +153,7 @@ static struct spool_reader *seat(struct spool *spool, const struct spool_wish *w
 {
 	struct spool_reader *reader = must_realloc(NULL, 1, sizeof(*reader));
 	struct spool_cursor *cursor = &reader->cursor;
+	bool has_been = false;
 
 	*reader = (struct spool_reader){ .spool = spool,
 					 .name = memcpy(must_realloc(NULL, strlen(wish->name) + 1, 1),
@@ -163,6 +164,7 @@ static struct spool_reader *seat(struct spool *spool, const struct spool_wish *w
 		if (strcmp(found->name, wish->name) != 0)
 			continue;
 		found->is_wanted = true;
+		has_been = found->is_sound;
 		*cursor = found->copy.cursor;
 		reader->stores = found->copy.stores;
 		if (!found->is_sound)
@@ -170,18 +172,21 @@ static struct spool_reader *seat(struct spool *spool, const struct spool_wish *w
 				"the cursor of the exporter '%s' is damaged, so it sends all that the spool has",
 				wish->name);
 	}
+	reader->place = cursor->place;
+	for (enum priority priority = 0; has_been && priority < PRIORITY_COUNT; priority++)
+		reader_skip(reader, priority, oldest_in(&spool->lanes[priority]));
 	if (!fingerprint_equal(cursor->destination, wish->destination)) {
 		*takes_over = true;
+		/* What the spool dropped while it pointed at the wrong place stays lost. */
+		cursor->place.lost = reader->place.lost;
 		cursor->destination = wish->destination;
 		cursor->chain = (struct chain){ 0 };
 		for (enum priority priority = 0; priority < PRIORITY_COUNT; priority++)
 			cursor->place.next[priority] =
 				oldest_unsettled(&spool->lanes[priority], priority, cursors);
+		reader->place = cursor->place;
 	}
 	chain_start(&cursor->chain);
-	reader->place = cursor->place;
-	for (enum priority priority = 0; priority < PRIORITY_COUNT; priority++)
-		reader_skip(reader, priority, oldest_in(&spool->lanes[priority]));
 	spool->readers[spool->reader_count++] = reader;
 	spool->users++;
 	return reader;

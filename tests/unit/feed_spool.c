@@ -265,6 +265,28 @@ Test(spool, no_cursor_passes_over_a_record)
 	stage_close(&stage);
 }
 
+Test(spool, losses_stay_counted_when_an_exporter_is_pointed_elsewhere)
+{
+	AUTO(stage_close) struct stage stage = stage_of("down", NULL);
+
+	add_many(&stage, 0, 6000, PRIORITY_NOTICE);
+
+	const struct spool_counts before = spool_reader_counts(stage.readers[0]);
+	struct spool_wish wishes[] = { { .name = "down" }, { .name = "new" } };
+
+	cr_assert_gt(before.lost, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(wishes); i++)
+		fingerprint_add_text(&wishes[i].destination, "elsewhere");
+	spool_reader_close(&stage.readers[0]);
+	spool_seat_readers(stage.spool, wishes, ARRAY_SIZE(wishes), stage.readers);
+	for (size_t i = 0; i < ARRAY_SIZE(wishes); i++) {
+		cr_assert_eq(spool_reader_counts(stage.readers[i]).backlog, before.backlog);
+		cr_assert_str_eq(settle(stage.readers[i], SIZE_MAX), ids(before.lost, 6000));
+	}
+	cr_assert_eq(spool_reader_counts(stage.readers[0]).lost, before.lost);
+	cr_assert_eq(spool_reader_counts(stage.readers[1]).lost, 0);
+}
+
 static void assert_refused(int err, const char *part)
 {
 	struct spool *spool = NULL;
