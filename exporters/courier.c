@@ -31,7 +31,7 @@ struct courier {
 
 	pthread_mutex_t lock; /* for all below */
 	struct buf failure, rejection;
-	uint64_t failures;
+	uint64_t failures, rejected_news;
 };
 
 struct entry {
@@ -108,14 +108,21 @@ static void set_aside(const struct courier *courier, const struct parcel *parcel
 	spool_reader_set_aside(courier->reader, buf_str(&line));
 }
 
-static void note(struct courier *courier, struct str why, bool leaves_some, bool rejects_some)
+static bool reports_lost_records(const Feed__Record *record)
+{
+	return record->kind == FEED__KIND__LOSS && record_field(record, "picket.records_rejected");
+}
+
+static void note(struct courier *courier, struct str why, bool leaves_some, bool rejects_news,
+		 uint64_t rejected)
 {
 	pthread_mutex_lock(&courier->lock);
 	buf_cut(&courier->failure, 0);
 	if (leaves_some)
 		buf_add_str(&courier->failure, why.len ? why : str_of("it took only some"));
 	courier->failures += leaves_some;
-	if (rejects_some) {
+	if (rejects_news) {
+		courier->rejected_news = rejected;
 		buf_cut(&courier->rejection, 0);
 		buf_add_str(&courier->rejection, why);
 	}
@@ -140,6 +147,7 @@ static bool send_once(struct courier *courier, struct batch *batch, struct parce
 {
 	struct delivery delivery = { .parcels = room };
 	size_t fates[PARCEL_REJECTED + 1] = { 0 };
+	bool rejects_news = false;
 
 	VEC_EACH(entry, &batch->entries)
 		if (entry->parcel.fate == PARCEL_WAITING)
@@ -152,13 +160,16 @@ static bool send_once(struct courier *courier, struct batch *batch, struct parce
 		fates[entry->parcel.fate]++;
 		if (entry->parcel.fate == PARCEL_REJECTED)
 			set_aside(courier, &entry->parcel, buf_str(&delivery.why));
+		if (entry->parcel.fate == PARCEL_REJECTED ||
+		    (entry->parcel.fate == PARCEL_DELIVERED && delivery.rejected_unnamed))
+			rejects_news |= !reports_lost_records(entry->parcel.record);
 	}
 
 	const size_t unnamed = MIN((size_t)delivery.rejected_unnamed, fates[PARCEL_DELIVERED]);
 
 	batch->cursor.delivered += fates[PARCEL_DELIVERED] - unnamed;
 	batch->cursor.rejected += fates[PARCEL_REJECTED] + unnamed;
-	note(courier, buf_str(&delivery.why), fates[PARCEL_WAITING], fates[PARCEL_REJECTED] + unnamed);
+	note(courier, buf_str(&delivery.why), fates[PARCEL_WAITING], rejects_news, batch->cursor.rejected);
 	store_settled(courier, batch);
 	buf_free(&delivery.why);
 	*asked_ms = delivery.retry_after_ms;
@@ -243,6 +254,7 @@ void courier_start(struct courier *courier, struct spool_reader *reader)
 {
 	courier->reader = reader;
 	courier->first_cursor = spool_reader_cursor(reader);
+	courier->rejected_news = courier->first_cursor.rejected;
 	courier->users = 2;
 
 	const int err = thread_start(&courier->thread, run, courier);
@@ -266,6 +278,7 @@ struct courier_state courier_state(struct courier *courier, struct arena *arena)
 	state.failure = courier->failure.len ? arena_str(arena, buf_str(&courier->failure)).data : NULL;
 	state.rejection = courier->rejection.len ? arena_str(arena, buf_str(&courier->rejection)).data : NULL;
 	state.failures = courier->failures;
+	state.rejected_news = MIN(courier->rejected_news, state.counts.rejected);
 	pthread_mutex_unlock(&courier->lock);
 	return state;
 }

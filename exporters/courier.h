@@ -11,9 +11,10 @@ struct courier_state {
 	uint32_t batch;
 	struct spool_counts counts;
 	uint64_t lost_before, rejected_before; /* those counts as the last process had stored them */
-	const char *failure;		       /* why records wait, or NULL if its last delivery left none */
-	const char *rejection;		       /* why the last was rejected, or NULL */
-	uint64_t failures;		       /* deliveries that left some waiting */
+	uint64_t rejected_news; /* `rejected` as of the last that was not itself a report of lost records */
+	const char *failure;	/* why records wait, or NULL if its last delivery left none */
+	const char *rejection;	/* why the last was rejected, or NULL */
+	uint64_t failures;	/* deliveries that left some waiting */
 };
 
 /* Opens its sink, and copies the settings. NULL after appending the cause. */

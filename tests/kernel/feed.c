@@ -2,6 +2,8 @@
 #include "kernel/daemon_stage.h"
 #include "support/web.h"
 
+#include <signal.h>
+
 #define TO_FILE "cluster: east\nspool: {dir: spool}\nexporters: [{type: file, path: out}]\n"
 #define BOXES "sandboxes:\n- {match: {cgroup: boxes/*}, profile: none, labels: {team: search}}\n"
 
@@ -167,4 +169,34 @@ Test(feed, a_daemon_tells_its_exporters_all_that_happens)
 	a_loss_is_reported(daemon, rules);
 	assert_status(RUN(.argv = ARGS(picket_path(), "verify", test_path("out"))), 0);
 	assert_status(RUN(.argv = ARGS(picket_path(), "verify", daemon->alerts)), 0);
+}
+
+static size_t loss_reports(void)
+{
+	return json_array_size(alerts_by_rule(read_alerts(test_path("out")), "Records lost"));
+}
+
+Test(feed, each_rejection_is_reported_but_that_of_a_report)
+{
+	const char *picky = "spool: {dir: spool}\n" BOXES "exporters:\n- {type: file, path: out}\n"
+			    "- {type: program, command: 'exit 65', kinds: [alert, loss]}\n";
+	const struct test_daemon *daemon = DAEMON_START(.rules = stage_decoy(), .config = picky);
+
+	cr_assert_not(can_read(daemon, "boxes/a", DECOY));
+	EVENTUALLY(daemon_metric(daemon, "picket_exporter_rejected_total", "\"program\"") == 2,
+		   "the alert and its report are not both rejected");
+	assert_status(OPERATE(daemon, "reload"), 0);
+	await_record("Policy reloaded", "");
+	cr_assert_eq(loss_reports(), 1);
+
+	/* The second comes sooner after the first than reports may. */
+	cr_assert_not(can_read(daemon, "boxes/b", DECOY));
+	EVENTUALLY(daemon_metric(daemon, "picket_exporter_rejected_total", "\"program\"") == 4,
+		   "the next alert and its report are not both rejected");
+	cr_assert_not(can_read(daemon, "boxes/c", DECOY));
+	EVENTUALLY(daemon_metric(daemon, "picket_exporter_rejected_total", "\"program\"") == 5,
+		   "the last alert is not rejected");
+	kill(daemon->child->pid, SIGTERM);
+	assert_status(child_finish(daemon->child), 0);
+	cr_assert_eq(loss_reports(), 3);
 }

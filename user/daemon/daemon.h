@@ -71,8 +71,11 @@ void status_prove(struct daemon *daemon);
 snapshot_filler status_snapshot;
 void status_announce(struct daemon *daemon, const struct news *news);
 
-/* feed_news.c: for once a second. */
+/* feed_news.c */
+/* For once a second. */
 void feed_news_tell(struct daemon *daemon);
+/* Tells the losses that were held back, before the exporters that have them may go. */
+void feed_news_flush(struct daemon *daemon);
 
 /* start.c. These log their failures. */
 /* Finds the scope, and loads the first policy. It needs no privilege. */

@@ -25,7 +25,15 @@ static struct told *told_of(struct daemon *daemon, const struct courier_state *s
 			&daemon->lasting,
 			&(struct told){ .lost = state->lost_before, .rejected = state->rejected_before },
 			sizeof(struct told));
-	return *slot;
+
+	struct told *told = *slot;
+
+	/* One that was removed and has come back, or whose cursor was damaged, counts anew. */
+	if (state->counts.lost < told->lost)
+		told->lost = state->lost_before;
+	if (state->counts.rejected < told->rejected)
+		told->rejected = state->rejected_before;
+	return told;
 }
 
 static void announce_loss(struct daemon *daemon, const char *text, const char *exporter,
@@ -54,7 +62,8 @@ static void tell_of_exporter(struct daemon *daemon, const struct courier_state *
 	if (!state->failure && told->is_failing && counts->backlog <= state->batch)
 		log_line("the exporter '%s' has caught up", state->name);
 	told->is_failing = state->failure || (told->is_failing && counts->backlog > state->batch);
-	if ((counts->lost <= told->lost && counts->rejected <= told->rejected) ||
+	/* A receiver that rejects this news would otherwise be told of that without end. */
+	if ((counts->lost <= told->lost && state->rejected_news <= told->rejected) ||
 	    monotonic_ms() < told->next_ms)
 		return;
 	told->next_ms = monotonic_ms() + LOSS_NEWS_MS;
@@ -145,4 +154,16 @@ void feed_news_tell(struct daemon *daemon)
 		return;
 	daemon->last_beat_ms = monotonic_ms();
 	beat(daemon, sums, &arena);
+}
+
+void feed_news_flush(struct daemon *daemon)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+
+	for (size_t i = 0; i < daemon->feed.count; i++) {
+		const struct courier_state state = courier_state(daemon->feed.couriers[i], &arena);
+
+		told_of(daemon, &state)->next_ms = 0;
+		tell_of_exporter(daemon, &state, &arena);
+	}
 }

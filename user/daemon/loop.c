@@ -110,6 +110,7 @@ int daemon_serve(struct daemon *daemon, int signals, uint32_t seconds)
 		next_tick = monotonic_ms() + WATCH_INTERVAL_MS;
 	}
 	members_drain_reports(daemon);
+	feed_news_flush(daemon);
 	log_line("stopped; the policy stays in force until 'picket disarm'");
 	return daemon->must_stop ? EXIT_FAILURE : EXIT_SUCCESS;
 }

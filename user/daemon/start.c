@@ -367,6 +367,7 @@ bool daemon_reload(void *context, const char *who, struct buf *messages)
 	struct charter *other = new_charter();
 
 	members_drain_reports(daemon);
+	feed_news_flush(daemon);
 
 	const bool is_done = bring_in(daemon, other) == 0;
 	const char *text = is_done ? arena_printf(&arena, "The policy was reloaded, by %s", who)
