@@ -39,6 +39,7 @@ Test(feed_config, no_error_quotes_a_line_that_may_hold_a_credential)
 		"exporters: [{type: http, url: 'https://u:hunter2@h/', bach: 1}]",
 		"exporters: [{type: http, url: h, headers: {X-Key: hunter2}, batch: 0}]",
 		"exporters: [{type: http, url: h, headers: {X-Key: hunter2}",
+		"exporters: [{type: http, url:https://u:hunter2@h/}]",
 		"http_output: {url: 'https://h/hunter2'}",
 	};
 

@@ -54,6 +54,15 @@ static const struct node *earlier_key(const struct node *mapping, size_t at)
 	return NULL;
 }
 
+/* Without a space after its colon, a key takes in its value. */
+static const char *shown_key(const struct config_reading *reading, struct str key)
+{
+	const char *colon = reading->may_hold_credentials ? memchr(key.data, ':', key.len) : NULL;
+	const struct str shown = colon ? str_slice(key, 0, (size_t)(colon - key.data)) : key;
+
+	return arena_printf(reading->arena, "%.*s%s", SHOW(shown), colon ? ":..." : "");
+}
+
 bool check_keys(struct config_reading *reading, const struct key_value *given, const struct setting *settings)
 {
 	const struct node *mapping = given->node;
@@ -65,8 +74,9 @@ bool check_keys(struct config_reading *reading, const struct key_value *given, c
 		const struct node *earlier = is_known ? earlier_key(mapping, i) : NULL;
 
 		if (!is_known)
-			good = refuse_value(reading, key, "unknown key '%.*s'%s%s%s", SHOW(key->text),
-					    *given->name ? " in " : "", given->name,
+			good = refuse_value(reading, key, "unknown key '%s'%s%s%s",
+					    shown_key(reading, key->text), *given->name ? " in " : "",
+					    given->name,
 					    advice_on(reading->arena, given, settings, key->text));
 		else if (earlier)
 			good = refuse_value(reading, key, "the key '%s' is already on line %u",
