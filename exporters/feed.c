@@ -72,7 +72,7 @@ void feed_commit(struct feed *feed, struct feed_change *change)
 	const bool leaves_spool = change->spool || !change->count;
 
 	fold_out(&feed->folds, store, feed);
-	if (leaves_spool && greatest_backlog(feed, true))
+	if (leaves_spool && !feed->is_temporary && greatest_backlog(feed, true))
 		log_line("up to %" PRIu64 " records stay in the spool, and go out when it is next used",
 			 greatest_backlog(feed, true));
 	couriers_close(feed->couriers, feed->count);

@@ -16,6 +16,7 @@ enum {
 struct feed_settings {
 	VEC(struct exporter_settings) exporters;
 	const char *spool_folder;
+	bool is_spool_named; /* by the configuration, rather than by default */
 	uint64_t spool_bytes;
 	struct fold_settings fold;
 };
@@ -23,6 +24,7 @@ struct feed_settings {
 /* A zeroed struct has no exporter, and drops what it gets. */
 struct feed {
 	struct spool *spool;
+	bool is_temporary; /* its owner removes the spool afterwards */
 	struct courier *couriers[EXPORTERS_MOST];
 	size_t count;
 	struct fold_settings fold;

@@ -230,3 +230,29 @@ Test(delivery, a_replay_exports_what_it_would_print)
 	cr_assert_eq(json_array_size(read_alerts(test_path("later/out"))),
 		     2 * count_in(read_file(real_path("tests/recordings/v1.alerts")), "\n"));
 }
+
+Test(delivery, a_replay_leaves_the_daemons_spool_alone)
+{
+	const char *const *env =
+		ARGS(textf("PICKET_STATE_DIR=%s", test_folder()), textf("TMPDIR=%s", test_path("tmp")));
+	const char *const *export = ARGS(picket_path(), "replay", "tests/recordings/v1.rec", "-r",
+					 "tests/recordings/v1.yaml", "--export", test_path("c.yaml"));
+	struct feed *daemons = feed_of("exporters: [{type: file, name: siem, path: later/out}]");
+
+	add_samples(daemons, 3);
+	feed_close(daemons);
+	make_folder("tmp");
+	write_file("c.yaml", "exporters: [{type: file, path: out}]");
+	assert_status(RUN(.argv = export, .env = env), 0);
+	cr_assert_eq(json_array_size(read_alerts(test_path("out"))),
+		     count_in(read_file(real_path("tests/recordings/v1.alerts")), "\n"));
+	cr_assert(file_exists("spool/siem.cursor"));
+
+	write_file("c.yaml", "exporters: [{type: file, path: later/out}]");
+
+	const struct child *failing = RUN(.argv = export, .env = env);
+
+	assert_status(failing, 1);
+	assert_lacks(failing->err, "stay in the spool");
+	cr_assert_eq(rmdir(test_path("tmp")), 0, "a temporary spool is still there");
+}

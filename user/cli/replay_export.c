@@ -2,19 +2,44 @@
 
 #include "base/log.h"
 #include "policy/notices.h"
+#include "sandbox/folder.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
-/* A recording can be read faster than it can be sent, and it can wait. */
+enum {
+	WAITS_A_SPOOL = 128, /* more than it has segments, the newest of which is always spared */
+};
+
+/*
+ * A recording can be read faster than it can be sent, and it can wait. An exporter that fails keeps the spool
+ * full, so a wait after each record would be a batch for each.
+ */
 static void forward(const struct alert *alert, const Feed__Record *record, void *context)
 {
 	struct replay_export *export = context;
+	const uint64_t room = export->config.feed.spool_bytes;
 
 	(void)alert;
 	export->unspooled += feed_add(&export->feed, record) < 0;
-	if (spool_bytes(export->feed.spool) > export->config.feed.spool_bytes / 2)
-		feed_drain(&export->feed, 0, -1);
+	export->unawaited_bytes += feed__record__get_packed_size(record);
+	if (export->unawaited_bytes < room / WAITS_A_SPOOL || spool_bytes(export->feed.spool) <= room / 2)
+		return;
+	feed_drain(&export->feed, 0, -1);
+	export->unawaited_bytes = 0;
+}
+
+/* The default spool is the daemon's, whose backlog would go to the exporters of the replay. */
+static int make_own_spool(struct replay_export *export)
+{
+	const char *parent = getenv("TMPDIR") ?: "/tmp";
+	char *folder = arena_printf(&export->config.arena, "%s/picket-spool-XXXXXX", parent);
+
+	if (!mkdtemp(folder))
+		return log_errno(-errno, "cannot make a spool in %s", parent);
+	export->config.feed.spool_folder = folder;
+	export->feed.is_temporary = true;
+	return 0;
 }
 
 static int join_patterns(struct replay_export *export, const struct masker *given)
@@ -40,6 +65,8 @@ int replay_export_open(struct replay_export *export, const char *file, struct al
 	/* Periods of the clock mean nothing to a replay. */
 	export->config.feed.fold.enabled = false;
 	err = err ?: join_patterns(export, alerter->origin.masker);
+	if (!err && !export->config.feed.is_spool_named)
+		err = make_own_spool(export);
 	err = err ?: feed_prepare(&change, &export->feed, &export->config.feed, &diagnostics);
 	tell_diagnostics(&diagnostics);
 	if (!err && !change.count)
@@ -83,5 +110,7 @@ bool replay_export_finish(struct replay_export *export)
 void replay_export_close(struct replay_export *export)
 {
 	feed_close(&export->feed);
+	if (export->feed.is_temporary)
+		folder_remove_tree(export->config.feed.spool_folder);
 	config_free(&export->config);
 }

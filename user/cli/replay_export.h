@@ -10,6 +10,7 @@ struct replay_export {
 	struct masker masker; /* borrows the patterns of the configuration and of --mask */
 	struct feed feed;
 	uint64_t unspooled;
+	uint64_t unawaited_bytes; /* added since it last waited for the exporters */
 };
 
 /* Has the alerter forward to it. Logs what is wrong. */

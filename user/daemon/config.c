@@ -35,6 +35,7 @@ static void take_request(struct config *config, const struct config_request *req
 	}
 	if (!config->rules_files.count)
 		VEC_PUSH(&config->arena, &config->rules_files, BUILTIN_NAME);
+	config->feed.is_spool_named = config->feed.spool_folder;
 	/* A daemon with a state folder of its own is not the machine's only one. */
 	if (!config->feed.spool_folder)
 		config->feed.spool_folder =
