@@ -177,6 +177,7 @@ int spool_add(struct spool *spool, const Feed__Record *record)
 				? -EMSGSIZE
 				: write_frame(spool, record->priority, buf_str(&frame));
 
+	lane->ends_in_gap = err < 0;
 	pthread_mutex_lock(&spool->lock);
 	lane->next++;
 	if (!err) {
@@ -336,6 +337,20 @@ void spool_release(struct spool *spool)
 	free(spool);
 }
 
+/* The name of an empty segment tells the next process of the gap before it, and a full disk has room for
+ * that. */
+static void mark_gaps(const struct spool *spool)
+{
+	for (enum priority priority = 0; priority < PRIORITY_COUNT; priority++) {
+		const struct lane *lane = &spool->lanes[priority];
+		int fd = lane->ends_in_gap ? spool_open_file(spool, segment_name(priority, lane->next).text,
+							     O_WRONLY | O_CREAT)
+					   : -1;
+
+		close_fd(&fd);
+	}
+}
+
 void spool_close(struct spool **spool)
 {
 	struct spool *gone = *spool;
@@ -348,6 +363,7 @@ void spool_close(struct spool **spool)
 	pthread_cond_signal(&gone->closing);
 	if (gone->has_syncer)
 		pthread_join(gone->syncer, NULL);
+	mark_gaps(gone);
 	if (gone->folder >= 0)
 		flock(gone->folder, LOCK_UN);
 	spool_release(gone);

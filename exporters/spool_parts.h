@@ -17,8 +17,9 @@ struct segment {
 struct lane {
 	struct segment *segments; /* oldest first. The last always stays, so that ordinals never go back */
 	size_t count;
-	uint64_t next; /* the ordinal of the next record */
-	int fd;	       /* of the last segment, if this process adds to it; the adding thread's own */
+	uint64_t next;	  /* the ordinal of the next record */
+	int fd;		  /* of the last segment, if this process adds to it; the adding thread's own */
+	bool ends_in_gap; /* its last record could not be written; likewise */
 };
 
 struct spool {

@@ -225,6 +225,24 @@ Test(spool, a_full_disk_loses_only_what_could_not_be_written)
 	cr_assert_eq(spool_reader_counts(stage.readers[0]).lost, 2);
 }
 
+Test(spool, a_record_that_was_not_written_is_counted_after_a_restart)
+{
+	struct stage stage = stage_of("down", NULL);
+
+	add_many(&stage, 0, 2, PRIORITY_WARNING);
+
+	Feed__Record *large = sample_record("large", repeated("x", RECORD_BYTES_MOST));
+
+	for (large->priority = PRIORITY_ERROR; large->priority <= PRIORITY_WARNING; large->priority++)
+		cr_assert_eq(spool_add(stage.spool, large), -EMSGSIZE);
+	stage_close(&stage);
+	stage = stage_of("down", NULL);
+	add_many(&stage, 2, 4, PRIORITY_WARNING);
+	cr_assert_str_eq(settle(stage.readers[0], SIZE_MAX), ids(0, 4));
+	cr_assert_eq(spool_reader_counts(stage.readers[0]).lost, 2);
+	stage_close(&stage);
+}
+
 Test(spool, a_removed_segment_is_counted_and_later_records_arrive)
 {
 	AUTO(stage_close) struct stage stage = stage_of("a", NULL);
