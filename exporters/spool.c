@@ -198,9 +198,9 @@ static void sync_segments(struct spool *spool)
 	for (enum priority priority = 0; priority < PRIORITY_COUNT; priority++) {
 		struct lane *lane = &spool->lanes[priority];
 
-		for (size_t i = lane->count; i-- > 0 && !lane->segments[i].is_synced;) {
-			lane->segments[i].is_synced = true;
-			VEC_PUSH(&arena, &names, segment_name(priority, lane->segments[i].first));
+		for (size_t i = lane->count; i && !lane->segments[i - 1].is_synced; i--) {
+			lane->segments[i - 1].is_synced = true;
+			VEC_PUSH(&arena, &names, segment_name(priority, lane->segments[i - 1].first));
 		}
 	}
 	pthread_mutex_unlock(&spool->lock);
