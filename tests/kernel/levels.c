@@ -243,7 +243,17 @@ Test(levels_variants, by_hand_without_a_profile)
 	cr_assert_str_eq(alert_key(json_object_get(row, "labels"), "team"), "blue");
 	child_await_error_line(events, "following events");
 	check_orders(shell);
-	cr_assert_str_eq(output_of(child_finish(events)), read_file(shell->picket->alerts));
+
+	const json_t *followed = read_alerts(write_file("followed", output_of(child_finish(events))));
+	const json_t *written = alerts_of(shell->picket);
+
+	for (size_t i = 0; i < json_array_size(written); i++) {
+		json_t *fields = json_object_get(json_array_get(written, i), "output_fields");
+
+		cr_assert(!json_object_del(fields, "picket.chain") &&
+			  !json_object_del(fields, "picket.sequence"));
+	}
+	cr_assert(json_array_size(written) && json_equal(followed, written), "%s", read_file("followed"));
 }
 
 Test(levels_variants, a_profile_says_which_places_are_writable)

@@ -236,8 +236,12 @@ static void list_own_paths(struct charter *charter)
 			VEC_PUSH(&charter->arena, &charter->own_paths, named[i]);
 	VEC_EACH(exporter, &config->feed.exporters) {
 		const char *const files[] = { exporter->kind == SINK_FILE ? exporter->path : NULL,
-					      exporter->token_file, exporter->password_file,
-					      exporter->tls.key_file };
+					      exporter->token_file,
+					      exporter->password_file,
+					      exporter->tls.key_file,
+					      exporter->tls.cert_file,
+					      exporter->tls.ca_file,
+					      exporter->tls.ca_folder };
 
 		for (size_t i = 0; i < ARRAY_SIZE(files); i++)
 			if (files[i])
