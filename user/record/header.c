@@ -70,6 +70,9 @@ static Recording__Sandbox *encode_sandbox(const struct identity *identity, struc
 	message->id = (char *)identity->id;
 	message->name = (char *)identity->name;
 	message->started = (uint64_t)identity->started;
+	message->has_launcher = identity->has_launcher;
+	message->launcher = identity->launcher;
+	message->policy = (char *)identity->policy;
 	message->labels = NEW_ARRAY(arena, Recording__Label *, identity->labels.count);
 	VEC_EACH(label, &identity->labels) {
 		Recording__Label *added = NEW_MESSAGE(arena, Recording__Label, RECORDING__LABEL__INIT);
@@ -182,6 +185,9 @@ static bool decode_sandbox(const Recording__Sandbox *message, struct identity *i
 	memcpy(identity->id, message->id, sizeof(identity->id));
 	identity->name = kept(&identity->arena, message->name);
 	identity->started = (int64_t)message->started;
+	identity->has_launcher = message->has_launcher;
+	identity->launcher = message->launcher;
+	identity->policy = message->policy ? kept(&identity->arena, message->policy) : NULL;
 	for (size_t i = 0; i < message->n_labels; i++)
 		identity_add_label(identity, str_of(message->labels[i]->key),
 				   str_of(message->labels[i]->value));
