@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "event/container.h"
 #include "lang/field.h"
 
 enum account_part {
@@ -15,10 +16,6 @@ enum account_part {
 struct account {
 	uint32_t id;
 	const char *text;
-};
-
-struct label {
-	const char *key, *value;
 };
 
 enum {
@@ -40,7 +37,8 @@ struct identity {
 	bool has_launcher;
 	uint32_t launcher;  /* the user who started a run */
 	const char *policy; /* the hash of a run's own, or NULL */
-	VEC(struct label) labels;
+	const struct container *container; /* borrowed; NULL unless it is one */
+	label_list labels;
 	VEC(struct account) accounts[ACCOUNT_PARTS]; /* sorted by id, each id once */
 };
 
