@@ -17,6 +17,15 @@ struct {
 	__type(value, struct sandbox);
 } sandboxes SEC(".maps");
 
+/* From the id of a container's sandbox to a key, never 0, that the containers of its pod share. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 65536);
+	__type(key, __u64);
+	__type(value, __u64);
+} pod_of SEC(".maps");
+
 /* 0 if the cgroup is not that deep. */
 static __always_inline __u64 ancestor_id(const struct cgroup *cgroup, __u32 depth)
 {
@@ -27,6 +36,27 @@ static __always_inline __u64 ancestor_id(const struct cgroup *cgroup, __u32 dept
 		return 0;
 	bpf_probe_read_kernel((void *)&ancestor, sizeof(__u64), (const char *)cgroup + offset);
 	return BPF_CORE_READ(ancestor, kn, id);
+}
+
+/* 0 for a sandbox that is in no pod. */
+static __always_inline __u64 pod_key(__u64 sandbox)
+{
+	const __u64 *key = bpf_map_lookup_elem(&pod_of, &sandbox);
+
+	return key ? *key : 0;
+}
+
+/* Whether a cgroup lies in that sandbox or in another of its pod, whose cgroups are all equally deep. */
+static __always_inline bool is_in_pod(const struct cgroup *cgroup, __u64 sandbox, __u32 depth)
+{
+	const __u64 other = ancestor_id(cgroup, depth);
+
+	if (other == sandbox)
+		return true;
+
+	const __u64 pod = pod_key(sandbox);
+
+	return pod && pod == pod_key(other);
 }
 
 static __always_inline __u64 current_slot(void)
