@@ -8,8 +8,9 @@ struct finder_settings {
 	const char *host_root; /* where the host's files are: "/", or "/proc/1/root" from a container */
 	VEC(const char *) cri_sockets;
 	VEC(const char *) docker_sockets;
-	VEC(const char *) bundle_folders; /* in which ID/config.json, NAMESPACE/ID/config.json or ID/userdata lies */
-	const char *memory;		  /* a folder of ours, where descriptions outlast the daemon; or NULL */
+	VEC(const char *)
+	bundle_folders;	    /* in which ID/config.json, NAMESPACE/ID/config.json or ID/userdata lies */
+	const char *memory; /* a folder of ours, where descriptions outlast the daemon; or NULL */
 };
 
 struct finder;

@@ -1,5 +1,16 @@
 #include "event/container.h"
 
+struct container *container_new(const char *id)
+{
+	struct container *container = must_realloc(NULL, 1, sizeof(*container));
+	const struct str empty = str_of("");
+
+	*container =
+		(struct container){ .passwd = empty, .group = empty, .resolv_conf = empty, .hosts = empty };
+	memcpy(container->id, id, strnlen(id, CONTAINER_ID_DIGITS));
+	return container;
+}
+
 const char *label_of_key(const label_list *labels, const char *key)
 {
 	VEC_EACH(label, labels)

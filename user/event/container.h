@@ -3,6 +3,8 @@
 
 #include "base/arena.h"
 
+#include <stdint.h>
+
 enum {
 	CONTAINER_ID_DIGITS = 64,
 };
@@ -40,7 +42,8 @@ struct container {
 	char id[CONTAINER_ID_DIGITS + 1];
 	enum container_knowledge knowledge;
 	enum container_engine engine;
-	const char *opaque_runtime; /* "gVisor", "Kata" or "Firecracker", whose workloads the kernel does not see */
+	const char *opaque_runtime; /* "gVisor", "Kata" or "Firecracker", whose workloads the kernel does not
+				       see */
 
 	const char *name;
 	const char *image; /* as it was asked for: REPOSITORY[:TAG][@DIGEST] */
@@ -54,13 +57,16 @@ struct container {
 
 	/* Of its pod. */
 	const char *pod, *pod_namespace, *pod_uid, *pod_sandbox_id;
-	label_list pod_labels, pod_annotations;
-	bool is_pause; /* it only holds the pod's namespaces */
+	label_list pod_labels;
+	label_list pod_annotations; /* only picket.dev's: others can hold the pod's environment */
+	bool is_pause;		    /* it only holds the pod's namespaces */
 
 	/* Its own files, or empty. */
 	struct str passwd, group, resolv_conf, hosts;
 };
 
+/* From the heap, with KNOWS_ID. */
+struct container *container_new(const char *id);
 /* NULL if there is none. */
 const char *label_of_key(const label_list *labels, const char *key);
 /* For one from the heap. Accepts a pointer to NULL. */
