@@ -47,7 +47,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct kin kin = { 0 };
 
 	require(str_equal(whole, streamed(masker, text, 1 + (data[0] & 7), &arena)));
-	require(masker || memchr(text.data, '\033', text.len) || str_equal(whole, masked));
+	require(masker || memchr(text.data, '\033', text.len) ||
+		str_equal(mask_text(NULL, whole, &arena), masked));
 	require(mask_text(NULL, masked, &arena).data == masked.data);
 	kin.texts[TEXT_ARGS] = kin.texts[TEXT_ENV] =
 		(struct value){ .presence = VALUE_PRESENT, .cut = data[0] & 0x40, .text = text };

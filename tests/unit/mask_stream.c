@@ -79,7 +79,8 @@ Test(mask_stream, every_split_gives_what_the_whole_text_gives)
 		const struct streamed split = streamed(masker, text, &dice, one_in(&dice, 2) ? 1 : 9);
 
 		if (strcmp(whole.text, split.text) != 0 || strcmp(whole.kinds, split.kinds) != 0 ||
-		    (!has_colours && !str_is(mask_text(masker, text, test_arena()), whole.text)))
+		    (!has_colours && !str_equal(mask_text(masker, text, test_arena()),
+						mask_text(masker, str_of(whole.text), test_arena()))))
 			cr_assert_fail("%s\nwhole: %s\n%s\nsplit: %s\n%s", text.data, whole.text, whole.kinds,
 				       split.text, split.kinds);
 		end_round();

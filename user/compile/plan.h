@@ -50,6 +50,8 @@ struct plan {
 #define EVENTS_REFUSABLE (EVENTS_OPEN | EVENT_BIT(EVENT_EXEC) | EVENT_BIT(EVENT_CONNECT))
 
 struct plan plan_rule(struct specialiser *specialiser, const struct rule *rule);
+/* plan_secret.c: sets `on_secret`. Only a rule that names the event gets it. */
+void plan_secret(struct arena *arena, struct plan *plan);
 void plan_add_gap(struct arena *arena, struct plan *plan, enum gap_kind kind, const char *what);
 /* Whether the kernel gives the verdict of this rule on such events. */
 bool plan_enforces(const struct plan *plan, enum event_kind kind);

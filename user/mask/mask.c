@@ -4,6 +4,10 @@
 #include "mask/scan.h"
 #include "mask/tools.h"
 
+enum {
+	PASSES_MOST = 8,
+};
+
 /* A pattern that matches part of a mark takes the whole, so that masking twice changes nothing. */
 static void add_marks(struct str text, span_list *spans, struct arena *arena)
 {
@@ -36,8 +40,8 @@ static void put_marks(struct str secret, struct buf *out)
 	}
 }
 
-static struct str mask_window(const struct masker *masker, struct scan scan, const struct window *window,
-			      struct arena *arena)
+static struct str mask_once(const struct masker *masker, struct scan scan, const struct window *window,
+			    struct arena *arena)
 {
 	AUTO(buf_free) struct buf out = { 0 };
 	const struct str text = window->text;
@@ -67,6 +71,24 @@ static struct str mask_window(const struct masker *masker, struct scan scan, con
 	}
 	buf_add_str(&out, str_slice(text, done, text.len));
 	return str_equal(buf_str(&out), text) ? text : arena_str(arena, buf_str(&out));
+}
+
+/* A mark can bring to light what the secret in its place hid. A text that never settles goes whole. */
+static struct str mask_window(const struct masker *masker, struct scan scan, const struct window *window,
+			      struct arena *arena)
+{
+	AUTO(buf_free) struct buf whole = { 0 };
+	struct window last = *window;
+
+	for (int pass = 0; pass < PASSES_MOST; pass++) {
+		const struct str masked = mask_once(masker, scan, &last, arena);
+
+		if (masked.data == last.text.data)
+			return masked;
+		last.text = masked;
+	}
+	put_marks(last.text, &whole);
+	return arena_str(arena, buf_str(&whole));
 }
 
 struct str mask_text(const struct masker *masker, struct str text, struct arena *arena)

@@ -49,6 +49,12 @@ static void note_dash(struct scan *scan)
 	}
 }
 
+static void note_mark(struct scan *scan)
+{
+	scan->floor = scan->at + 1;
+	scan->key_until = 0;
+}
+
 /* Takes a byte that is no secret. */
 static void pass(struct scan *scan)
 {
@@ -74,8 +80,8 @@ static void pass(struct scan *scan)
 		scan->in_double = !scan->in_double;
 	else if (byte == '\'')
 		scan->in_single = !scan->in_single;
-	else if (byte == ']' && scan->key_until && came(scan, scan->at, "[masked"))
-		scan->key_until = 0;
+	else if (byte == ']' && came(scan, scan->at, "[masked"))
+		note_mark(scan);
 	else if ((byte == ';' || byte == '|' || byte == '&') && !is_literal(scan) && !scan->in_single &&
 		 !scan->in_double)
 		scan->tool = NULL;

@@ -115,7 +115,7 @@ static bool starts_word(const struct scan *scan, size_t at)
 
 static bool fits(struct scan *scan, const struct token_shape *shape)
 {
-	if (!came(scan, scan->at, shape->prefix) ||
+	if (!came(scan, scan->at, shape->prefix) || ahead(scan, scan->at) == '=' ||
 	    (shape->is_vague && !starts_word(scan, scan->at - strlen(shape->prefix))))
 		return false;
 

@@ -13,7 +13,7 @@ static const struct tool tools[] = {
 	{ "ldapadd", "w", "w", NULL, PAIRS_LIKELY, false },
 	{ "ldapmodify", "w", "w", NULL, PAIRS_LIKELY, false },
 	{ "ldapsearch", "w", "w", NULL, PAIRS_LIKELY, false },
-	{ "login", "", "p", "password", PAIRS_LIKELY, false },
+	{ "login", "", "p", NULL, PAIRS_LIKELY, false },
 	{ "mariadb", "p", "", NULL, PAIRS_LIKELY, false },
 	{ "mariadb-admin", "p", "", "password", PAIRS_LIKELY, false },
 	{ "mariadb-dump", "p", "", NULL, PAIRS_LIKELY, false },

@@ -34,10 +34,10 @@ static struct word last_word(const struct scan *scan)
 			      from, (char)(follows_escape ? '\n' : behind(scan, from)) };
 }
 
-/* Nothing before `at` can be the secret, so a stream need not wait for what is there. */
+/* Nothing before `at` is this secret, so a stream need not hold it back, unless another may start there. */
 static char pass_to(struct scan *scan, size_t at)
 {
-	if (!scan->starved)
+	if (!scan->starved && scan->at >= scan->key_until && !scan->pair_at)
 		scan->clear = MAX(scan->clear, at);
 	return ahead(scan, at);
 }
@@ -113,6 +113,9 @@ static bool start_value(struct scan *scan, struct secret secret, unsigned traits
 
 	const char first = pass_to(scan, secret.from);
 
+	if (secret.reach != REACH_ARGUMENT &&
+	    (secret.reach == REACH_QUOTE ? is_line_end(first) : is_gap(first)))
+		return false;
 	if (!first || is_no_secret(scan, &secret) || (secret.reach == REACH_ITEM && is_one_of(first, "{[")))
 		return false;
 	if (traits & NAME_MAY_BE_PATH &&
@@ -332,6 +335,20 @@ static void note_tool(struct scan *scan, const struct word *word)
 		scan->tool = tool;
 }
 
+/* As in .netrc: login NAME password. */
+static bool follows_login(const struct scan *scan, const struct word *word)
+{
+	size_t at = word->from;
+
+	if (!str_is(word->text, "password"))
+		return false;
+	for (int run = 0; run < 3; run++)
+		while (word->from - at < NAME_BYTES_MOST && at > scan->floor &&
+		       is_gap(behind(scan, at)) == (run != 1))
+			at--;
+	return is_gap(word->before) && came(scan, at, "login");
+}
+
 static bool follows_word(struct scan *scan, char next)
 {
 	const bool is_apart = next == ' ' || next == '\t' || (!next && scan->form == SCAN_ARGUMENTS);
@@ -347,6 +364,8 @@ static bool follows_word(struct scan *scan, char next)
 	if (is_apart && tool &&
 	    ((is_option(&word) && word.text.len == 2 && is_one_of(word.text.data[1], tool->apart)) ||
 	     (tool->word && str_is(word.text, tool->word))))
+		return start_operand(scan, "password", 0);
+	if (is_apart && follows_login(scan, &word))
 		return start_operand(scan, "password", 0);
 	if (is_apart)
 		note_tool(scan, &word);
