@@ -1,6 +1,7 @@
 /* Secrets in recordings and in the command's output. All of them are made up. */
 #include "kernel/warden_stage.h"
 #include "record/blocks.h"
+#include "support/daemon.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -36,7 +37,7 @@ Test(secrets, a_recording_holds_none_and_its_replay_names_what_is_undecided)
 	struct child *live = PICKET_RUN(.rules = exec_rule("Live", "proc.args contains -live", "alert"),
 					.argv = SHELL(script), .folder = test_folder(),
 					.options = ARGS("--record", recording, "--mask", "ACME-([0-9]+)",
-							"--label", "api_key=" SECRET));
+							"--label", textf("api_key=%s", SECRET)));
 	const char *stored = text_in_recording(recording);
 
 	assert_status(live, 0);
@@ -204,4 +205,18 @@ Test(secrets, the_callers_terminal_gets_its_modes_back)
 		    .terminal = true);
 
 	assert_status(run, 0);
+}
+
+Test(secrets, the_daemon_masks_by_its_patterns)
+{
+	const struct test_daemon *daemon = DAEMON_START(
+			.rules = exec_rule("Live", "proc.args contains ACME-1234", "alert"),
+			.config =
+				"mask: {patterns: ['ACME-([0-9]+)']}\nsandboxes: [{match: {cgroup: boxes/*}, profile: none}]\n");
+
+	DAEMON_RUN_IN(daemon, "boxes/a",
+		      .argv = ARGS("/bin/true", "ACME-1234", "--password", SECRET, "plain"));
+	assert_field(json_array_get(daemon_alerts(daemon, "Live", 1), 0), "proc.cmdline",
+		     "true ACME-[masked] --password [masked] plain");
+	assert_lacks(read_file(daemon->alerts), SECRET);
 }

@@ -70,6 +70,7 @@ static void expect_vector(const struct masker *masker, enum text_source source, 
 	}
 }
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): rows are put together from macros. */
 Test(mask_text, tokens_go_by_their_shape)
 {
 	static const char *const rows[] = {
@@ -156,6 +157,7 @@ Test(mask_text, everyday_text_stays)
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
 		expect_text(NULL, rows[i]);
 }
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 Test(mask_text, vectors_keep_their_structure)
 {

@@ -51,12 +51,12 @@ static inline bool address_is_ipv4(const struct address *address)
 
 struct value {
 	enum presence presence;
-	bool cut;		/* the text is only the start */
-	bool masked;		/* each MASK_MARK in the text stands for a secret */
 	struct str text;	/* text, bytes */
 	int64_t number;		/* number, port; 0 or 1 for a boolean */
 	struct address address; /* address; the value of a network field is an address too */
 	uint8_t prefix;		/* in a constant: how many of the 128 bits count */
+	bool cut;		/* the text is only the start */
+	bool masked;		/* each MASK_MARK in the text stands for a secret */
 	/* The elements of a list, or the values of a field that stands for several (see enum spread). */
 	const struct value *items;
 	size_t count;
