@@ -70,6 +70,7 @@ static void expect_vector(const struct masker *masker, enum text_source source, 
 	}
 }
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): rows are put together from macros. */
 Test(mask_text, tokens_go_by_their_shape)
 {
 	static const char *const rows[] = {
@@ -117,7 +118,7 @@ Test(mask_text, values_go_by_what_comes_before)
 		"{'api_key': '«abc»'} f(password=\"«abc»\") os.environ[\"TOKEN\"] = \"«abc»\"",
 		"db:\n  password: «a b»\n  port: 1\naws_secret_access_key = «/a+b»\n",
 		"> Authorization: «abc def»\r\n< Set-Cookie: «s=1; Path=/»\r\n",
-		"machine h login bob password «pw»",
+		"machine h login bob password «pw»\nmachine i\n  login a@b\n  password «pw»\n",
 		"//registry.example/:_authToken=«abc»",
 		"postgres://bob:«p@ss»@db:5432/x redis://:«pw»@h s3://id:«a/b+c»@bucket",
 		"https://x-access-token:«abc»@h/r https://«" BODY "»@h/r https://a@b.c:«123»@h",
@@ -143,6 +144,7 @@ Test(mask_text, everyday_text_stays)
 		"pip install sk-learn task-" BODY " npm_config_cache hf_hub_download ASIAN",
 		"https://h:8080/a@b ssh://git@h:22/r http://[::1]:80/@ git@h:a/b.git https://h/?q=a:b@c",
 		"picket: cannot read the token: No such file\ntoken.c:12: error\n--- PASS: TestX\npass=3",
+		"the login fails if the password is bad",
 		"passwd: files systemd\nPassword: \ngrep \"password=\" file",
 		"    token = next_token(x); if (secret == other) auth_token::new()",
 		"{\"token\": null, \"secret\": {\"name\": \"x\"}, \"key\": \"k\"}",
@@ -155,6 +157,7 @@ Test(mask_text, everyday_text_stays)
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
 		expect_text(NULL, rows[i]);
 }
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 Test(mask_text, vectors_keep_their_structure)
 {
