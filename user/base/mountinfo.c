@@ -2,6 +2,10 @@
 
 #include "base/buf.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
 enum {
 	MOUNTINFO_MOST = 64 << 20,
 };
@@ -71,15 +75,45 @@ mount_list mountinfo_parse(struct arena *arena, struct str text)
 	return mounts;
 }
 
-int mountinfo_read(struct arena *arena, mount_list *mounts)
+static int read_list(struct arena *arena, const char *path, mount_list *mounts)
 {
 	AUTO(buf_free) struct buf text = { 0 };
-	const int err = buf_add_file(&text, "/proc/self/mountinfo", MOUNTINFO_MOST);
+	const int err = buf_add_file(&text, path, MOUNTINFO_MOST);
 
 	if (err < 0)
 		return err;
 	*mounts = mountinfo_parse(arena, buf_str(&text));
 	return 0;
+}
+
+int mountinfo_read(struct arena *arena, mount_list *mounts)
+{
+	return read_list(arena, "/proc/self/mountinfo", mounts);
+}
+
+int mountinfo_read_below(struct arena *arena, int root, mount_list *mounts)
+{
+	struct statx status;
+	const int err = statx(root, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) < 0
+				? -errno
+				: mountinfo_read(arena, mounts);
+
+	if (err < 0)
+		return err;
+	VEC_EACH(mount, mounts)
+		if (mount->id == status.stx_mnt_id)
+			return 0;
+	return read_list(arena, arena_printf(arena, "/proc/self/fd/%d/proc/1/mountinfo", root), mounts);
+}
+
+bool mount_has_server(const struct mount_entry *mount)
+{
+	static const char *const starts[] = { "afs", "ceph", "cifs", "fuse", "lustre", "nfs", "smb" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+		if (str_starts(str_of(mount->type), str_of(starts[i])))
+			return true;
+	return false;
 }
 
 bool path_within(const char *path, const char *folder)

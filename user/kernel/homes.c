@@ -153,21 +153,11 @@ bool mount_is_plain(const struct seen_mount *mounts, size_t count, size_t index)
 	return true;
 }
 
-static bool has_server(const char *type)
-{
-	static const char *const starts[] = { "afs", "ceph", "cifs", "fuse", "lustre", "nfs", "smb" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
-		if (str_starts(str_of(type), str_of(starts[i])))
-			return true;
-	return false;
-}
-
 /* The root does not count: nothing runs without it. An automounter only waits for what is not mounted. */
 bool mount_is_behind_server(const mount_list *mounts, const struct mount_entry *mount)
 {
 	VEC_EACH(other, mounts)
-		if (has_server(other->type) && strcmp(other->point, "/") != 0 &&
+		if (mount_has_server(other) && strcmp(other->point, "/") != 0 &&
 		    strcmp(other->point, mount->point) != 0 && path_within(mount->point, other->point))
 			return true;
 	return false;

@@ -1,5 +1,6 @@
 #include "kernel/network.h"
 
+#include "kernel/network_cluster.h"
 #include "kernel/network_tables.h"
 #include "kernel/programs.h"
 
@@ -173,30 +174,63 @@ static int upload(struct guard *guard, const struct network_tables *tables)
 	return err < 0 ? guard_fail(guard, err, "cannot give the kernel the network's entries") : 0;
 }
 
-int network_store(struct guard *guard, const struct network_policy *policy, uint64_t *key)
+static bool needs_tables(const struct guard *guard, const struct network_policy *policy)
+{
+	return policy->confines || policy->restricted.count || guard->state->knows_names;
+}
+
+static int store(struct guard *guard, const struct network_policy *policy,
+		 const struct network_setting *setting, uint64_t *key)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
-	struct network_setting setting = { 0 };
 	struct network_tables tables = { 0 };
 	struct net_policy stored;
-	const char *unread = NULL;
 
-	*key = 0;
-	if (!policy->confines && !policy->restricted.count && !guard->state->knows_names)
-		return 0;
-
-	int err = network_setting_read(&setting, &arena, &unread);
-
-	if (err < 0)
-		return guard_fail(guard, err, "cannot read %s", unread);
-	if (network_tables_build(&tables, policy, &setting, &arena) < 0)
+	if (network_tables_build(&tables, policy, setting, &arena) < 0)
 		return guard_fail(guard, 0,
 				  "the network's entries have more than %d different ranges of ports",
 				  NET_SERVICES);
-	err = load(guard);
+
+	int err = load(guard);
+
 	if (!err &&
 	    bpf_map_lookup_elem(bpf_map__fd(guard->network->maps.net_policies), &tables.key, &stored) < 0)
 		err = upload(guard, &tables);
 	*key = err < 0 ? 0 : tables.key;
 	return err;
+}
+
+int network_store(struct guard *guard, const struct network_policy *policy, uint64_t *key)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct network_setting setting = { 0 };
+	const char *unread = NULL;
+
+	*key = 0;
+	if (!needs_tables(guard, policy))
+		return 0;
+
+	const int err = network_setting_read(&setting, &arena, &unread);
+
+	return err < 0 ? guard_fail(guard, err, "cannot read %s", unread)
+		       : store(guard, policy, &setting, key);
+}
+
+int network_store_for(struct guard *guard, const struct network_policy *policy,
+		      const struct container *container, uint64_t *key)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct network_setting setting = { .hostname = "" };
+	struct network_policy own = *policy;
+
+	*key = 0;
+	if (!needs_tables(guard, policy))
+		return 0;
+	network_setting_add_resolvers(&setting, container->resolv_conf, &arena);
+	network_setting_add_hosts(&setting, container->hosts, &arena);
+	if (container->pod) {
+		own.allow = network_with_services(&policy->allow, &setting, &arena);
+		own.restricted = network_with_services(&policy->restricted, &setting, &arena);
+	}
+	return store(guard, &own, &setting, key);
 }

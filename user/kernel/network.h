@@ -1,12 +1,16 @@
 /* Holds a profile's network in a sandbox, and watches the answers that give rules their names. */
 #pragma once
 
+#include "event/container.h"
 #include "kernel/guard.h"
 #include "lang/profile_entries.h"
 
 /* These return a negative errno, and set the guard's `failure`. */
 /* Gives the key for a sandbox's terms, or 0 if the policy leaves all open and no rule needs names. */
 int network_store(struct guard *guard, const struct network_policy *policy, uint64_t *key);
+/* Likewise, with the container's own resolvers, search domains and hosts. */
+int network_store_for(struct guard *guard, const struct network_policy *policy,
+		      const struct container *container, uint64_t *key);
 /* The programs find the sandbox of each socket in or below the cgroup. */
 int network_attach(struct guard *guard, const struct cgroup *cgroup);
 /* Before a lone run's sandbox can be raised: what its sockets still hold must not leave when the run ends. */

@@ -150,7 +150,8 @@ static void add_setting(const struct builder *builder)
 	add_name(builder, "in-addr.arpa", (struct net_name){ .below.is_quiet = true });
 	add_name(builder, "ip6.arpa", (struct net_name){ .below.is_quiet = true });
 	add_name(builder, "localhost", (struct net_name){ .itself.is_quiet = true });
-	add_name(builder, setting->hostname, (struct net_name){ .itself.is_quiet = true });
+	if (*setting->hostname)
+		add_name(builder, setting->hostname, (struct net_name){ .itself.is_quiet = true });
 }
 
 /* A range comes right before those in it. */

@@ -365,7 +365,8 @@ static void take_context(struct reading *reading)
 	user->home = lasting(reading, user->home);
 	if (user->group_count)
 		user->groups = arena_copy(&profile->arena, user->groups, user->group_count * sizeof(gid_t));
-	reading->home = user->home ? resolve_links(&reading->arena, user->home).path : NULL;
+	reading->home =
+		user->home ? resolve_links(context->container_files, &reading->arena, user->home).path : NULL;
 	profile->workspace = lasting(reading, context->workspace);
 	profile->tmp = lasting(reading, context->tmp);
 }

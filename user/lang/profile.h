@@ -4,6 +4,7 @@
 #include "base/fingerprint.h"
 #include "lang/baseline.h"
 #include "lang/diagnostic.h"
+#include "lang/file_view.h"
 #include "lang/profile_entries.h"
 
 #define PROFILE_NONE "none"
@@ -38,6 +39,10 @@ struct profile_context {
 	const char *tmp;
 	const char *search_path; /* as in PATH */
 	const char *streams[3];	 /* the files that the standard streams lead to */
+
+	/* Of a container, whose image may have no workspace and no home. */
+	struct file_view *container_files;
+	VEC(const char *) outputs; /* writable, as the standard streams are */
 };
 
 /* One more item for a key, such as "files.read". */
@@ -58,6 +63,10 @@ int profile_load(struct profile *profile, const struct profile_request *request,
 int profile_load_text(struct profile *profile, const struct profile_request *request, const char *path,
 		      struct str text, struct diagnostics *diagnostics);
 void profile_free(struct profile *profile);
+/* Equal for two profiles that compile to the same, and whose alerts name the same entries. */
+struct fingerprint profile_shape(const struct profile *profile);
+/* Follows the links of a container's workspace, and drops one that comes to "/" or a home unasked. */
+void profile_context_settle_workspace(struct profile_context *context, struct arena *arena);
 /* Whether it is a regular file with a profile's keys, as opposed to rules. */
 bool is_profile_file(const char *path);
 

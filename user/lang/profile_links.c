@@ -1,7 +1,7 @@
-/* From a path as typed to the one that the kernel will see. */
 #include "lang/profile_reading.h"
 
-#include <limits.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 
 enum {
 	MOST_LINKS = 40, /* as in the kernel */
@@ -50,7 +50,12 @@ static void add_alias(struct arena *arena, struct resolved *resolved, struct str
 	VEC_PUSH(arena, &resolved->aliases, arena_str(arena, buf_str(&alias)).data);
 }
 
-struct resolved resolve_links(struct arena *arena, const char *path)
+static ssize_t read_link(struct file_view *view, const char *path, char target[static PATH_MAX])
+{
+	return view ? view->read_link(view, path, target) : readlink(path, target, PATH_MAX);
+}
+
+struct resolved resolve_links(struct file_view *view, struct arena *arena, const char *path)
 {
 	AUTO(buf_free) struct buf done = { 0 };
 	struct resolved resolved = { 0 };
@@ -66,7 +71,7 @@ struct resolved resolve_links(struct arena *arena, const char *path)
 		resolved.is_per_process |= str_is(here, "/proc/self") || str_is(here, "/proc/thread-self");
 
 		const ssize_t len = links < MOST_LINKS && !resolved.is_per_process
-					    ? readlink(here.data, target, sizeof(target))
+					    ? read_link(view, here.data, target)
 					    : -1;
 
 		if (len <= 0)
@@ -82,4 +87,32 @@ struct resolved resolve_links(struct arena *arena, const char *path)
 	}
 	resolved.path = done.len ? arena_str(arena, buf_str(&done)).data : "/";
 	return resolved;
+}
+
+bool view_has(struct file_view *view, const char *path)
+{
+	struct stat status;
+
+	if (!view)
+		return lstat(path, &status) == 0;
+
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(close_fd) int fd = view->open(view, resolve_links(view, &arena, path).path);
+
+	return fd >= 0;
+}
+
+DIR *view_list(struct file_view *view, const char *folder)
+{
+	if (!view)
+		return opendir(folder);
+
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(close_fd) int found = view->open(view, arena_printf(&arena, "%s/.", folder[1] ? folder : ""));
+	AUTO(close_fd) int fd = found < 0 ? -1 : openat(found, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *list = fd < 0 ? NULL : fdopendir(fd);
+
+	if (list)
+		move_fd(&fd);
+	return list;
 }

@@ -3,9 +3,6 @@
 #include "lang/limits.h"
 #include "lang/profile_reading.h"
 
-#include <dirent.h>
-#include <limits.h>
-#include <sys/stat.h>
 #include <sys/un.h>
 
 #define ANYWHERE "/**/"
@@ -34,11 +31,14 @@ static bool refuses(enum path_list_kind kind)
 	       kind == PATHS_EXEC_DENY;
 }
 
-static bool exists(const char *path)
+static bool exists(const struct listing *listing, const char *path)
 {
-	struct stat status;
+	return view_has(listing->reading->context->container_files, path);
+}
 
-	return lstat(path, &status) == 0;
+static struct resolved resolve(struct listing *listing, const char *path)
+{
+	return resolve_links(listing->reading->context->container_files, &listing->scratch, path);
 }
 
 /* The result lasts until the next call. */
@@ -165,7 +165,7 @@ static void protect_links_in(struct listing *listing, const char *folder)
 	struct reading *reading = listing->reading;
 	const char *workspace = reading->context->workspace;
 	DIR *list = listing->kind == PATHS_PROTECTED && workspace && !is_below(workspace, folder)
-			    ? opendir(folder)
+			    ? view_list(reading->context->container_files, folder)
 			    : NULL;
 
 	if (!list)
@@ -181,8 +181,8 @@ static void protect_links_in(struct listing *listing, const char *folder)
 		if (item->d_type != DT_LNK && item->d_type != DT_UNKNOWN)
 			continue;
 
-		const struct resolved resolved = resolve_links(
-			&listing->scratch, arena_printf(&listing->scratch, "%s/%s", folder, item->d_name));
+		const struct resolved resolved =
+			resolve(listing, arena_printf(&listing->scratch, "%s/%s", folder, item->d_name));
 
 		add_link_target(listing, &resolved);
 	}
@@ -191,7 +191,7 @@ static void protect_links_in(struct listing *listing, const char *folder)
 
 static void add_resolved(struct listing *listing, const char *fixed, const char *wild)
 {
-	const struct resolved resolved = resolve_links(&listing->scratch, fixed);
+	const struct resolved resolved = resolve(listing, fixed);
 	const char *workspace = listing->reading->context->workspace;
 
 	if (resolved.is_per_process) {
@@ -220,8 +220,8 @@ static void add_link_targets(struct listing *listing, const char *name)
 		if (!folders[i])
 			continue;
 
-		const struct resolved resolved = resolve_links(
-			&listing->scratch, arena_printf(&listing->scratch, "%s/%s", folders[i], name));
+		const struct resolved resolved =
+			resolve(listing, arena_printf(&listing->scratch, "%s/%s", folders[i], name));
 
 		add_link_target(listing, &resolved);
 		if (folders[i] == listing->reading->context->workspace && !resolved.is_per_process)
@@ -253,7 +253,7 @@ static void add_pattern(struct listing *listing, struct str pattern)
 
 	add_resolved(listing, unquoted(&listing->scratch, str_slice(pattern, 0, fixed + 1)), names.data);
 	/* Such as app/[id], which as a pattern does not match itself. */
-	if (strchr(literal, '[') && exists(literal))
+	if (strchr(literal, '[') && exists(listing, literal))
 		add_resolved(listing, literal, "");
 	if (!fixed && refuses(listing->kind) && str_starts(names, str_of(ANYWHERE)) &&
 	    !strpbrk(names.data + strlen(ANYWHERE), "*?[\\"))
@@ -286,7 +286,7 @@ static bool check_spelling(struct listing *listing, struct str pattern)
 
 	const char *fault = fault_of_spelling(bare);
 
-	return !fault || exists(unquoted(&listing->scratch, pattern)) ||
+	return !fault || exists(listing, unquoted(&listing->scratch, pattern)) ||
 	       complain(listing->reading, listing->item, CODE_ERR_VALIDATE, "%s", fault);
 }
 
@@ -296,6 +296,13 @@ static struct listing listing_of(struct reading *reading, const struct item *ite
 				 .item = item,
 				 .kind = (enum path_list_kind)which,
 				 .origin = origin_of_item(reading, item) };
+}
+
+/* A runtime gives the home "/" to a user who has none, so that is where its secrets are. */
+static bool opens_all_as_home(const struct listing *listing, struct str expanded)
+{
+	return listing->reading->context->container_files && *listing->item->text != '/' && expanded.len &&
+	       strspn(expanded.data, "/") == expanded.len && !refuses(listing->kind);
 }
 
 void read_path(struct reading *reading, const struct item *item, int which)
@@ -309,8 +316,12 @@ void read_path(struct reading *reading, const struct item *item, int which)
 		return;
 	if (!expand_variables(reading, item, true, &expanded))
 		return;
+	if (opens_all_as_home(&listing, buf_str(&expanded))) {
+		complain(reading, item, CODE_WEAK_RULE, "grants nothing: the container's user has no home");
+		return;
+	}
 	if (*buf_str(&expanded).data != '/') {
-		if (!add_workspace(reading, &pattern))
+		if (!add_workspace(reading, item, &pattern))
 			return;
 		buf_add_char(&pattern, '/');
 	}
@@ -359,7 +370,7 @@ static bool add_from_search_path(struct listing *listing, struct str name)
 		add_quoted(&pattern, folder);
 		buf_printf(&pattern, "/%s", name.data);
 		if (*folder.data != '/' ||
-		    !(is_glob || exists(unquoted(&listing->scratch, buf_str(&pattern)))))
+		    !(is_glob || exists(listing, unquoted(&listing->scratch, buf_str(&pattern)))))
 			continue;
 		add_pattern(listing, buf_str(&pattern));
 		found = true;
@@ -443,6 +454,20 @@ static void warn_of_defeated(struct reading *reading, enum path_list_kind kind, 
 	}
 }
 
+/* They say what the listed names open, and outlast a container, so that its next start would trust them. */
+static void protect_names_of_hosts(struct reading *reading)
+{
+	static const char *const files[] = { "/etc/resolv.conf", "/etc/hosts" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		const struct resolved resolved =
+			resolve_links(reading->context->container_files, &reading->arena, files[i]);
+
+		add_draft(reading, PATHS_PROTECTED,
+			  (struct path_entry){ .origin = own_origin(files[i]), .path = resolved.path });
+	}
+}
+
 void finish_paths(struct reading *reading)
 {
 	static const char *const devices[] = { "/dev/null",    "/dev/zero", "/dev/full", "/dev/random",
@@ -450,6 +475,8 @@ void finish_paths(struct reading *reading)
 	const struct profile *profile = reading->profile;
 	const char *const *streams = reading->context->streams;
 
+	if (reading->context->container_files && profile->network.confines && !reading->permits_configuration)
+		protect_names_of_hosts(reading);
 	settle_drafts(reading);
 	warn_of_defeated(reading, PATHS_READ, PATHS_DENY);
 	warn_of_defeated(reading, PATHS_WRITE, PATHS_DENY);
@@ -458,6 +485,8 @@ void finish_paths(struct reading *reading)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(devices); i++)
 		add_own(reading, PATHS_WRITE, devices[i], devices[i]);
+	VEC_EACH(output, &reading->context->outputs)
+		add_own(reading, PATHS_WRITE, *output, lasting(reading, *output));
 	if (profile->has_private_tmp)
 		add_own(reading, PATHS_WRITE, profile->tmp, "$TMPDIR");
 	add_own(reading, PATHS_READ, streams[STDIN_FILENO], "/dev/stdin");

@@ -70,18 +70,10 @@ const char *path_beside(struct reading *reading, const struct node *asker, const
 
 /* profile_variables.c. With `is_pattern`, `\` stays in the text, and quotes what a variable brings. */
 bool expand_variables(struct reading *reading, const struct item *item, bool is_pattern, struct buf *out);
-bool add_workspace(struct reading *reading, struct buf *pattern);
+bool add_workspace(struct reading *reading, const struct item *item, struct buf *pattern);
 void add_quoted(struct buf *pattern, struct str text);
 
 /* profile_links.c */
-struct resolved {
-	const char *path;
-	VEC(const char *) aliases; /* what the path was before each link was followed */
-	VEC(const char *) links;   /* where each of those lies */
-	bool is_per_process;	   /* it leads through /proc/self, and `path` is of no use */
-};
-/* Follows links as far as an absolute path exists, and drops `.`, `..` and extra slashes. */
-struct resolved resolve_links(struct arena *arena, const char *path);
 bool is_below(const char *path, const char *folder); /* or is that folder */
 
 /* profile_drafts.c */

@@ -23,15 +23,33 @@ void add_quoted(struct buf *pattern, struct str text)
 	}
 }
 
-static bool holds(struct reading *reading, const char *folder, const char *home)
+static bool holds(const struct profile_context *context, const char *folder, const char *home)
 {
-	if (!home)
-		return false;
+	AUTO(arena_free) struct arena arena = { 0 };
 
-	const struct str real = str_of(resolve_links(&reading->arena, home).path);
-	const size_t len = strlen(folder);
+	return home && is_below(resolve_links(context->container_files, &arena, home).path, folder);
+}
 
-	return str_starts(real, str_of(folder)) && (real.len == len || real.data[len] == '/');
+static bool is_wide(const struct profile_context *context, const char *folder)
+{
+	VEC_EACH(home, &context->homes)
+		if (holds(context, folder, *home))
+			return true;
+	return strcmp(folder, "/") == 0 || holds(context, folder, context->user.home) ||
+	       holds(context, folder, context->caller.home);
+}
+
+/* The image decides where a link leads, so a name counts only for the folder that it spells. */
+void profile_context_settle_workspace(struct profile_context *context, struct arena *arena)
+{
+	if (!context->workspace)
+		return;
+
+	const struct resolved real = resolve_links(context->container_files, arena, context->workspace);
+	const bool is_meant = context->workspace_is_named && !real.links.count;
+
+	context->workspace =
+		!real.is_per_process && (is_meant || !is_wide(context, real.path)) ? real.path : NULL;
 }
 
 static void check_workspace(struct reading *reading)
@@ -44,29 +62,30 @@ static void check_workspace(struct reading *reading)
 		       "the working folder is gone, so there is no workspace; name one with --workspace");
 		return;
 	}
-
-	bool is_wide = holds(reading, workspace, context->user.home) ||
-		       holds(reading, workspace, context->caller.home);
-
-	VEC_EACH(home, &context->homes)
-		is_wide = is_wide || holds(reading, workspace, *home);
-	if (!context->workspace_is_named && (is_wide || strcmp(workspace, "/") == 0))
+	if (!context->workspace_is_named && is_wide(context, workspace))
 		report(&reading->reporter, CODE_ERR_VALIDATE, origin_of(NULL),
 		       "the workspace would be %s, which %s; start in a project's folder, or ask for it with --workspace %s",
 		       workspace, workspace[1] ? "is or holds a home folder" : "holds every file", workspace);
 }
 
-static const char *workspace_of(struct reading *reading)
+static const char *workspace_of(struct reading *reading, const struct item *item)
 {
-	if (!reading->has_checked_workspace)
+	const struct profile_context *context = reading->context;
+
+	if (!context->container_files && !reading->has_checked_workspace)
 		check_workspace(reading);
+	if (context->container_files && !context->workspace &&
+	    !(reading->layer && reading->layer->is_builtin))
+		complain(
+			reading, item, CODE_WEAK_RULE,
+			"has no effect: the container starts in / or a home, and so has no workspace; name one with 'workspace'");
 	reading->has_checked_workspace = true;
 	return reading->context->workspace;
 }
 
-bool add_workspace(struct reading *reading, struct buf *pattern)
+bool add_workspace(struct reading *reading, const struct item *item, struct buf *pattern)
 {
-	const char *workspace = workspace_of(reading);
+	const char *workspace = workspace_of(reading, item);
 
 	if (workspace)
 		add_quoted(pattern, str_of(workspace));
@@ -99,7 +118,7 @@ static const char *value_of(struct reading *reading, const struct item *item, en
 	case VARIABLE_HOME:
 		return home_of(reading, item);
 	case VARIABLE_WORKSPACE:
-		return workspace_of(reading);
+		return workspace_of(reading, item);
 	case VARIABLE_TMPDIR:
 		reading->profile->has_private_tmp = true;
 		value = reading->context->tmp;

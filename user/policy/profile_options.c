@@ -163,8 +163,12 @@ static struct run_user default_user(struct arena *arena, struct run_user caller)
 	return user;
 }
 
-/* From the file alone, since a directory service may list millions. A system account's home may be a project.
- */
+bool is_person_or_root(uid_t uid)
+{
+	return !uid || (uid >= FIRST_PERSON_UID && uid != NOBODY_UID);
+}
+
+/* From the file alone, since a directory service may list millions. */
 static void list_homes(struct profile_context *context, struct arena *arena)
 {
 	FILE *file = fopen("/etc/passwd", "re");
@@ -172,9 +176,7 @@ static void list_homes(struct profile_context *context, struct arena *arena)
 	if (!file)
 		return;
 	for (const struct passwd *account; (account = fgetpwent(file));)
-		if ((!account->pw_uid ||
-		     (account->pw_uid >= FIRST_PERSON_UID && account->pw_uid != NOBODY_UID)) &&
-		    account->pw_dir && *account->pw_dir == '/')
+		if (is_person_or_root(account->pw_uid) && account->pw_dir && *account->pw_dir == '/')
 			VEC_PUSH(arena, &context->homes, copy(arena, account->pw_dir));
 	(void)fclose(file);
 }

@@ -38,3 +38,5 @@ void profile_context_finish(struct profile_context *context, struct arena *arena
 /* Who has started this process: the caller, or whoever has called sudo. */
 uid_t launching_user(void);
 void profile_context_add_streams(struct profile_context *context, struct arena *arena);
+/* A system account's home may be a project, and so a workspace. */
+bool is_person_or_root(uid_t uid);
