@@ -40,7 +40,7 @@ INLINE bool refuses_outsider(enum baseline_item item, __u64 task_address, bool q
 	const struct task_struct *task = (const struct task_struct *)task_address;
 	struct sandbox *box = sandbox_refusing(BASELINE_BIT(item));
 
-	if (!box || is_member(task, box))
+	if (!box || (is_member(task, box) && !is_systemds_fork(task)))
 		return false;
 
 	struct scratch *s = quiet ? NULL : begin_breach(box, item, task_address);

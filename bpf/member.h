@@ -22,6 +22,37 @@ INLINE void count(__u64 *counter)
 	__sync_fetch_and_add(counter, 1);
 }
 
+/*
+ * systemd puts its child in the unit's cgroup first, and there it mounts, changes its user and reaches the
+ * journal. Until its exec it shares systemd's own struct file, which nobody can get by running the same
+ * program.
+ */
+INLINE bool is_systemds_fork(const struct task_struct *task)
+{
+	const struct task_struct *parent = BPF_CORE_READ(task, real_parent);
+	const union {
+		char text[sizeof(__u64)];
+		__u64 whole;
+	} systemd = { "systemd" };
+	__u64 name = 0;
+
+	if (BPF_CORE_READ(parent, tgid) != 1)
+		return false;
+	bpf_core_read(&name, sizeof(name), &parent->comm);
+
+	const struct file *program = BPF_CORE_READ(task, mm, exe_file);
+
+	return name == systemd.whole && program && program == BPF_CORE_READ(parent, mm, exe_file);
+}
+
+/* The exec itself is the unit's first act. */
+INLINE bool is_setting_up_unit(void)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+
+	return is_systemds_fork(task) && !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+}
+
 struct climb {
 	__u64 found;
 };
@@ -38,7 +69,7 @@ static long try_depth(__u32 depth, void *context)
 
 	if (!id || !sandbox_of(id))
 		return id ? TURN_AGAIN : TURN_STOP;
-	climb->found = id;
+	climb->found = is_setting_up_unit() ? 0 : id;
 	return TURN_STOP;
 }
 

@@ -499,7 +499,7 @@ struct task_struct {
 	unsigned int personality;
 	unsigned int in_execve : 1;
 	int pid, tgid;
-	struct task_struct *group_leader;
+	struct task_struct *group_leader, *real_parent;
 	struct pid *thread_pid;
 	struct hlist_node pid_links[4];
 	__u64 start_boottime;
