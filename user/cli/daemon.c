@@ -129,10 +129,11 @@ static int serve(const struct daemon_options *options)
 
 	AUTO(close_fd) int signals = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);
 
-	if (signals < 0 || requirements_check() < 0 || daemon_start(&daemon) < 0 ||
-	    (options->pid_file && write_pid_file(options->pid_file) < 0))
+	if (signals < 0 || requirements_check() < 0 || notify_open(&daemon.notifier) < 0 ||
+	    daemon_start(&daemon) < 0 || (options->pid_file && write_pid_file(options->pid_file) < 0))
 		return EXIT_FAILURE;
 	log_line("ready");
+	notify_ready(&daemon.notifier, status_line(&daemon, &daemon.lasting));
 	return daemon_serve(&daemon, signals, options->seconds);
 }
 

@@ -40,6 +40,15 @@ static bool read_state(struct join *join)
 	       cgroup_open_id(&top, state->scope, &join->scope) == 0;
 }
 
+bool join_is_daemons_scope(const struct cgroup *cgroup)
+{
+	AUTO(pinned_close) struct pinned pinned = PINNED_NONE;
+	const struct guard_state *state =
+		pinned_find(&pinned) == 0 ? pinned_state(&pinned, &pinned.arena) : NULL;
+
+	return state && state->scope == cgroup->id;
+}
+
 /* On tracepoint the daemon's table of the fence's refusals is that of the whole baseline. */
 static const char *obstacle(struct join *join, const struct run_options *options,
 			    const struct profile *profile)

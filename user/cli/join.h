@@ -24,3 +24,5 @@ int join_add(struct guard *guard, const struct cgroup *cgroup, const struct iden
 	     const char *profile, struct sandbox *model);
 void join_finish(struct join *join);
 void join_close(struct join *join);
+/* Whether the daemon, running or dead, watches this cgroup and nothing beside it. */
+bool join_is_daemons_scope(const struct cgroup *cgroup);

@@ -4,6 +4,7 @@
 #include "cli/monitor.h"
 #include "cli/options.h"
 #include "cli/run_options.h"
+#include "control/outsider.h"
 #include "kernel/baseline.h"
 #include "kernel/fence_watch.h"
 #include "kernel/listed_sockets.h"
@@ -23,6 +24,7 @@
 #include "sandbox/launch.h"
 #include "sandbox/privileges.h"
 #include "sandbox/tmp.h"
+#include "sandbox/unit_scope.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -500,6 +502,17 @@ static int run(struct run_options *options)
 	return supervise(&session, options->command, fenced ? &session.fence : NULL, options->mode);
 }
 
+/* It comes before the helpers are forked, so that they are in the scope too. */
+static void take_own_scope(void)
+{
+	AUTO(cgroup_close) struct cgroup top = CGROUP_NONE;
+	AUTO(cgroup_close) struct cgroup own = CGROUP_NONE;
+
+	if (unit_scope_find(&top, &own) && !is_in_sandbox(&top, own.path, getpid(), -1) &&
+	    !join_is_daemons_scope(&own))
+		unit_scope_take(&top, &own);
+}
+
 int command_run(int argc, char **argv)
 {
 	AUTO(run_options_free) struct run_options options = { 0 };
@@ -510,6 +523,7 @@ int command_run(int argc, char **argv)
 		return finish_with(str_of(run_usage), EXIT_SUCCESS);
 	if (options.version)
 		return finish_with_version();
+	take_own_scope();
 	launch_prepare();
 
 	const int status = run(&options);

@@ -3,6 +3,7 @@
 
 #include "control/warden.h"
 #include "daemon/charter.h"
+#include "daemon/notify.h"
 
 /* A sandbox, or the host. */
 struct member {
@@ -31,6 +32,7 @@ struct daemon {
 	struct feed feed;
 	struct http *http;
 	struct watch watch;
+	struct notifier notifier;
 
 	struct arena lasting;
 	struct table matches; /* a count for each rule's name */
@@ -68,6 +70,8 @@ bool status_admit_alert(struct daemon *daemon, const struct alert *alert);
 void status_tell_losses(struct daemon *daemon);
 /* Has the kernel refuse a real act, and notes the result for /healthz. */
 void status_prove(struct daemon *daemon);
+/* One line, for the service manager. */
+const char *status_line(const struct daemon *daemon, struct arena *arena);
 snapshot_filler status_snapshot;
 void status_announce(struct daemon *daemon, const struct news *news);
 

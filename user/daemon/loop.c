@@ -52,6 +52,7 @@ static bool take_signals(struct daemon *daemon, int signals)
 
 static void each_second(struct daemon *daemon, uint64_t second)
 {
+	AUTO(arena_free) struct arena arena = { 0 };
 	const struct drop_settings *drops = &daemon->charter->config.drops;
 
 	daemon->drop_tokens = MIN(daemon->drop_tokens + drops->rate, drops->max_burst);
@@ -67,6 +68,7 @@ static void each_second(struct daemon *daemon, uint64_t second)
 	members_sweep(daemon);
 	if (second % PROOF_SECONDS == 0 || (!daemon->ailment && pinned_lost_link(&daemon->guard)))
 		status_prove(daemon);
+	notify_alive(&daemon->notifier, status_line(daemon, &arena));
 	/* A listing or a scrape of many sandboxes leaves megabytes of the heap free, and resident. */
 	if (second % TRIM_SECONDS == 0)
 		malloc_trim(0);
@@ -109,6 +111,7 @@ int daemon_serve(struct daemon *daemon, int signals, uint32_t seconds)
 			each_second(daemon, ticks / TICKS_A_SECOND);
 		next_tick = monotonic_ms() + WATCH_INTERVAL_MS;
 	}
+	notify_stopping(&daemon->notifier);
 	members_drain_reports(daemon);
 	feed_news_flush(daemon);
 	log_line("stopped; the policy stays in force until 'picket disarm'");

@@ -366,6 +366,7 @@ bool daemon_reload(void *context, const char *who, struct buf *messages)
 	AUTO(arena_free) struct arena arena = { 0 };
 	struct charter *other = new_charter();
 
+	notify_reloading(&daemon->notifier);
 	members_drain_reports(daemon);
 	feed_news_flush(daemon);
 
@@ -398,6 +399,7 @@ bool daemon_reload(void *context, const char *who, struct buf *messages)
 						.text = text,
 						.priority = is_done ? PRIORITY_INFORMATIONAL : PRIORITY_ERROR,
 						.extras = { { "picket.cause", who, 0 } } });
+	notify_ready(&daemon->notifier, status_line(daemon, &arena));
 	return is_done;
 }
 
@@ -414,6 +416,7 @@ void daemon_free(struct daemon *daemon)
 		outputs_flush(daemon->outputs, FLUSH_MS);
 	outputs_close(&daemon->outputs);
 	watch_free(&daemon->watch);
+	notify_close(&daemon->notifier);
 	charter_free(&daemon->charter);
 	guard_close(&daemon->guard);
 	pinned_close(&daemon->pinned);

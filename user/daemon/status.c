@@ -194,3 +194,12 @@ void status_snapshot(struct metrics_snapshot *snapshot, bool with_lists, void *c
 	list_rules(daemon, snapshot);
 	list_sandboxes(daemon, snapshot);
 }
+
+const char *status_line(const struct daemon *daemon, struct arena *arena)
+{
+	if (daemon->ailment)
+		return arena_printf(arena, "Unhealthy: %s", daemon->ailment);
+	return arena_printf(arena, "Backend: %s; sandboxes: %llu%s", backend_name(daemon->guard.backend),
+			    daemon->guard.state->sandbox_count,
+			    daemon->last_reload_failed ? "; the last reload failed" : "");
+}
