@@ -1,5 +1,6 @@
 # `make` only builds. docs/development.md describes the other targets.
 VERSION := 0.1.0
+ARCH := $(if $(filter aarch64,$(shell uname -m)),arm64,amd64)
 BUILD ?= build
 CLANG ?= clang-19
 CLANG_FORMAT ?= clang-format-19
@@ -43,12 +44,12 @@ $(BUILD)/picket: $(call objects,obj,user/main.c $(SOURCES))
 $(BUILD)/tools.ok:
 	@{ $(BPFTOOL) version && $(PROTOC_C) --version && $(CC) -E -x c /dev/null \
 		$(addprefix -include ,bpf/libbpf.h libelf.h zlib.h yaml.h jansson.h seccomp.h protobuf-c/protobuf-c.h \
-		microhttpd.h nettle/sha2.h curl/curl.h openssl/ssl.h librdkafka/rdkafka.h pcre2.h) \
+		microhttpd.h nettle/sha2.h curl/curl.h openssl/ssl.h librdkafka/rdkafka.h pcre2.h systemd/sd-bus.h) \
 		-DPCRE2_CODE_UNIT_WIDTH=8; \
 		} >/dev/null 2>&1 || { \
 		scripts/packages check build && \
 		echo 'The build needs $(CC), bpftool, libbpf, libelf, zlib, libyaml, jansson, libseccomp, protobuf-c,' \
-			'libmicrohttpd, nettle, libcurl, OpenSSL, librdkafka and PCRE2.' >&2; exit 1; }
+			'libmicrohttpd, nettle, libcurl, OpenSSL, librdkafka, PCRE2 and libsystemd.' >&2; exit 1; }
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/tools.ok
@@ -115,5 +116,5 @@ clean:
 	rm -rf $(BUILD)
 
 include scripts/lint.mk scripts/tasks.mk
-include scripts/fuzz.mk
--include $(shell find $(BUILD) -name receivers -prune -o -name '*.d' -print 2>/dev/null)
+include scripts/fuzz.mk scripts/ship.mk
+-include $(shell find $(BUILD) -name receivers -prune -o -type f -name '*.d' -print 2>/dev/null)

@@ -1,5 +1,5 @@
 # One stamp for each check of each file, so that checks run in parallel and only on what changed.
-CODE_FOLDERS := $(wildcard bpf user exporters vmlinux tests examples scripts .ci)
+CODE_FOLDERS := $(wildcard bpf user exporters vmlinux tests examples scripts deploy .ci)
 C_FILES = $(shell find $(CODE_FOLDERS) -name '*.[ch]')
 SCRIPTS = $(shell grep -rlIE '^(\#!.*[/ ](ba)?sh$$|\# shellcheck shell=)' $(CODE_FOLDERS))
 LINT_FLAGS = $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(HOST_FLAGS))

@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+# Completion of picket(1) for bash.
+
+_picket_options() {
+	local profile='--profile --allow-read --allow-write --allow-net --env --user --workspace'
+
+	case $1 in
+	run) echo "--rules --deny --audit $profile --mode --name --label --alerts --record --mask --redact --stats" \
+		'--backend --version' ;;
+	daemon) echo '--config --rules --option --alerts --scope --backend --validate --dry-run --pidfile --unbuffered' \
+		'--verbose --version -L -l -M' ;;
+	check) echo "--rules --deny $profile --backend --json --version" ;;
+	profiles | test | fields) echo '--json --version' ;;
+	replay) echo '--rules --deny --alerts --mask --json --export --version' ;;
+	verify) echo '--partial --json --version' ;;
+	doctor) echo '--json --exporters --config --option --version' ;;
+	release) echo '--rule --json' ;;
+	approve) echo '--for --json' ;;
+	*) echo '--json' ;;
+	esac
+}
+
+_picket_profiles() {
+	"${COMP_WORDS[0]}" profiles 2>/dev/null | awk '/^[a-z]/ { print $1 }'
+}
+
+# Ids only, since a workload may choose a name, and compgen would expand it.
+_picket_sandboxes() {
+	"${COMP_WORDS[0]}" ps 2>/dev/null | grep -oE '^[0-9a-f]{12}'
+}
+
+_picket() {
+	local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} command=${COMP_WORDS[1]} offers='' i
+
+	COMPREPLY=()
+	for ((i = 2; i < COMP_CWORD; i++)); do
+		[[ $command == run && ${COMP_WORDS[i]} == -- ]] || continue
+		if declare -F _command_offset >/dev/null; then
+			_command_offset $((i + 1))
+		elif ((i + 1 == COMP_CWORD)); then
+			mapfile -t COMPREPLY < <(compgen -c -- "$word")
+		fi
+		return
+	done
+	if ((COMP_CWORD == 1)); then
+		offers='run daemon check profiles test replay verify fields doctor ps events tighten isolate freeze kill
+			release approve reload disarm --help --version'
+	elif [[ $before == --backend ]]; then
+		offers='lsm fmod_ret tracepoint auto'
+	elif [[ $before == --mode ]]; then
+		offers='enforce audit'
+	elif [[ $before == --user ]]; then
+		offers=$(compgen -u)
+	elif [[ $word == -* ]]; then
+		offers="$(_picket_options "$command") --help"
+	elif [[ $before == --profile || $command == profiles ]]; then
+		offers=$(_picket_profiles)
+	elif [[ $before != --rule && $command =~ ^(ps|events|tighten|isolate|freeze|kill|release)$ ]]; then
+		offers=$(_picket_sandboxes)
+	fi
+	mapfile -t COMPREPLY < <(compgen -W "$offers" -- "$word")
+}
+
+complete -o default -F _picket picket
