@@ -27,8 +27,8 @@ Test(cli_survey, tells_where_a_field_is_and_whether_it_holds)
 
 	cr_assert(port.enforceable && has(&port.events, "connect") && has(&port.other_events, "execve"));
 	cr_assert(!time.enforceable && !time.absence && !time.other_events.count);
-	cr_assert(!image.enforceable && !image.events.count);
-	cr_assert_str_eq(image.absence, "needs a container runtime");
+	cr_assert(image.enforceable && has(&image.events, "execve"));
+	cr_assert_str_eq(survey_field(FIELD_CONTAINER_IP, test_arena()).absence, "not supplied yet");
 }
 
 Test(cli_survey, gives_an_events_strength_on_each_backend)

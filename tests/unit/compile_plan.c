@@ -21,7 +21,7 @@ Test(plan, names_what_a_rule_will_miss)
 		{ "evt.type = openat and fd.num < 3",
 		  "the exact fd.num is not supplied yet, so tests on it are false\n" },
 		{ "evt.type = execve and not container.image = a",
-		  "container.image needs a container runtime, so tests on it are false\n" },
+		  "container.image needs a container runtime, so outside containers tests on it are false\n" },
 		{ "evt.type = execve and evt.hostname = a", "evt.hostname cannot be judged in the kernel\n" },
 	};
 

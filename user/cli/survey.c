@@ -87,10 +87,8 @@ struct field_survey survey_field(enum field_id id, struct arena *arena)
 		const enum supply_kind supply = best_supply(field, kind);
 
 		add_names(&seen, kind);
-		if (supply == SUPPLY_GAP)
+		if (supply == SUPPLY_GAP || (supply == SUPPLY_NO_RUNTIME && !runtime_gives(id)))
 			absence = "not supplied yet";
-		else if (supply == SUPPLY_NO_RUNTIME)
-			absence = "needs a container runtime";
 		else if (supply != SUPPLY_MISSING)
 			add_names(&supplied, kind);
 	}

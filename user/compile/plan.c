@@ -37,7 +37,7 @@ const char *gap_text(const struct gap *gap, struct arena *arena)
 	static const char *const texts[GAP_KINDS] = {
 		[GAP_EVENT] = ": not supplied",
 		[GAP_FIELD] = " is not supplied yet, so tests on it are false",
-		[GAP_NO_RUNTIME] = " needs a container runtime, so tests on it are false",
+		[GAP_NO_RUNTIME] = " needs a container runtime, so outside containers tests on it are false",
 		[GAP_LATE] = " cannot be judged in the kernel",
 		[GAP_UNBOUND] =
 			" is unknown until a socket is bound: an alert stays silent, and an enforced rule refuses",
@@ -48,7 +48,9 @@ const char *gap_text(const struct gap *gap, struct arena *arena)
 		[GAP_UNREFUSABLE] = " can only be reported",
 	};
 
-	return arena_printf(arena, "%s%s", gap->what, texts[gap->kind]);
+	const bool is_lacking = gap->kind == GAP_NO_RUNTIME && !runtime_gives(gap->field);
+
+	return arena_printf(arena, "%s%s", gap->what, texts[is_lacking ? GAP_FIELD : gap->kind]);
 }
 
 void plan_add_gap(struct arena *arena, struct plan *plan, enum gap_kind kind, const char *what)

@@ -19,7 +19,7 @@ enum strength {
 enum gap_kind {
 	GAP_EVENT,	 /* events that are not supplied yet */
 	GAP_FIELD,	 /* a field that is not supplied yet: tests on it are false */
-	GAP_NO_RUNTIME,	 /* a field that only a container runtime gives: tests on it are false */
+	GAP_NO_RUNTIME,	 /* a field that only a container runtime gives */
 	GAP_LATE,	 /* a test that only user space can make */
 	GAP_UNBOUND,	 /* the local end of a socket, which is unknown before it is bound */
 	GAP_UNREFUSABLE, /* an event that can only be reported */

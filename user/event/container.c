@@ -1,5 +1,17 @@
 #include "event/container.h"
 
+const char *engine_name(enum container_engine engine)
+{
+	static const char *const names[ENGINE_COUNT] = {
+		[ENGINE_CONTAINERD] = "containerd",
+		[ENGINE_CRIO] = "cri-o",
+		[ENGINE_DOCKER] = "docker",
+		[ENGINE_PODMAN] = "podman",
+	};
+
+	return names[engine];
+}
+
 struct container *container_new(const char *id)
 {
 	struct container *container = must_realloc(NULL, 1, sizeof(*container));

@@ -65,6 +65,8 @@ struct container {
 	struct str passwd, group, resolv_conf, hosts;
 };
 
+/* As container.type spells it; NULL for ENGINE_UNKNOWN. */
+const char *engine_name(enum container_engine engine);
 /* From the heap, with KNOWS_ID. */
 struct container *container_new(const char *id);
 /* NULL if there is none. */

@@ -1,15 +1,19 @@
 #include "event/identity.h"
 
-#include "base/buf.h"
-
 #include <errno.h>
-#include <fnmatch.h>
 #include <grp.h>
 #include <inttypes.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <sys/random.h>
 #include <time.h>
+
+enum {
+	CONTAINER_ACCOUNTS_MOST = 1024,
+	CONTAINER_ACCOUNT_BYTES_MOST = 128,
+	TAKEN_LABELS_MOST = 64,
+	TAKEN_LABEL_BYTES_MOST = 512,
+};
 
 /* The place of the first account whose id is not less. */
 static size_t place_of(const struct identity *identity, enum account_part part, int64_t id)
@@ -61,15 +65,21 @@ void identity_add_account(struct identity *identity, enum account_part part, uin
 	items[place] = account;
 }
 
-/* The files alone, as Falco reads them: a name service could block, or send traffic. */
-static void read_users(struct identity *identity)
+/* A container's files are a workload's, and its accounts take room in the kernel. */
+static void add_listed(struct identity *identity, enum account_part part, uint32_t id, const char *text)
 {
-	FILE *users = fopen("/etc/passwd", "re");
+	if (!identity->container || (identity->accounts[part].count < CONTAINER_ACCOUNTS_MOST && text &&
+				     strlen(text) <= CONTAINER_ACCOUNT_BYTES_MOST))
+		identity_add_account(identity, part, id, text);
+}
 
+/* The files alone, as Falco reads them: a name service could block, or send traffic. Closes the file. */
+static void read_users(struct identity *identity, FILE *users)
+{
 	for (const struct passwd *user; users && (user = fgetpwent(users));) {
-		identity_add_account(identity, ACCOUNT_USER, user->pw_uid, user->pw_name);
-		identity_add_account(identity, ACCOUNT_HOME, user->pw_uid, user->pw_dir);
-		identity_add_account(identity, ACCOUNT_SHELL, user->pw_uid, user->pw_shell);
+		add_listed(identity, ACCOUNT_USER, user->pw_uid, user->pw_name);
+		add_listed(identity, ACCOUNT_HOME, user->pw_uid, user->pw_dir);
+		add_listed(identity, ACCOUNT_SHELL, user->pw_uid, user->pw_shell);
 	}
 	if (users)
 		fclose(users);
@@ -77,12 +87,10 @@ static void read_users(struct identity *identity)
 	identity_add_account(identity, ACCOUNT_USER, UINT32_MAX, "<NONE>"); /* "leave it", to setresuid */
 }
 
-static void read_groups(struct identity *identity)
+static void read_groups(struct identity *identity, FILE *groups)
 {
-	FILE *groups = fopen("/etc/group", "re");
-
 	for (const struct group *group; groups && (group = fgetgrent(groups));)
-		identity_add_account(identity, ACCOUNT_GROUP, group->gr_gid, group->gr_name);
+		add_listed(identity, ACCOUNT_GROUP, group->gr_gid, group->gr_name);
 	if (groups)
 		fclose(groups);
 	identity_add_account(identity, ACCOUNT_GROUP, 0, "root");
@@ -107,181 +115,78 @@ int identity_init(struct identity *identity, const char *name)
 	identity->name = name ? arena_str(&identity->arena, str_of(name)).data
 			      : arena_printf(&identity->arena, "picket-%s", identity->id);
 	identity->started = now.tv_sec * 1000000000 + now.tv_nsec;
-	read_users(identity);
-	read_groups(identity);
+	read_users(identity, fopen("/etc/passwd", "re"));
+	read_groups(identity, fopen("/etc/group", "re"));
 	return 0;
+}
+
+static struct label copy_of_label(struct identity *identity, struct str key, struct str value)
+{
+	return (struct label){ arena_str(&identity->arena, key).data,
+			       arena_str(&identity->arena, value).data };
+}
+
+/* Each record carries them, so there is a limit. Fields are not bound by it. */
+static void take_labels(struct identity *identity, const label_list *labels)
+{
+	VEC_EACH(label, labels) {
+		if (identity->taken_labels == TAKEN_LABELS_MOST ||
+		    label_of_key(&identity->labels, label->key) ||
+		    strlen(label->key) + strlen(label->value) > TAKEN_LABEL_BYTES_MOST)
+			continue;
+		VEC_PUSH(&identity->arena, &identity->labels,
+			 copy_of_label(identity, str_of(label->key), str_of(label->value)));
+		identity->taken_labels++;
+	}
+}
+
+static void drop_taken_labels(struct identity *identity)
+{
+	identity->labels.count -= identity->taken_labels;
+	identity->taken_labels = 0;
+}
+
+static void take_all_labels(struct identity *identity)
+{
+	take_labels(identity, &identity->container->labels);
+	take_labels(identity, &identity->container->pod_labels);
 }
 
 void identity_add_label(struct identity *identity, struct str key, struct str value)
 {
-	const struct label added = { arena_str(&identity->arena, key).data,
-				     arena_str(&identity->arena, value).data };
+	const struct label added = copy_of_label(identity, key, value);
+	size_t place = 0;
 
-	VEC_EACH(label, &identity->labels) {
-		if (str_is(key, label->key)) {
-			*label = added;
-			return;
-		}
-	}
-	VEC_PUSH(&identity->arena, &identity->labels, added);
+	drop_taken_labels(identity);
+	while (place < identity->labels.count && !str_is(key, identity->labels.items[place].key))
+		place++;
+	if (place < identity->labels.count)
+		identity->labels.items[place] = added;
+	else
+		VEC_PUSH(&identity->arena, &identity->labels, added);
+	if (identity->container)
+		take_all_labels(identity);
+}
+
+static FILE *stream_of(struct str text)
+{
+	return text.len ? fmemopen((void *)text.data, text.len, "r") : NULL;
+}
+
+void identity_take_container(struct identity *identity, const struct container *container)
+{
+	identity->container = container;
+	(void)snprintf(identity->id, sizeof(identity->id), "%.*s", SANDBOX_ID_DIGITS, container->id);
+	identity->name = arena_str(&identity->arena, str_of(container->name ?: identity->id)).data;
+	drop_taken_labels(identity);
+	take_all_labels(identity);
+	memset(identity->accounts, 0, sizeof(identity->accounts));
+	read_users(identity, stream_of(container->passwd));
+	read_groups(identity, stream_of(container->group));
 }
 
 void identity_free(struct identity *identity)
 {
 	arena_free(&identity->arena);
 	*identity = (struct identity){ 0 };
-}
-
-static struct value label_value(const struct identity *identity, const char *key)
-{
-	VEC_EACH(label, &identity->labels)
-		if (strcmp(label->key, key) == 0)
-			return value_of_text(label->value);
-	return (struct value){ .presence = VALUE_MISSING };
-}
-
-static struct value all_labels(const struct identity *identity, struct arena *arena)
-{
-	AUTO(buf_free) struct buf text = { 0 };
-
-	VEC_EACH(label, &identity->labels)
-		buf_printf(&text, "%s%s:%s", text.len ? ", " : "", label->key, label->value);
-	return value_of_text(arena_str(arena, buf_str(&text)).data);
-}
-
-static struct value slice_value(struct str text, size_t from, size_t to, struct arena *arena)
-{
-	return value_of_text(arena_str(arena, str_slice(text, MIN(from, to), to)).data);
-}
-
-/* REPOSITORY[:TAG][@DIGEST]. The repository may have a port. */
-static struct value image_part(struct value image, enum field_id field, struct arena *arena)
-{
-	if (image.presence != VALUE_PRESENT || field == FIELD_CONTAINER_IMAGE)
-		return image;
-
-	const size_t digest = strcspn(image.text.data, "@");
-	size_t tag = digest;
-
-	for (size_t at = digest; at > 0 && image.text.data[at - 1] != '/'; at--)
-		tag = image.text.data[at - 1] == ':' ? at - 1 : tag;
-	if (field == FIELD_CONTAINER_IMAGE_REPOSITORY)
-		return slice_value(image.text, 0, tag, arena);
-	if (field == FIELD_CONTAINER_IMAGE_TAG)
-		return slice_value(image.text, tag + 1, digest, arena);
-	return slice_value(image.text, digest + 1, image.text.len, arena);
-}
-
-enum mount_part {
-	MOUNT_SOURCE,
-	MOUNT_DEST,
-	MOUNT_MODE,
-	MOUNT_RDWR,
-	MOUNT_PROPAGATION,
-	MOUNT_PARTS,
-};
-
-/* A mount is found by its index, or by a glob on its source; its source, by a glob on its destination. */
-static struct value mount_part(struct value mounts, const struct field_ref *field, enum mount_part part,
-			       struct arena *arena)
-{
-	char *rest = mounts.presence == VALUE_PRESENT ? arena_copy(arena, mounts.text.data, mounts.text.len)
-						      : NULL;
-
-	for (uint32_t index = 0; rest; index++) {
-		char *entry = strsep(&rest, ",");
-		const char *parts[MOUNT_PARTS + 1] = { [MOUNT_PARTS] = arena_str(arena, str_of(entry)).data };
-
-		for (size_t i = 0; i < MOUNT_PARTS; i++)
-			parts[i] = entry ? strsep(&entry, ":") : "";
-		if (field->argument == ARGUMENT_INDEX
-			    ? index == field->index
-			    : field->key && fnmatch(field->key,
-						    parts[part == MOUNT_SOURCE ? MOUNT_DEST : MOUNT_SOURCE],
-						    0) == 0)
-			return value_of_text(parts[part]);
-	}
-	return (struct value){ .presence = VALUE_MISSING };
-}
-
-/* The label that stands in for a container runtime, or NULL. */
-static const char *label_for(enum field_id field)
-{
-	if (field == FIELD_CONTAINER_PRIVILEGED)
-		return "picket.privileged";
-	if (str_starts(str_of(field_name(field)), str_of("container.mount")))
-		return "picket.mounts";
-	if (field != FIELD_CONTAINER_IMAGE_ID &&
-	    str_starts(str_of(field_name(field)), str_of("container.image")))
-		return "picket.image";
-	return NULL;
-}
-
-bool identity_knows(const struct identity *identity, enum field_id field)
-{
-	return label_for(field) && label_value(identity, label_for(field)).presence == VALUE_PRESENT;
-}
-
-static struct value runtime_value(const struct identity *identity, const struct field_ref *field,
-				  struct arena *arena)
-{
-	struct value label = label_value(identity, label_for(field->id) ? label_for(field->id) : "");
-
-	switch (field->id) {
-	case FIELD_CONTAINER_PRIVILEGED:
-		label.number = label.presence == VALUE_PRESENT && str_is(label.text, "true");
-		return label;
-	case FIELD_CONTAINER_MOUNTS:
-		return label;
-	case FIELD_CONTAINER_MOUNT:
-		return mount_part(label, field, MOUNT_PARTS, arena);
-	case FIELD_CONTAINER_MOUNT_SOURCE:
-		return mount_part(label, field, MOUNT_SOURCE, arena);
-	case FIELD_CONTAINER_MOUNT_DEST:
-		return mount_part(label, field, MOUNT_DEST, arena);
-	case FIELD_CONTAINER_MOUNT_MODE:
-		return mount_part(label, field, MOUNT_MODE, arena);
-	case FIELD_CONTAINER_MOUNT_RDWR:
-		return mount_part(label, field, MOUNT_RDWR, arena);
-	case FIELD_CONTAINER_MOUNT_PROPAGATION:
-		return mount_part(label, field, MOUNT_PROPAGATION, arena);
-	default:
-		return image_part(label, field->id, arena);
-	}
-}
-
-struct value identity_value(const struct identity *identity, const struct field_ref *field,
-			    struct arena *arena)
-{
-	const bool names_it = field->id == FIELD_CONTAINER_ID || field->id == FIELD_CONTAINER_FULL_ID ||
-			      field->id == FIELD_CONTAINER_NAME;
-
-	if (identity->kind == IDENTITY_HOST)
-		return names_it ? value_of_text("host") : (struct value){ .presence = VALUE_MISSING };
-	if (identity->kind == IDENTITY_UNNAMED && (names_it || field->id == FIELD_CONTAINER_START_TS))
-		return (struct value){ .presence = VALUE_UNKNOWN };
-	switch (field->id) {
-	case FIELD_CONTAINER_ID:
-	case FIELD_CONTAINER_FULL_ID:
-		return value_of_text(identity->id);
-	case FIELD_CONTAINER_NAME:
-		return value_of_text(identity->name);
-	case FIELD_CONTAINER_TYPE:
-		return value_of_text("picket");
-	case FIELD_CONTAINER_START_TS:
-		return (struct value){ .presence = VALUE_PRESENT, .number = identity->started };
-	case FIELD_CONTAINER_LABEL:
-		return label_value(identity, field->key);
-	case FIELD_CONTAINER_LABELS:
-		return all_labels(identity, arena);
-	case FIELD_K8S_NS_NAME:
-		return label_value(identity, "io.kubernetes.pod.namespace");
-	case FIELD_K8S_POD_NAME:
-		return label_value(identity, "io.kubernetes.pod.name");
-	case FIELD_K8S_POD_ID:
-	case FIELD_K8S_POD_UID:
-		return label_value(identity, "io.kubernetes.pod.uid");
-	default:
-		return runtime_value(identity, field, arena);
-	}
 }

@@ -28,6 +28,8 @@ enum identity_kind {
 	IDENTITY_UNNAMED, /* any sandbox that a selector may pick: its id and name are unknown */
 };
 
+struct masker;
+
 struct identity {
 	struct arena arena;
 	enum identity_kind kind;
@@ -35,10 +37,15 @@ struct identity {
 	const char *name;
 	int64_t started; /* nanoseconds since 1970 */
 	bool has_launcher;
-	uint32_t launcher;  /* the user who started a run */
-	const char *policy; /* the hash of a run's own, or NULL */
+	uint32_t launcher;		   /* the user who started a run */
+	const char *policy;		   /* the hash of a run's own, or NULL */
 	const struct container *container; /* borrowed; NULL unless it is one */
 	label_list labels;
+	size_t taken_labels; /* so many at the end are the container's and its pod's, and only for records */
+	/* In a masked copy, the container's texts pass through this. The key of one that is no label is NULL.
+	 */
+	const char *(*veil)(const struct masker *masker, const struct label *text, struct arena *arena);
+	const struct masker *masker;
 	VEC(struct account) accounts[ACCOUNT_PARTS]; /* sorted by id, each id once */
 };
 
@@ -49,12 +56,16 @@ int identity_init(struct identity *identity, const char *name);
 void identity_add_label(struct identity *identity, struct str key, struct str value);
 /* The first text for an id stays. */
 void identity_add_account(struct identity *identity, enum account_part part, uint32_t id, const char *text);
+/* Borrows it. Sets the id, the name, and accounts from its own files. Labels that were added stay. */
+void identity_take_container(struct identity *identity, const struct container *container);
 void identity_free(struct identity *identity);
 
 #define NO_ACCOUNT "<NA>"
 
 const char *identity_account(const struct identity *identity, enum account_part part, int64_t id);
-/* Whether a label gives a field that would otherwise come from a container runtime. */
+/* Of the fields that need a container runtime: whether picket takes it from one, */
+bool runtime_gives(enum field_id field);
+/* and whether this sandbox has it, from there or from a label. */
 bool identity_knows(const struct identity *identity, enum field_id field);
 struct value identity_value(const struct identity *identity, const struct field_ref *field,
 			    struct arena *arena);

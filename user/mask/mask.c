@@ -174,6 +174,9 @@ void event_mask(const struct masker *masker, const struct event *event, struct e
 /* A label is read as a variable, so that its key can tell of a secret. */
 static const char *mask_label(const struct masker *masker, const struct label *label, struct arena *arena)
 {
+	if (!label->key)
+		return mask_string(masker, label->value, arena);
+
 	const struct str key = str_of(arena_printf(arena, "%s=", label->key));
 	const struct window pair = { .text = str_of(arena_printf(arena, "%s%s", key.data, label->value)) };
 	const struct str masked = mask_window(NULL, (struct scan){ .form = SCAN_ENVIRONMENT }, &pair, arena);
@@ -187,6 +190,8 @@ const struct identity *identity_mask(const struct masker *masker, const struct i
 	struct identity *copy = arena_copy(arena, identity, sizeof(*identity));
 
 	copy->arena = (struct arena){ 0 };
+	copy->veil = mask_label;
+	copy->masker = masker;
 	copy->name = mask_string(masker, identity->name, arena);
 	copy->labels = (__typeof__(copy->labels)){ 0 };
 	VEC_EACH(label, &identity->labels)

@@ -32,6 +32,6 @@ void event_mask(const struct masker *masker, const struct event *event, struct e
 void event_texts_mask(const struct masker *masker, struct value texts[static EVENT_TEXTS],
 		      struct arena *arena);
 void kin_mask(const struct masker *masker, struct kin *kin, struct arena *arena);
-/* A copy with its name and labels masked. It borrows from both others, and is never freed. */
+/* A copy that gives its name, labels and container masked. It borrows from the others, and is never freed. */
 const struct identity *identity_mask(const struct masker *masker, const struct identity *identity,
 				     struct arena *arena);
