@@ -70,12 +70,12 @@ $(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	@mkdir -p $(@D)
 	$(BPFTOOL) gen skeleton $< name $*_bpf >$@
 
-vpath %.proto exporters user/control
+vpath %.proto exporters user/control user/container
 $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: %.proto | $(BUILD)/tools.ok
 	@mkdir -p $(@D)
 	$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
 
-SCHEMAS := $(patsubst %.proto,$(BUILD)/gen/%.pb-c.h,$(notdir $(wildcard exporters/*.proto user/control/*.proto)))
+SCHEMAS := $(patsubst %.proto,$(BUILD)/gen/%.pb-c.h,$(notdir $(wildcard exporters/*.proto user/*/*.proto)))
 SCHEMA_USERS := user/main.c $(SOURCES) $(SUPPORT) $(UNIT_TESTS) $(FEED_TESTS) $(KERNEL_TESTS) $(wildcard tests/fuzz/*.c)
 $(foreach lane,obj asan fuzzing,$(call objects,$(lane),$(SCHEMA_USERS))) $(SCHEMA_USERS:%=$(BUILD)/lint/%.tidy): \
 	| $(SCHEMAS)

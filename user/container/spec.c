@@ -143,12 +143,11 @@ void spec_describe(struct container *container, const json_t *spec, enum bundle_
 		   const char *folder)
 {
 	const json_t *process = json_object_get(spec, "process"), *mounts = json_object_get(spec, "mounts");
-	const double uid = json_number_value(json_object_get(json_object_get(process, "user"), "uid"));
 
 	keep_text(container, &container->root,
 		  path_from(container, folder, text_at(json_object_get(spec, "root"), "path")));
 	keep_text(container, &container->folder, text_at(process, "cwd"));
-	container->uid = uid >= 0 && uid <= UINT32_MAX ? (uint32_t)uid : 0;
+	container->uid = number_at(json_object_get(process, "user"), "uid");
 	for (size_t i = 0; i < json_array_size(mounts); i++)
 		add_mount(container, json_array_get(mounts, i), folder);
 	container->is_privileged = is_privileged(container, spec);

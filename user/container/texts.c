@@ -7,6 +7,13 @@ const char *text_at(const json_t *object, const char *key)
 	return json_string_value(json_object_get(object, key)) ?: "";
 }
 
+uint32_t number_at(const json_t *object, const char *key)
+{
+	const double number = json_number_value(json_object_get(object, key));
+
+	return number >= 0 && number <= UINT32_MAX ? (uint32_t)number : 0;
+}
+
 static const char *valid_copy(struct container *container, const char *text)
 {
 	AUTO(buf_free) struct buf valid = { 0 };
@@ -41,14 +48,15 @@ void keep_annotation(struct container *container, const char *key, const char *v
 		keep_label(container, &container->pod_annotations, key, value);
 }
 
-static bool is_id(const char *text)
+bool is_container_id(const char *text)
 {
 	return strlen(text) == CONTAINER_ID_DIGITS && strspn(text, "0123456789abcdef") == CONTAINER_ID_DIGITS;
 }
 
 void keep_image(struct container *container, const char *image)
 {
-	const bool is_whole = !*image || is_id(image) || strpbrk(strrchr(image, '/') ?: image, ":@");
+	const bool is_whole =
+		!*image || is_container_id(image) || strpbrk(strrchr(image, '/') ?: image, ":@");
 
 	keep_text(container, &container->image,
 		  is_whole ? image : arena_printf(&container->arena, "%s:latest", image));
@@ -61,7 +69,7 @@ void keep_image_reference(struct container *container, const char *reference)
 
 	if (at)
 		keep_text(container, &container->image_digest, at + 1);
-	else if (is_id(id))
+	else if (is_container_id(id))
 		keep_text(container, &container->image_id, id);
 }
 

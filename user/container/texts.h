@@ -7,6 +7,10 @@
 
 /* The text of a member, or "". */
 const char *text_at(const json_t *object, const char *key);
+/* 0 if it is absent or does not fit. */
+uint32_t number_at(const json_t *object, const char *key);
+bool is_container_id(const char *text);
+
 /* Leaves `*place` as it is if the text is NULL or empty. */
 void keep_text(struct container *container, const char **place, const char *text);
 void keep_label(struct container *container, label_list *labels, const char *key, const char *value);

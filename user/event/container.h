@@ -49,8 +49,9 @@ struct container {
 	const char *image; /* as it was asked for: REPOSITORY[:TAG][@DIGEST] */
 	const char *image_id, *image_digest;
 	label_list labels;
+	bool lacks_labels; /* they cannot be read, and will not come */
 	bool is_privileged;
-	const char *root;   /* on the host */
+	const char *root;   /* on the host; NULL if no bundle was found */
 	const char *folder; /* in which its command starts */
 	uint32_t uid;	    /* as whom, in its own terms */
 	VEC(struct container_mount) mounts;

@@ -240,6 +240,8 @@ static struct value labels_value(const struct identity *identity, const struct f
 	AUTO(buf_free) struct buf text = { 0 };
 
 	given.count = of_pod ? 0 : given.count - identity->taken_labels;
+	if (!of_pod && container->lacks_labels && !(field->key && label_of_key(&given, field->key)))
+		return unknown;
 	if (field->id == FIELD_CONTAINER_LABEL || field->id == FIELD_K8S_POD_LABEL)
 		return label_of_key(&given, field->key)
 			       ? label_value(&given, field->key)
