@@ -15,6 +15,16 @@ INLINE bool is_within(const struct cgroup *cgroup, const struct sandbox *box)
 	return ancestor_id(cgroup, box->depth) == box->id;
 }
 
+INLINE bool is_socket_of_pod(const struct sock *sock, const struct sandbox *box)
+{
+	return is_in_pod(BPF_CORE_READ(sock, sk_cgrp_data.cgroup), box->id, box->depth);
+}
+
+INLINE bool is_task_of_pod(const struct task_struct *task, const struct sandbox *box)
+{
+	return is_in_pod(BPF_CORE_READ(task, cgroups, dfl_cgrp), box->id, box->depth);
+}
+
 INLINE bool is_member(const struct task_struct *task, const struct sandbox *box)
 {
 	const __u32 pid = (__u32)BPF_CORE_READ(task, tgid);
@@ -40,7 +50,11 @@ INLINE bool refuses_outsider(enum baseline_item item, __u64 task_address, bool q
 	const struct task_struct *task = (const struct task_struct *)task_address;
 	struct sandbox *box = sandbox_refusing(BASELINE_BIT(item));
 
-	if (!box || (is_member(task, box) && !is_systemds_fork(task)))
+	if (!box)
+		return false;
+	/* A pod may share its processes to signal them. To trace one would be to act under its profile. */
+	if ((is_member(task, box) || (item == BASELINE_OUTSIDE_SIGNALS && is_task_of_pod(task, box))) &&
+	    !is_systemds_fork(task))
 		return false;
 
 	struct scratch *s = quiet ? NULL : begin_breach(box, item, task_address);
@@ -134,7 +148,7 @@ INLINE bool refuses_peer(const struct sock *peer)
 {
 	struct sandbox *box = sandbox_refusing(BASELINE_BIT(BASELINE_OUTSIDE_SOCKETS));
 
-	if (!box || is_within(BPF_CORE_READ(peer, sk_cgrp_data.cgroup), box) || lists_peer(box, peer))
+	if (!box || is_socket_of_pod(peer, box) || lists_peer(box, peer))
 		return false;
 
 	struct scratch *s = begin_breach(box, BASELINE_OUTSIDE_SOCKETS, (__u64)peer);

@@ -182,7 +182,7 @@ ROUTINE int typed_outsiders_file(struct scratch *s)
 		return false;
 	at++;
 	port_copy(&name, at_most(path->at + path->len - at, sizeof(name)), text_at(s, at));
-	return is_way_in(name) && pid_is_outside(numbered_pid(s, number), s->sandbox);
+	return is_way_in(name) && pid_is_outside(numbered_pid(s, number), s->sandbox, INSIDE_SANDBOX);
 }
 
 ROUTINE int opened_item(struct scratch *s, __u32 fd)
@@ -209,8 +209,9 @@ ROUTINE int opened_item(struct scratch *s, __u32 fd)
 		return NO_ITEM;
 	port_copy(&name, at_most(BPF_CORE_READ(file, f_path.dentry, d_name.len), sizeof(name)),
 		  BPF_CORE_READ(file, f_path.dentry, d_name.name));
-	return is_way_in(name) && pid_is_outside(pid, s->sandbox) ? BASELINE_OUTSIDE_PTRACE | ITEM_DONE
-								  : NO_ITEM;
+	return is_way_in(name) && pid_is_outside(pid, s->sandbox, INSIDE_SANDBOX)
+		       ? BASELINE_OUTSIDE_PTRACE | ITEM_DONE
+		       : NO_ITEM;
 }
 
 INLINE int open_item(struct scratch *s, bool audit)
@@ -262,7 +263,7 @@ ROUTINE int signalled_outsider(struct scratch *s, __u32 subject)
 	    (number < 0 && pid == (__u64)BPF_CORE_READ((const struct task_struct *)bpf_get_current_task(),
 						       signal, pids[PIDTYPE_PGID])))
 		return false;
-	return pid_is_outside(pid, s->sandbox);
+	return pid_is_outside(pid, s->sandbox, INSIDE_POD);
 }
 
 ROUTINE int traced_outsider(struct scratch *s)
@@ -273,7 +274,7 @@ ROUTINE int traced_outsider(struct scratch *s)
 	const __u64 request = raw_argument(s, 0);
 
 	return (request == PTRACE_ATTACH || request == PTRACE_SEIZE) &&
-	       pid_is_outside(numbered_pid(s, (__u32)raw_argument(s, 1)), s->sandbox);
+	       pid_is_outside(numbered_pid(s, (__u32)raw_argument(s, 1)), s->sandbox, INSIDE_SANDBOX);
 }
 
 INLINE bool overrides_permissions(void)
@@ -335,14 +336,15 @@ INLINE int watched_item(struct scratch *s, const struct fence_call *call, bool a
 		return reach_item(s, BASELINE_OUTSIDE_SIGNALS,
 				  signals && signalled_outsider(s, call->subject));
 	case WATCH_SIGNAL_FD:
-		return reach_item(s, BASELINE_OUTSIDE_SIGNALS, signals && pidfd_is_outside(s, subject));
+		return reach_item(s, BASELINE_OUTSIDE_SIGNALS,
+				  signals && pidfd_is_outside(s, subject, INSIDE_POD));
 	case WATCH_PTRACE:
 		return reach_item(s, BASELINE_OUTSIDE_PTRACE, traced_outsider(s));
 	case WATCH_MEMORY:
 		return reach_item(s, BASELINE_OUTSIDE_PTRACE,
-				  pid_is_outside(numbered_pid(s, subject), s->sandbox));
+				  pid_is_outside(numbered_pid(s, subject), s->sandbox, INSIDE_SANDBOX));
 	case WATCH_MEMORY_FD:
-		return reach_item(s, BASELINE_OUTSIDE_PTRACE, pidfd_is_outside(s, subject));
+		return reach_item(s, BASELINE_OUTSIDE_PTRACE, pidfd_is_outside(s, subject, INSIDE_SANDBOX));
 	case WATCH_LISTEN:
 	case WATCH_CONNECT:
 	case WATCH_SEND:

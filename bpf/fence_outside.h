@@ -11,6 +11,12 @@ enum {
 	RADIX_NODE_TAG = 2,
 };
 
+/* A pod's containers may signal and connect to each other, and not trace each other. */
+enum inside {
+	INSIDE_SANDBOX,
+	INSIDE_POD,
+};
+
 struct listener_key {
 	__u64 pid, number; /* the address of a struct pid may be used again */
 };
@@ -23,15 +29,18 @@ struct {
 	__type(value, __u64);
 } fence_listeners SEC(".maps");
 
-INLINE bool cgroup_is_outside(const struct cgroup *cgroup, __u64 sandbox)
+INLINE bool cgroup_is_outside(const struct cgroup *cgroup, __u64 sandbox, enum inside inside)
 {
 	const struct sandbox *box = bpf_map_lookup_elem(&sandboxes, &sandbox);
 
-	return box && cgroup && ancestor_id(cgroup, box->depth) != sandbox;
+	if (!box || !cgroup)
+		return false;
+	return inside == INSIDE_POD ? !is_in_pod(cgroup, sandbox, box->depth)
+				    : ancestor_id(cgroup, box->depth) != sandbox;
 }
 
 /* One that has exited has no record, and one that has left the cgroup has only that. */
-ROUTINE int pid_is_outside(__u64 pid, __u64 sandbox)
+ROUTINE int pid_is_outside(__u64 pid, __u64 sandbox, __u32 inside)
 {
 	const struct task_struct *task = task_of_pid((const struct pid *)pid);
 	const __u32 number = (__u32)BPF_CORE_READ(task, tgid);
@@ -39,7 +48,7 @@ ROUTINE int pid_is_outside(__u64 pid, __u64 sandbox)
 
 	if (!task || (process && process->sandbox == sandbox))
 		return false;
-	return cgroup_is_outside(BPF_CORE_READ(task, cgroups, dfl_cgrp), sandbox);
+	return cgroup_is_outside(BPF_CORE_READ(task, cgroups, dfl_cgrp), sandbox, inside);
 }
 
 /* Looks a number up in the caller's pid namespace, and leaves its struct pid, or 0, in walk.head[0]. */
@@ -85,7 +94,7 @@ INLINE __u64 pid_of_proc_inode(const struct inode *inode)
 }
 
 /* A pidfd is a folder of /proc, a file of pidfs, or before Linux 6.9 an anonymous file. */
-ROUTINE int pidfd_is_outside(struct scratch *s, __u32 fd)
+ROUTINE int pidfd_is_outside(struct scratch *s, __u32 fd, __u32 inside)
 {
 	if (!s)
 		return false;
@@ -99,7 +108,7 @@ ROUTINE int pidfd_is_outside(struct scratch *s, __u32 fd)
 		pid = (__u64)BPF_CORE_READ(inode, i_private);
 	else if (magic == ANON_INODE_FS_MAGIC)
 		pid = (__u64)BPF_CORE_READ(file, private_data);
-	return pid_is_outside(pid, s->sandbox);
+	return pid_is_outside(pid, s->sandbox, inside);
 }
 
 INLINE struct listener_key listener_key_of(const struct pid *pid)
@@ -127,14 +136,15 @@ ROUTINE int unix_peer_is_outside(__u64 sock_address, __u64 sandbox)
 		return bpf_core_type_exists(struct unix_sock) &&
 		       cgroup_is_outside(
 			       BPF_CORE_READ((const struct unix_sock *)sock, peer, sk_cgrp_data.cgroup),
-			       sandbox);
+			       sandbox, INSIDE_POD);
 
 	const struct listener_key key = listener_key_of(pid);
 	const __u64 *listened_in = bpf_map_lookup_elem(&fence_listeners, &key);
+	const __u64 pod = pod_key(sandbox);
 
-	if (listened_in && *listened_in == sandbox)
+	if (listened_in && (*listened_in == sandbox || (pod && pod == pod_key(*listened_in))))
 		return false;
-	return pid && (!task_of_pid(pid) || pid_is_outside((__u64)pid, sandbox));
+	return pid && (!task_of_pid(pid) || pid_is_outside((__u64)pid, sandbox, INSIDE_POD));
 }
 
 ROUTINE int unix_peer_is_listed(struct scratch *s, __u64 sock_address)

@@ -255,7 +255,7 @@ INLINE bool is_plain(__u64 mounts)
 /* On a plain mount only the file itself can have a home, and the folders above it need no look. */
 ROUTINE int may_have_home(struct scratch *s, __u32 which)
 {
-	if (!s)
+	if (!s || s->owners[1] == OWNER_WITHOUT_HOMES)
 		return false;
 
 	const struct place *place = &s->places[masked(which, 1)];

@@ -71,7 +71,7 @@ enum net_list {
 	NET_LIST_ALLOW,
 	NET_LIST_LISTEN,
 	NET_LIST_RESOLVERS,
-	NET_LIST_MACHINE,    /* its own addresses at start */
+	NET_LIST_UNUSED,     /* pinned ranges may have it */
 	NET_LIST_RESTRICTED, /* has no ranges of its own, but services among those of NET_LIST_ALLOW */
 };
 

@@ -1,6 +1,8 @@
 /* Gives a call its error at once, and notes who made it. What leaves is decided in net_filter.h. */
 #pragma once
 
+#include "bpf/net_local.h"
+#include "bpf/net_probes.h"
 #include "bpf/net_reach.h"
 #include "bpf/net_report.h"
 
@@ -65,8 +67,11 @@ NET_INLINE enum net_verdict judge_call(struct bpf_sock_addr *call, struct net_ad
 	struct net_view view;
 	const struct net_view *box = &view;
 
-	if (!find_view(call->sk, &view))
+	if (!find_view(call->sk, &view)) {
+		if (connects && protocol == IPPROTO_TCP)
+			note_prober(call->sk);
 		return NET_PASS;
+	}
 
 	struct net_note *note = note_caller(call->sk);
 
@@ -95,7 +100,8 @@ NET_INLINE enum net_verdict judge_call(struct bpf_sock_addr *call, struct net_ad
 
 	const bool is_loopback = net_is_loopback(peer.address);
 
-	if (is_loopback || is_in_list(box, NET_LIST_MACHINE, &peer)) {
+	if (is_loopback ||
+	    is_local_address((__u64)object_behind(call->sk), peer.address.high, peer.address.low)) {
 		/* A datagram's own packet tells best whom it is for, and its refusal reaches the caller. */
 		if (peer.transport == NET_UDP)
 			return NET_PASS;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bpf/net_probes.h"
 #include "bpf/net_resolver.h"
 
 enum {
@@ -49,7 +50,7 @@ NET_INLINE enum net_verdict send_segment(const struct net_view *box, struct __sk
 	const bool opens = (packet->flags & (TCP_SYN | TCP_ACK)) == TCP_SYN;
 
 	/* Above normal every segment is judged, so that connections which are open are cut too. */
-	if (!box->confines || (!opens && !box->level))
+	if (!box->confines || (!opens && (!box->level || answers_probe(box, packet))))
 		return NET_PASS;
 
 	struct net_note *note = note_of(sock);
@@ -142,8 +143,13 @@ int net_egress(struct __sk_buff *skb)
 	const struct bpf_sock *sock = socket_of(skb);
 	struct net_view box;
 
-	if (!sock || !find_view(sock, &box))
+	if (!sock)
 		return NET_PASS;
+	if (!find_view(sock, &box)) {
+		if (sock->state == BPF_TCP_SYN_SENT)
+			note_probe(skb);
+		return NET_PASS;
+	}
 	return (int)masked(judge_departure(&box, skb), NET_PASS | NET_DROP_QUIETLY);
 }
 
@@ -175,10 +181,12 @@ NET_ROUTINE int judge_client(const struct net_view *box, struct __sk_buff *skb,
 
 	if (!packet)
 		return refusal_verdict(box);
-	if (is_from_sandbox(box, skb, packet))
-		return NET_PASS;
 
 	const bool is_udp = packet->to.transport == NET_UDP;
+
+	if ((!is_udp && is_probe(box, packet)) || is_from_sandbox(box, skb, packet))
+		return NET_PASS;
+
 	const bool is_listed = !box->level && is_admitted(box, NET_LIST_LISTEN, &packet->to);
 
 	if (is_udp && (is_listed || !box->enforces))

@@ -5,7 +5,7 @@
 
 enum net_owner {
 	OWNER_NOBODY,
-	OWNER_SANDBOX,
+	OWNER_SANDBOX, /* or another of its pod */
 	OWNER_OUTSIDER,
 };
 
@@ -118,9 +118,15 @@ NET_INLINE bool is_allowed(const struct net_view *box, const struct net_end *end
 	return box->lists_all || is_admitted(box, NET_LIST_ALLOW, end);
 }
 
+/* The ends that are a sandbox's own are its whole pod's. */
+NET_INLINE __u64 flow_holder(const struct net_view *box, __u64 socket)
+{
+	return (socket ? 0 : pod_key(box->id)) ?: box->id;
+}
+
 NET_INLINE __u64 *find_flow(const struct net_view *box, __u64 socket, const struct net_end *peer)
 {
-	const struct net_flow_key key = { box->id, socket, *peer };
+	const struct net_flow_key key = { flow_holder(box, socket), socket, *peer };
 
 	return bpf_map_lookup_elem(&net_flows, &key);
 }
@@ -133,7 +139,7 @@ NET_ROUTINE int open_flow(const struct net_view *box, __u64 socket, const struct
 	if (!peer)
 		return 0;
 
-	const struct net_flow_key key = { box->id, socket, *peer };
+	const struct net_flow_key key = { flow_holder(box, socket), socket, *peer };
 	const __u64 now = bpf_ktime_get_boot_ns();
 	__u64 *known = bpf_map_lookup_elem(&net_flows, &key);
 
@@ -163,7 +169,7 @@ NET_ROUTINE int may_reach(const struct net_view *box, __u64 socket, const struct
 
 NET_INLINE bool is_of_sandbox(const struct net_view *box, const struct sock *sock)
 {
-	return ancestor_id(BPF_CORE_READ(sock, sk_cgrp_data.cgroup), box->depth) == box->id;
+	return is_in_pod(BPF_CORE_READ(sock, sk_cgrp_data.cgroup), box->id, box->depth);
 }
 
 NET_INLINE void spell_ipv6(__be32 *words, struct net_address address)

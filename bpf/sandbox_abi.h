@@ -21,6 +21,8 @@ enum {
 /* No cgroup has these ids. */
 #define HOST_ID (1ULL << 63)
 #define OVERFLOW_ID (HOST_ID + 1)
+/* A container's second owner. Its files go by its own paths, and not by those that they have for picket. */
+#define OWNER_WITHOUT_HOMES (~0ULL)
 
 struct counters {
 	__u64 reports;	 /* sent to user space */

@@ -524,7 +524,49 @@ struct in6_addr {
 	__u8 bytes[16];
 };
 
+struct list_head {
+	struct list_head *next;
+};
+
+struct in_ifaddr {
+	struct in_ifaddr *ifa_next;
+	__be32 ifa_local;
+};
+
+struct in_device {
+	struct in_ifaddr *ifa_list;
+};
+
+struct inet6_ifaddr {
+	struct in6_addr addr;
+	struct list_head if_list;
+};
+
+struct inet6_dev {
+	struct list_head addr_list;
+};
+
+struct net_device {
+	struct list_head dev_list;
+	struct in_device *ip_ptr;
+	struct inet6_dev *ip6_ptr;
+};
+
+struct net {
+	struct list_head dev_base_head;
+};
+
+typedef struct {
+	struct net *net;
+} possible_net_t;
+
+enum {
+	SOCK_LINGER = 4, /* a bit of skc_flags */
+};
+
 struct sock_common {
+	possible_net_t skc_net;
+	unsigned long skc_flags;
 	__be32 skc_rcv_saddr, skc_daddr;
 	__be16 skc_dport;
 	__u16 skc_num;

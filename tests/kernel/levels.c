@@ -7,7 +7,9 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/utsname.h>
+#include <sys/wait.h>
 
 #define CHANGED "Level changed=allowed"
 #define HANDED_FD "5"
@@ -133,6 +135,58 @@ static void check_handed_socket(struct shell *shell, int peer)
 	release(shell);
 }
 
+/* The process that called listen() is gone when this returns, as a daemon's first is. */
+static int orphaned_server(const char *name, int type)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	const int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
+	int status;
+
+	(void)snprintf(address.sun_path, sizeof(address.sun_path), "%s", test_path(name));
+	cr_assert(fd >= 0 && bind(fd, (const struct sockaddr *)&address, sizeof(address)) == 0);
+
+	const pid_t listener = fork();
+
+	if (!listener)
+		_exit(type == SOCK_STREAM && fd >= 0 && listen(fd, 1) < 0);
+	cr_assert(waitpid(listener, &status, 0) == listener && !status);
+	return fd;
+}
+
+static bool takes_a_byte(int fd)
+{
+	return fd >= 0 && recv(fd, (char[1]){ 0 }, 1, MSG_DONTWAIT) == 1;
+}
+
+/* It sends a byte, reads the taint, and sends another. */
+static void check_unix_server(struct shell *shell, const char *type)
+{
+	const bool is_stream = strcmp(type, "SOCK_STREAM") == 0;
+	const int server = orphaned_server(type, is_stream ? SOCK_STREAM : SOCK_DGRAM);
+
+	shell_do(shell,
+		 SHELF "/call socket AF_UNIX %s 0 , connect @1 unix:%s , write @1 data:x , "
+		       "openat -100 taint/first 0 , write @1 data:y",
+		 type, type);
+
+	const int peer = is_stream ? outside_accept(server) : server;
+
+	cr_assert(takes_a_byte(peer), "%s", type);
+	cr_assert_eq(takes_a_byte(peer), !backend_has_hooks(), "%s", type);
+	release(shell);
+}
+
+static void check_own_unix_server(struct shell *shell)
+{
+	assert_has(shell_do(shell,
+			    SHELF "/call socket AF_UNIX SOCK_STREAM 0 , bind @1 unix:own , listen @1 1 , "
+				  "socket AF_UNIX SOCK_STREAM 0 , connect @4 unix:own , "
+				  "openat -100 taint/first 0 , write @4 data:y")
+			   .out,
+		   "@7=1");
+	release(shell);
+}
+
 static void check_causes(struct shell *shell)
 {
 	shell_do(shell, "cat taint/first isolating");
@@ -198,6 +252,9 @@ Test(levels, by_rule)
 	check_taint(shell);
 	check_programs(shell, true);
 	check_handed_socket(shell, outside_accept(server));
+	check_unix_server(shell, "SOCK_STREAM");
+	check_unix_server(shell, "SOCK_DGRAM");
+	check_own_unix_server(shell);
 	check_causes(shell);
 	check_freezing(shell);
 	check_detours(shell);

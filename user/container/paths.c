@@ -213,13 +213,14 @@ static int tell_of_tree(const struct file_tree *tree, const char *name, struct d
 	return 0;
 }
 
-int container_profile_load(struct profile *profile, const char *name_or_file,
+int container_profile_load(struct profile *profile, const char *name_or_file, struct profile_texts *texts,
 			   const struct container *container, int host_root, const char *workspace,
 			   const char *home, struct diagnostics *diagnostics)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO(file_tree_close) struct file_tree tree;
-	struct profile_request request = { .context = { .container_files = &tree.view,
+	struct profile_request request = { .texts = texts,
+					   .context = { .container_files = &tree.view,
 							.workspace = workspace ?: container->folder,
 							.workspace_is_named = workspace != NULL,
 							.tmp = "/tmp",

@@ -44,13 +44,19 @@ static const struct pattern *abstract_pattern(struct languages *languages, const
 }
 
 /* The mount that holds the path, or as much of it as exists. NULL if the list has none. */
-static const struct mount_entry *mount_holding(const mount_list *mounts, const char *path,
+static const struct mount_entry *mount_holding(int root, const mount_list *mounts, const char *path,
 					       struct arena *arena)
 {
 	char *known = arena_printf(arena, "%s", path);
 	struct statx status = { 0 };
 
-	while (statx(AT_FDCWD, known, AT_NO_AUTOMOUNT, STATX_MNT_ID, &status) < 0 && known[1])
+	/* A container's volume may have a server that never answers. */
+	VEC_EACH(mount, mounts)
+		if (root != AT_FDCWD && mount_has_server(mount) && path_within(path, mount->point))
+			return NULL;
+	while (statx(root, known + (root != AT_FDCWD), AT_NO_AUTOMOUNT | AT_EMPTY_PATH, STATX_MNT_ID,
+		     &status) < 0 &&
+	       known[1])
 		known = dirname(known);
 	VEC_EACH(mount, mounts)
 		if (mount->id == status.stx_mnt_id && path_within(path, mount->point))
@@ -74,14 +80,15 @@ static const struct pattern *device_pattern(struct languages *languages, const s
 				 language_of_tree(languages, rest, entry->is_glob)));
 }
 
-static const struct pattern *pattern_of(const struct path_list *list, struct arena *arena)
+static const struct pattern *pattern_of(const struct path_list *list, int root, struct arena *arena)
 {
 	struct languages languages = { .arena = arena };
 	struct pattern *any = NEW(arena, struct pattern);
 	mount_list mounts = { 0 };
 
 	/* Without the mounts, a socket is still known by its real path. */
-	(void)mountinfo_read(arena, &mounts);
+	(void)(root == AT_FDCWD ? mountinfo_read(arena, &mounts)
+				: mountinfo_read_below(arena, root, &mounts));
 	any->kind = PATTERN_CHOICE;
 	VEC_EACH(entry, &list->entries) {
 		if (*entry->path == '@') {
@@ -89,7 +96,7 @@ static const struct pattern *pattern_of(const struct path_list *list, struct are
 			continue;
 		}
 
-		const struct mount_entry *mount = mount_holding(&mounts, entry->path, arena);
+		const struct mount_entry *mount = mount_holding(root, &mounts, entry->path, arena);
 
 		VEC_PUSH(arena, &any->parts,
 			 language_of_tree(&languages, str_of(entry->path), entry->is_glob));
@@ -99,14 +106,15 @@ static const struct pattern *pattern_of(const struct path_list *list, struct are
 	return any;
 }
 
-int listed_sockets_compile(const struct path_list *list, struct buf *out, struct diagnostics *diagnostics)
+int listed_sockets_compile_below(const struct path_list *list, int root, struct buf *out,
+				 struct diagnostics *diagnostics)
 {
 	if (!list->entries.count)
 		return 0;
 
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO(blob_free) struct blob blob = blob_new(&arena, sizeof(struct socket_list));
-	const struct pattern *pattern = pattern_of(list, &arena);
+	const struct pattern *pattern = pattern_of(list, root, &arena);
 	struct byte_map unchanged;
 	int64_t effort = EFFORT;
 
@@ -123,4 +131,9 @@ int listed_sockets_compile(const struct path_list *list, struct buf *out, struct
 	memcpy(blob.bytes.data, &header, sizeof(header));
 	buf_add_str(out, buf_str(&blob.bytes));
 	return 0;
+}
+
+int listed_sockets_compile(const struct path_list *list, struct buf *out, struct diagnostics *diagnostics)
+{
+	return listed_sockets_compile_below(list, AT_FDCWD, out, diagnostics);
 }

@@ -19,6 +19,7 @@ enum {
 	NAMES_KEPT = 4096,
 	GRANTS_KEPT = 16384,
 	FLOWS_KEPT = 8192,
+	PROBES_KEPT = 4096,
 	LRU_SPARES_A_CPU = 128, /* which each CPU takes for itself, evicting others if it must */
 };
 
@@ -89,6 +90,8 @@ static int load(struct guard *guard)
 	keep_at_least(bpf->maps.net_questions, QUESTIONS_KEPT * (guard->needs.pinned ? 4 : 1));
 	keep_at_least(bpf->maps.net_grants, GRANTS_KEPT * (guard->needs.pinned ? 2 : 1));
 	keep_at_least(bpf->maps.net_flows, FLOWS_KEPT * (guard->needs.pinned ? 2 : 1));
+	if (guard->needs.pinned)
+		keep_at_least(bpf->maps.net_probes, PROBES_KEPT);
 	bpf_map__set_max_entries(bpf->maps.net_works,
 				 (cpu_count() - 1) * NET_WORKS_A_CPU + NET_WORKS_IN_REACH);
 

@@ -37,6 +37,11 @@ static void find_domains(struct cluster *cluster, const struct network_setting *
 			VEC_PUSH(cluster->arena, &cluster->domains, *domain);
 }
 
+static bool is_under_services(const struct cluster *cluster, const char *name)
+{
+	return stem_of(name, cluster->services) || strcmp(name, cluster->services) == 0;
+}
+
 static void add_as(struct cluster *cluster, struct net_entry entry, const char *name, bool is_private)
 {
 	entry.name = name;
@@ -75,7 +80,7 @@ static void add_completions(struct cluster *cluster, const struct net_entry *ent
 		const size_t stem = stem_of(name, cluster->services);
 		const size_t labels = count_labels(name, stem) + (entry->host == HOST_SUBDOMAINS);
 
-		if (stem && (labels == 2 || stem < strlen(entry->name)))
+		if ((stem && labels == 2) || (is_under_services(cluster, name) && stem < strlen(entry->name)))
 			add_service(cluster, entry, name);
 	}
 }
@@ -90,7 +95,7 @@ net_entries network_with_services(const net_entries *listed, const struct networ
 		VEC_PUSH(arena, &cluster.entries, *entry);
 		if (!cluster.services || (entry->host != HOST_NAME && entry->host != HOST_SUBDOMAINS))
 			continue;
-		if (stem_of(entry->name, cluster.services) || strcmp(entry->name, cluster.services) == 0)
+		if (is_under_services(&cluster, entry->name))
 			add_service(&cluster, entry, entry->name);
 		else
 			add_completions(&cluster, entry);

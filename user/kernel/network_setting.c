@@ -5,7 +5,6 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
-#include <ifaddrs.h>
 #include <sys/utsname.h>
 
 #define RESOLV_CONF "/etc/resolv.conf"
@@ -121,25 +120,6 @@ void network_setting_add_hosts(struct network_setting *setting, struct str hosts
 	}
 }
 
-static int add_own_addresses(struct network_setting *setting, struct arena *arena)
-{
-	struct ifaddrs *list;
-
-	if (getifaddrs(&list) < 0)
-		return -errno;
-	for (const struct ifaddrs *item = list; item; item = item->ifa_next) {
-		const struct sockaddr_in *ipv4 = (const void *)item->ifa_addr;
-		const struct sockaddr_in6 *ipv6 = (const void *)item->ifa_addr;
-
-		if (ipv4 && ipv4->sin_family == AF_INET)
-			VEC_PUSH(arena, &setting->own_addresses, mapped(ipv4->sin_addr));
-		else if (ipv6 && ipv6->sin6_family == AF_INET6)
-			VEC_PUSH(arena, &setting->own_addresses, net_address_of(ipv6->sin6_addr.s6_addr));
-	}
-	freeifaddrs(list);
-	return 0;
-}
-
 static int read_if_present(struct buf *text, const char *path, const char **what)
 {
 	const int err = buf_add_file(text, path, FILE_BYTES_MOST);
@@ -163,6 +143,5 @@ int network_setting_read(struct network_setting *setting, struct arena *arena, c
 	setting->hostname = name_in(arena_printf(arena, "%s", host.nodename));
 	network_setting_add_resolvers(setting, buf_str(&resolv_conf), arena);
 	network_setting_add_hosts(setting, buf_str(&hosts), arena);
-	*what = "this machine's addresses";
-	return add_own_addresses(setting, arena);
+	return 0;
 }

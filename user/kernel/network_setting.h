@@ -1,4 +1,4 @@
-/* What the machine's own files and interfaces say about names and addresses. Reading it sends nothing. */
+/* What the machine's own files say about names and addresses. Reading it sends nothing. */
 #pragma once
 
 #include "base/arena.h"
@@ -16,7 +16,6 @@ struct network_setting {
 	VEC(struct net_address) resolvers;
 	VEC(const char *) search_domains;
 	VEC(struct host_line) hosts;
-	VEC(struct net_address) own_addresses;
 	const char *hostname;
 };
 

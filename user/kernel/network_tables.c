@@ -142,8 +142,6 @@ static void add_setting(const struct builder *builder)
 
 	VEC_EACH(address, &setting->resolvers)
 		add_range(builder, NET_LIST_RESOLVERS, *address, ADDRESS_BITS, none);
-	VEC_EACH(address, &setting->own_addresses)
-		add_range(builder, NET_LIST_MACHINE, *address, ADDRESS_BITS, none);
 	VEC_EACH(domain, &setting->search_domains)
 		add_name(builder, *domain, (struct net_name){ .is_search_domain = true });
 	/* Servers ask for these as they start, and do without. */

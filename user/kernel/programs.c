@@ -54,6 +54,7 @@ static const struct use {
 	{ "end_sandbox", ALL, IF_PINNED, 1, ON_TRACE },
 	{ "follow_move", ALL, IF_PINNED, 1, ON_TRACE },
 	{ "level_send", HOOKS, IF_LEVELS, 1, ON_HOOK },
+	{ "level_stream", HOOKS, IF_LEVELS, 1, ON_HOOK },
 	{ "count_oversized", ALL, IF_FILE_SIZE, 1, ON_TRACE },
 	{ "lsm_exec", HOOKS, IF_ENFORCED, EVENT_BIT(EVENT_EXEC), ON_HOOK },
 	{ "lsm_open", HOOKS, IF_WATCHED, EVENTS_OPEN, ON_HOOK },

@@ -403,6 +403,7 @@ int profile_load(struct profile *profile, const struct profile_request *request,
 {
 	struct reading reading = { .profile = profile,
 				   .context = &request->context,
+				   .texts = request->texts,
 				   .reporter = { .out = diagnostics } };
 
 	add_names(&reading, request);
@@ -414,6 +415,7 @@ int profile_load_text(struct profile *profile, const struct profile_request *req
 {
 	struct reading reading = { .profile = profile,
 				   .context = &request->context,
+				   .texts = request->texts,
 				   .reporter = { .out = diagnostics } };
 
 	add_names(&reading, request);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/fingerprint.h"
+#include "base/table.h"
 #include "lang/baseline.h"
 #include "lang/diagnostic.h"
 #include "lang/file_view.h"
@@ -50,8 +51,15 @@ struct profile_flag {
 	const char *flag, *key, *text;
 };
 
+/* The files that profiles were read from, so that a later load gets the same. A zeroed struct is empty. */
+struct profile_texts {
+	struct arena arena;
+	struct table by_path;
+};
+
 struct profile_request {
-	VEC(const char *) names; /* built-in profiles or files; a built-in name wins */
+	struct profile_texts *texts; /* preferred to the disk, and filled from it; or NULL */
+	VEC(const char *) names;     /* built-in profiles or files; a built-in name wins */
 	VEC(struct profile_flag) flags;
 	struct profile_context context;
 };

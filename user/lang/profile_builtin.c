@@ -14,6 +14,9 @@ static const char offline[] = {
 static const char web[] = {
 #embed "../../rules/profiles/web.yaml"
 };
+static const char container[] = {
+#embed "../../rules/profiles/container.yaml"
+};
 static const char minimal[] = {
 #embed "../../rules/profiles/minimal.yaml"
 };
@@ -27,6 +30,9 @@ const struct builtin_profile builtin_profiles[BUILTIN_PROFILES] = {
 	  { agent, sizeof(agent) } },
 	{ "offline", "for generated code: agent, tighter and with limits", { offline, sizeof(offline) } },
 	{ "web", "agent, and HTTPS to public addresses", { web, sizeof(web) } },
+	{ "container",
+	  "for an ordinary image: agent, with every file but the secrets readable",
+	  { container, sizeof(container) } },
 	{ PROFILE_MINIMAL,
 	  "nothing is open but harmless devices and the private folder",
 	  { minimal, sizeof(minimal) } },

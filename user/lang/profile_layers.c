@@ -11,6 +11,7 @@
 
 struct visit {
 	bool has_started, has_ended;
+	struct str text; /* of a file */
 };
 
 static struct visit *visit_of(struct reading *reading, const char *identity)
@@ -111,22 +112,44 @@ static void report_unread(struct reading *reading, const char *path, const char 
 		       is_one_of(*name, "~$") ? "; a profile's name takes no variables" : "");
 }
 
+struct profile_file {
+	const char *identity;
+	struct str text;
+};
+
+static void keep_file(struct profile_texts *texts, const char *path, const char *identity, struct str text)
+{
+	if (!texts)
+		return;
+
+	const struct profile_file file = { arena_printf(&texts->arena, "%s", identity),
+					   arena_str(&texts->arena, text) };
+
+	*table_slot(&texts->arena, &texts->by_path, str_of(path)) =
+		arena_copy(&texts->arena, &file, sizeof(file));
+}
+
 static void add_file_layer(struct reading *reading, const char *name, const struct node *asker)
 {
 	const char *path = path_beside(reading, asker, name);
 	struct profile *profile = reading->profile;
+	const struct profile_file *known =
+		reading->texts ? table_get(&reading->texts->by_path, str_of(path)) : NULL;
 	AUTO(buf_free) struct buf text = { 0 };
 	struct stat status;
 
-	if (stat(path, &status) < 0) {
+	if (!known && stat(path, &status) < 0) {
 		report_unread(reading, path, name, asker, -errno);
 		return;
 	}
 
-	struct visit *visit =
-		visit_of(reading, arena_printf(&reading->arena, "%ju:%ju", (uintmax_t)status.st_dev,
-					       (uintmax_t)status.st_ino));
+	const char *identity = known ? known->identity
+				     : arena_printf(&reading->arena, "%ju:%ju", (uintmax_t)status.st_dev,
+						    (uintmax_t)status.st_ino);
+	struct visit *visit = visit_of(reading, identity);
 
+	if (!known && visit->has_ended && visit->text.data)
+		keep_file(reading->texts, path, identity, visit->text);
 	if (visit->has_ended)
 		return;
 	if (visit->has_started) {
@@ -140,14 +163,17 @@ static void add_file_layer(struct reading *reading, const char *name, const stru
 		return;
 	}
 
-	const int err = buf_add_file(&text, path, LIMIT_FILE_BYTES);
+	const int err = known ? 0 : buf_add_file(&text, path, LIMIT_FILE_BYTES);
 
 	visit->has_started = true;
 	if (err < 0) {
 		report_unread(reading, path, name, asker, err);
 	} else {
+		visit->text = known ? known->text : arena_str(&reading->arena, buf_str(&text));
+		if (!known)
+			keep_file(reading->texts, path, identity, visit->text);
 		VEC_PUSH(&profile->arena, &profile->files, lasting(reading, path));
-		if (!add_text_layer(reading, path, buf_str(&text), false) && !asker)
+		if (!add_text_layer(reading, path, visit->text, false) && !asker)
 			diagnose(
 				reading->reporter.out, CODE_WEAK_RULE, &(struct location){ .file = path },
 				"the profile is empty, and so means 'baseline', which lists no file or address");

@@ -64,7 +64,8 @@ void read_seccomp_file(struct reading *reading, const struct item *item, int whi
 
 	const char *path = path_beside(reading, item->node, buf_str(&expanded).data);
 
-	if (access(path, R_OK) < 0) {
+	/* A container has its runtime's filter, and this file is not read for it. */
+	if (!reading->context->container_files && access(path, R_OK) < 0) {
 		complain(reading, item, CODE_ERR_FILE_READ, "cannot be read as %s: %s", path,
 			 strerror(errno));
 		return;

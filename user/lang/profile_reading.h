@@ -25,6 +25,7 @@ struct draft {
 struct reading {
 	struct profile *profile;
 	const struct profile_context *context;
+	struct profile_texts *texts;
 	struct arena arena;
 	struct reporter reporter;
 
