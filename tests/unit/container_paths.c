@@ -1,5 +1,6 @@
 /* A profile in a container that has not started. The test's folder stands for the host's root. */
 #include "container/paths.h"
+#include "support/child.h"
 #include "tests/unit/lang_profile_support.h"
 
 #include <fcntl.h>
