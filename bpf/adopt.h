@@ -7,6 +7,7 @@
 
 enum {
 	CGROUP_PATH_ROOM = 1024, /* of the kernel's own copy */
+	CONTAINER_DIGITS = 64,
 	NOT_SELECTED = AUTOMATON_TESTS,
 };
 
@@ -75,6 +76,62 @@ ROUTINE int select_terms(struct scratch *s, __u32 slot)
 	return true;
 }
 
+INLINE bool is_hex(char byte)
+{
+	return (byte >= '0' && byte <= '9') || (byte >= 'a' && byte <= 'f');
+}
+
+INLINE char name_byte(__u32 place)
+{
+	return adopted.name[masked(place, SANDBOX_NAME_ROOM - 1)];
+}
+
+/* `word` is its bytes, with the last one lowest. */
+ROUTINE int name_has_before(__u32 end, __u64 word)
+{
+	for (__u32 back = 1; back <= sizeof(word) && word; back++, word >>= 8)
+		if (back > end || name_byte(end - back) != (char)word)
+			return false;
+	return true;
+}
+
+static long check_digit(__u32 turn, void *context)
+{
+	__u32 *start = context;
+
+	if (is_hex(name_byte(*start + turn)))
+		return TURN_AGAIN;
+	*start = SANDBOX_NAME_ROOM;
+	return TURN_STOP;
+}
+
+/* Of `adopted`, whose name is that long. container_id_of_cgroup() agrees. */
+ROUTINE int has_containers_name(__u32 len)
+{
+	const __u32 end = name_has_before(len, 0x2e73636f7065 /* .scope */) ? len - 6 : len;
+	__u32 start = end - CONTAINER_DIGITS;
+
+	if (end < CONTAINER_DIGITS || end >= SANDBOX_NAME_ROOM)
+		return false;
+	bpf_loop(CONTAINER_DIGITS, check_digit, &start, 0);
+
+	const char before = start ? name_byte(start - 1) : '-';
+
+	return start < SANDBOX_NAME_ROOM && (before == '-' || before == ':' || before == '_') &&
+	       !name_has_before(start, 0x636f6e6d6f6e2d /* conmon- */);
+}
+
+/* Fills one slot of `adopted`, unless containers are not recognised. */
+ROUTINE int make_pending(__u32 slot)
+{
+	const struct terms *terms = bpf_map_lookup_elem(&pending_terms, &slot);
+
+	if (!terms || !terms->holds)
+		return false;
+	adopted.terms[masked(slot, TERMS_SLOTS - 1)] = *terms;
+	return true;
+}
+
 /* With no room even to turn it away, all that is made from now on below the nearest cgroup above them is. */
 ROUTINE int overflow(__u64 address)
 {
@@ -123,16 +180,24 @@ int BPF_PROG(adopt_cgroup, const struct cgroup *cgroup, const char *path)
 
 	set_string(&s->texts[TEXT_FD_NAME], FD_NAME_AT, size);
 	s->texts[TEXT_FD_NAME].cut = size >= CGROUP_PATH_ROOM;
+
+	const long name_size = bpf_probe_read_kernel_str(adopted.name, sizeof(adopted.name),
+							 BPF_CORE_READ(cgroup, kn, name));
+	const bool is_container = depth < SANDBOX_DEPTHS && has_containers_name((__u32)name_size - 1);
+
 	for (__u32 slot = 0; slot < TERMS_SLOTS; slot++)
-		is_selected |= !lies_in_sandbox(address, adopted.depth, slot) && select_terms(s, slot);
+		is_selected |= !lies_in_sandbox(address, adopted.depth, slot) &&
+			       (select_terms(s, slot) || (is_container && make_pending(slot)));
 	release_scratch(s);
 	if (!is_selected)
 		return 0;
 
-	const bool has_room =
-		depth < SANDBOX_DEPTHS && guard_state.sandbox_count < guard_state.sandboxes_most;
+	/* A container that may only be watched is not killed for want of room. */
+	const bool is_harmless =
+		terms_of(&adopted)->selector == SELECTOR_PENDING && terms_of(&adopted)->mode == MODE_AUDIT;
+	const bool has_room = depth < SANDBOX_DEPTHS &&
+			      (guard_state.sandbox_count < guard_state.sandboxes_most || is_harmless);
 
-	bpf_probe_read_kernel_str(adopted.name, sizeof(adopted.name), BPF_CORE_READ(cgroup, kn, name));
 	adopted.kind = has_room ? SANDBOX_SELECTED : SANDBOX_TURNED_AWAY;
 	adopted.level = has_room ? LEVEL_NORMAL : LEVEL_KILLED;
 	adopted.started = bpf_ktime_get_boot_ns();

@@ -54,7 +54,7 @@ INLINE bool refuses_outsider(enum baseline_item item, __u64 task_address, bool q
 		return false;
 	/* A pod may share its processes to signal them. To trace one would be to act under its profile. */
 	if ((is_member(task, box) || (item == BASELINE_OUTSIDE_SIGNALS && is_task_of_pod(task, box))) &&
-	    !is_systemds_fork(task))
+	    !is_systemds_fork(task) && !(item == BASELINE_OUTSIDE_PTRACE && is_runtime(task)))
 		return false;
 
 	struct scratch *s = quiet ? NULL : begin_breach(box, item, task_address);

@@ -73,6 +73,14 @@ INLINE enum call call_in(const struct pt_regs *regs)
 	return is_32_bit_call() ? call_of_32((__u32)regs->orig_ax) : call_of_64((__u32)regs->orig_ax);
 }
 
+/* In the native table, which is the one that runtimes use. */
+INLINE bool is_exec_call(void)
+{
+	const __u32 number = (__u32)user_registers()->orig_ax;
+
+	return number == 59 || number == 322;
+}
+
 INLINE bool is_open_call(enum call call)
 {
 	return call >= CALL_OPEN && call <= CALL_CREAT;

@@ -3,6 +3,7 @@
 
 #include "bpf/port.h"
 
+#include "bpf/container_maps.h"
 #include "bpf/eval_base.h"
 
 INLINE __u32 current_pid(void)
@@ -102,6 +103,8 @@ INLINE struct sandbox *find_sandbox(void)
 	if (box)
 		return box;
 	bpf_loop(64, try_depth, &climb, 0);
+	if (climb.found && runtimes_at_work && is_runtime_at_work(climb.found))
+		return NULL;
 	if (process)
 		process->sandbox = climb.found;
 	if (!climb.found) {

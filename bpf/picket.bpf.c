@@ -3,6 +3,7 @@
 #include "bpf/amend.h"
 #include "bpf/calls.h"
 #include "bpf/connect.h"
+#include "bpf/containers.h"
 #include "bpf/exec.h"
 #include "bpf/fence.h"
 #include "bpf/file_key.h"

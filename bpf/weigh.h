@@ -193,8 +193,10 @@ ROUTINE int escalate(struct scratch *s)
 {
 	struct frame frame;
 
-	if (enter(&frame, s))
-		port_loop(s->match_count, escalate_match, &frame);
+	if (!enter(&frame, s))
+		return 0;
+	port_loop(s->match_count, escalate_match, &frame);
+	raise_pod(s->sandbox);
 	return 0;
 }
 

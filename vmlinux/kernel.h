@@ -48,12 +48,14 @@ enum {
 	ENOENT = 2,
 	EAGAIN = 11,
 	EEXIST = 17,
+	ERESTARTNOINTR = 513,
 	EACCES = 13,
 	EBUSY = 16,
 	EXDEV = 18,
 	EINVAL = 22,
 	EROFS = 30,
 	SIGKILL = 9,
+	SIGSTOP = 19,
 
 	O_ACCMODE = 03,
 	O_RDONLY = 00,
@@ -409,7 +411,12 @@ struct nsproxy {
 	struct mnt_namespace *mnt_ns;
 };
 
+struct user_namespace {
+	int level;
+};
+
 struct cred {
+	struct user_namespace *user_ns;
 	kuid_t uid, euid, suid;
 	kgid_t gid, egid, sgid;
 	kernel_cap_t cap_inheritable, cap_permitted, cap_effective;

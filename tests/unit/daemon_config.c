@@ -123,7 +123,6 @@ Test(config, a_fault_has_its_line_and_its_cause)
 		{ "scope: ${PICKET_UNSET}/a", "'PICKET_UNSET' is not set" },
 		{ "sandboxes: {match: {unit: a}}", "start each entry with '- '" },
 		{ "sandboxes: [{profile: none}]", "needs 'match: {cgroup: PATTERN}'" },
-		{ "sandboxes: [{match: {image: a}}]", "cannot match by image" },
 		{ "sandboxes: [{match: {unit: a, cgroup: b}}]", "not both" },
 		{ "sandboxes: [{match: {unit: a/b}}]", "with no '/'" },
 		{ "sandboxes: [{match: {cgroup: a/../b}}]", "cannot have '.' or '..'" },

@@ -11,6 +11,7 @@ struct ward {
 	uint64_t id;
 	const struct identity *identity;
 	const char *profile_name;
+	const char *standing; /* of a container that is under no selector, in a word or two; or NULL */
 
 	const struct policy *policy;
 	enum image_place place;	       /* where the policy is among the sandbox's images */

@@ -4,8 +4,10 @@
 #include "cli/options.h"
 #include "control/outsider.h"
 #include "daemon/selected_limits.h"
+#include "kernel/containers.h"
 #include "kernel/sandboxes.h"
 #include "sandbox/clock.h"
+#include "sandbox/folder.h"
 #include "sandbox/strays.h"
 
 #include <bpf/bpf.h>
@@ -102,6 +104,11 @@ static int disarm(struct pinned *pinned, struct outcome_counts *counts)
 	err = settle_sandboxes(pinned, &top, counts);
 	if (err < 0)
 		return err;
+
+	AUTO(close_fd) int held_starts = pinned_map(pinned, "held_starts");
+
+	containers_release_all(held_starts);
+	folder_remove_tree(arena_printf(&pinned->arena, "%s/" CONTAINER_MEMORY, state_folder()));
 	unlink(arena_printf(&pinned->arena, "%s/" CONTROL_FOLDER "/" CONTROL_DAEMON, state_folder()));
 	err = pinned_remove(pinned);
 	return err < 0 ? log_errno(err, "cannot remove %s", pinned->root) : 0;

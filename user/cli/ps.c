@@ -49,12 +49,19 @@ static void add_row(const json_t *row, struct buf *out)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const json_t *counts = json_object_get(row, "counts");
+	const char *standing = row_text(row, "standing");
+	const char *pod = *row_text(row, "pod") ? arena_printf(&arena, "%s/%s/", row_text(row, "namespace"),
+							       row_text(row, "pod"))
+						: "";
 
 	add_line(out,
-		 arena_printf(&arena, "%-12s  %-10s  %-7s  %5lld  %7lld  %-10s  %s", row_text(row, "id"),
+		 arena_printf(&arena, "%-12s  %-10s  %-7s  %5lld  %7lld  %-10s  %s%s%s", row_text(row, "id"),
 			      row_text(row, "level"), row_text(row, "mode"), row_number(row, "processes"),
 			      row_number(counts, "denied") + row_number(counts, "killed"),
-			      basename(row_text(row, "profile")), row_text(row, "name")));
+			      basename(row_text(row, "profile")), pod, row_text(row, "name"),
+			      *standing && strcmp(standing, "guarded") != 0
+				      ? arena_printf(&arena, " (%s)", standing)
+				      : ""));
 	add_details(row, &arena, out);
 }
 

@@ -95,6 +95,7 @@ static json_t *json_of_ward(struct listing *listing, const struct ward *ward, co
 	const struct warden *warden = listing->warden;
 	struct arena *arena = &listing->arena;
 	const char *cgroup = ward_cgroup(warden, ward, arena);
+	const struct container *container = ward->identity->container;
 	const struct counters *counters = &box->counters;
 	json_t *counts = json_pack("{sI}", "lost", (json_int_t)counters->lost);
 	json_t *labels = json_object();
@@ -117,6 +118,13 @@ static json_t *json_of_ward(struct listing *listing, const struct ward *ward, co
 		"counts", counts, "requests", json_of_requests(listing, ward, box));
 
 	json_object_set_new(row, "daemon", json_boolean(box->kind != SANDBOX_LONE));
+	if (container) {
+		json_object_set_new(row, "kind", json_string("container"));
+		json_object_set_new(row, "standing", json_string(ward->standing ?: "guarded"));
+		json_object_set_new(row, "image", json_of_text(container->image));
+		json_object_set_new(row, "pod", json_of_text(container->pod));
+		json_object_set_new(row, "namespace", json_of_text(container->pod_namespace));
+	}
 	add_tallies(listing, box, row);
 	return row;
 }

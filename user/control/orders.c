@@ -56,10 +56,23 @@ static const char *describe_peer(const struct ucred *peer, struct arena *arena)
 		login_uid == UINT32_MAX ? "" : arena_printf(arena, ", logged in as uid %lu", login_uid));
 }
 
+/* NAMESPACE/POD stands for one of its containers, since they share a level. */
 static bool is_named(struct errand *errand, const struct ward *ward, const char *name)
 {
 	const struct identity *identity = ward->identity;
+	const struct container *container = identity->container;
 
+	if (container && container->pod && container->pod_namespace && !container->is_pause) {
+		const char *pod =
+			arena_printf(&errand->arena, "%s/%s", container->pod_namespace, container->pod);
+
+		if (strcmp(name, pod) == 0)
+			return !errand->wards.count;
+		if (strcmp(name, arena_printf(&errand->arena, "%s/%s", pod, identity->name)) == 0)
+			return true;
+	}
+	if (container && strcmp(name, container->id) == 0)
+		return true;
 	if (strcmp(identity->name, name) == 0 ||
 	    (strlen(name) >= ID_PREFIX_LEAST && str_starts(str_of(identity->id), str_of(name))))
 		return true;
@@ -86,6 +99,7 @@ static void choose_wards(struct errand *errand)
 /* Tells the client what became of the ward. */
 static Control__Status conclude(struct errand *errand, struct ward *ward, int err)
 {
+	const struct warden_host *host = &errand->warden->host;
 	struct sandbox box;
 
 	if (!err)
@@ -96,8 +110,13 @@ static Control__Status conclude(struct errand *errand, struct ward *ward, int er
 		return CONTROL__STATUS__FAILED;
 	}
 	warden_reconcile(errand->warden, ward, &box, errand->who);
+	if (host->after_order)
+		host->after_order(host->context, ward,
+				  errand->request->command == CONTROL__COMMAND__RAISE ? ORDER_RAISE
+				  : errand->request->rule			      ? ORDER_RELEASE_RULE
+										      : ORDER_RELEASE);
 	client_say(errand->client, "%s (%s) is %s", ward->identity->name, ward->identity->id,
-		   level_name(box.level));
+		   level_name(ward->level));
 	return CONTROL__STATUS__DONE;
 }
 

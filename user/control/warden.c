@@ -107,12 +107,19 @@ static const char *cause_of(const struct warden *warden, const struct sandbox *b
 	return cause ? rule_name_in(warden->guard, box, tally_rule_key(cause), NULL) : NULL;
 }
 
+static const char *cause_without_rule(const struct ward *ward, const struct sandbox *box)
+{
+	if (ward->identity->container && ward->identity->container->pod)
+		return "its pod";
+	return box->ended ? "its end, since processes had left it" : "the operator";
+}
+
 static void announce_level(struct warden *warden, const struct ward *ward, const struct sandbox *box,
 			   enum level before, const char *who)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const char *rule = who || box->level < before ? NULL : cause_of(warden, box, &arena);
-	const char *cause = rule ? arena_printf(&arena, "the rule \"%s\"", rule) : who ?: box->ended ? "its end, since processes had left it" : "the operator";
+	const char *cause = rule ? arena_printf(&arena, "the rule \"%s\"", rule) : who ?: cause_without_rule(ward, box);
 
 	if (box->kind == SANDBOX_TURNED_AWAY && !who) {
 		warden_announce(

@@ -7,6 +7,12 @@
 #include "alert/reports.h"
 #include "control/server.h"
 
+enum level_order {
+	ORDER_RAISE,
+	ORDER_RELEASE,
+	ORDER_RELEASE_RULE,
+};
+
 /* What the daemon or the run does for its warden. Any may be NULL. */
 struct warden_host {
 	void *context;
@@ -14,6 +20,8 @@ struct warden_host {
 	void (*refresh)(void *context);
 	/* Before a level is raised by hand. A negative errno sets the guard's `failure`. */
 	int (*prepare_raise)(void *context);
+	/* After a level was changed by hand. */
+	void (*after_order)(void *context, const struct ward *ward, enum level_order order);
 	bool (*reload)(void *context, const char *who, struct buf *messages);
 	/* Whether the path is one of picket's own files. */
 	bool (*is_own_file)(void *context, const char *path);

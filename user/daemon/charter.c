@@ -3,6 +3,7 @@
 #include "base/digest.h"
 #include "base/mountinfo.h"
 #include "compile/path_entries.h"
+#include "daemon/container_choice.h"
 #include "daemon/run_names.h"
 #include "kernel/listed_sockets.h"
 #include "kernel/store.h"
@@ -17,6 +18,15 @@
 /* Nothing makes these, so a profile's entries for them open nothing. */
 #define NO_WORKSPACE "/run/picket-none"
 #define NO_SANDBOX "none"
+/* Until a container is known, it may run a pod's pause program and do nothing. */
+#define PENDING_PROFILE "files: {read: [/pause]}\n"
+
+static const struct selector pending_selector = { .kind = SELECTOR_CONTAINER,
+						  .pattern = "pending",
+						  .profile = "pending" };
+static const struct selector watched_selector = {
+	.kind = SELECTOR_CONTAINER, .pattern = "watched", .profile = PROFILE_NONE, .mode = MODE_AUDIT
+};
 
 int charter_read(struct charter *charter, const struct config_request *request)
 {
@@ -140,7 +150,8 @@ static int load_pack(struct charter *charter, struct selected *selected)
 	VEC_EACH(pack, &charter->packs) {
 		const struct selector *other = (*pack)->first;
 
-		if (is_same_text(other->profile, selector->profile) &&
+		if (other != &pending_selector && selector != &pending_selector &&
+		    is_same_text(other->profile, selector->profile) &&
 		    is_same_text(other->workspace, selector->workspace) &&
 		    is_same_text(other->home, selector->home)) {
 			selected->pack = *pack;
@@ -149,16 +160,23 @@ static int load_pack(struct charter *charter, struct selected *selected)
 	}
 
 	struct profile_pack *pack = NEW(&charter->arena, struct profile_pack);
-	struct profile_request request = { .context = { .workspace = selector->workspace ?: NO_WORKSPACE,
+	struct profile_request request = { .texts = &charter->profile_texts,
+					   .context = { .workspace = selector->workspace ?: NO_WORKSPACE,
 							.workspace_is_named = true } };
 
 	pack->first = selector;
 	selected->pack = pack;
 	VEC_PUSH(&charter->arena, &charter->packs, pack);
-	VEC_PUSH(&charter->arena, &request.names, selector->profile);
+	if (selector != &pending_selector)
+		VEC_PUSH(&charter->arena, &request.names, selector->profile);
 	profile_context_finish(&request.context, &charter->arena, NO_SANDBOX);
 	request.context.user = request.context.caller;
 	request.context.user.home = selector->home ?: request.context.user.home;
+
+	if (selector == &pending_selector)
+		return take_diagnostics(charter, &diagnostics,
+					profile_load_text(&pack->profile, &request, "pending",
+							  str_of(PENDING_PROFILE), &diagnostics));
 
 	int err = profile_load(&pack->profile, &request, &diagnostics);
 
@@ -203,6 +221,13 @@ static const char *path_of_pattern(const struct selector *selector, const struct
 static int resolve_pattern(struct charter *charter, struct selected *selected, const struct grounds *grounds)
 {
 	const struct selector *selector = selected->selector;
+
+	/* The kernel picks by path, and no cgroup has this one. */
+	if (selector->kind == SELECTOR_CONTAINER) {
+		selected->pattern = (struct path_entry){ .path = "/\n", .is_file = true };
+		return 0;
+	}
+
 	const char *path = path_of_pattern(selector, grounds, &charter->arena);
 	const char *scope = grounds->scope.path + strlen(grounds->top.path);
 	const struct path_entry tree = { .path = glob_of(path, &charter->arena), .is_glob = true };
@@ -252,6 +277,32 @@ static void list_own_paths(struct charter *charter)
 			 arena_printf(&charter->arena, "%s", file->path));
 }
 
+/* Each profile that a pod may ask for is loaded here once, to find its faults and the programs that it needs.
+ */
+static int load_for_containers(struct charter *charter)
+{
+	const struct config *config = &charter->config;
+	bool has_selector = false;
+
+	charter->watched = (struct selected){ .selector = &watched_selector, .rules = charter->host };
+	charter->pending = charter->watched;
+	if (containers_are_held(config))
+		charter->pending.selector = &pending_selector;
+
+	int err = load_pack(charter, &charter->watched) ?: load_pack(charter, &charter->pending);
+
+	VEC_EACH(selector, &config->selectors)
+		has_selector |= selector->kind == SELECTOR_CONTAINER;
+	for (size_t i = 0; !err && has_selector && i < config->containers.profiles.count; i++) {
+		struct selector *selector = NEW(&charter->arena, struct selector);
+
+		*selector = watched_selector;
+		selector->profile = config->containers.profiles.items[i].source;
+		err = load_pack(charter, &(struct selected){ .selector = selector });
+	}
+	return err;
+}
+
 /* Nodes with the same policy have the same hash, wherever their files lie and their records go. */
 static struct fingerprint_text hash_of(struct charter *charter)
 {
@@ -272,6 +323,10 @@ static struct fingerprint_text hash_of(struct charter *charter)
 		fingerprint_add(&print, KEY_OF(selected->rules->set.print));
 		fingerprint_add(&print, KEY_OF(selected->pack->profile.print));
 	}
+	VEC_EACH(name, &config->containers.exempt_namespaces)
+		fingerprint_add_text(&print, *name);
+	VEC_EACH(pack, &charter->packs)
+		fingerprint_add(&print, KEY_OF((*pack)->profile.print));
 	return fingerprint_text(print);
 }
 
@@ -293,6 +348,7 @@ int charter_load(struct charter *charter, const struct grounds *grounds)
 	err = err ?: read_set(charter, NULL, &charter->host);
 	err = err ?: choose_rules(charter);
 	err = err ?: compile_sets(charter);
+	err = err ?: load_for_containers(charter);
 	if (err < 0)
 		return err;
 	list_own_paths(charter);
@@ -310,9 +366,14 @@ static void add_profile_needs(struct guard_needs *needs, const struct profile_pa
 	needs->arena_bytes += store_size_of(pack->sockets.len);
 }
 
+enum profile_means charter_means(enum backend backend)
+{
+	return backend_uses_hooks(backend) ? PROFILE_BY_HOOKS : PROFILE_BY_TRACES;
+}
+
 int charter_needs(struct charter *charter, enum backend backend, struct guard_needs *needs)
 {
-	const enum profile_means means = backend_uses_hooks(backend) ? PROFILE_BY_HOOKS : PROFILE_BY_TRACES;
+	const enum profile_means means = charter_means(backend);
 
 	VEC_EACH(rules, &charter->rule_sets)
 		guard_needs_add(needs, &(*rules)->policy);
@@ -329,7 +390,15 @@ int charter_needs(struct charter *charter, enum backend backend, struct guard_ne
 		add_profile_needs(needs, pack);
 	}
 	needs->levels = LEVEL_KILLED;
+	needs->holds_starts |= containers_are_held(&charter->config);
 	return 0;
+}
+
+void profile_pack_free(struct profile_pack *pack)
+{
+	profile_rules_free(&pack->rules);
+	profile_free(&pack->profile);
+	buf_free(&pack->sockets);
 }
 
 void charter_free(struct charter **pointer)
@@ -340,11 +409,11 @@ void charter_free(struct charter **pointer)
 		return;
 	VEC_EACH(rules, &charter->rule_sets)
 		rules_free(*rules);
-	VEC_EACH(pack, &charter->packs) {
-		profile_rules_free(&(*pack)->rules);
-		profile_free(&(*pack)->profile);
-		buf_free(&(*pack)->sockets);
-	}
+	VEC_EACH(pack, &charter->packs)
+		profile_pack_free(*pack);
+	VEC_EACH(pack, &charter->more_packs)
+		profile_pack_free(*pack);
+	arena_free(&charter->profile_texts.arena);
 	homes_close(&charter->homes);
 	identity_free(&charter->host_identity);
 	config_free(&charter->config);
@@ -355,10 +424,18 @@ void charter_free(struct charter **pointer)
 }
 
 void charter_identify(const struct charter *charter, const struct selected *selected,
-		      const struct guard *guard, const struct sandbox *box, struct identity *identity)
+		      const struct guard *guard, const struct sandbox *box, const struct container *container,
+		      struct identity *identity)
 {
+	static const struct container any_container = { .knowledge = KNOWS_ID };
+
 	*identity = (struct identity){ .kind = box ? IDENTITY_SANDBOX : IDENTITY_UNNAMED, .name = "" };
-	memcpy(identity->accounts, charter->host_identity.accounts, sizeof(identity->accounts));
+	if (container)
+		identity_take_container(identity, container);
+	else
+		memcpy(identity->accounts, charter->host_identity.accounts, sizeof(identity->accounts));
+	if (!box && selected && selected->selector->kind == SELECTOR_CONTAINER)
+		identity->container = &any_container;
 	for (size_t i = 0; selected && i < selected->selector->labels.count; i++) {
 		const struct str text = str_of(selected->selector->labels.items[i]);
 		const size_t equals = strcspn(text.data, "=");
@@ -369,6 +446,8 @@ void charter_identify(const struct charter *charter, const struct selected *sele
 	if (!box)
 		return;
 	identity->started = guard->boot_time + (int64_t)box->started;
+	if (container)
+		return;
 	if (box->kind == SANDBOX_JOINED) {
 		run_names_read(store_get(guard, box->identity), identity);
 		return;

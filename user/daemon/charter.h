@@ -36,7 +36,11 @@ struct charter {
 	VEC(struct rules *) rule_sets; /* the first holds where a selector adds nothing, and in runs */
 	struct rules *host;	       /* one of them, which only alerts */
 	VEC(struct profile_pack *) packs;
+	struct profile_texts profile_texts; /* so that a container gets what was good at the reload */
 	VEC(struct selected) selected;
+	struct selected pending, watched;      /* for containers that no selector has picked, yet or at all */
+	struct table container_packs;	       /* by profile_shape() */
+	VEC(struct profile_pack *) more_packs; /* those, which are made as containers come */
 	VEC(const char *) own_paths;
 	struct fingerprint_text hash;  /* of all that decides a verdict or an alert */
 	struct identity host_identity; /* it lends its accounts to the sandboxes' */
@@ -52,10 +56,14 @@ int charter_read(struct charter *charter, const struct config_request *request);
 int charter_load(struct charter *charter, const struct grounds *grounds);
 /* Compiles the profiles for a backend, unless they are, and adds what all of it needs. */
 int charter_needs(struct charter *charter, enum backend backend, struct guard_needs *needs);
+enum profile_means charter_means(enum backend backend);
+void profile_pack_free(struct profile_pack *pack);
 void charter_free(struct charter **charter);
 
-/* What the rules know of a selected sandbox. `box` is NULL for any that the selector may pick. */
+/* What the rules know of a selected sandbox. `box` is NULL for any that the selector may pick. The
+ * identity borrows the container, which may be NULL. */
 void charter_identify(const struct charter *charter, const struct selected *selected,
-		      const struct guard *guard, const struct sandbox *box, struct identity *identity);
+		      const struct guard *guard, const struct sandbox *box, const struct container *container,
+		      struct identity *identity);
 /* Says what is in force, and what holds less than it seems to. */
 void charter_tell(const struct charter *charter, const struct guard *guard);

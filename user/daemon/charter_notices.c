@@ -29,7 +29,8 @@ static void tell_profile(const struct profile_pack *pack, enum backend backend)
 			 arena_printf(&arena, "limits.%s", limit_key(kind)));
 	if (parts.len)
 		log_line("profile %s: not applied without 'picket run': %s", name, parts.data);
-	if (!pack->first->workspace && profile->paths[PATHS_WRITE].confines)
+	if (!pack->first->workspace && pack->first->kind != SELECTOR_CONTAINER &&
+	    profile->paths[PATHS_WRITE].confines)
 		log_line("profile %s: '%s' names no workspace, so $WORKSPACE opens nothing", name,
 			 pack->first->pattern);
 	if (!backend_uses_hooks(backend) && (profile->refused || pack->rules.policy.plans.count > 1))
@@ -46,7 +47,7 @@ void charter_tell(const struct charter *charter, const struct guard *guard)
 
 	if (charter->config.notice)
 		log_line("%s", charter->config.notice);
-	charter_identify(charter, NULL, guard, NULL, &any);
+	charter_identify(charter, NULL, guard, NULL, NULL, &any);
 	tell_rules(arena_printf(&arena, "%zu selector%s in %s", charter->selected.count,
 				charter->selected.count == 1 ? "" : "s", guard->needs.scope->path),
 		   &base->policy, guard, &any, charter->config.mode);
@@ -54,16 +55,28 @@ void charter_tell(const struct charter *charter, const struct guard *guard)
 		const char *subject = arena_printf(&arena, "selector '%s'", selected->selector->pattern);
 		AUTO(identity_free) struct identity identity = { 0 };
 
-		charter_identify(charter, selected, guard, NULL, &identity);
+		charter_identify(charter, selected, guard, NULL, NULL, &identity);
 		if (selected->rules != base)
 			tell_rules(subject, &selected->rules->policy, guard, &identity,
 				   selected->selector->mode);
 		else if (selected->selector->mode == MODE_AUDIT && charter->config.mode != MODE_AUDIT)
 			log_line("%s is in audit", subject);
+		if (selected->selector->kind != SELECTOR_CONTAINER &&
+		    strcmp(charter->config.containers.finder.host_root, "/") != 0)
+			log_line(
+				"%s: its links, accounts and resolvers are those of the daemon's container, and not the host's",
+				subject);
 	}
 	if (charter->host->policy.needs_names)
 		log_line(
 			"DNS answers are watched only in sandboxes, so on the host fd.sip.name and its kin have no value");
 	VEC_EACH(pack, &charter->packs)
-		tell_profile(*pack, guard->backend);
+		if ((*pack)->first->where.file)
+			tell_profile(*pack, guard->backend);
+	VEC_EACH(selector, &charter->config.selectors)
+		if (selector->kind == SELECTOR_CONTAINER && selector->mode == MODE_ENFORCE &&
+		    !charter->config.containers.holds)
+			log_line(
+				"selector '%s': containers.hold is false, so a container runs unguarded until its runtime has described it",
+				selector->pattern);
 }

@@ -1,9 +1,11 @@
 #include "daemon/commit.h"
 
+#include "base/mountinfo.h"
 #include "compile/automaton.h"
 #include "compile/path_entries.h"
 #include "daemon/selected_limits.h"
 #include "kernel/baseline.h"
+#include "kernel/containers.h"
 #include "kernel/fence_watch.h"
 #include "kernel/network.h"
 #include "kernel/sandboxes.h"
@@ -19,6 +21,7 @@
 
 enum {
 	EFFORT = 200000000,
+	RUNTIME_PATIENCE_MS = 3000,
 };
 
 _Static_assert((int)CONFIG_SELECTORS_MOST <= (int)AUTOMATON_TESTS, "one automaton holds all selectors");
@@ -30,6 +33,7 @@ struct staging {
 	struct charter *charter;
 	struct guard *guard;
 	const struct grounds *grounds;
+	struct tenants *tenants;
 	uint32_t spare;
 	const struct pattern **patterns; /* by selector */
 	struct table holders;		 /* the paths of the sandboxes under the new policy */
@@ -46,22 +50,25 @@ const struct selected *selected_of(const struct charter *charter, const struct s
 {
 	const bool is_selected = box->kind == SANDBOX_SELECTED || box->kind == SANDBOX_TURNED_AWAY;
 
+	if (is_selected && terms->selector >= SELECTOR_WATCHED && terms->selector <= SELECTOR_PENDING)
+		return terms->selector == SELECTOR_PENDING ? &charter->pending : &charter->watched;
 	return is_selected && terms->selector < charter->selected.count
 		       ? &charter->selected.items[terms->selector]
 		       : NULL;
 }
 
 int bind_terms(const struct charter *charter, struct guard *guard, const struct sandbox *box,
-	       struct terms *terms)
+	       const struct tenant *tenant, struct terms *terms)
 {
 	const struct selected *selected = selected_of(charter, box, terms);
 	const struct rules *rules = selected ? selected->rules : charter->rule_sets.items[0];
 	AUTO(identity_free) struct identity identity = { 0 };
 	uint32_t binding;
 
-	if (!selected && box->kind != SANDBOX_JOINED)
+	/* Those of a container come with their binding. */
+	if (selected ? selected->selector->kind == SELECTOR_CONTAINER : box->kind != SANDBOX_JOINED)
 		return 0;
-	charter_identify(charter, selected, guard, box, &identity);
+	charter_identify(charter, selected, guard, box, tenant ? tenant->container : NULL, &identity);
 
 	const int err = place_binding(guard, &rules->policy, &identity, &binding);
 
@@ -70,11 +77,29 @@ int bind_terms(const struct charter *charter, struct guard *guard, const struct 
 	return err;
 }
 
+static int place_selected(const struct charter *charter, struct guard *guard, struct selected *selected,
+			  uint32_t place)
+{
+	const struct profile_pack *pack = selected->pack;
+	const enum mode mode = selected->selector->mode;
+	AUTO(identity_free) struct identity identity = { 0 };
+
+	charter_identify(charter, selected, guard, NULL, NULL, &identity);
+	selected->terms =
+		(struct terms){ .selector = place,
+				.mode = mode,
+				.limits = mode == MODE_ENFORCE ? applied_limits(&pack->profile) : 0 };
+	selected->terms.owners[1] = selected->selector->kind == SELECTOR_CONTAINER ? OWNER_WITHOUT_HOMES : 0;
+	return place_rules(guard, &selected->rules->policy, &identity, &selected->terms)
+		       ?: place_profile(guard, &pack->profile, &pack->rules, buf_str(&pack->sockets),
+					&selected->terms);
+}
+
 static int place_all(struct charter *charter, struct guard *guard)
 {
 	AUTO(identity_free) struct identity any = { 0 };
 
-	charter_identify(charter, NULL, guard, NULL, &any);
+	charter_identify(charter, NULL, guard, NULL, NULL, &any);
 	charter->base_terms = (struct terms){ .selector = NO_SELECTOR };
 	charter->host_terms = (struct terms){ .selector = NO_SELECTOR, .mode = MODE_AUDIT };
 
@@ -83,22 +108,12 @@ static int place_all(struct charter *charter, struct guard *guard)
 	err = err
 		      ?: place_rules(guard, &charter->host->policy, &charter->host_identity,
 				     &charter->host_terms);
-	VEC_EACH(selected, &charter->selected) {
-		const struct profile_pack *pack = selected->pack;
-		AUTO(identity_free) struct identity identity = { 0 };
-
-		charter_identify(charter, selected, guard, NULL, &identity);
-		selected->terms = (struct terms){ .selector = (uint32_t)(selected - charter->selected.items),
-						  .mode = selected->selector->mode,
-						  .limits = selected->selector->mode == MODE_ENFORCE
-								    ? applied_limits(&pack->profile)
-								    : 0 };
-		err = err ?: place_rules(guard, &selected->rules->policy, &identity, &selected->terms);
+	VEC_EACH(selected, &charter->selected)
 		err = err
-			      ?: place_profile(guard, &pack->profile, &pack->rules, buf_str(&pack->sockets),
-					       &selected->terms);
-	}
-	return err;
+			      ?: place_selected(charter, guard, selected,
+						(uint32_t)(selected - charter->selected.items));
+	err = err ?: place_selected(charter, guard, &charter->watched, SELECTOR_WATCHED);
+	return err ?: place_selected(charter, guard, &charter->pending, SELECTOR_PENDING);
 }
 
 /* Without hooks nothing fences a selected sandbox in, but the kernel can tell what a fence would have
@@ -178,7 +193,7 @@ static int stage_known(struct staging *staging, const struct sandbox *box)
 	} else if (box->kind == SANDBOX_JOINED && !box->ended) {
 		terms = box->terms[terms_slot(staging->guard)];
 		terms_add_daemons(&terms, &charter->base_terms);
-		err = bind_terms(charter, staging->guard, box, &terms);
+		err = bind_terms(charter, staging->guard, box, NULL, &terms);
 
 		/* The new rules may be the first that need its DNS answers watched. */
 		uint64_t network = terms.network;
@@ -208,15 +223,14 @@ static bool has_holder_above(const struct staging *staging, const char *path)
 	return false;
 }
 
-static int stage_selected(struct staging *staging, const struct cgroup *cgroup,
-			  const struct selected *selected, enum sandbox_kind kind)
+static int stage_selected(struct staging *staging, const struct cgroup *cgroup, struct terms terms,
+			  enum sandbox_kind kind)
 {
 	struct guard *guard = staging->guard;
 	struct sandbox box = { .id = cgroup->id,
 			       .kind = kind,
 			       .level = kind == SANDBOX_SELECTED ? LEVEL_NORMAL : LEVEL_KILLED,
 			       .started = boot_nanoseconds() };
-	struct terms terms = selected->terms;
 	int err = 0;
 
 	if (sandboxes_read(guard, cgroup->id, &box) < 0) {
@@ -228,15 +242,59 @@ static int stage_selected(struct staging *staging, const struct cgroup *cgroup,
 		AUTO(cgroup_close) struct cgroup parent = CGROUP_NONE;
 
 		err = cgroup_open(dirname(arena_printf(&staging->arena, "%s", cgroup->path)), &parent);
-		return err < 0 ? 0 : stage_selected(staging, &parent, selected, SANDBOX_TURNED_AWAY);
+		return err < 0 ? 0 : stage_selected(staging, &parent, terms, SANDBOX_TURNED_AWAY);
 	}
-	err = err ?: bind_terms(staging->charter, guard, &box, &terms);
+	err = err
+		      ?: bind_terms(staging->charter, guard, &box, tenants_find(staging->tenants, box.id),
+				    &terms);
 	if (!err)
 		sandboxes_set_terms(guard, box.id, staging->spare, &terms);
 	/* Had it gone before its entry was made, nothing would ever end that. */
 	if (!err && faccessat(cgroup->fd, "cgroup.procs", F_OK, 0) < 0)
 		sandboxes_remove(guard, box.id);
 	return err;
+}
+
+/* NULL unless it is a container's, and not the daemon's own. */
+static struct tenant *tenant_at(const struct staging *staging, const struct cgroup *cgroup)
+{
+	if (!staging->charter->config.containers.enabled || cgroup->id == staging->grounds->scope.id ||
+	    path_within(staging->grounds->own, cgroup->path))
+		return NULL;
+	return tenants_meet(staging->tenants, cgroup->id, strrchr(cgroup->path, '/') + 1);
+}
+
+static void meet_cgroup(const char *path, void *context)
+{
+	AUTO(cgroup_close) struct cgroup cgroup = CGROUP_NONE;
+
+	if (cgroup_open(path, &cgroup) == 0)
+		tenant_at(context, &cgroup);
+}
+
+static int stage_container(struct staging *staging, const struct cgroup *cgroup, const struct sandbox *box)
+{
+	struct tenant *tenant = tenant_at(staging, cgroup);
+
+	if (!tenant)
+		return 0;
+
+	/* One that the kernel has just found is pending only in the slot of a policy that recognises
+	 * containers. */
+	const struct terms *now = &box->terms[terms_slot(staging->guard)];
+	const struct terms *before = now->holds ? now : &box->terms[staging->spare];
+	const struct terms terms = tenant_terms(tenant, staging->spare, staging->tenants, staging->charter,
+						staging->guard, before->holds ? before : NULL);
+
+	if (!terms.holds) {
+		sandboxes_set_terms(staging->guard, cgroup->id, staging->spare, &terms);
+		return 0;
+	}
+	*table_slot(&staging->arena, &staging->holders, str_of(cgroup->path)) = staging;
+
+	const int err = stage_selected(staging, cgroup, terms, SANDBOX_SELECTED);
+
+	return err == -EDQUOT && terms.selector == SELECTOR_WATCHED ? 0 : err;
 }
 
 static void stage_cgroup(const char *path, void *context)
@@ -260,20 +318,31 @@ static void stage_cgroup(const char *path, void *context)
 	}
 	while (first < charter->selected.count && !pattern_matches(staging->patterns[first], below_top))
 		first++;
-	if (box.kind == SANDBOX_PROOF || (box.kind != SANDBOX_JOINED && first == charter->selected.count))
+	if (box.kind == SANDBOX_PROOF)
 		return;
+	if (box.kind != SANDBOX_JOINED && first == charter->selected.count) {
+		staging->err = stage_container(staging, &cgroup, &box);
+		return;
+	}
 	*table_slot(&staging->arena, &staging->holders, str_of(path)) = staging;
 	if (box.kind != SANDBOX_JOINED)
-		staging->err =
-			stage_selected(staging, &cgroup, &charter->selected.items[first], SANDBOX_SELECTED);
+		staging->err = stage_selected(staging, &cgroup, charter->selected.items[first].terms,
+					      SANDBOX_SELECTED);
 }
 
 static int stage(struct staging *staging)
 {
 	struct guard *guard = staging->guard;
+	const bool has_containers = staging->charter->config.containers.enabled;
 	uint32_t selection;
 	int err = place_all(staging->charter, guard);
 
+	for (size_t i = 0; i < staging->tenants->count; i++)
+		staging->tenants->all[i].leases[staging->spare] = (struct lease){ 0 };
+	if (has_containers) {
+		cgroup_each(staging->grounds->scope.path, meet_cgroup, staging);
+		tenants_await(staging->tenants, 0, RUNTIME_PATIENCE_MS);
+	}
 	err = err ?: protect_files(staging->charter, guard);
 	err = err ?: place_selection(staging, &selection);
 	err = err ?: stage_special(staging, HOST_ID, SANDBOX_HOST, LEVEL_NORMAL);
@@ -281,6 +350,7 @@ static int stage(struct staging *staging)
 	if (err < 0)
 		return err;
 	guard->state->selections[staging->spare] = 0;
+	containers_set_pending(guard, staging->spare, &(struct terms){ 0 });
 	guard_await_runs(guard);
 
 	const sandbox_list known = sandboxes_list(guard, &staging->arena);
@@ -293,17 +363,22 @@ static int stage(struct staging *staging)
 	/* From here on the kernel stages each new cgroup itself. The walk finds the others: it waits at a
 	 * folder in which one is being made. */
 	__atomic_store_n(&guard->state->selections[staging->spare], selection, __ATOMIC_SEQ_CST);
+	if (has_containers)
+		containers_set_pending(guard, staging->spare, &staging->charter->pending.terms);
 	cgroup_each(staging->grounds->scope.path, stage_cgroup, staging);
 	return staging->err;
 }
 
-int charter_commit(struct charter *charter, struct guard *guard, const struct grounds *grounds)
+int charter_commit(struct charter *charter, struct guard *guard, const struct grounds *grounds,
+		   struct tenants *tenants)
 {
 	struct guard_state *state = guard->state;
 	AUTO(staging_free)
-	struct staging staging = {
-		.charter = charter, .guard = guard, .grounds = grounds, .spare = !terms_slot(guard)
-	};
+	struct staging staging = { .charter = charter,
+				   .guard = guard,
+				   .grounds = grounds,
+				   .tenants = tenants,
+				   .spare = !terms_slot(guard) };
 	const uint64_t most_before = state->sandboxes_most;
 	const uint64_t overflow_from = state->overflow_from;
 
@@ -314,11 +389,16 @@ int charter_commit(struct charter *charter, struct guard *guard, const struct gr
 
 	if (err < 0) {
 		state->selections[staging.spare] = 0;
+		containers_set_pending(guard, staging.spare, &(struct terms){ 0 });
 		state->sandboxes_most = most_before;
 		return err;
 	}
 	__atomic_fetch_add(&state->generation, 1, __ATOMIC_SEQ_CST);
 	state->selections[!staging.spare] = 0;
+	containers_set_pending(guard, !staging.spare, &(struct terms){ 0 });
+	for (size_t i = 0; i < tenants->count; i++)
+		tenants->all[i].is_settled = false;
+	tenants->has_unsettled = true;
 	if (overflow_from) /* The walk has found room for them all. */
 		state->overflow_from = 0;
 	return 0;

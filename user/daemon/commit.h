@@ -4,13 +4,14 @@
  */
 #pragma once
 
-#include "daemon/charter.h"
+#include "daemon/tenants.h"
 
 /* The caller holds the lock, and the guard has the programs. A negative errno sets its `failure`. */
-int charter_commit(struct charter *charter, struct guard *guard, const struct grounds *grounds);
+int charter_commit(struct charter *charter, struct guard *guard, const struct grounds *grounds,
+		   struct tenants *tenants);
 /* The charter's selector that picked a sandbox, or NULL. */
 const struct selected *selected_of(const struct charter *charter, const struct sandbox *box,
 				   const struct terms *terms);
-/* Gives the terms the binding of this very sandbox. */
+/* Gives the terms the binding of this very sandbox. `tenant` may be NULL. */
 int bind_terms(const struct charter *charter, struct guard *guard, const struct sandbox *box,
-	       struct terms *terms);
+	       const struct tenant *tenant, struct terms *terms);

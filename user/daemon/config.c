@@ -12,6 +12,7 @@ static const struct config defaults = {
 	.outputs = { .to_stdout = true, .logs_to_stderr = true, .syslog_socket = SYSLOG_SOCKET },
 	.feed = { .spool_bytes = SPOOL_DEFAULT_BYTES,
 		  .fold = { .enabled = true, .after = 10, .per_ms = 10000 } },
+	.containers = { .enabled = true, .holds = true, .finder.host_root = "/" },
 	.heartbeat_ms = 60000,
 	.http = { .enabled = true,
 		  .address = HTTP_DEFAULT_ADDRESS,
@@ -20,6 +21,8 @@ static const struct config defaults = {
 		  .has_metrics = true },
 	.drops = { .logs = true, .alerts = true, .threshold = 0.1, .rate = 1.0 / 30, .max_burst = 1 },
 };
+
+static const char *const usual_profiles[] = { "none", "baseline", "web", "agent", "offline" };
 
 static const char *lasting(struct config *config, const char *text)
 {
@@ -62,6 +65,9 @@ static int load(struct config *config, const struct config_request *request, con
 					  .reporter.out = diagnostics };
 
 	*config = defaults;
+	for (size_t i = 0; i < ARRAY_SIZE(usual_profiles); i++)
+		VEC_PUSH(&config->arena, &config->containers.profiles,
+			 { usual_profiles[i], usual_profiles[i] });
 
 	const struct node *root = config_tree(&reading, request, text);
 

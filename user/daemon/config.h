@@ -1,6 +1,7 @@
 /* The daemon's settings: Falco's keys and ours, from the files and the command line. */
 #pragma once
 
+#include "container/finder.h"
 #include "daemon/http.h"
 #include "daemon/trail.h"
 #include "daemon/watch.h"
@@ -29,13 +30,34 @@ struct config_request {
 enum selector_kind {
 	SELECTOR_CGROUP,
 	SELECTOR_UNIT,
+	SELECTOR_CONTAINER,
+};
+
+/* Each part that is not empty has to fit. The texts are globs. */
+struct container_match {
+	text_list namespaces, images, names;
+	label_list labels;
+	uint32_t engines; /* a bit for each enum container_engine */
+};
+
+struct named_profile {
+	const char *name;
+	const char *source; /* a built-in name or a path */
+};
+
+struct container_settings {
+	bool enabled, holds, refuses_opaque;
+	text_list exempt_namespaces;
+	VEC(struct named_profile) profiles; /* that a pod may ask for, weakest first */
+	struct finder_settings finder;
 };
 
 /* An entry of `sandboxes`. */
 struct selector {
 	struct location where; /* of its pattern */
 	enum selector_kind kind;
-	const char *pattern;	      /* as it was given */
+	const char *pattern; /* as it was given; for containers, in words */
+	struct container_match match;
 	const char *profile;	      /* a built-in name or a path */
 	const char *workspace, *home; /* absolute, or NULL */
 	enum mode mode;		      /* audit too if everything is in audit */
@@ -73,6 +95,7 @@ struct config {
 	uint32_t max_sandboxes;
 	uint32_t policy_memory; /* in bytes */
 	VEC(struct selector) selectors;
+	struct container_settings containers;
 
 	struct masker masker;
 	struct output_settings outputs;

@@ -91,7 +91,7 @@ static void read_least_priority(struct config_reading *reading, const struct key
 }
 
 /* An empty list would quietly mean all, or nothing. */
-static void read_some(struct config_reading *reading, const struct key_value *given, setting_reader *read)
+void read_some(struct config_reading *reading, const struct key_value *given, setting_reader *read)
 {
 	if (given->node->kind != NODE_SCALAR && !given->node->children.count)
 		refuse_value(reading, given->node, "%s is empty; name some, or leave the key out",

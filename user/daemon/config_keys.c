@@ -326,6 +326,7 @@ const struct setting top_settings[] = {
 	KEY("heartbeat", read_heartbeat, heartbeat_ms),
 	KEY("cluster", read_line, cluster),
 	KEY("audit_trail", read_trail, trail),
+	SECTION("containers", container_keys),
 	WHOLE("sandboxes", read_sandboxes), /* after mode and audit_trail, which the selectors take over */
 
 	WHOLE("grpc", read_grpc),

@@ -76,6 +76,8 @@ struct exporter_settings exporter_defaults(enum sink_kind kind);
 /* Names it, unless it has a name. */
 void add_exporter(struct config_reading *reading, const struct node *entry,
 		  struct exporter_settings exporter);
+/* As read_each, for a list that must not be empty. */
+void read_some(struct config_reading *reading, const struct key_value *given, setting_reader *read);
 setting_reader read_exporters, read_line;
 
 /* config_feed.c */
@@ -117,7 +119,11 @@ setting_reader read_ignored;
 setting_reader read_nothing;
 
 /* config_sandboxes.c */
-setting_reader read_sandboxes;
+setting_reader read_sandboxes, read_profile;
+/* config_containers.c */
+extern const struct setting container_keys[];
+const char *engine_word(enum container_engine engine);
+setting_reader read_globs, read_engines, read_wanted_labels;
 /* config_mask.c */
 extern const struct setting mask_settings[];
 /* config_shape.c */

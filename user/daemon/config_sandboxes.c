@@ -65,14 +65,7 @@ static void read_unit(struct config_reading *reading, const struct key_value *gi
 	read_pattern(reading, given, SELECTOR_UNIT);
 }
 
-static void read_absent_match(struct config_reading *reading, const struct key_value *given)
-{
-	refuse_value(reading, given->node,
-		     "this version of picket cannot match by %s; use 'cgroup' or 'unit'",
-		     given->setting->key);
-}
-
-static void read_profile(struct config_reading *reading, const struct key_value *given)
+void read_profile(struct config_reading *reading, const struct key_value *given)
 {
 	const char **profile = given->place;
 	const char *name = text_of(reading, given);
@@ -134,11 +127,54 @@ static void read_labels(struct config_reading *reading, const struct key_value *
 				   labels->children.items[i + 1]);
 }
 
+#define MATCH(key, read, member) { key, read, offsetof(struct selector, match.member), NULL }
+
 static const struct setting match_settings[] = {
-	{ "cgroup", read_cgroup, 0, NULL },	  { "unit", read_unit, 0, NULL },
-	{ "image", read_absent_match, 0, NULL },  { "namespace", read_absent_match, 0, NULL },
-	{ "labels", read_absent_match, 0, NULL }, { 0 },
+	{ "cgroup", read_cgroup, 0, NULL },	    { "unit", read_unit, 0, NULL },
+	MATCH("namespace", read_globs, namespaces), MATCH("image", read_globs, images),
+	MATCH("container", read_globs, names),	    MATCH("labels", read_wanted_labels, labels),
+	MATCH("engine", read_engines, engines),	    { 0 },
 };
+
+static void add_words(struct buf *words, const char *key, const text_list *patterns)
+{
+	VEC_EACH(pattern, patterns)
+		buf_printf(words, "%s%s=%s", words->len ? " " : "", key, *pattern);
+}
+
+static void finish_match(struct config_reading *reading, const struct node *node, struct selector *selector)
+{
+	const struct container_match *match = &selector->match;
+	AUTO(buf_free) struct buf words = { 0 };
+
+	add_words(&words, "namespace", &match->namespaces);
+	add_words(&words, "image", &match->images);
+	add_words(&words, "container", &match->names);
+	VEC_EACH(label, &match->labels)
+		buf_printf(&words, "%slabels.%s=%s", words.len ? " " : "", label->key, label->value);
+	for (enum container_engine engine = 0; engine < ENGINE_COUNT; engine++) {
+		if (!(match->engines >> engine & 1))
+			continue;
+		buf_printf(&words, "%sengine=%s", words.len ? " " : "", engine_word(engine));
+		if (engine == ENGINE_UNKNOWN)
+			break;
+	}
+	if (!words.len)
+		return;
+	if (selector->pattern)
+		refuse_value(reading, node,
+			     "'cgroup' and 'unit' cannot be combined with what matches a container");
+	if (!reading->config->containers.enabled)
+		refuse_value(reading, node, "this matches containers, but containers.enabled is false");
+	VEC_EACH(other, &reading->config->selectors)
+		if (other->kind == SELECTOR_CONTAINER && strcmp(other->pattern, words.data) == 0)
+			refuse_value(reading, node,
+				     "the entry at %s:%u has the same match, and only one could apply",
+				     other->where.file, other->where.line);
+	selector->kind = SELECTOR_CONTAINER;
+	selector->pattern = arena_str(reading->arena, buf_str(&words)).data;
+	selector->where = origin_locate(origin_of(node));
+}
 
 static const struct setting selector_settings[] = {
 	{ "match", read_section, 0, match_settings },
@@ -164,6 +200,8 @@ static void read_selector(struct config_reading *reading, const struct key_value
 			  &(struct key_value){ .name = given->name, .node = given->node, .place = &selector },
 			  selector_settings))
 		return;
+	if (is_mapping && mapping_get(given->node, "match"))
+		finish_match(reading, mapping_get(given->node, "match"), &selector);
 	if (config->mode == MODE_AUDIT)
 		selector.mode = MODE_AUDIT;
 	if (selector.pattern)
@@ -171,7 +209,8 @@ static void read_selector(struct config_reading *reading, const struct key_value
 	else
 		refuse_value(
 			reading, given->node,
-			"an entry of sandboxes needs 'match: {cgroup: PATTERN}' or 'match: {unit: NAME}'");
+			"an entry of sandboxes needs 'match: {cgroup: PATTERN}', or a match by unit, namespace, image, "
+			"container, labels or engine");
 }
 
 void read_sandboxes(struct config_reading *reading, const struct key_value *given)

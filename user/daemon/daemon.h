@@ -2,8 +2,8 @@
 #pragma once
 
 #include "control/warden.h"
-#include "daemon/charter.h"
 #include "daemon/notify.h"
+#include "daemon/tenants.h"
 
 /* A sandbox, or the host. */
 struct member {
@@ -14,8 +14,9 @@ struct member {
 	uint64_t crowded_out;	/* alerts that it has lost for that */
 	uint64_t reports_lost;	/* by the kernel */
 	uint64_t generation;	/* of the policy that the ward points into */
-	uint64_t seen;		/* the last look that found it in the kernel's table */
-	bool is_bound;		/* the kernel has its own binding, and its limits are set */
+	uint64_t tenant_version;
+	uint64_t seen; /* the last look that found it in the kernel's table */
+	bool is_bound; /* the kernel has its own binding, and its limits are set */
 	uint64_t alerts[OUTCOME_COUNT];
 	struct counters counters, told;
 };
@@ -26,6 +27,7 @@ struct daemon {
 	struct grounds grounds;
 	struct guard guard;
 	struct charter *charter;
+	struct tenants tenants;
 	struct alerter alerter;
 	struct warden warden;
 	struct outputs *outputs;
@@ -40,13 +42,15 @@ struct daemon {
 	int64_t last_beat_ms;  /* or 0 */
 	uint64_t reports_lost; /* in all sandboxes, those that have gone too */
 	uint64_t looks;
-	bool has_litter;  /* something has gone whose rows are still in the kernel */
-	bool has_unbound; /* some member is */
+	bool has_litter;    /* something has gone whose rows are still in the kernel */
+	bool has_unbound;   /* some member is */
+	bool awaits_starts; /* the kernel may hold one that can go on */
 	bool must_stop;
 	bool is_verbose;
 	uint64_t reloads, reload_failures, turned_away, skipped;
 	bool last_reload_failed;
 	char *ailment; /* why the last proof failed, or NULL */
+	char *container_ailment;
 	double drop_tokens;
 };
 
@@ -57,11 +61,26 @@ bool members_read_reports(struct daemon *daemon);
 void members_drain_reports(struct daemon *daemon);
 /* Brings the members up to date with the kernel's table and the charter, and sees to their levels. */
 void members_look(struct daemon *daemon);
+/* The same for one. NULL if it has gone. */
+struct ward *members_look_at(struct daemon *daemon, uint64_t id);
 /* Gives new members their own bindings and limits, unless a run holds the lock. */
 void members_bind(struct daemon *daemon);
 /* Forgets the sandboxes that a look has found gone, and clears the kernel of what was theirs. */
 void members_sweep(struct daemon *daemon);
 void members_free(struct daemon *daemon);
+
+/* containers.c */
+/* Unless a run holds the lock. */
+void containers_settle(struct daemon *daemon);
+void containers_each_second(struct daemon *daemon);
+/* NULL unless some container may be without its policy. */
+const char *containers_ailment(struct daemon *daemon, struct arena *arena);
+
+/* pods.c */
+/* Before the container gets its terms. */
+void pods_admit(struct daemon *daemon, struct tenant *tenant, const struct sandbox *box);
+void pods_share_levels(struct daemon *daemon);
+void pods_after_order(void *daemon, const struct ward *ward, enum level_order order);
 
 /* status.c */
 /* Counts it. False if an output is behind, and its sandbox has had its share of what room is left. */
@@ -72,6 +91,8 @@ void status_tell_losses(struct daemon *daemon);
 void status_prove(struct daemon *daemon);
 /* One line, for the service manager. */
 const char *status_line(const struct daemon *daemon, struct arena *arena);
+/* For once a second: notes for /healthz whether each container has its policy. */
+void status_see_to_containers(struct daemon *daemon);
 snapshot_filler status_snapshot;
 void status_announce(struct daemon *daemon, const struct news *news);
 

@@ -101,7 +101,7 @@ static void beat(struct daemon *daemon, struct spool_counts sums, struct arena *
 		{ "picket.backend", backend, 0 },
 		{ "picket.mode", mode, 0 },
 		{ "picket.version", PICKET_VERSION, 0 },
-		{ "picket.healthy", NULL, !daemon->ailment },
+		{ "picket.healthy", NULL, !daemon->ailment && !daemon->container_ailment },
 		{ "picket.sandboxes", NULL, sandboxes },
 		{ "picket.lost", NULL, (int64_t)daemon->reports_lost },
 		{ "picket.skipped", NULL, (int64_t)daemon->skipped },
@@ -110,14 +110,15 @@ static void beat(struct daemon *daemon, struct spool_counts sums, struct arena *
 		{ "picket.backlog", NULL, (int64_t)sums.backlog },
 		{ "picket.interval", NULL, (int64_t)(config->heartbeat_ms + 999) / 1000 },
 	};
-	const struct news news = { .rule = "Heartbeat",
-				   .text = arena_printf(
-					   arena,
-					   "picket is %s: backend=%s mode=%s policy=%s lost=%" PRIu64
-					   " records_lost=%" PRIu64,
-					   daemon->ailment ? "unhealthy" : "running", backend, mode,
-					   daemon->charter->hash.digits, daemon->reports_lost, sums.lost),
-				   .priority = PRIORITY_INFORMATIONAL };
+	const struct news news = {
+		.rule = "Heartbeat",
+		.text = arena_printf(
+			arena,
+			"picket is %s: backend=%s mode=%s policy=%s lost=%" PRIu64 " records_lost=%" PRIu64,
+			daemon->ailment || daemon->container_ailment ? "unhealthy" : "running", backend, mode,
+			daemon->charter->hash.digits, daemon->reports_lost, sums.lost),
+		.priority = PRIORITY_INFORMATIONAL
+	};
 	struct alert alert = news_alert(&daemon->alerter.own, &event, &news, arena);
 
 	alert.kind = FEED__KIND__HEARTBEAT;

@@ -12,6 +12,7 @@
 
 enum {
 	TICKS_A_SECOND = 1000 / WATCH_INTERVAL_MS,
+	START_LOOK_MS = 2, /* while a container waits for the daemon */
 	TRIM_SECONDS = 10,
 	PROOF_SECONDS = 15,
 	CHORE_SECONDS = 60,
@@ -23,6 +24,7 @@ enum wait {
 	WAIT_CONTROL,
 	WAIT_OUTPUTS,
 	WAIT_HTTP,
+	WAIT_RUNTIMES,
 	WAITS,
 };
 
@@ -63,6 +65,8 @@ static void each_second(struct daemon *daemon, uint64_t second)
 			true; /* The kernel may have forgotten a sandbox that was never seen here. */
 	}
 	members_look(daemon);
+	containers_each_second(daemon);
+	status_see_to_containers(daemon);
 	status_tell_losses(daemon);
 	feed_news_tell(daemon);
 	members_sweep(daemon);
@@ -88,7 +92,12 @@ int daemon_serve(struct daemon *daemon, int signals, uint32_t seconds)
 	uint64_t ticks = 0;
 
 	while (!daemon->must_stop && monotonic_ms() < end) {
-		poll(waits, WAITS, ms_until(next_tick));
+		const bool is_awaited = daemon->awaits_starts || daemon->tenants.has_unsettled;
+
+		waits[WAIT_RUNTIMES] =
+			(struct pollfd){ daemon->tenants.finder ? finder_fd(daemon->tenants.finder) : -1,
+					 POLLIN, 0 };
+		poll(waits, WAITS, MIN(ms_until(next_tick), is_awaited ? START_LOOK_MS : WATCH_INTERVAL_MS));
 
 		const bool has_ticked = !ms_until(next_tick);
 
@@ -96,6 +105,9 @@ int daemon_serve(struct daemon *daemon, int signals, uint32_t seconds)
 			break;
 		if (waits[WAIT_REPORTS].revents)
 			members_read_reports(daemon);
+		if (waits[WAIT_RUNTIMES].revents)
+			tenants_listen(&daemon->tenants);
+		containers_settle(daemon);
 		members_bind(daemon);
 		if (waits[WAIT_CONTROL].revents || has_ticked)
 			server_poll(&daemon->warden.server);

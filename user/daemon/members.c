@@ -15,6 +15,7 @@
 
 enum {
 	BATCHES_A_RING = 12,
+	DESCRIPTION_PATIENCE_MS = 250, /* for which the first alerts of a container wait for its image */
 };
 
 static struct member *member_at(const struct daemon *daemon, size_t place)
@@ -22,7 +23,30 @@ static struct member *member_at(const struct daemon *daemon, size_t place)
 	return (struct member *)daemon->warden.wards[place];
 }
 
-static void describe(struct daemon *daemon, struct member *member, const struct sandbox *box)
+static const char *standing_of(const struct terms *terms, const struct lease *lease)
+{
+	if (terms->selector == SELECTOR_PENDING || terms->selector == SELECTOR_UNSETTLED)
+		return "unknown";
+	if (lease->verdict == CONTAINER_OPAQUE)
+		return "not guarded";
+	return terms->selector == SELECTOR_WATCHED ? "watched" : NULL;
+}
+
+static void describe_tenant(struct ward *ward, const struct terms *terms, const struct lease *lease)
+{
+	ward->standing = standing_of(terms, lease);
+	if (lease->verdict == CONTAINER_SELECTED) {
+		ward->profile_name = lease->profile_name;
+		ward->profile = &lease->pack->profile;
+		ward->profile_rules = &lease->pack->rules;
+	}
+	/* Its image may be that of an earlier policy. */
+	if (terms->selector == SELECTOR_UNSETTLED)
+		ward->image = 0;
+}
+
+static void describe(struct daemon *daemon, struct member *member, const struct sandbox *box,
+		     const struct tenant *tenant)
 {
 	const struct charter *charter = daemon->charter;
 	const struct terms *terms = &box->terms[terms_slot(&daemon->guard)];
@@ -31,7 +55,8 @@ static void describe(struct daemon *daemon, struct member *member, const struct 
 	struct ward *ward = &member->ward;
 
 	identity_free(&member->identity);
-	charter_identify(charter, selected, &daemon->guard, box, &member->identity);
+	charter_identify(charter, selected, &daemon->guard, box, tenant ? tenant->container : NULL,
+			 &member->identity);
 	*ward = (struct ward){
 		.id = box->id,
 		.identity = is_host ? &charter->host_identity : &member->identity,
@@ -51,6 +76,9 @@ static void describe(struct daemon *daemon, struct member *member, const struct 
 		ward->profile = &selected->pack->profile;
 		ward->profile_rules = &selected->pack->rules;
 	}
+	if (tenant)
+		describe_tenant(ward, terms, &tenant->leases[terms_slot(&daemon->guard)]);
+	member->tenant_version = tenant ? tenant->version : 0;
 	member->generation = daemon->guard.state->generation;
 	member->kind = box->kind;
 	member->is_bound = false;
@@ -61,6 +89,10 @@ static struct member *update(struct daemon *daemon, const struct sandbox *box)
 {
 	struct member *member = (struct member *)warden_find(&daemon->warden, box->id);
 	const bool is_new = !member;
+	const struct tenant *tenant =
+		is_new && box->kind != SANDBOX_JOINED && daemon->charter->config.containers.enabled
+			? tenants_meet(&daemon->tenants, box->id, box->name)
+			: tenants_find(&daemon->tenants, box->id);
 
 	if (is_new) {
 		member = must_realloc(NULL, 1, sizeof(*member));
@@ -69,8 +101,9 @@ static struct member *update(struct daemon *daemon, const struct sandbox *box)
 		daemon->turned_away += box->kind == SANDBOX_TURNED_AWAY && box->id != OVERFLOW_ID;
 	}
 	/* A run replaces the entry that a selector made for its cgroup. */
-	if (member->generation != daemon->guard.state->generation || member->kind != box->kind)
-		describe(daemon, member, box);
+	if (member->generation != daemon->guard.state->generation || member->kind != box->kind ||
+	    (tenant && member->tenant_version != tenant->version))
+		describe(daemon, member, box, tenant);
 	if (is_new && daemon->is_verbose && box->id < HOST_ID)
 		log_line("guarding %s (%s)", member->identity.name, member->identity.id);
 	member->seen = daemon->looks;
@@ -94,16 +127,22 @@ static struct member *look_at(struct daemon *daemon, uint64_t id)
 		       : update(daemon, &box);
 }
 
+struct ward *members_look_at(struct daemon *daemon, uint64_t id)
+{
+	return (struct ward *)look_at(daemon, id);
+}
+
 static void on_record(struct str record, void *context)
 {
 	struct daemon *daemon = context;
 	struct event event = { .hostname = daemon->warden.hostname };
 	struct report report;
 
-	/* The kernel has picked a new cgroup. */
+	/* The kernel has picked a new cgroup, or holds a start. */
 	if (record.len == sizeof(report.sandbox)) {
 		memcpy(&report.sandbox, record.data, record.len);
 		daemon->has_litter |= !look_at(daemon, report.sandbox);
+		daemon->awaits_starts = true;
 		return;
 	}
 	if (report_decode(record, daemon->guard.boot_time, &report, &event) < 0) {
@@ -118,14 +157,23 @@ static void on_record(struct str record, void *context)
 		log_line("a report came from the cgroup %llu, which is no sandbox any more", report.sandbox);
 		return;
 	}
+
+	const struct tenant *tenant = tenants_find(&daemon->tenants, report.sandbox);
+
+	if (tenant && tenant->container->knowledge != KNOWS_ALL)
+		tenants_await(&daemon->tenants, tenant->id, DESCRIPTION_PATIENCE_MS);
+	if (tenant && tenant->version != member->tenant_version)
+		look_at(daemon, report.sandbox);
 	event.identity = member->ward.identity;
 	event.serial = (int64_t)daemon->guard.state->last_alert + 1;
 	/* After a restart its pid may be another's. */
 	if (report.kill_failed && boot_nanoseconds() - report.time < 1000000000)
 		finish_kill(&daemon->guard, &event);
 	raise_report(&daemon->alerter, &daemon->guard, &member->ward, &event, &report);
-	if (report.level > member->ward.level)
-		look_at(daemon, report.sandbox);
+	if (report.level <= member->ward.level)
+		return;
+	look_at(daemon, report.sandbox);
+	pods_after_order(daemon, &member->ward, ORDER_RAISE);
 }
 
 bool members_read_reports(struct daemon *daemon)
@@ -172,6 +220,14 @@ void members_look(struct daemon *daemon)
 			forget(daemon, member_at(daemon, place));
 }
 
+/* Their memory stays when the daemon stops. One that is no sandbox is met again at the next reload. */
+static void forget_tenants(struct daemon *daemon)
+{
+	for (size_t place = daemon->tenants.count; place-- > 0;)
+		if (!warden_find(&daemon->warden, daemon->tenants.all[place].id))
+			tenants_remove(&daemon->tenants, daemon->tenants.all[place].id);
+}
+
 static void bind_member(struct daemon *daemon, struct member *member)
 {
 	struct guard *guard = &daemon->guard;
@@ -193,7 +249,7 @@ static void bind_member(struct daemon *daemon, struct member *member)
 	}
 	if (!terms.holds)
 		return;
-	if (bind_terms(daemon->charter, guard, &box, &terms) < 0)
+	if (bind_terms(daemon->charter, guard, &box, tenants_find(&daemon->tenants, box.id), &terms) < 0)
 		log_line("the rules take the name of %s for unknown: %s", ward->identity->name,
 			 guard->failure);
 	else
@@ -245,6 +301,7 @@ void members_sweep(struct daemon *daemon)
 		return;
 	remove_those_over(daemon);
 	members_look(daemon);
+	forget_tenants(daemon);
 	rows_sweep(&daemon->guard);
 	daemon->has_litter = false;
 	pinned_unlock(&daemon->pinned);

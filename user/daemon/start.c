@@ -185,7 +185,7 @@ static int take_over(struct daemon *daemon)
 	state->scope = daemon->grounds.scope.id;
 	if (ancestry_record_scope(guard) < 0)
 		log_line("%s", guard->failure);
-	err = charter_commit(daemon->charter, guard, &daemon->grounds);
+	err = charter_commit(daemon->charter, guard, &daemon->grounds, &daemon->tenants);
 	if (err < 0) {
 		state->scope = old_scope;
 		state->scope_depth = old_depth;
@@ -213,6 +213,7 @@ static void forward(const struct alert *alert, const Feed__Record *record, void 
 static void refresh(void *context)
 {
 	members_look(context);
+	containers_settle(context);
 	members_bind(context);
 }
 
@@ -244,6 +245,7 @@ static int open_warden(struct daemon *daemon)
 		.hostname = arena_printf(&daemon->lasting, "%s", getenv("FALCO_HOSTNAME") ?: host.nodename),
 		.host = { .context = daemon,
 			  .refresh = refresh,
+			  .after_order = pods_after_order,
 			  .reload = daemon_reload,
 			  .is_own_file = is_own_file },
 	};
@@ -260,8 +262,12 @@ static void settle_in(struct daemon *daemon)
 	daemon->alerter.origin.policy = daemon->charter->hash.digits;
 	daemon->has_litter = true;
 	members_look(daemon);
+	daemon->awaits_starts = true;
+	containers_settle(daemon);
 	members_bind(daemon);
 	members_sweep(daemon);
+	if (daemon->tenants.finder)
+		finder_sweep(daemon->tenants.finder);
 	charter_tell(daemon->charter, &daemon->guard);
 }
 
@@ -278,6 +284,7 @@ int daemon_start(struct daemon *daemon)
 	}
 	err = err ?: outputs_open(&daemon->outputs, &config->outputs);
 	err = err ?: http_open(&daemon->http, &config->http, status_snapshot, daemon);
+	err = err ?: tenants_configure(&daemon->tenants, config, &daemon->grounds);
 	err = err ?: open_guard(daemon);
 	if (err < 0)
 		return err;
@@ -335,10 +342,13 @@ static int bring_in(struct daemon *daemon, struct charter *charter)
 		     http_configure(daemon->http, &charter->config.http) < 0))
 		err = guard_fail(guard, 0,
 				 "an output or the web server cannot be opened; the daemon's log says which");
-	err = err ?: charter_commit(charter, guard, &daemon->grounds);
+	if (!err && tenants_configure(&daemon->tenants, &charter->config, &daemon->grounds) < 0)
+		err = guard_fail(guard, 0, "containers cannot be looked for; the daemon's log says why");
+	err = err ?: charter_commit(charter, guard, &daemon->grounds, &daemon->tenants);
 	if (err < 0) {
 		outputs_configure(daemon->outputs, &before->outputs);
 		http_configure(daemon->http, &before->http);
+		tenants_configure(&daemon->tenants, before, &daemon->grounds);
 	}
 	pinned_unlock(&daemon->pinned);
 	daemon->has_litter = true;
@@ -409,6 +419,7 @@ void daemon_free(struct daemon *daemon)
 	feed_drain(&daemon->feed, 0, FLUSH_MS);
 	feed_close(&daemon->feed);
 	members_free(daemon);
+	tenants_close(&daemon->tenants);
 	warden_close(&daemon->warden);
 	own_alerts_free(&daemon->alerter.own);
 	http_close(&daemon->http);
@@ -424,5 +435,6 @@ void daemon_free(struct daemon *daemon)
 	cgroup_close(&daemon->grounds.scope);
 	free_text(&daemon->grounds.own);
 	free_text(&daemon->ailment);
+	free_text(&daemon->container_ailment);
 	arena_free(&daemon->lasting);
 }

@@ -135,6 +135,22 @@ void status_prove(struct daemon *daemon)
 							.priority = PRIORITY_CRITICAL });
 }
 
+void status_see_to_containers(struct daemon *daemon)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *ailment = containers_ailment(daemon, &arena);
+	const bool is_news = !ailment != !daemon->container_ailment;
+
+	free_text(&daemon->container_ailment);
+	daemon->container_ailment = ailment ? strdup(ailment) : NULL;
+	if (is_news)
+		log_line("%s%s", ailment ? "unhealthy: " : "all containers are known again", ailment ?: "");
+	if (is_news && ailment)
+		status_announce(daemon, &(struct news){ .rule = "Health check failed",
+							.text = ailment,
+							.priority = PRIORITY_CRITICAL });
+}
+
 static void list_rules(const struct daemon *daemon, struct metrics_snapshot *snapshot)
 {
 	struct table listed = { 0 };
@@ -174,7 +190,7 @@ void status_snapshot(struct metrics_snapshot *snapshot, bool with_lists, void *c
 
 	snapshot->backend = daemon->guard.backend;
 	snapshot->version = PICKET_VERSION;
-	snapshot->ailment = daemon->ailment;
+	snapshot->ailment = daemon->ailment ?: daemon->container_ailment;
 	if (!with_lists)
 		return;
 	members_look(daemon);

@@ -33,6 +33,7 @@ enum {
 	DAEMON_SANDBOXES = 65536,
 	DAEMON_PROCESSES = 65536,
 	DAEMON_TALLIES = 65536,
+	DAEMON_CONTAINERS = 4096,
 	DAEMON_REQUESTS = 8192,
 };
 
@@ -141,6 +142,10 @@ static int size_maps(struct guard *guard)
 	bpf_map__set_max_entries(bpf->maps.sandboxes, DAEMON_SANDBOXES);
 	bpf_map__set_max_entries(bpf->maps.processes, DAEMON_PROCESSES);
 	bpf_map__set_max_entries(bpf->maps.programs, DAEMON_PROCESSES);
+	bpf_map__set_max_entries(bpf->maps.runtime_tasks, DAEMON_CONTAINERS);
+	bpf_map__set_max_entries(bpf->maps.held_starts, DAEMON_CONTAINERS);
+	bpf_map__set_max_entries(bpf->maps.pod_members, DAEMON_CONTAINERS);
+	bpf_map__set_max_entries(bpf->maps.pod_legacies, DAEMON_CONTAINERS);
 	bpf_map__set_max_entries(bpf->maps.tallies, DAEMON_TALLIES);
 	bpf_map__set_max_entries(bpf->maps.requests, DAEMON_REQUESTS);
 	return 0;

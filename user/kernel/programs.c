@@ -23,6 +23,7 @@ enum need {
 	IF_FILE_SIZE,
 	IF_LEVELS,
 	IF_PINNED,
+	IF_HOLDING,
 };
 
 enum place {
@@ -49,6 +50,11 @@ static const struct use {
 	{ "track_exit", ALL, ALWAYS, 0, ON_TRACE },
 	{ "track_fork", ALL, ALWAYS, 0, ON_TRACE },
 	{ "trace_fork", ALL, IF_WATCHED, EVENT_BIT(EVENT_FORK), ON_TRACE },
+	{ "runtime_exec", ALL, IF_PINNED, 1, ON_TRACE },
+	{ "runtime_fork", ALL, IF_PINNED, 1, ON_TRACE },
+	{ "runtime_exit", ALL, IF_PINNED, 1, ON_TRACE },
+	{ "hold_exec", HOOKS, IF_PINNED, 1, ON_HOOK },
+	{ "hold_call", TRACEPOINT, IF_HOLDING, 1, ON_TRACE },
 	{ "trace_exec", ALL, ALWAYS, 0, ON_TRACE },
 	{ "adopt_cgroup", ALL, IF_PINNED, 1, ON_TRACE },
 	{ "end_sandbox", ALL, IF_PINNED, 1, ON_TRACE },
@@ -124,6 +130,7 @@ static bool is_needed(const struct use *use, const struct guard *guard)
 		[IF_FILE_SIZE] = guard->needs.file_size,
 		[IF_LEVELS] = guard->needs.levels != LEVEL_NORMAL,
 		[IF_PINNED] = guard->needs.pinned != NULL,
+		[IF_HOLDING] = guard->needs.holds_starts,
 		[IF_BASELINE] = guard->needs.baseline,
 		[IF_FEXIT] =
 			guard->calls_by_fexit && guard->calls[0].functions.count ? guard->needs.watched : 0,

@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "bpf/net_abi.h"
+#include "kernel/containers.h"
 #include "kernel/sandboxes.h"
 #include "kernel/store.h"
 
@@ -97,10 +98,12 @@ static void note_policy(struct references *live, const struct guard *guard)
 	const uint32_t slot = terms_slot(guard);
 	const struct str bytes = store_get(guard, guard->state->selections[slot]);
 	const struct selection *selection = (const struct selection *)bytes.data;
+	const struct terms pending = containers_pending(guard, slot);
 
 	VEC_PUSH(&live->arena, &live->offsets, guard->state->selections[slot]);
 	VEC_PUSH(&live->arena, &live->offsets, guard->proof_image);
 	note_terms(live, &guard->state->daemon_terms[slot]);
+	note_terms(live, &pending);
 	for (size_t i = 0; bytes.len && i < selection->count; i++)
 		note_terms(live, &selection->terms[i]);
 }
