@@ -1,22 +1,14 @@
 #include "kernel/container_stage.h"
 
 #include "base/fingerprint.h"
-#include "sandbox/cgroup.h"
 
-/* On a hybrid host the runtime would make cgroups in every v1 hierarchy too. */
-#define ONLY_V2 "mount --bind \"$0\" /sys/fs/cgroup && exec \"$@\""
+/* The runtime sees only the scope. It would switch controllers on above it, and use every v1 hierarchy too.
+ */
+#define ONLY_SCOPE "mount --bind \"$0\" /sys/fs/cgroup && exec \"$@\""
 
 enum {
 	START_SECONDS = 240, /* it may wait for a daemon to start */
 };
-
-static const char *cgroup_top(void)
-{
-	AUTO(free_text) char *top = NULL;
-
-	cr_assert_eq(cgroup_top_path(&top), 0);
-	return textf("%s", top);
-}
 
 static void make_image(void)
 {
@@ -77,7 +69,7 @@ static struct pod_member member_of(const struct test_container *container)
 	return member;
 }
 
-static json_t *spec_of(const struct test_container *container)
+static json_t *spec_of(const struct test_container *container, const char *scope)
 {
 	const struct container_plan *plan = &container->plan;
 	const struct pod_member member = member_of(container);
@@ -93,8 +85,8 @@ static json_t *spec_of(const struct test_container *container)
 			 "gid", plan->uid, "capabilities", "bounding", capabilities, "permitted",
 			 capabilities, "effective", capabilities, "mounts", "destination", "/proc", "type",
 			 "proc", "source", "proc", "destination", "/dev", "type", "tmpfs", "source", "tmpfs",
-			 "linux", "cgroupsPath", container->cgroup + strlen(cgroup_top()), "namespaces",
-			 namespaces, "annotations", containerd_annotations(&member));
+			 "linux", "cgroupsPath", container->cgroup + strlen(scope), "namespaces", namespaces,
+			 "annotations", containerd_annotations(&member));
 }
 
 static struct child *start_runtime(const struct container_stage *stage,
@@ -103,8 +95,8 @@ static struct child *start_runtime(const struct container_stage *stage,
 	VEC(const char *) argv = { 0 };
 
 	for (const char *const *word =
-		     ARGS("unshare", "--mount", "sh", "-c", ONLY_V2, cgroup_top(), container->plan.runtime,
-			  "--root", test_path(container->plan.runtime));
+		     ARGS("unshare", "--mount", "sh", "-c", ONLY_SCOPE, stage->daemon->scope,
+			  container->plan.runtime, "--root", test_path(container->plan.runtime));
 	     *word; word++)
 		VEC_PUSH(test_arena(), &argv, *word);
 	for (; *words; words++)
@@ -141,7 +133,7 @@ struct test_container *container_start(struct container_stage *stage, struct con
 	};
 
 	const char *bundle = make_folder(textf("bundles/k8s.io/%s", id));
-	json_t *spec = spec_of(container);
+	json_t *spec = spec_of(container, stage->daemon->scope);
 
 	cr_assert_eq(json_dump_file(spec, textf("%s/config.json", bundle), 0), 0);
 	json_decref(spec);

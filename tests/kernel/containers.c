@@ -18,10 +18,6 @@ enum {
 
 static const char *stage_rules(void)
 {
-	write_file("own.yaml", "extends: baseline\nfiles: {deny: [/var/run/key]}\n");
-	write_file("image/run/key", SECRET "\n");
-	make_symlink("image/var/run", "/run");
-	write_file("image/taint", "");
 	return JOIN(
 		rule_with("Decoy", "evt.type in (open, openat) and fd.name = /decoy", "action: deny"),
 		rule_with("No act", "evt.type = execve and proc.exepath = /act", "action: deny"),
@@ -34,6 +30,10 @@ static struct container_stage *staged(const char *more)
 {
 	struct container_stage *stage = container_stage_new();
 
+	write_file("own.yaml", "extends: baseline\nfiles: {deny: [/var/run/key]}\n");
+	write_file("image/run/key", SECRET "\n");
+	make_symlink("image/var/run", "/run");
+	write_file("image/taint", "");
 	daemon_write_rules(stage_rules());
 	daemon_write_config(stage->daemon, container_config(stage, KEYS, textf("%s" SELECTORS, more)));
 	daemon_up(stage->daemon);
