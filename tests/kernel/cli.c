@@ -1,4 +1,5 @@
 /* What the commands say, and how they end. */
+#include "support/runtimes.h"
 #include "support/shell.h"
 
 #include <sys/utsname.h>
@@ -204,8 +205,8 @@ Test(cli, every_weakness_is_named_at_the_start)
 
 Test(cli, doctor_proves_the_backend)
 {
-	const struct child *doctor =
-		RUN(.argv = ARGS(picket_path(), "doctor", "--json"), .seconds = DOCTOR_SECONDS);
+	const struct child *doctor = RUN(.argv = ARGS(picket_path(), "doctor", "--json", "-o", no_runtimes()),
+					 .seconds = DOCTOR_SECONDS);
 	const json_t *report = json_from(doctor);
 	const json_t *backend = item_of(report, "backends",
 					backend_is("lsm")	 ? 0
@@ -215,6 +216,8 @@ Test(cli, doctor_proves_the_backend)
 	struct utsname host;
 
 	assert_status(doctor, 0);
+	assert_has(doctor->out, "\"runtimes\":[]");
+	assert_has(doctor->out, "\"cannot_see_inside\":[\"gVisor\",\"Kata\",\"Firecracker\"]");
 	cr_assert_eq(uname(&host), 0);
 	cr_assert_str_eq(alert_key(report, "kernel"), host.release);
 	cr_assert_str_eq(alert_key(backend, "name"), test_backend());
@@ -231,7 +234,7 @@ Test(cli, doctor_proves_the_backend)
 static void assert_missing(const char *prefix, const char *requirement, const char *advice)
 {
 	const char *picket = textf("%s %s", prefix, copy_program("picket", picket_path()));
-	const struct child *doctor = RUN(.argv = SHELL(textf("%s doctor", picket)));
+	const struct child *doctor = RUN(.argv = SHELL(textf("%s doctor -o %s", picket, no_runtimes())));
 
 	assert_fails(RUN(.argv = SHELL(textf("%s run -- echo started", picket))), 125, advice);
 	assert_status(doctor, 1);

@@ -1,5 +1,6 @@
 /* A kernel that is built with the BPF LSM but booted without it attaches LSM programs, and never runs them.
  */
+#include "support/runtimes.h"
 #include "support/shell.h"
 
 #define INERT "its programs attach, but a denied open went through"
@@ -74,7 +75,8 @@ Test(fallback, a_rule_on_a_call_and_the_baseline_are_proved_too)
 Test(fallback, doctor_and_check_tell_the_weaker_promise)
 {
 	const char *rules = write_file("rules.yaml", deny_open_rule("Key", test_path("key")));
-	const struct child *doctor = RUN(.argv = ARGS(picket_path(), "doctor"), .seconds = DOCTOR_SECONDS);
+	const struct child *doctor =
+		RUN(.argv = ARGS(picket_path(), "doctor", "-o", no_runtimes()), .seconds = DOCTOR_SECONDS);
 	const struct child *check = RUN(.argv = ARGS(picket_path(), "check", rules));
 
 	assert_status(doctor, 0);

@@ -2,6 +2,7 @@
 
 #include "base/buf.h"
 #include "support/scratch.h"
+#include "support/wire.h"
 
 #include <criterion/criterion.h>
 #include <fcntl.h>
@@ -64,6 +65,11 @@ const char *write_json(const char *name, const json_t *value)
 	return write_file(name, text);
 }
 
+const char *no_runtimes(void)
+{
+	return textf("containers.host_root=%s", make_folder("bare-host"));
+}
+
 json_t *containerd_annotations(const struct pod_member *member)
 {
 	json_t *notes = json_pack(
@@ -78,76 +84,22 @@ json_t *containerd_annotations(const struct pod_member *member)
 	return notes;
 }
 
-/* The wire format is written here by hand, so that it does not share a mistake with picket's schema. */
-static void add_varint(struct buf *out, size_t number)
-{
-	for (; number > 0x7f; number >>= 7)
-		buf_add_char(out, (char)(number | 0x80));
-	buf_add_char(out, (char)number);
-}
-
-static void add_bytes(struct buf *out, size_t field, struct str bytes)
-{
-	add_varint(out, field << 3 | 2);
-	add_varint(out, bytes.len);
-	buf_add_str(out, bytes);
-}
-
-static void add_text(struct buf *out, size_t field, const char *text)
-{
-	if (text && *text)
-		add_bytes(out, field, str_of(text));
-}
-
-static void move_message(struct buf *out, size_t field, struct buf *message)
-{
-	add_bytes(out, field, buf_str(message));
-	buf_free(message);
-}
-
-static void add_map(struct buf *out, size_t field, json_t *object)
-{
-	struct buf pair = { 0 };
-
-	for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
-		add_text(&pair, 1, json_object_iter_key(at));
-		add_text(&pair, 2, json_string_value(json_object_iter_value(at)));
-		move_message(out, field, &pair);
-	}
-}
-
-static void answer_with_list(const struct stand_in *cri, const char *id, struct buf *item)
-{
-	AUTO(buf_free) struct buf list = { 0 };
-
-	move_message(&list, 1, item);
-	stand_in_answer(cri, id, list.data, list.len);
-}
-
 void stand_in_add_member(const struct stand_in *cri, const struct pod_member *member)
 {
-	struct buf item = { 0 }, part = { 0 };
+	const struct str pods =
+		WIRE_MESSAGE(1, wire_text(1, member->sandbox_id),
+			     WIRE_MESSAGE(2, wire_text(1, member->pod), wire_text(2, member->pod_uid),
+					  wire_text(3, member->pod_namespace)),
+			     wire_map(5, member->pod_labels), wire_map(6, member->pod_annotations),
+			     wire_text(7, member->handler));
+	const struct str containers =
+		WIRE_MESSAGE(1, wire_text(1, member->id), wire_text(2, member->sandbox_id),
+			     WIRE_MESSAGE(3, wire_text(1, member->name)),
+			     WIRE_MESSAGE(4, wire_text(1, member->image), wire_text(18, member->asked_image)),
+			     wire_text(5, member->image_ref), wire_map(8, member->labels));
 
-	add_text(&item, 1, member->sandbox_id);
-	add_text(&part, 1, member->pod);
-	add_text(&part, 2, member->pod_uid);
-	add_text(&part, 3, member->pod_namespace);
-	move_message(&item, 2, &part);
-	add_map(&item, 5, member->pod_labels);
-	add_map(&item, 6, member->pod_annotations);
-	add_text(&item, 7, member->handler);
-	answer_with_list(cri, member->sandbox_id, &item);
-
-	add_text(&item, 1, member->id);
-	add_text(&item, 2, member->sandbox_id);
-	add_text(&part, 1, member->name);
-	move_message(&item, 3, &part);
-	add_text(&part, 1, member->image);
-	add_text(&part, 18, member->asked_image);
-	move_message(&item, 4, &part);
-	add_text(&item, 5, member->image_ref);
-	add_map(&item, 8, member->labels);
-	answer_with_list(cri, member->id, &item);
+	stand_in_answer(cri, member->sandbox_id, pods.data, pods.len);
+	stand_in_answer(cri, member->id, containers.data, containers.len);
 }
 
 void stand_in_answer(const struct stand_in *stand_in, const char *id, const void *body, size_t size)
@@ -244,10 +196,8 @@ static void serve_cri(const struct stand_in *stand_in, int peer)
 
 	if (!take_request(peer, &request))
 		return;
-	if (!find_answer(stand_in, buf_str(&request), &body) && request.len < ID_DIGITS) {
-		add_text(&body, 2, "cri-o");
-		add_text(&body, 3, "1.31.0");
-	}
+	if (!find_answer(stand_in, buf_str(&request), &body) && request.len < ID_DIGITS)
+		buf_add_str(&body, WIRE(wire_text(2, "cri-o"), wire_text(3, "1.31.0")));
 
 	const char head[] = { 0, (char)(body.len >> 24), (char)(body.len >> 16), (char)(body.len >> 8),
 			      (char)body.len };

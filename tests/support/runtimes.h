@@ -10,6 +10,9 @@ const char *made_up_id(unsigned int number);
 json_t *loose_json(const char *format, ...) __attribute__((format(printf, 1, 2)));
 const char *write_json(const char *name, const json_t *value);
 
+/* A setting for -o that keeps picket away from the machine's own runtimes. */
+const char *no_runtimes(void);
+
 /* A container of a pod. Labels and annotations are JSON objects, or NULL. */
 struct pod_member {
 	const char *id, *name, *image;

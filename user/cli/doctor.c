@@ -4,6 +4,7 @@
 #include "cli/boot_line.h"
 #include "cli/commands.h"
 #include "cli/doctor_exporters.h"
+#include "cli/doctor_runtimes.h"
 #include "cli/options.h"
 #include "kernel/proof.h"
 #include "kernel/requirements.h"
@@ -12,9 +13,10 @@
 #include <sys/utsname.h>
 
 static const char usage[] =
-	"Usage: picket doctor [--json]\n"
+	"Usage: picket doctor [-c CONFIG] [-o KEY=VALUE]... [--json]\n"
 	"       picket doctor --exporters [-c CONFIG] [-o KEY=VALUE]... [--json]\n"
 	"Prove, with real refusals in a sandbox of its own, what this kernel can enforce.\n"
+	"Name the container runtimes, at the places in the daemon's configuration.\n"
 	"With --exporters, send one test alert to each exporter of the daemon's configuration instead.\n"
 	"\n"
 	"Exits with 0 when a backend works, or when every exporter has taken the alert, and otherwise with 1.\n";
@@ -36,6 +38,7 @@ struct examination {
 	const char *failures[BACKEND_COUNT]; /* NULL for a backend that works */
 	enum backend strongest;		     /* BACKEND_COUNT if none does */
 	struct boot_line boot;
+	json_t *runtimes;
 };
 
 static const char *lsm_advice(struct boot_line boot, struct arena *arena)
@@ -71,7 +74,7 @@ static const char *try_backend(enum backend backend, struct examination *found)
 	return arena_str(arena, str_of(guard.failure)).data;
 }
 
-static void examine(struct examination *found)
+static void examine(struct examination *found, const struct finder_settings *places)
 {
 	const struct lsm_evidence evidence = lsm_evidence_gather(&found->arena);
 	bool ready = true;
@@ -91,6 +94,7 @@ static void examine(struct examination *found)
 	/* A refusal outweighs what a config says. */
 	if (found->strongest == BACKEND_LSM)
 		found->boot = (struct boot_line){ .state = BPF_LSM_ACTIVE };
+	found->runtimes = examine_runtimes(places, evidence.active);
 }
 
 static void print_boot_line(const char *parameter, struct buf *out)
@@ -123,6 +127,7 @@ static void print_text(const struct examination *found, struct buf *out)
 			buf_printf(out, "; %s", backend_caveat(backend));
 		buf_add_char(out, '\n');
 	}
+	print_runtimes(found->runtimes, out);
 	if (found->boot.parameter)
 		print_boot_line(found->boot.parameter, out);
 	if (found->strongest == BACKEND_COUNT)
@@ -153,20 +158,32 @@ static void print_json(const struct examination *found, struct buf *out)
 							  json_of_text(found->failures[backend]), "proved",
 							  proved, "caveat", backend_caveat(backend)));
 	}
-	buf_add_json_line(out,
-			  json_pack("{so so so ss? so}", "kernel", json_of_text(found->host.release),
-				    "requirements", requirements, "backends", backends, "backend",
-				    found->strongest == BACKEND_COUNT ? NULL : backend_name(found->strongest),
-				    "boot_parameter", json_of_text(found->boot.parameter)));
+
+	json_t *report = json_pack("{so so so ss? so}", "kernel", json_of_text(found->host.release),
+				   "requirements", requirements, "backends", backends, "backend",
+				   found->strongest == BACKEND_COUNT ? NULL : backend_name(found->strongest),
+				   "boot_parameter", json_of_text(found->boot.parameter));
+
+	json_object_update(report, found->runtimes);
+	buf_add_json_line(out, report);
 }
 
-static int examine_kernel(bool json)
+static int examine_kernel(const struct config_request *request, bool json)
 {
+	AUTO(config_free) struct config config = { 0 };
+	AUTO(diagnostics_free) struct diagnostics diagnostics = { 0 };
 	struct examination found = { 0 };
 	AUTO(buf_free) struct buf out = { 0 };
 
-	examine(&found);
+	/* A fault in a file that nobody named does not keep the kernel from being examined. */
+	if (config_load(&config, request, &diagnostics) < 0) {
+		tell_diagnostics(&diagnostics);
+		if (request->file || request->settings.count)
+			return EXIT_FAILURE;
+	}
+	examine(&found, &config.containers.finder);
 	(json ? print_json : print_text)(&found, &out);
+	json_decref(found.runtimes);
 	arena_free(&found.arena);
 	return finish_with(buf_str(&out), found.strongest == BACKEND_COUNT ? EXIT_FAILURE : EXIT_SUCCESS);
 }
@@ -196,9 +213,5 @@ int command_doctor(int argc, char **argv)
 		log_line("doctor takes no argument, but got '%s'", argv[optind]);
 		return EXIT_USAGE;
 	}
-	if (!of_exporters && (request.file || request.settings.count)) {
-		log_line("-c and -o go with --exporters; see 'picket doctor --help'");
-		return EXIT_USAGE;
-	}
-	return of_exporters ? examine_exporters(&request, json) : examine_kernel(json);
+	return of_exporters ? examine_exporters(&request, json) : examine_kernel(&request, json);
 }

@@ -27,7 +27,7 @@ static struct {
 enum {
 	REPLY_BYTES_MOST = 16 << 20,
 	FRAME_HEAD_BYTES = 5, /* whether it is compressed, and its length */
-	QUOTED_BYTES_MOST = 200,
+	QUOTED_BYTES_MOST = 400,
 	GRPC_UNIMPLEMENTED = 12,
 };
 
