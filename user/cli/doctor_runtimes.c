@@ -45,8 +45,12 @@ static bool is_there(int host_root, const char *path)
 static void try_folder(json_t *runtimes, json_t *folders, int host_root, const char *path)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(close_fd) int folder = host_open(host_root, path, 0);
 
-	if (!is_there(host_root, path))
+	if (folder < 0 && folder != -ENOENT)
+		add_runtime(runtimes, NULL, path,
+			    arena_printf(&arena, "cannot be opened: %s", strerror(-folder)));
+	if (folder < 0)
 		return;
 	json_array_append_new(folders, json_of_text(path));
 	if (is_there(host_root, arena_printf(&arena, "%s/../db.sql", path)) ||
