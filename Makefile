@@ -1,24 +1,27 @@
 # `make` only builds. docs/development.md describes the other targets.
 VERSION := 0.1.0
-ARCH := $(if $(filter aarch64,$(shell uname -m)),arm64,amd64)
-BUILD ?= build
+OWN_ARCH := $(if $(filter aarch64,$(shell uname -m)),arm64,amd64)
+ARCH := $(OWN_ARCH)
+CROSS := $(filter-out $(OWN_ARCH),$(ARCH))
+BUILD ?= build$(CROSS:%=-%)
 CLANG ?= clang-19
 CLANG_FORMAT ?= clang-format-19
 CLANG_TIDY ?= clang-tidy-19
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 PROTOC_C ?= protoc-c
 CC := $(CLANG)
+include scripts/cross.mk
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla -Wimplicit-fallthrough -Wstrict-prototypes
 CPPFLAGS += -D_GNU_SOURCE -DPICKET_VERSION='"$(VERSION)"' -Iuser -I. -isystem $(BUILD)/gen
 CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 LDFLAGS ?= -Wl,-z,relro,-z,now
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-HOST_FLAGS = -std=gnu17 $(WARNINGS) -Wmissing-prototypes $(CPPFLAGS) $(if $(filter tests/%,$<),-Itests)
+HOST_FLAGS = -std=gnu17 -fsigned-char $(WARNINGS) -Wmissing-prototypes $(CPPFLAGS) $(if $(filter tests/%,$<),-Itests)
 # Skeletons are system headers, so that generated code is not linted; -MMD would leave them out.
 COMPILE = $(CC) $(HOST_FLAGS) -MD -MP
 # BPF_PROG gives each program a parameter that it does not use.
-BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu17 -O2 -g $(WARNINGS) -Wno-unused-parameter -D__TARGET_ARCH_x86 -I.
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu17 -O2 -g $(WARNINGS) -Wno-unused-parameter -D__TARGET_ARCH_$(ARCH:amd64=x86) -I.
 LIBS := -lbpf -lelf -lz -lyaml -ljansson -lseccomp -lprotobuf-c -lmicrohttpd -lnettle
 
 SOURCES := $(wildcard user/*/*.c exporters/*.c)
@@ -31,6 +34,7 @@ BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 skeletons = $(patsubst $(1)/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard $(1)/*.bpf.c))
 objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
 
+.DEFAULT_GOAL := all
 .PHONY: all clean
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -41,7 +45,7 @@ $(BUILD)/picket: $(call objects,obj,user/main.c $(SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 # Tools are tried before packages are blamed, so that a toolchain from elsewhere will do.
-$(BUILD)/tools.ok:
+$(BUILD)/tools.ok: | $(SYSROOT)
 	@{ $(BPFTOOL) version && $(PROTOC_C) --version && $(CC) -E -x c /dev/null \
 		$(addprefix -include ,bpf/libbpf.h libelf.h zlib.h yaml.h jansson.h seccomp.h protobuf-c/protobuf-c.h \
 		microhttpd.h nettle/sha2.h curl/curl.h openssl/ssl.h librdkafka/rdkafka.h pcre2.h systemd/sd-bus.h) \
@@ -117,4 +121,4 @@ clean:
 
 include scripts/lint.mk scripts/tasks.mk
 include scripts/fuzz.mk scripts/ship.mk
--include $(shell find $(BUILD) -name receivers -prune -o -type f -name '*.d' -print 2>/dev/null)
+-include $(shell find $(BUILD) -name receivers -prune -o -name 'sysroot*' -prune -o -type f -name '*.d' -print 2>/dev/null)

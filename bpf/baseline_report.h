@@ -34,8 +34,7 @@ INLINE struct sandbox *sandbox_refusing(__u32 items)
 INLINE __u64 baseline_call(void)
 {
 	const bool worker = bpf_get_current_task_btf()->flags & PF_IO_WORKER;
-	const __u32 number =
-		worker ? CALL_IO_URING_ENTER : (__u32)user_registers()->orig_ax & ~X32_SYSCALL_BIT;
+	const __u32 number = worker ? CALL_IO_URING_ENTER : call_number(user_registers());
 	const __u64 table = is_32_bit_call() ? CALL_NUMBERS : 0;
 
 	return masked(table + at_most(number, CALL_NUMBERS - 1), BASELINE_CALLS - 1);
@@ -46,7 +45,7 @@ ROUTINE int was_audited(__u32 item, __u64 target)
 {
 	const struct pt_regs *regs = user_registers();
 	const __u32 thread = (__u32)bpf_get_current_task_btf()->pid;
-	const __u64 parts[] = { regs->orig_ax, regs->di, regs->si, regs->dx, regs->r10, regs->bx, regs->cx };
+	const __u64 parts[] = { CALL_REGISTERS(regs) };
 	struct audited_act *last = &audited_acts[masked(thread, AUDITED_ACTS - 1)];
 	__u64 call = (__u64)thread << 32 | item;
 

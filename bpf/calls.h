@@ -172,7 +172,7 @@ INLINE struct process *marked_process(const struct pt_regs *regs)
 	struct process *process = bpf_map_lookup_elem(&processes, &pid);
 
 	return process && process->refused == (__u32)task->pid &&
-			       process->refused_call == (__u16)regs->orig_ax
+			       process->refused_call == (__u16)NUMBER_REGISTER(regs)
 		       ? process
 		       : NULL;
 }
@@ -212,11 +212,13 @@ ROUTINE int is_launcher(struct scratch *s)
 /* Its kind is 0 if nothing watches it. `packed` tells whether its arguments lie in memory. */
 INLINE const struct call_shape *shape_of_call(const struct pt_regs *regs, bool *packed)
 {
-	const __u64 number = at_most((__u32)regs->orig_ax & ~X32_SYSCALL_BIT, CALL_NUMBERS - 1);
+	const __u64 number = at_most(call_number(regs), CALL_NUMBERS - 1);
 	const struct call_shape *shape = &call_shapes[is_32_bit_call() ? TABLE_32 : TABLE_64][number];
 
 	*packed = shape->flags & CALL_MULTIPLEXES;
-	return *packed ? &call_shapes[TABLE_SOCKETCALL][at_most((__u32)regs->bx, CALL_NUMBERS - 1)] : shape;
+	return *packed ? &call_shapes[TABLE_SOCKETCALL]
+				     [at_most((__u32)FIRST_32_BIT_REGISTER(regs), CALL_NUMBERS - 1)]
+		       : shape;
 }
 
 INLINE void observe(const struct pt_regs *regs, long result)
@@ -264,6 +266,7 @@ int BPF_PROG(trace_call, const struct pt_regs *regs, long result)
 }
 
 /* Never attached itself. A stub on each watched call jumps here, so the verifier checks all this only once.
+ * The loader aims both at functions of the running kernel.
  */
 SEC("fexit/__x64_sys_close")
 int BPF_PROG(fexit_call, const struct pt_regs *regs, long result)
@@ -279,7 +282,7 @@ int BPF_PROG(fexit_other_call, const struct pt_regs *regs, long result)
 	return 0;
 }
 
-/* All 32-bit calls go through this one function, and no others do. */
+/* On x86 all 32-bit calls go through this one function, and no others do. */
 SEC("fexit/ia32_sys_call")
 int BPF_PROG(fexit_call32, const struct pt_regs *regs, unsigned int number, long result)
 {

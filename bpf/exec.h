@@ -396,7 +396,7 @@ INLINE bool remember_program(struct scratch *s)
 /* A shared object that starts at its own code has no loader, so it is one, or else is linked statically. */
 INLINE bool is_bare_loader(const struct task_struct *task, const struct linux_binprm *binprm)
 {
-	const __u64 entry = user_registers()->ip;
+	const __u64 entry = instruction_pointer(user_registers());
 
 	return binprm->buf[ELF_TYPE_AT] == ELF_SHARED && entry >= task->mm->start_code &&
 	       entry < task->mm->end_code;

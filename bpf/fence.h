@@ -386,15 +386,15 @@ SEC("tp_btf/sys_exit")
 int BPF_PROG(trace_fence, const struct pt_regs *regs, long result)
 {
 	const bool narrow = is_32_bit_call();
-	const __u32 number = (__u32)regs->orig_ax & ~X32_SYSCALL_BIT;
+	const __u32 number = call_number(regs);
 	const struct fence_call *call =
 		&fence_calls[narrow ? TABLE_32 : TABLE_64][masked(number, CALL_NUMBERS - 1)];
 	const bool packed = call->shape.flags & CALL_MULTIPLEXES;
 
 	if (narrow && (__u32)result >= (__u32)-4095)
 		result = (__s32)result;
-	if (packed && (__u32)regs->bx < CALL_NUMBERS)
-		call = &fence_calls[TABLE_SOCKETCALL][masked(regs->bx, CALL_NUMBERS - 1)];
+	if (packed && (__u32)FIRST_32_BIT_REGISTER(regs) < CALL_NUMBERS)
+		call = &fence_calls[TABLE_SOCKETCALL][masked(FIRST_32_BIT_REGISTER(regs), CALL_NUMBERS - 1)];
 	if (number >= CALL_NUMBERS || is_plainly_harmless(call, result))
 		return 0;
 

@@ -130,7 +130,7 @@ INLINE void note_refusal(const struct scratch *s)
 	if (!process)
 		return;
 	process->refused = (__u32)bpf_get_current_task_btf()->pid;
-	process->refused_call = (__u16)user_registers()->orig_ax;
+	process->refused_call = (__u16)NUMBER_REGISTER(user_registers());
 }
 
 /*

@@ -13,7 +13,7 @@ DOC = $(DESTDIR)$(DATADIR)/doc/picket
 BASH_COMPLETION = $(DESTDIR)$(DATADIR)/bash-completion/completions/picket
 man_page = "$(DESTDIR)$(DATADIR)/man/man$(subst .,,$(suffix $(1)))/$(1)"
 
-.PHONY: install uninstall deb installed-files test-packaging test-package
+.PHONY: install uninstall deb installed-files test-packaging test-package test-arm64
 installed-files: $(BUILD)/picket $(MAN_PAGES:%=$(BUILD)/man/%)
 
 $(MAN_PAGES:%=$(BUILD)/man/%): $(BUILD)/man/%: $(BUILD)/picket $(wildcard deploy/man/* docs/*.md)
@@ -59,7 +59,7 @@ $(DEB): $(BUILD)/picket $(MAN_PAGES:%=$(BUILD)/man/%) README.md LICENSE scripts/
 	rm -rf $(BUILD)/deb
 	+$(SUBMAKE) install DESTDIR=$(BUILD)/deb/debian/picket PREFIX=/usr UNITDIR=/lib/systemd/system \
 		ZSHDIR=/usr/share/zsh/vendor-completions
-	deploy/debian/build $(BUILD)/deb $(VERSION) $@ $(CC)
+	DEB_HOST_ARCH=$(ARCH) SYSROOT=$(SYSROOT) deploy/debian/build $(BUILD)/deb $(VERSION) $@ $(CC)
 
 test-packaging:
 	@$(INSTALL) deb packaging
@@ -70,3 +70,12 @@ test-packaging:
 test-package: test-packaging
 	@$(INSTALL) guest
 	@tests/package/run $(DEB)
+
+test-arm64:
+ifeq ($(CROSS),)
+	+@$(SUBMAKE) ARCH=arm64 BUILD=$(BUILD)-arm64 test-arm64
+else
+	@$(INSTALL) arm64-guest
+	+@$(BUILD_AS_USER) $(PICKET)
+	@tests/package/arm64 $(BUILD) $(SYSROOT) $(ARM64_KERNEL)
+endif

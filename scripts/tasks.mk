@@ -13,7 +13,7 @@ GUEST_SECONDS ?= $(if $(PICKET_TEST_LONG),14400,1320)
 export PICKET_BUILD := $(abspath $(BUILD))
 export FILTER VERBOSE
 
-INSTALL := scripts/packages install build
+INSTALL := scripts/packages install build $(if $(CROSS),cross)
 SUBMAKE = $(MAKE) --no-print-directory
 BUILD_AS_USER = scripts/as-user $(SUBMAKE) --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 RECEIVERS := otel-tui=0.7.1 $(if $(PICKET_TEST_LONG),opensearch=3.5.0)

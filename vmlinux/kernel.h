@@ -64,8 +64,13 @@ enum {
 	O_CREAT = 0100,
 	O_EXCL = 0200,
 	O_TRUNC = 01000,
+#ifdef __TARGET_ARCH_arm64
+	O_DIRECTORY = 040000,
+	O_LARGEFILE = 0400000,
+#else
 	O_LARGEFILE = 0100000,
 	O_DIRECTORY = 0200000,
+#endif
 	O_CLOEXEC = 02000000,
 	O_PATH = 010000000,
 	O_TMPFILE_BIT = 020000000,
@@ -125,6 +130,7 @@ enum {
 	OVERLAYFS_SUPER_MAGIC = 0x794c7630,
 	TS_COMPAT = 1 << 1,
 	X32_SYSCALL_BIT = 1 << 30,
+	TIF_32BIT = 22, /* on arm64 */
 };
 
 enum {
@@ -276,9 +282,24 @@ typedef struct {
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
+#ifdef __TARGET_ARCH_arm64
+struct pt_regs {
+	__u64 regs[31], pc, orig_x0;
+	__s32 syscallno;
+};
+
+struct thread_info {
+	unsigned long flags;
+};
+#else
 struct pt_regs {
 	unsigned long bx, cx, dx, si, di, bp, r8, r9, r10, orig_ax, ip;
 };
+
+struct thread_info {
+	__u32 status;
+};
+#endif
 
 struct hlist_node {
 	struct hlist_node *next;
@@ -493,10 +514,6 @@ struct cgroup {
 
 struct css_set {
 	struct cgroup *dfl_cgrp;
-};
-
-struct thread_info {
-	__u32 status;
 };
 
 struct task_struct {

@@ -10,7 +10,8 @@ _picket_options() {
 	daemon) echo '--config --rules --option --alerts --scope --backend --validate --dry-run --pidfile --unbuffered' \
 		'--verbose --version -L -l -M' ;;
 	check) echo "--rules --deny $profile --backend --json --version" ;;
-	profiles | test | fields) echo '--json --version' ;;
+	test) echo '--rules --json --version' ;;
+	profiles | fields) echo '--json --version' ;;
 	replay) echo '--rules --deny --alerts --mask --json --export --version' ;;
 	verify) echo '--partial --json --version' ;;
 	doctor) echo '--json --exporters --config --option --version' ;;

@@ -100,8 +100,8 @@ Test(seccomp, only_the_hosts_architectures_count)
 	const struct seccomp_policy listed = policy_of(
 		"{'defaultAction': 'SCMP_ACT_LOG', 'architectures': ['SCMP_ARCH_X32', 'SCMP_ARCH_ARM']}");
 
-	cr_assert(mapped.has_x86 && !mapped.has_x32);
-	cr_assert(!listed.has_x86 && listed.has_x32);
+	cr_assert(mapped.has_32_bit && !mapped.has_x32);
+	cr_assert(!listed.has_32_bit && listed.has_x32);
 }
 
 Test(seccomp, includes_wants_all_and_excludes_any)

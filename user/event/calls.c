@@ -1,5 +1,6 @@
 #include "event/calls.h"
 
+#include "base/machine.h"
 #include "event/call_table.h"
 #include "lang/event_type.h"
 
@@ -16,7 +17,7 @@ static const struct {
 	{ "llseek", "_llseek" }, { "select", "_newselect" }, { "sysctl", "_sysctl" },
 };
 
-/* 32-bit x86 has second calls with wider ids and times, which count as the plain ones. */
+/* A 32-bit table has second calls with wider ids and times, which count as the plain ones. */
 static const char *const endings[] = { "32", "_time64" };
 
 static const char *name_of(enum event_kind kind)
@@ -80,17 +81,17 @@ struct call_shape call_shape_of(enum event_kind kind)
 	return shape;
 }
 
-static bool is_x86_call(const char *name)
+static bool is_native_call(const char *name)
 {
 	/* libseccomp gives a negative number to a call that 32-bit x86 reaches through another. */
-	return seccomp_syscall_resolve_name_arch(SCMP_ARCH_X86_64, name) >= 0 ||
-	       seccomp_syscall_resolve_name_arch(SCMP_ARCH_X86, name) >= 0;
+	return seccomp_syscall_resolve_name_arch(ARCH_64, name) >= 0 ||
+	       seccomp_syscall_resolve_name_arch(ARCH_32, name) >= 0;
 }
 
 bool call_kind(const char *name, enum event_kind *kind)
 {
 	struct str plain = str_of(name);
-	bool exists = is_x86_call(name);
+	bool exists = is_native_call(name);
 	size_t type;
 
 	for (size_t i = 0; i < ARRAY_SIZE(renamed); i++) {

@@ -58,7 +58,8 @@ const struct call_info *call_info_of(enum event_kind kind);
 const struct call_argument *arguments_of(enum event_kind kind);
 struct call_shape call_shape_of(enum event_kind kind);
 
-/* The kind of event for a system call of this name, under any of its names. False if x86 has no such call. */
+/* The kind of event for a system call of this name, under any of its names. False if the machine has no such
+ * call. */
 bool call_kind(const char *name, enum event_kind *kind);
 /* Those that a rule without evt.type sees, and that a recording holds. */
 bool is_usual_kind(enum event_kind kind);

@@ -1,7 +1,6 @@
 /* The words for results and arguments of system calls. */
 #include "event/vocabulary.h"
 
-#include <asm/ptrace-abi.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/bpf.h>
@@ -81,6 +80,11 @@ static const struct term bpf_commands_terms[] = {
 };
 VOCABULARY(bpf_commands, "<NA>", 0);
 
+/* arm64 has these only for 32-bit programs, with x86's numbers. */
+#ifndef PTRACE_GETREGS
+enum { PTRACE_GETREGS = 12, PTRACE_SETREGS, PTRACE_GETFPREGS, PTRACE_SETFPREGS };
+#endif
+
 static const struct term ptrace_requests_terms[] = {
 	IS(PTRACE_TRACEME), IS(PTRACE_PEEKTEXT), IS(PTRACE_PEEKDATA), IS(PTRACE_PEEKUSR),
 	IS(PTRACE_POKETEXT), IS(PTRACE_POKEDATA), IS(PTRACE_POKEUSR), IS(PTRACE_CONT),
@@ -159,7 +163,10 @@ static const struct term protections_terms[] = {
 VOCABULARY(protections, "PROT_NONE", '|');
 
 static const struct term map_flags_terms[] = {
-	HAS(MAP_SHARED), HAS(MAP_PRIVATE), HAS(MAP_FIXED), HAS(MAP_ANONYMOUS), HAS(MAP_32BIT),
+	HAS(MAP_SHARED), HAS(MAP_PRIVATE), HAS(MAP_FIXED), HAS(MAP_ANONYMOUS),
+#ifdef MAP_32BIT
+	HAS(MAP_32BIT),
+#endif
 	HAS(MAP_NORESERVE), HAS(MAP_POPULATE), HAS(MAP_NONBLOCK), HAS(MAP_GROWSDOWN), HAS(MAP_DENYWRITE),
 	HAS(MAP_EXECUTABLE), HAS(MAP_LOCKED),
 };

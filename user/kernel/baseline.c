@@ -1,5 +1,6 @@
 #include "kernel/baseline.h"
 
+#include "base/machine.h"
 #include "base/mountinfo.h"
 #include "bpf/baseline_abi.h"
 #include "event/calls.h"
@@ -121,8 +122,8 @@ int baseline_choose(struct guard *guard)
 	for (size_t i = 0; i < ARRAY_SIZE(uses); i++)
 		bpf_program__set_autoload(bpf_object__find_program_by_name(bpf->obj, uses[i].program),
 					  uses[i].items & refused);
-	describe_calls(SCMP_ARCH_X86_64, bpf->bss->baseline_call_kinds, bpf->bss->baseline_call_items);
-	describe_calls(SCMP_ARCH_X86, bpf->bss->baseline_call_kinds + CALL_NUMBERS,
+	describe_calls(ARCH_64, bpf->bss->baseline_call_kinds, bpf->bss->baseline_call_items);
+	describe_calls(ARCH_32, bpf->bss->baseline_call_kinds + CALL_NUMBERS,
 		       bpf->bss->baseline_call_items + CALL_NUMBERS);
 
 	const int place = hooks_argument(guard, "inode_setattr", "dentry");

@@ -1,5 +1,6 @@
 #include "kernel/call_hooks.h"
 
+#include "base/machine.h"
 #include "base/table.h"
 #include "event/hook_table.h"
 #include "kernel/hooks.h"
@@ -47,7 +48,7 @@ static void set_32_bit_shapes(struct guard *guard)
 	struct call_shape *packed = guard->bpf->bss->call_shapes[TABLE_SOCKETCALL];
 
 	for (int number = 0; number < CALL_NUMBERS; number++) {
-		AUTO(free_text) char *name = seccomp_syscall_resolve_num_arch(SCMP_ARCH_X86, number);
+		AUTO(free_text) char *name = seccomp_syscall_resolve_num_arch(ARCH_32, number);
 
 		if (name && strcmp(name, "socketcall") == 0)
 			direct[number].flags = CALL_MULTIPLEXES;
@@ -58,6 +59,11 @@ static void set_32_bit_shapes(struct guard *guard)
 	packed[SOCKETCALL_SEND] = packed[SOCKETCALL_SENDTO];
 	packed[SOCKETCALL_RECV] = packed[SOCKETCALL_RECVFROM];
 	packed[SOCKETCALL_SEND].address = packed[SOCKETCALL_RECV].address = NO_ARG;
+	/* 32-bit Arm has numbers for those two. */
+	if (seccomp_syscall_resolve_name_arch(ARCH_32, "send") >= 0) {
+		direct[seccomp_syscall_resolve_name_arch(ARCH_32, "send")] = packed[SOCKETCALL_SEND];
+		direct[seccomp_syscall_resolve_name_arch(ARCH_32, "recv")] = packed[SOCKETCALL_RECV];
+	}
 }
 
 struct function {
@@ -101,12 +107,12 @@ static const struct function *function_named(struct functions *functions, const 
 static const struct function *function_of(struct functions *functions, const char *call)
 {
 	const char *name = strcmp(call, "umount2") == 0 ? "umount" : call;
-	const struct function *id = function_named(functions, "__x64_sys_new", name, "");
+	const struct function *id = function_named(functions, ARCH_CALL_PREFIX "new", name, "");
 
 	if (!id && strcmp(call, "sendfile") == 0)
-		id = function_named(functions, "__x64_sys_", name, "64");
+		id = function_named(functions, ARCH_CALL_PREFIX, name, "64");
 	if (!id)
-		id = function_named(functions, "__x64_sys_", name, "");
+		id = function_named(functions, ARCH_CALL_PREFIX, name, "");
 	return id ? id : function_named(functions, "__do_sys_", name, "");
 }
 
@@ -142,7 +148,7 @@ void call_hooks_choose(struct guard *guard)
 	if (guard->calls_by_fexit)
 		find_functions(&functions, hooks_types(guard));
 	for (int number = 0; number < CALL_NUMBERS; number++) {
-		AUTO(free_text) char *name = seccomp_syscall_resolve_num_arch(SCMP_ARCH_X86_64, number);
+		AUTO(free_text) char *name = seccomp_syscall_resolve_num_arch(ARCH_64, number);
 
 		struct call_shape *shape = &guard->bpf->bss->call_shapes[TABLE_64][number];
 
@@ -157,8 +163,9 @@ void call_hooks_choose(struct guard *guard)
 			guard->calls_by_fexit = false;
 	}
 	set_32_bit_shapes(guard);
+	/* arm64 has no one function for them, so a kernel that runs 32-bit programs needs the tracepoint. */
 	guard->has_32_bit_calls = function_named(&functions, "ia32_sys_call", "", "");
-	if (!guard->has_32_bit_calls && function_named(&functions, "__ia32_compat_sys_open", "", ""))
+	if (!guard->has_32_bit_calls && function_named(&functions, ARCH_32_BIT_OPEN, "", ""))
 		guard->calls_by_fexit = false;
 	arena_free(&functions.arena);
 }

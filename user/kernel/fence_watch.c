@@ -1,5 +1,6 @@
 #include "kernel/fence_watch.h"
 
+#include "base/machine.h"
 #include "event/calls.h"
 #include "sandbox/fence_calls.h"
 
@@ -107,8 +108,8 @@ static bool describe_calls(struct guard *guard, const struct fence *fence)
 			      &calls[TABLE_SOCKETCALL][socket_calls[i].number]))
 			return false;
 	}
-	return describe_table(&tables, SCMP_ARCH_X86_64, calls[TABLE_64]) &&
-	       describe_table(&tables, SCMP_ARCH_X86, calls[TABLE_32]);
+	return describe_table(&tables, ARCH_64, calls[TABLE_64]) &&
+	       describe_table(&tables, ARCH_32, calls[TABLE_32]);
 }
 
 /* A path that is too long for a key is protected all the same, without reports. */

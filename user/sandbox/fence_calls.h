@@ -10,7 +10,7 @@
 	(BASELINE_BIT(BASELINE_LEAVE_CGROUP) | BASELINE_BIT(BASELINE_KERNEL_SETTINGS) | \
 	 BASELINE_BIT(BASELINE_PICKET_FILES))
 
-/* libseccomp 2.5.4 does not know this call. It has one number in all of x86's tables. */
+/* libseccomp 2.5.4 does not know this call. It has one number in all tables. */
 #define OPEN_TREE_ATTR "open_tree_attr"
 enum {
 	OPEN_TREE_ATTR_NUMBER = 467,

@@ -1,5 +1,6 @@
 #include "sandbox/fence_filter.h"
 
+#include "base/machine.h"
 #include "sandbox/fence_calls.h"
 
 #include <errno.h>
@@ -11,9 +12,10 @@
 
 enum {
 	LAST_KNOWN_NUMBER = 471, /* rseq_slice_yield */
-	X32_FIRST_OWN = 512,
-	X32_LAST_OWN = 547,
-	X32_BIT = 1 << 30,
+	/* Old calls with higher numbers: x32's own, or set_tls and its kin on 32-bit Arm. */
+	FIRST_HIGH_CALL = ARCH_HAS_X32 ? 512 : 0xf0001,
+	LAST_HIGH_CALL = ARCH_HAS_X32 ? 547 : 0xf0006,
+	X32_BIT = ARCH_HAS_X32 << 30,
 };
 
 static void release_filter(scmp_filter_ctx *filter)
@@ -88,8 +90,8 @@ static int refuse_new_mount_calls(void)
 		BPF_STMT(BPF_ALU | BPF_AND | BPF_K, ~(uint32_t)X32_BIT),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, OPEN_TREE_ATTR_NUMBER, 5, 0),
 		BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, LAST_KNOWN_NUMBER, 0, 2),
-		BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, X32_FIRST_OWN, 0, 2),
-		BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, X32_LAST_OWN, 1, 0),
+		BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, FIRST_HIGH_CALL, 0, 2),
+		BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, LAST_HIGH_CALL, 1, 0),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
@@ -101,7 +103,13 @@ static int refuse_new_mount_calls(void)
 
 int fence_filter_enter(uint32_t refused, const struct fence_domain *domain)
 {
-	static const uint32_t arches[] = { SCMP_ARCH_X86_64, SCMP_ARCH_X32, SCMP_ARCH_X86 };
+	static const uint32_t arches[] = {
+		ARCH_64,
+#if ARCH_HAS_X32
+		SCMP_ARCH_X32,
+#endif
+		ARCH_32,
+	};
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO(release_filter) scmp_filter_ctx filter = NULL;
 	const struct fence_refusals refusals = fence_refusals_for(&arena, refused, domain);

@@ -1,4 +1,4 @@
-/* The fence's seccomp filter, for 64-bit, x32 and 32-bit calls. */
+/* The fence's seccomp filter, for every table of calls that the architecture has. */
 #pragma once
 
 #include "sandbox/fence_domain.h"

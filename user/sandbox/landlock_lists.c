@@ -1,6 +1,7 @@
 #include "sandbox/landlock_lists.h"
 
 #include "base/log.h"
+#include "base/machine.h"
 #include "sandbox/fence_domain.h"
 
 #include <dirent.h>
@@ -37,8 +38,7 @@ static const uint64_t rights_of[PATH_LISTS] = {
 };
 
 /* To Landlock the kernel runs a program's loader too. These serve the programs in an allowed folder. */
-static const char *const usual_loaders[] = { "/lib64/ld-linux-x86-64.so.2", "/lib/ld-linux.so.2",
-					     "/lib/ld-musl-x86_64.so.1" };
+static const char *const usual_loaders[] = { ARCH_LOADERS };
 
 struct maker {
 	struct landlock_lists *lists;

@@ -2,6 +2,7 @@
 
 #include "base/buf.h"
 #include "base/log.h"
+#include "base/machine.h"
 #include "base/suggest.h"
 #include "sandbox/seccomp_json.h"
 
@@ -16,7 +17,8 @@ enum {
 	FILE_MOST = 1 << 20,
 	NUMBERS = 512, /* of calls in a table */
 	X32_BIT = 1 << 30,
-	IPC_BASE = -200, /* libseccomp numbers the calls behind `ipc` down from here */
+	ARM_PRIVATE_CALLS = 0xf0000, /* set_tls and its kin, which are older than any list */
+	IPC_BASE = -200,	     /* libseccomp numbers the calls behind `ipc` down from here */
 	IPC_CALLS = 24,
 	IPC_CALL_BITS = 0xffff, /* the others are a version */
 	TREE_FROM_RULES = 32,
@@ -27,12 +29,27 @@ enum {
 static const struct {
 	const char *call, *twin;
 } twins[] = {
-	{ "mmap", "mmap2" },	     { "lseek", "_llseek" },	      { "select", "_newselect" },
-	{ "umount2", "umount" },     { "getrlimit", "ugetrlimit" },   { "newfstatat", "fstatat64" },
-	{ "settimeofday", "stime" }, { "uname", "olduname" },	      { "uname", "oldolduname" },
-	{ "stat", "oldstat" },	     { "lstat", "oldlstat" },	      { "fstat", "oldfstat" },
-	{ "wait4", "waitpid" },	     { "setpriority", "nice" },	      { "getdents", "readdir" },
-	{ "sendto", "send" },	     { "fadvise64", "fadvise64_64" }, { "recvfrom", "recv" },
+	{ "mmap", "mmap2" },
+	{ "lseek", "_llseek" },
+	{ "select", "_newselect" },
+	{ "umount2", "umount" },
+	{ "getrlimit", "ugetrlimit" },
+	{ "newfstatat", "fstatat64" },
+	{ "settimeofday", "stime" },
+	{ "uname", "olduname" },
+	{ "uname", "oldolduname" },
+	{ "stat", "oldstat" },
+	{ "lstat", "oldlstat" },
+	{ "fstat", "oldfstat" },
+	{ "wait4", "waitpid" },
+	{ "setpriority", "nice" },
+	{ "getdents", "readdir" },
+	{ "fadvise64", "arm_fadvise64_64" },
+	{ "sync_file_range", "arm_sync_file_range" },
+	{ "sync_file_range", "sync_file_range2" },
+	{ "sendto", "send" },
+	{ "fadvise64", "fadvise64_64" },
+	{ "recvfrom", "recv" },
 };
 
 struct compiler {
@@ -57,7 +74,7 @@ static const char *near_call(struct arena *arena, const char *name)
 	struct suggestion near = { .word = str_of(name) };
 
 	for (int number = 0; number < NUMBERS; number++) {
-		AUTO(free_text) char *other = seccomp_syscall_resolve_num_arch(SCMP_ARCH_X86_64, number);
+		AUTO(free_text) char *other = seccomp_syscall_resolve_num_arch(ARCH_64, number);
 
 		if (other)
 			suggest_offer(&near, arena_str(arena, str_of(other)).data);
@@ -74,8 +91,11 @@ static uint32_t last_named(const struct seccomp_policy *policy, uint32_t arch)
 {
 	int last = 0;
 
-	VEC_EACH(rule, &policy->rules)
-		last = MAX(last, seccomp_syscall_resolve_name_arch(arch, rule->name));
+	VEC_EACH(rule, &policy->rules) {
+		const int number = seccomp_syscall_resolve_name_arch(arch, rule->name);
+
+		last = number < ARM_PRIVATE_CALLS ? MAX(last, number) : last;
+	}
 	return (uint32_t)last;
 }
 
@@ -87,13 +107,14 @@ static void add_prelude(const struct seccomp_policy *policy, struct buf *steps)
 {
 	const struct sock_filter prelude[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SCMP_ARCH_X86_64, 0, 3),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ARCH_64, 0, 3),
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, X32_BIT, 5, 0),
-		BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, last_named(policy, SCMP_ARCH_X86_64), 3, 4),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, policy->has_x86 ? SCMP_ARCH_X86 : 0, 0, 3),
+		BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, X32_BIT, 6, 0),
+		BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, last_named(policy, ARCH_64), 4, 5),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, policy->has_32_bit ? ARCH_32 : 0, 0, 4),
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, last_named(policy, SCMP_ARCH_X86), 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, ARM_PRIVATE_CALLS, 2, 0),
+		BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, last_named(policy, ARCH_32), 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
 	};
 
@@ -146,8 +167,8 @@ static int compile(struct compiler *compiler, const struct seccomp_policy *polic
 	size_t added = 0;
 	int err = filter ? seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS) : -EINVAL;
 
-	if (!err && policy->has_x86)
-		err = seccomp_arch_add(filter, SCMP_ARCH_X86);
+	if (!err && policy->has_32_bit)
+		err = seccomp_arch_add(filter, ARCH_32);
 	if (!err && policy->has_x32)
 		err = seccomp_arch_add(filter, SCMP_ARCH_X32);
 	VEC_EACH(rule, &policy->rules) {
@@ -179,7 +200,7 @@ static int compile(struct compiler *compiler, const struct seccomp_policy *polic
 
 static void deny(struct arena *arena, struct seccomp_policy *policy, const char *name)
 {
-	const int behind_ipc = IPC_BASE - seccomp_syscall_resolve_name_arch(SCMP_ARCH_X86, name);
+	const int behind_ipc = IPC_BASE - seccomp_syscall_resolve_name_arch(ARCH_32, name);
 
 	VEC_PUSH(arena, &policy->rules, { .name = name, .action = SCMP_ACT_ERRNO(EPERM) });
 	/* libseccomp's own rule on `ipc` only matches version 0. */
@@ -210,7 +231,9 @@ static void deny_with_twins(struct arena *arena, struct seccomp_policy *policy, 
 
 static int compile_denied(struct compiler *compiler, const named_entries *calls)
 {
-	struct seccomp_policy policy = { .default_action = SCMP_ACT_ALLOW, .has_x86 = true, .has_x32 = true };
+	struct seccomp_policy policy = { .default_action = SCMP_ACT_ALLOW,
+					 .has_32_bit = true,
+					 .has_x32 = ARCH_HAS_X32 };
 
 	VEC_EACH(call, calls) {
 		compiler->where = call->origin.where;

@@ -1,6 +1,7 @@
 #include "sandbox/seccomp_json.h"
 
 #include "base/buf.h"
+#include "base/machine.h"
 #include "base/suggest.h"
 
 #include <ctype.h>
@@ -37,8 +38,8 @@ static const struct word comparisons[] = {
 };
 
 static const struct word architectures[] = {
-	WORD(SCMP_ARCH_X86_64), WORD(SCMP_ARCH_X86), WORD(SCMP_ARCH_X32),
-	OTHER_ARCH(ARM), OTHER_ARCH(AARCH64), OTHER_ARCH(LOONGARCH64), OTHER_ARCH(M68K), OTHER_ARCH(MIPS),
+	WORD(SCMP_ARCH_X86_64), WORD(SCMP_ARCH_X86), WORD(SCMP_ARCH_X32), WORD(SCMP_ARCH_AARCH64), WORD(SCMP_ARCH_ARM),
+	OTHER_ARCH(LOONGARCH64), OTHER_ARCH(M68K), OTHER_ARCH(MIPS),
 	OTHER_ARCH(MIPS64), OTHER_ARCH(MIPS64N32), OTHER_ARCH(MIPSEL), OTHER_ARCH(MIPSEL64),
 	OTHER_ARCH(MIPSEL64N32), OTHER_ARCH(PARISC), OTHER_ARCH(PARISC64), OTHER_ARCH(PPC), OTHER_ARCH(PPC64),
 	OTHER_ARCH(PPC64LE), OTHER_ARCH(RISCV64), OTHER_ARCH(S390), OTHER_ARCH(S390X), OTHER_ARCH(SH),
@@ -212,8 +213,8 @@ static void read_architecture_list(struct reader *reader, struct node list, bool
 	for (size_t i = 0; i < length_of(reader, list); i++) {
 		const uint32_t arch = word_of(reader, element(reader, list, i), architectures);
 
-		reader->policy->has_x86 |= applies && arch == SCMP_ARCH_X86;
-		reader->policy->has_x32 |= applies && arch == SCMP_ARCH_X32;
+		reader->policy->has_32_bit |= applies && arch == ARCH_32;
+		reader->policy->has_x32 |= applies && ARCH_HAS_X32 && arch == SCMP_ARCH_X32;
 	}
 }
 
@@ -229,9 +230,9 @@ static void read_architectures(struct reader *reader, struct node top)
 		const struct node entry = element(reader, map, i);
 
 		check_keys(reader, entry, KEYS("architecture", "subArchitectures"));
-		read_architecture_list(reader, member(reader, entry, "subArchitectures"),
-				       word_of(reader, member(reader, entry, "architecture"),
-					       architectures) == SCMP_ARCH_X86_64);
+		read_architecture_list(
+			reader, member(reader, entry, "subArchitectures"),
+			word_of(reader, member(reader, entry, "architecture"), architectures) == ARCH_64);
 	}
 }
 
@@ -277,7 +278,7 @@ static struct tally conditions_of(struct reader *reader, struct node object)
 			      1);
 	/* These are Go's names, and mean the host, whichever table a call comes through. */
 	for (size_t i = 0; i < length_of(reader, arches); i++)
-		is_native |= strcmp(text_of(reader, element(reader, arches, i)), "amd64") == 0;
+		is_native |= strcmp(text_of(reader, element(reader, arches, i)), ARCH_GO_NAME) == 0;
 	if (length_of(reader, arches))
 		count(&tally, is_native);
 	if (kernel.json)

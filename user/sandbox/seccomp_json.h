@@ -26,7 +26,7 @@ struct seccomp_rule {
 
 struct seccomp_policy {
 	uint32_t default_action;
-	bool has_x86, has_x32;		/* a call through a table that is left out kills */
+	bool has_32_bit, has_x32;	/* a call through a table that is left out kills */
 	unsigned int flags;		/* SECCOMP_FILTER_FLAG_* */
 	VEC(struct seccomp_rule) rules; /* those that apply to the host */
 };
