@@ -1,10 +1,13 @@
 # The daemon's configuration; see picket.yaml(5). It is read again when it changes.
-# As it stands it makes no sandbox, so it refuses nothing: the built-in rules alert on the host.
+# As it stands it makes no sandbox, and has no rule, so it refuses nothing and raises no alert.
 version: 1
 
-# Files in config.d add to this one, and rule files in rules.d to the built-in rules.
+# Files in config.d add to this one.
 config_files: [config.d]
-rules_files: [builtin, rules.d]
+
+# These rules, such as Falco's, watch the whole host. The built-in ones are for agents, and would
+# alert on systemd's everyday work, so a selector names them.
+rules_files: [rules.d]
 
 # Under systemd, alerts go to the journal: journalctl -u picket
 stdout_output: {enabled: true}
@@ -13,4 +16,5 @@ stdout_output: {enabled: true}
 #   - match: {unit: agent.slice}
 #     profile: agent
 #     workspace: /srv/agent
+#     rules_files: [builtin]
 #     mode: audit

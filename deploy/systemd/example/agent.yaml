@@ -4,3 +4,4 @@ sandboxes:
     profile: agent
     workspace: /srv/agent
     home: /home/agent
+    rules_files: [builtin]
