@@ -460,7 +460,7 @@ static int explain(const struct http_client *client, CURLcode code, struct buf *
 	return -EIO;
 }
 
-int http_client_post(struct http_client *client, struct str body, struct http_reply *reply, struct buf *why)
+static int exchange(struct http_client *client, struct http_reply *reply, struct buf *why)
 {
 	CURLcode code = CURLE_FAILED_INIT;
 	curl_off_t pause = 0;
@@ -468,10 +468,6 @@ int http_client_post(struct http_client *client, struct str body, struct http_re
 
 	if (set_headers(client, why) < 0)
 		return -EACCES;
-	if (client->settings->compresses)
-		body = gzip(body, &client->packed);
-	lib.curl_easy_setopt(client->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.len);
-	lib.curl_easy_setopt(client->easy, CURLOPT_POSTFIELDS, body.data);
 	buf_cut(&client->reply, 0);
 	client->reply_is_cut = false;
 	client->error[0] = '\0';
@@ -493,6 +489,21 @@ int http_client_post(struct http_client *client, struct str body, struct http_re
 		.retry_after_ms = (uint32_t)MIN(MAX(pause, 0), HTTP_PAUSE_SECONDS_MOST) * 1000,
 	};
 	return 0;
+}
+
+int http_client_post(struct http_client *client, struct str body, struct http_reply *reply, struct buf *why)
+{
+	if (client->settings->compresses)
+		body = gzip(body, &client->packed);
+	lib.curl_easy_setopt(client->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.len);
+	lib.curl_easy_setopt(client->easy, CURLOPT_POSTFIELDS, body.data);
+	return exchange(client, reply, why);
+}
+
+int http_client_get(struct http_client *client, struct http_reply *reply, struct buf *why)
+{
+	lib.curl_easy_setopt(client->easy, CURLOPT_HTTPGET, 1L);
+	return exchange(client, reply, why);
 }
 
 const char *http_client_origin(const struct http_client *client)

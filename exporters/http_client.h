@@ -1,4 +1,4 @@
-/* POST requests to one receiver, through libcurl, on a connection that is kept. */
+/* Requests to one receiver, through libcurl, on a connection that is kept. */
 #pragma once
 
 #include "exporters/credentials.h"
@@ -29,8 +29,9 @@ struct http_client;
 
 /* NULL after appending the cause. */
 struct http_client *http_client_open(const struct sink *sink, struct http_endpoint endpoint, struct buf *why);
-/* Gives 0 for a reply of any status, or a negative errno after appending the cause. */
+/* These give 0 for a reply of any status, or a negative errno after appending the cause. */
 int http_client_post(struct http_client *client, struct str body, struct http_reply *reply, struct buf *why);
+int http_client_get(struct http_client *client, struct http_reply *reply, struct buf *why);
 /* "https://HOST:PORT". The rest of a URL can be a secret. */
 const char *http_client_origin(const struct http_client *client);
 /* All that the last request carried. */

@@ -86,3 +86,5 @@ ifneq ($(strip $(PARTS)),feed)
 		PICKET_BACKENDS='$(BACKENDS)' PICKET_BENCH_PARTS='$(filter-out feed,$(PARTS))' \
 		tests/bench/measure $(abspath $(RULES))
 endif
+
+include scripts/cluster.mk

@@ -26,6 +26,7 @@ static const char usage[] =
 	"  approve   grant what a rule has asked about\n"
 	"  reload    have the daemon load its files again\n"
 	"  disarm    remove all that a daemon has put in the kernel\n"
+	"  await     in a pod, wait for a DaemonSet, as the Helm chart does to uninstall\n"
 	"\n"
 	"'picket COMMAND --help' says more; 'picket --version' gives the version.\n";
 
@@ -39,7 +40,7 @@ static const struct {
 	{ "events", command_events },	  { "tighten", command_level }, { "isolate", command_level },
 	{ "freeze", command_level },	  { "kill", command_level },	{ "release", command_level },
 	{ "approve", command_approve },	  { "reload", command_reload }, { "disarm", command_disarm },
-	{ "verify", command_verify },
+	{ "verify", command_verify },	  { "await", command_await },
 };
 
 int main(int argc, char **argv)

@@ -17,6 +17,7 @@ _picket_options() {
 	doctor) echo '--json --exporters --config --option --version' ;;
 	release) echo '--rule --json' ;;
 	approve) echo '--for --json' ;;
+	await) ;;
 	*) echo '--json' ;;
 	esac
 }
@@ -45,7 +46,7 @@ _picket() {
 	done
 	if ((COMP_CWORD == 1)); then
 		offers='run daemon check profiles test replay verify fields doctor ps events tighten isolate freeze kill
-			release approve reload disarm --help --version'
+			release approve reload disarm await --help --version'
 	elif [[ $before == --backend ]]; then
 		offers='lsm fmod_ret tracepoint auto'
 	elif [[ $before == --mode ]]; then

@@ -20,3 +20,4 @@ int command_level(int argc, char **argv); /* tighten, isolate, freeze, kill and 
 int command_approve(int argc, char **argv);
 int command_reload(int argc, char **argv);
 int command_disarm(int argc, char **argv);
+int command_await(int argc, char **argv);

@@ -116,6 +116,11 @@ static int serve(const struct daemon_options *options)
 	sigaddset(&taken, SIGUSR1);
 	sigprocmask(SIG_BLOCK, &taken, NULL);
 	(void)signal(SIGPIPE, SIG_IGN);
+
+	const int err = cgroup_join_host_namespace();
+
+	if (err < 0 && !options->dry_run)
+		log_errno(err, "cannot enter the cgroup namespace of process 1, and goes on in its own");
 	if (daemon_prepare(&daemon) < 0)
 		return EXIT_FAILURE;
 	daemon.is_verbose = options->verbose || daemon.charter->config.verbose;

@@ -72,6 +72,9 @@ static int claim(struct daemon *daemon)
 		log_line(
 			"%s holds the state of another release, which stays in force; run that release, or 'picket disarm'",
 			pinned->root);
+	else if (claim == -EXDEV)
+		log_line(
+			"the pins would end with this pod: mount a bpffs at the node's /sys/fs/bpf, or set the chart's 'privileged'");
 	else if (err < 0)
 		log_errno(err, "cannot keep the daemon's state in %s", state_folder());
 	return err;

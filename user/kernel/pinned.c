@@ -100,6 +100,13 @@ static bool has_other_version(const struct pinned *pinned)
 	return false;
 }
 
+/* A mount that only a pod has ends with it, and so would every verdict. */
+static bool ends_with_pod(struct pinned *pinned, const char *mount_point)
+{
+	return getenv("KUBERNETES_SERVICE_HOST") && !secure_getenv(STATE_VARIABLE) && is_bpffs(mount_point) &&
+	       !is_bpffs(arena_printf(&pinned->arena, "/proc/1/root%s", mount_point));
+}
+
 int pinned_claim(struct pinned *pinned)
 {
 	int err = state_make_folder(&pinned->arena, "daemon") ? locate(pinned) : -errno;
@@ -115,6 +122,8 @@ int pinned_claim(struct pinned *pinned)
 	    (make_folder(own, 0700) < 0 ||
 	     mount("picket", own, "bpf", MS_NOSUID | MS_NODEV | MS_NOEXEC, "mode=0700") < 0))
 		return -errno;
+	if (ends_with_pod(pinned, own))
+		return -EXDEV;
 	if (has_other_version(pinned))
 		return -EPROTO;
 	err = make_folder(pinned->root, 0700);

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sched.h>
 #include <sys/vfs.h>
 
 enum {
@@ -170,4 +171,23 @@ int cgroup_own_path(char **path)
 int cgroup_own_v1_path(const char *controller, char **path)
 {
 	return find_own(controller, path);
+}
+
+int cgroup_join_host_namespace(void)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	bool sees_outside = false;
+	mount_list mounts;
+	const int err = mountinfo_read(&arena, &mounts);
+
+	if (err < 0)
+		return err;
+	VEC_EACH(mount, &mounts)
+		sees_outside |= strcmp(mount->type, "cgroup2") == 0 && after(mount->root, "/..");
+	if (!sees_outside)
+		return 0;
+
+	AUTO(close_fd) int space = open("/proc/1/ns/cgroup", O_RDONLY | O_CLOEXEC);
+
+	return space < 0 || setns(space, CLONE_NEWCGROUP) < 0 ? -errno : 0;
 }
