@@ -13,7 +13,7 @@ DOC = $(DESTDIR)$(DATADIR)/doc/picket
 BASH_COMPLETION = $(DESTDIR)$(DATADIR)/bash-completion/completions/picket
 man_page = "$(DESTDIR)$(DATADIR)/man/man$(subst .,,$(suffix $(1)))/$(1)"
 
-.PHONY: install uninstall deb installed-files test-packaging test-package test-arm64
+.PHONY: install uninstall deb installed-files test-completions test-packaging test-package test-arm64
 installed-files: $(BUILD)/picket $(MAN_PAGES:%=$(BUILD)/man/%)
 
 $(MAN_PAGES:%=$(BUILD)/man/%): $(BUILD)/man/%: $(BUILD)/picket $(wildcard deploy/man/* docs/*.md)
@@ -36,6 +36,7 @@ install:
 		install -D -m 644 deploy/$$file "$(DOC)/examples/$$file" || exit; done
 	install -d "$(ETC)/config.d" "$(ETC)/rules.d"
 	test -e "$(ETC)/picket.yaml" || install -m 644 deploy/systemd/picket.yaml "$(ETC)"
+	test -e "$(ETC)/rules.d/local.yaml" || install -m 644 deploy/systemd/local.yaml "$(ETC)/rules.d"
 
 # Without the program, nothing could remove what it has pinned. A configuration that was changed stays.
 uninstall:
@@ -47,6 +48,7 @@ endif
 		$(UNITS:%="$(DESTDIR)$(UNITDIR)/%") "$(BASH_COMPLETION)" "$(DESTDIR)$(ZSHDIR)/_picket"
 	rm -rf "$(DOC)"
 	if cmp -s deploy/systemd/picket.yaml "$(ETC)/picket.yaml"; then rm "$(ETC)/picket.yaml"; fi
+	if cmp -s deploy/systemd/local.yaml "$(ETC)/rules.d/local.yaml"; then rm "$(ETC)/rules.d/local.yaml"; fi
 	if [ -d "$(ETC)" ]; then find "$(ETC)" -type d -empty -delete; fi
 
 deb:
@@ -61,10 +63,14 @@ $(DEB): $(BUILD)/picket $(MAN_PAGES:%=$(BUILD)/man/%) README.md LICENSE scripts/
 		ZSHDIR=/usr/share/zsh/vendor-completions
 	DEB_HOST_ARCH=$(ARCH) SYSROOT=$(SYSROOT) deploy/debian/build $(BUILD)/deb $(VERSION) $@ $(CC)
 
-test-packaging:
+test-completions:
+	@$(INSTALL) test
+	+@$(BUILD_AS_USER) $(PICKET)
+	@tests/package/completions $(PICKET)
+
+test-packaging: test-completions
 	@$(INSTALL) deb packaging
 	+@$(BUILD_AS_USER) $(DEB)
-	@tests/package/completions $(PICKET)
 	@tests/package/files $(DEB)
 
 test-package: test-packaging

@@ -27,7 +27,7 @@ GUEST_ENV = PICKET_BUILD=$(PICKET_BUILD) PICKET_TEST_GUEST=1 VERBOSE="$$VERBOSE"
 
 test:
 	@$(INSTALL) test guest
-	+@$(SUBMAKE) --keep-going test-unit test-feed test-kernel test-guest
+	+@$(SUBMAKE) --keep-going test-unit test-completions test-feed test-kernel test-guest
 
 test-long:
 	+@PICKET_TEST_LONG=1 $(SUBMAKE) test

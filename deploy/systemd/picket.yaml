@@ -1,5 +1,5 @@
 # The daemon's configuration; see picket.yaml(5). It is read again when it changes.
-# As it stands it makes no sandbox, and has no rule, so it refuses nothing and raises no alert.
+# As it stands it has no selector and no rule, so it refuses nothing and raises no alert.
 version: 1
 
 # Files in config.d add to this one.

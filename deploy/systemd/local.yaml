@@ -1,0 +1,2 @@
+# Your own rules, in the format of Falco. They watch the whole host.
+[]
