@@ -19,9 +19,8 @@ static struct notifier notifier_at(const char *name, const char *watchdog_us, pi
 	if (*name == '@')
 		address.sun_path[0] = '\0';
 	manager = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (manager < 0 || bind(manager, (struct sockaddr *)&address,
-				(socklen_t)(offsetof(struct sockaddr_un, sun_path) + len)) < 0)
-		cr_fatal("cannot listen on %s", name);
+	cr_assert(manager >= 0 && bind(manager, (struct sockaddr *)&address,
+				       (socklen_t)(offsetof(struct sockaddr_un, sun_path) + len)) == 0);
 	setenv("NOTIFY_SOCKET", name, true);
 	setenv("WATCHDOG_USEC", watchdog_us, true);
 	setenv("WATCHDOG_PID", textf("%d", watched), true);
