@@ -17,7 +17,8 @@ enum {
 /* A process of a runtime, which is in no sandbox until it starts the workload. Keyed by pid. */
 struct runtime_task {
 	__u64 root, mounts; /* the dentry of its root and its mount namespace, when the runtime started */
-	__u64 owes_exec;    /* it has begun an exec that was not judged */
+	__u32 owes_exec;    /* it has begun an exec that was not judged */
+	__u32 is_opaque;    /* it stays for good, so it is only let off while its sandbox is pending */
 };
 
 /* Keyed as in pod_of. Only user space writes these two. */

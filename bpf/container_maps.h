@@ -87,13 +87,13 @@ ROUTINE int is_runtime_at_work(__u64 sandbox)
 	const __u32 pid = (__u32)bpf_get_current_task_btf()->tgid;
 	struct runtime_task *runtime = bpf_map_lookup_elem(&runtime_tasks, &pid);
 
-	if (!runtime || !is_exec_call() || !has_entered(runtime))
+	if (!runtime || (!runtime->is_opaque && (!is_exec_call() || !has_entered(runtime))))
 		return runtime != NULL;
 
 	const struct sandbox *box = sandbox_of(sandbox);
 
 	if (box && terms_of(box)->selector == SELECTOR_PENDING) {
-		runtime->owes_exec = terms_of(box)->mode == MODE_ENFORCE;
+		runtime->owes_exec = terms_of(box)->mode == MODE_ENFORCE && !runtime->is_opaque;
 		return true;
 	}
 	drop_runtime(pid);

@@ -16,20 +16,29 @@ enum {
 #define WORD6(a, b, c, d, e, f) (WORD5(a, b, c, d, e) << 8 | (f))
 #define WORD_RUNC WORD4('r', 'u', 'n', 'c')
 
+enum runtime_kind {
+	RUNTIME_NONE,
+	RUNTIME_PLAIN,
+	RUNTIME_OPAQUE,
+};
+
 /* The last eight bytes of each word of a name, which '-', '.' and '_' part. */
 struct name_words {
 	char name[PROGRAM_NAME_ROOM];
 	__u64 word, previous;
-	bool is_runtime;
+	__u32 kind;
 };
 
-INLINE bool names_runtime(__u64 word, __u64 previous)
+INLINE enum runtime_kind kind_by_word(__u64 word, __u64 previous)
 {
 	/* containerd-shim-runc-v2 stays outside, and lives as long as the container. */
-	return (word == WORD_RUNC && previous != WORD4('s', 'h', 'i', 'm')) ||
-	       word == WORD4('c', 'r', 'u', 'n') || word == WORD5('y', 'o', 'u', 'k', 'i') ||
-	       word == WORD5('r', 'u', 'n', 's', 'c') || word == WORD4('k', 'a', 't', 'a') ||
-	       word == (WORD4('e', 'c', 'r', 'a') << 32 | WORD4('c', 'k', 'e', 'r'));
+	if ((word == WORD_RUNC && previous != WORD4('s', 'h', 'i', 'm')) ||
+	    word == WORD4('c', 'r', 'u', 'n') || word == WORD5('y', 'o', 'u', 'k', 'i'))
+		return RUNTIME_PLAIN;
+	if (word == WORD5('r', 'u', 'n', 's', 'c') || word == WORD4('k', 'a', 't', 'a') ||
+	    word == (WORD4('e', 'c', 'r', 'a') << 32 | WORD4('c', 'k', 'e', 'r')))
+		return RUNTIME_OPAQUE;
+	return RUNTIME_NONE;
 }
 
 static long read_letter(__u32 turn, void *context)
@@ -41,19 +50,19 @@ static long read_letter(__u32 turn, void *context)
 		words->word = words->word << 8 | (__u8)letter;
 		return TURN_AGAIN;
 	}
-	words->is_runtime |= names_runtime(words->word, words->previous);
+	words->kind = kind_by_word(words->word, words->previous) ?: words->kind;
 	words->previous = words->word;
 	words->word = 0;
 	return letter ? TURN_AGAIN : TURN_STOP;
 }
 
-ROUTINE int is_runtime_program(__u64 name)
+ROUTINE int runtime_kind_of(__u64 name)
 {
 	struct name_words words = { 0 };
 
 	bpf_probe_read_kernel_str(words.name, sizeof(words.name), (const void *)name);
 	bpf_loop(PROGRAM_NAME_ROOM, read_letter, &words, 0);
-	return words.is_runtime;
+	return (int)words.kind;
 }
 
 INLINE const void *name_of(const struct linux_binprm *binprm)
@@ -187,13 +196,15 @@ INLINE void add_runtime(__u32 pid, const struct runtime_task *runtime)
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(runtime_exec, const struct task_struct *task, int old_pid, const struct linux_binprm *binprm)
 {
-	const struct sandbox *box = is_runtime_program((__u64)name_of(binprm)) ? find_sandbox() : NULL;
+	const int kind = runtime_kind_of((__u64)name_of(binprm));
+	const struct sandbox *box = kind ? find_sandbox() : NULL;
 	const bool is_new = box && box->kind == SANDBOX_HOST;
 
 	if (is_new)
 		add_runtime(current_pid(),
 			    &(struct runtime_task){ .root = (__u64)BPF_CORE_READ(task, fs, root.dentry),
-						    .mounts = (__u64)BPF_CORE_READ(task, nsproxy, mnt_ns) });
+						    .mounts = (__u64)BPF_CORE_READ(task, nsproxy, mnt_ns),
+						    .is_opaque = kind == RUNTIME_OPAQUE });
 	start_workload(binprm, false);
 	return 0;
 }
@@ -211,7 +222,9 @@ int BPF_PROG(runtime_fork, const struct task_struct *parent, const struct task_s
 	const struct runtime_task *runtime = bpf_map_lookup_elem(&runtime_tasks, &parent_pid);
 
 	if (runtime)
-		add_runtime(pid, &(struct runtime_task){ .root = runtime->root, .mounts = runtime->mounts });
+		add_runtime(pid, &(struct runtime_task){ .root = runtime->root,
+							 .mounts = runtime->mounts,
+							 .is_opaque = runtime->is_opaque });
 	return 0;
 }
 

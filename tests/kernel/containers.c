@@ -6,6 +6,7 @@
 
 #define SELECTORS                                                                            \
 	"sandboxes:\n"                                                                       \
+	"- {match: {cgroup: machines/*}, profile: none}\n"                                   \
 	"- {match: {namespace: agents, container: sidecar}, profile: baseline}\n"            \
 	"- {match: {namespace: [agents, kube-system], labels: {app: bot}}, profile: none}\n" \
 	"- {match: {namespace: strict}, profile: own.yaml}\n"
@@ -19,7 +20,7 @@ enum {
 static const char *stage_rules(void)
 {
 	return JOIN(
-		rule_with("Decoy", "evt.type in (open, openat) and fd.name = /decoy", "action: deny"),
+		rule_with("Decoy", "evt.type in (open, openat) and fd.name endswith /decoy", "action: deny"),
 		rule_with("No act", "evt.type = execve and proc.exepath = /act", "action: deny"),
 		rule_with("Taint", "evt.type in (open, openat) and fd.name = /taint", "escalate: isolated"),
 		rule_with("Worker", "evt.type in (open, openat) and fd.name = /twin and user.name = worker",
@@ -137,6 +138,15 @@ static void paths_and_users_are_its_own_and_exec_works(struct container_stage *s
 	/* A runtime that a container starts is no runtime. */
 	copy_program("image/bin/runc", helper_path("act"));
 	assert_refused(CONTAINER_RUN(stage, .argv = SHELL("runc open /decoy"), .label = "bot"));
+}
+
+static void a_virtual_machine_that_is_moved_in_is_not_let_off(const struct container_stage *stage)
+{
+	const char *script = textf("echo $$ >%s/cgroup.procs; read -r line <%s && echo $line",
+				   daemon_cgroup(stage->daemon, "machines/a"), test_path("image/decoy"));
+
+	assert_refused(DAEMON_RUN_IN(stage->daemon, "outside",
+				     .argv = ARGS(copy_program("firecracker", "/bin/dash"), "-c", script)));
 }
 
 static void a_pod_may_only_ask_for_more(struct container_stage *stage)
@@ -263,6 +273,7 @@ Test(containers, each_is_under_its_policy_from_its_first_instruction)
 	each_one_shot_is_refused_with_its_image(stage);
 	a_start_waits_for_its_labels_and_is_then_judged(stage);
 	paths_and_users_are_its_own_and_exec_works(stage);
+	a_virtual_machine_that_is_moved_in_is_not_let_off(stage);
 	a_pod_may_only_ask_for_more(stage);
 	a_pod_shares_a_level_that_outlasts_its_containers(stage);
 	an_opaque_runtime_is_never_shown_as_guarded(stage);

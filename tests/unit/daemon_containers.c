@@ -53,12 +53,9 @@ Test(container_choice, what_has_not_arrived_lets_no_container_off)
 Test(container_choice, an_annotation_never_weakens)
 {
 	static const char *const cases[][3] = {
-		{ "web", "offline", "offline" },
-		{ "agent", "web", "agent" },
-		{ "none", "web", "web" },
-		{ "web", "nameless", "offline" },
-		{ "minimal", "offline", "minimal" },
-		{ "minimal", "nameless", "minimal" },
+		{ "container", "offline", "offline" }, { "agent", "container", "agent" },
+		{ "none", "container", "container" },  { "container", "nameless", "offline" },
+		{ "minimal", "offline", "minimal" },   { "minimal", "nameless", "minimal" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

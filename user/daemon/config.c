@@ -22,7 +22,7 @@ static const struct config defaults = {
 	.drops = { .logs = true, .alerts = true, .threshold = 0.1, .rate = 1.0 / 30, .max_burst = 1 },
 };
 
-static const char *const usual_profiles[] = { "none", "baseline", "web", "agent", "offline" };
+static const char *const usual_profiles[] = { "none", "baseline", "container", "agent", "offline" };
 
 static const char *lasting(struct config *config, const char *text)
 {

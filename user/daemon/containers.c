@@ -140,6 +140,11 @@ void containers_each_second(struct daemon *daemon)
 		const bool was_late = tenant->is_late;
 
 		tenant->is_late = is_late(daemon, tenant);
+		/* What kept it from its policy, such as a full policy_memory, may have passed. */
+		if (tenant->is_late && tenant->complaint) {
+			tenant->is_settled = false;
+			tenants->has_unsettled = true;
+		}
 		if (tenant->is_late && !was_late && !tenant->complaint)
 			announce(
 				daemon, tenant,

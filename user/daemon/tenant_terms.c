@@ -1,4 +1,5 @@
 /* From what is known of a container to its terms. */
+#include "base/log.h"
 #include "container/paths.h"
 #include "daemon/selected_limits.h"
 #include "daemon/tenants.h"
@@ -55,6 +56,8 @@ static int find_pack(struct lease *lease, const struct container *container, con
 		profile_pack_free(kept);
 		return fail_by(guard, &diagnostics);
 	}
+	VEC_EACH(one, &diagnostics.list)
+		log_line("container %.12s, profile %s: %s", container->id, source, one->message);
 	VEC_PUSH(&charter->arena, &charter->more_packs, kept);
 	lease->pack = *table_slot(&charter->arena, &charter->container_packs, KEY_OF(shape)) = kept;
 	return 0;
