@@ -46,7 +46,8 @@ static const char *image_archive(const char *tag)
 
 /*
  * A program that runs its arguments without the machine's /run, /var/lib and /dev/shm, where an engine puts
- * what no option moves, and without the v1 hierarchies of a hybrid host.
+ * what no option moves. `top` is all that it sees of cgroups, since a runtime switches controllers on in each
+ * one above.
  */
 static const char *engine_room(const char *top)
 {
@@ -74,7 +75,7 @@ static const char *cri_call(struct runtime_socket *socket, const char *method, s
 
 /* It copies all of a pod's annotations. Its runc waits before the container's start while the file "hold"
  * exists. */
-static struct child *start_containerd(const char *top)
+static struct child *start_containerd(void)
 {
 	const char *runc = write_script(
 		"runc",
@@ -91,8 +92,9 @@ static struct child *start_containerd(const char *top)
 		      "runtimes.runc = {runtime_type = 'io.containerd.runc.v2', pod_annotations = ['*'], options = {BinaryName = '%s'}}\n",
 		      runc));
 	/* Its containers' cgroups are made beside its own. */
-	struct child *containerd = START(.argv = ARGS(engine_room(top), "containerd", "--config", config),
-					 .cgroup = make_folder(textf("%s/engine", test_cgroup())));
+	struct child *containerd =
+		START(.argv = ARGS(engine_room(test_cgroup()), "containerd", "--config", config),
+		      .cgroup = make_folder(textf("%s/engine", test_cgroup())));
 
 	child_await_error_line(containerd, "containerd successfully booted");
 	assert_status(RUN(.argv = ARGS("nsenter", "--mount", "--target", textf("%d", containerd->pid), "ctr",
@@ -109,14 +111,12 @@ static void close_finder(void *finder)
 
 Test(engines, containerd_describes_a_container_whose_start_waits)
 {
-	AUTO(free_text) char *top = NULL;
 	struct finder *finder = NULL;
 
 	require_program("containerd");
-	cr_assert_eq(cgroup_top_path(&top), 0);
 
 	/* As the DaemonSet does, this reaches the engine's files through a process's root. */
-	struct finder_settings settings = { .host_root = textf("/proc/%d/root", start_containerd(top)->pid) };
+	struct finder_settings settings = { .host_root = textf("/proc/%d/root", start_containerd()->pid) };
 
 	cr_assert_eq(finder_open(&finder, &settings), 0);
 	at_test_end(close_finder, finder);
@@ -189,22 +189,20 @@ static const char *podman_runtime(void)
 				   test_path("run"), "--storage-driver=vfs", "--cgroup-manager=cgroupfs", \
 				   "--events-backend=none", "--runtime", podman_runtime(), __VA_ARGS__))
 
-static const struct child *podman_reads(const struct test_daemon *daemon, const char *parent,
-					const char *name, const char *label, const char *image)
+static const struct child *podman_reads(const struct test_daemon *daemon, const char *name, const char *label,
+					const char *image)
 {
 	return PODMAN(daemon, "run", "--rm", "--pull=never", "--network=none", "--pids-limit=0",
-		      "--ulimit=nofile=1024", "--ulimit=nproc=1024", "--cgroups=no-conmon", "--cgroup-parent",
-		      parent, "--name", name, "--label", label, image, "/bin/busybox", "cat", "/decoy");
+		      "--ulimit=nofile=1024", "--ulimit=nproc=1024", "--cgroups=no-conmon", "--name", name,
+		      "--label", label, image, "/bin/busybox", "cat", "/decoy");
 }
 
 Test(engines, podmans_containers_are_selected_by_image_and_by_label)
 {
 	static const char other[] = "example.org/other:1";
-	AUTO(free_text) char *top = NULL;
 
 	require_program("podman");
 	require_program(podman_runtime());
-	cr_assert_eq(cgroup_top_path(&top), 0);
 
 	const char *rules =
 		write_file("decoy.yaml", rule_with("Decoy",
@@ -218,14 +216,13 @@ Test(engines, podmans_containers_are_selected_by_image_and_by_label)
 				"- {match: {image: 'example.org/bot:*'}, profile: none, rules_files: [%2$s]}\n"
 				"- {match: {labels: {app: bot}}, profile: none, rules_files: [%2$s]}\n",
 				test_folder(), rules));
-	const char *parent = daemon_cgroup(daemon, "libpod_parent") + strlen(top);
 
-	engine_room(top);
+	engine_room(daemon->scope);
 	assert_status(PODMAN(daemon, "load", "-i", image_archive(BOT)), 0);
 	assert_status(PODMAN(daemon, "load", "-i", image_archive(other)), 0);
-	assert_has(child_report(podman_reads(daemon, parent, "twin", "app=other", other)), SECRET);
-	assert_lacks(podman_reads(daemon, parent, "imaged", "app=other", BOT)->out, SECRET);
-	assert_lacks(podman_reads(daemon, parent, "labelled", "app=bot", other)->out, SECRET);
+	assert_has(child_report(podman_reads(daemon, "twin", "app=other", other)), SECRET);
+	assert_lacks(podman_reads(daemon, "imaged", "app=other", BOT)->out, SECRET);
+	assert_lacks(podman_reads(daemon, "labelled", "app=bot", other)->out, SECRET);
 	cr_assert_str_eq(
 		alert_field(daemon_alert_in(daemon, "Decoy", "imaged"), "container.image.repository"),
 		"example.org/bot");

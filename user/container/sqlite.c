@@ -90,6 +90,7 @@ static uint64_t local_bytes(const struct search *search, uint64_t total)
 	if (total <= most)
 		return total;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): at most 255 of at least 512 bytes are reserved. */
 	const uint64_t filling = least + ((total - least) % (search->usable - 4));
 
 	return filling <= most ? filling : least;
