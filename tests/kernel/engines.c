@@ -177,17 +177,11 @@ Test(engines, containerd_describes_a_container_whose_start_waits)
 	cr_assert(unlink(test_path("hold")) == 0 && waitpid(starter, NULL, 0) == starter);
 }
 
-/* crun must lift its limit on locked memory, which not every machine allows. */
-static const char *podman_runtime(void)
-{
-	return in_guest() ? "crun" : "runc";
-}
-
 #define PODMAN(daemon, ...)                                                                               \
 	DAEMON_RUN_IN(daemon, "engine",                                                                   \
 		      .argv = ARGS(test_path("room"), "podman", "--root", test_path("root"), "--runroot", \
 				   test_path("run"), "--storage-driver=vfs", "--cgroup-manager=cgroupfs", \
-				   "--events-backend=none", "--runtime", podman_runtime(), __VA_ARGS__))
+				   "--events-backend=none", "--runtime=runc", __VA_ARGS__))
 
 static const struct child *podman_reads(const struct test_daemon *daemon, const char *name, const char *label,
 					const char *image)
@@ -202,7 +196,7 @@ Test(engines, podmans_containers_are_selected_by_image_and_by_label)
 	static const char other[] = "example.org/other:1";
 
 	require_program("podman");
-	require_program(podman_runtime());
+	require_program("runc");
 
 	const char *rules =
 		write_file("decoy.yaml", rule_with("Decoy",
