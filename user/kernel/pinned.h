@@ -34,7 +34,8 @@ const char *state_make_folder(struct arena *arena, const char *name);
 /* These return 0 or a negative errno, and stay quiet. */
 /* Finds the pins, and makes nothing. -ENOENT if no daemon has left anything. */
 int pinned_find(struct pinned *pinned);
-/* For the daemon. -EBUSY if there is one, and -EPROTO for another version's pins, -EXDEV if they cannot last. */
+/* For the daemon. -EBUSY if there is one, and -EPROTO for another version's pins, -EXDEV if they cannot last.
+ */
 int pinned_claim(struct pinned *pinned);
 /* The daemon's pid; 0 if there is none, and -1 if it has none here. The daemon would lose its lock by asking.
  */

@@ -15,7 +15,7 @@ exemptNamespaces: [kube-system, kube-public, kube-node-lease]
 profiles: {}
 
 # What the pod annotation picket.dev/profile may ask for, weakest first.
-annotationProfiles: [none, baseline, web, agent, offline]
+annotationProfiles: [none, baseline, container, agent, offline]
 
 builtinRules: true
 
