@@ -16,7 +16,8 @@ static const char *services_of(const char *resolv_conf, const char *name)
 
 	VEC_EACH(entry, &entries)
 		if (entry->is_private)
-			all = textf("%s%s%s", all, entry->host == HOST_SUBDOMAINS ? "*." : "", entry->name);
+			all = textf("%s%s%s%s", all, *all ? " " : "",
+				    entry->host == HOST_SUBDOMAINS ? "*." : "", entry->name);
 	return all;
 }
 
@@ -29,7 +30,7 @@ Test(network_cluster, only_a_service_opens_a_private_address)
 		{ "web.shop.svc.cluster.local", "web.shop.svc.cluster.local" },
 		{ "db-0.db.data.svc", "db-0.db.data.svc.cluster.local" },
 		{ "*.data", "*.data.svc.cluster.local" },
-		{ "*.svc", "*.svc.cluster.local" },
+		{ "*.svc", "*.svc.svc.cluster.local *.svc.cluster.local" },
 		{ "*.svc.cluster.local", "*.svc.cluster.local" },
 		{ "api.example.org", "" },
 		{ "*.example.org", "" },
