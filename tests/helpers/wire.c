@@ -119,6 +119,12 @@ static long obey(struct order *order)
 		return replace(order->socket + 1, accept(fd, NULL, NULL));
 	if (is(order, "connect"))
 		return connect(fd, &order->peer.any, order->peer_size);
+	if (is(order, "dial")) /* without waiting */
+		return fcntl(fd, F_SETFL, O_NONBLOCK) ?: connect(fd, &order->peer.any, order->peer_size);
+	if (is(order, "has-peer"))
+		return getpeername(fd, &order->peer.any, &(socklen_t){ sizeof(order->peer) });
+	if (is(order, "linger"))
+		return setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 1 }, sizeof(struct linger));
 	if (is(order, "send") || is(order, "cork"))
 		return send_data(order, is(order, "cork") ? MSG_MORE : 0);
 	if (is(order, "fast-open") || is(order, "urgent"))

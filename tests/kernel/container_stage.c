@@ -69,24 +69,31 @@ static struct pod_member member_of(const struct test_container *container)
 	return member;
 }
 
+static json_t *namespace_of(const char *type, const char *file, pid_t holder)
+{
+	return json_pack("{ss ss*}", "type", type, "path",
+			 holder ? textf("/proc/%d/ns/%s", holder, file) : NULL);
+}
+
 static json_t *spec_of(const struct test_container *container, const char *scope)
 {
 	const struct container_plan *plan = &container->plan;
 	const struct pod_member member = member_of(container);
-	json_t *namespaces = json_pack("[{ss} {ss}]", "type", "mount", "type", "network");
+	json_t *namespaces =
+		json_pack("[{ss} o]", "type", "mount", namespace_of("network", "net", plan->network_of));
 	json_t *capabilities =
 		json_of_words(plan->has_hosts_powers ? ARGS("CAP_SYS_ADMIN") : ARGS("CAP_KILL"));
 
 	if (!plan->has_hosts_powers)
-		json_array_append_new(namespaces, json_pack("{ss}", "type", "pid"));
+		json_array_append_new(namespaces, namespace_of("pid", "pid", plan->pids_of));
 	return json_pack("{ss s{ss} s{so ss s[s] s{sisi} s{sO sO so}} s[{ss ss ss} {ss ss ss}] s{ss so} sO}",
 			 "ociVersion", "1.0.2", "root", "path", test_path("image"), "process", "args",
-			 json_of_words(plan->argv), "cwd", "/", "env", "PATH=/bin", "user", "uid", plan->uid,
-			 "gid", plan->uid, "capabilities", "bounding", capabilities, "permitted",
-			 capabilities, "effective", capabilities, "mounts", "destination", "/proc", "type",
-			 "proc", "source", "proc", "destination", "/dev", "type", "tmpfs", "source", "tmpfs",
-			 "linux", "cgroupsPath", container->cgroup + strlen(scope), "namespaces", namespaces,
-			 "annotations", containerd_annotations(&member));
+			 json_of_words(plan->argv), "cwd", plan->folder ?: "/", "env", "PATH=/bin", "user",
+			 "uid", plan->uid, "gid", plan->uid, "capabilities", "bounding", capabilities,
+			 "permitted", capabilities, "effective", capabilities, "mounts", "destination",
+			 "/proc", "type", "proc", "source", "proc", "destination", "/dev", "type", "tmpfs",
+			 "source", "tmpfs", "linux", "cgroupsPath", container->cgroup + strlen(scope),
+			 "namespaces", namespaces, "annotations", containerd_annotations(&member));
 }
 
 static struct child *start_runtime(const struct container_stage *stage,
@@ -135,6 +142,8 @@ struct test_container *container_start(struct container_stage *stage, struct con
 	const char *bundle = make_folder(textf("bundles/k8s.io/%s", id));
 	json_t *spec = spec_of(container, stage->daemon->scope);
 
+	if (plan.mounts)
+		json_array_extend(json_object_get(spec, "mounts"), plan.mounts);
 	cr_assert_eq(json_dump_file(spec, textf("%s/config.json", bundle), 0), 0);
 	json_decref(spec);
 	if (plan.shim)

@@ -23,6 +23,9 @@ struct container_plan {
 	const char *asked_profile; /* by annotation */
 	const char *cgroup;	   /* a format for its id; by default "cri-containerd-%s.scope" */
 	const char *shim;	   /* what the bundle names as its runtime */
+	const char *folder;	   /* "/" */
+	json_t *mounts;		   /* more of the bundle's */
+	pid_t network_of, pids_of; /* a process whose namespace it joins */
 	uint32_t uid;
 	bool is_untold;	       /* the CRI does not know it until container_tell() */
 	bool has_hosts_powers; /* its pids, and CAP_SYS_ADMIN */

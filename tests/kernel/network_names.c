@@ -100,13 +100,13 @@ static void check_resolvers(const struct scene *scene)
 {
 	struct stage *stage = scene->stage;
 	const struct str question = question_for(1, "api.test", TYPE_A);
-	const int second = outside_server(SOCK_DGRAM, SECOND_RESOLVER, 53);
+	const int second = outside_server(SOCK_DGRAM, IPV6_RESOLVER, 53);
 
 	assert_shut(stage, outside_server(SOCK_DGRAM, "192.0.2.54", 53), "192.0.2.54", 53, "192.0.2.54:53");
 	ASSERT_WIRE("ok", stage, "udp", 1, "::", 0, NO_DATA);
-	ASSERT_WIRE("EPERM", stage, "send", 1, SECOND_RESOLVER, 53, question_for(1, "second.test", TYPE_A));
+	ASSERT_WIRE("EPERM", stage, "send", 1, IPV6_RESOLVER, 53, question_for(1, "second.test", TYPE_A));
 	assert_told(stage, "name", "second.test", "--allow-net second.test:443");
-	ASSERT_WIRE("ok", stage, "send", 1, SECOND_RESOLVER, 53, question);
+	ASSERT_WIRE("ok", stage, "send", 1, IPV6_RESOLVER, 53, question);
 	outside_expect(second, question);
 	outside_send(second, answer_with(1, "api.test", "192.0.2.3"));
 	ASSERT_WIRE("ok", stage, "expect", 1, NULL, 0, answer_with(1, "api.test", "192.0.2.3"));
@@ -114,12 +114,11 @@ static void check_resolvers(const struct scene *scene)
 
 	/* With the resolver gone, the sandbox takes its place. */
 	close(second);
-	wire_serve(stage, "udp", 2, SECOND_RESOLVER, 53);
+	wire_serve(stage, "udp", 2, IPV6_RESOLVER, 53);
 	wire_serve(stage, "udp", 1, "::", 5300);
-	ASSERT_WIRE("ok", stage, "send", 1, SECOND_RESOLVER, 53, question);
-	ASSERT_WIRE("EPERM", stage, "send", 2, SECOND_RESOLVER, 5300,
-		    answer_with(1, "api.test", "192.0.2.4"));
-	assert_told(stage, "name", "[" SECOND_RESOLVER "]:53", NULL);
+	ASSERT_WIRE("ok", stage, "send", 1, IPV6_RESOLVER, 53, question);
+	ASSERT_WIRE("EPERM", stage, "send", 2, IPV6_RESOLVER, 5300, answer_with(1, "api.test", "192.0.2.4"));
+	assert_told(stage, "name", "[" IPV6_RESOLVER "]:53", NULL);
 	assert_unopened(scene, "192.0.2.4");
 }
 

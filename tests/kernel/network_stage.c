@@ -81,7 +81,7 @@ static bool can_bind(const char *host)
 static void cover_etc(void)
 {
 	write_file("etc/resolv.conf",
-		   "nameserver " STUB "\nnameserver " SECOND_RESOLVER "\nsearch svc.corp.test corp.test\n");
+		   "nameserver " STUB "\nnameserver " IPV6_RESOLVER "\nsearch svc.corp.test corp.test\n");
 	write_file("etc/hosts", "192.0.2.99 fixed.test\n");
 	cr_assert_eq(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL), 0);
 	cr_assert_eq(
@@ -101,8 +101,8 @@ static void enter_namespaces(void)
 	add_address("lo:1", "192.0.2.1");
 	add_address("lo:2", "10.1.0.1");
 	add_address("lo", "2001:db8::1");
-	add_address("lo", SECOND_RESOLVER);
-	EVENTUALLY(can_bind("2001:db8::1") && can_bind(SECOND_RESOLVER), "the IPv6 addresses stay tentative");
+	add_address("lo", IPV6_RESOLVER);
+	EVENTUALLY(can_bind("2001:db8::1") && can_bind(IPV6_RESOLVER), "the IPv6 addresses stay tentative");
 	cover_etc();
 }
 

@@ -8,7 +8,7 @@
 
 /* 192.0.2.0/24, 10.1.0.0/24, 2001:db8::1 and 2001:db8::2 are addresses of that device. */
 #define STUB "127.0.0.53"
-#define SECOND_RESOLVER "2001:db8::2"
+#define IPV6_RESOLVER "2001:db8::2"
 #define NO_DATA str_of("")
 
 struct stage {

@@ -127,6 +127,11 @@ Test(container_paths, variables_and_programs_are_its_own)
 		paths_of(quiet_in(container, "{extends: none, exec: {allow: [wget]}}"), PATHS_EXEC_ALLOW),
 		"/usr/bin/busybox");
 	assert_warns(load_in(container, "{extends: none, exec: {allow: [sh]}}"), "it is not in PATH");
+	write_file("fs/opt/venv/bin/wget", "");
+	container->search_path = "/opt/venv/bin";
+	cr_assert_str_eq(
+		paths_of(quiet_in(container, "{extends: none, exec: {allow: [wget]}}"), PATHS_EXEC_ALLOW),
+		"/opt/venv/bin/wget");
 
 	const struct read *told =
 		load_named(container, write_file("p.yaml", "{extends: none, files: {deny: [~/a, b]}}"),

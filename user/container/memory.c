@@ -38,6 +38,7 @@ static const struct member {
 	MEMBER(is_privileged, FLAG),
 	MEMBER(root, TEXT),
 	MEMBER(folder, TEXT),
+	MEMBER(search_path, TEXT),
 	MEMBER(pod, TEXT),
 	MEMBER(pod_namespace, TEXT),
 	MEMBER(pod_uid, TEXT),

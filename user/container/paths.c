@@ -224,7 +224,8 @@ int container_profile_load(struct profile *profile, const char *name_or_file, st
 							.workspace = workspace ?: container->folder,
 							.workspace_is_named = workspace != NULL,
 							.tmp = "/tmp",
-							.search_path = USUAL_SEARCH_PATH } };
+							.search_path = container->search_path
+									       ?: USUAL_SEARCH_PATH } };
 	struct profile_context *context = &request.context;
 
 	file_tree_open(&tree, container, host_root);

@@ -139,6 +139,18 @@ static void take_names(struct container *container, const json_t *spec, enum bun
 	}
 }
 
+/* The last one counts. */
+static const char *search_path_of(const json_t *environment)
+{
+	for (size_t i = json_array_size(environment); i--;) {
+		const char *variable = json_string_value(json_array_get(environment, i)) ?: "";
+
+		if (str_starts(str_of(variable), str_of("PATH=")))
+			return variable + strlen("PATH=");
+	}
+	return "";
+}
+
 void spec_describe(struct container *container, const json_t *spec, enum bundle_place place,
 		   const char *folder)
 {
@@ -147,6 +159,7 @@ void spec_describe(struct container *container, const json_t *spec, enum bundle_
 	keep_text(container, &container->root,
 		  path_from(container, folder, text_at(json_object_get(spec, "root"), "path")));
 	keep_text(container, &container->folder, text_at(process, "cwd"));
+	keep_text(container, &container->search_path, search_path_of(json_object_get(process, "env")));
 	container->uid = number_at(json_object_get(process, "user"), "uid");
 	for (size_t i = 0; i < json_array_size(mounts); i++)
 		add_mount(container, json_array_get(mounts, i), folder);

@@ -51,9 +51,10 @@ struct container {
 	label_list labels;
 	bool lacks_labels; /* they cannot be read, and will not come */
 	bool is_privileged;
-	const char *root;   /* on the host; NULL if no bundle was found */
-	const char *folder; /* in which its command starts */
-	uint32_t uid;	    /* as whom, in its own terms */
+	const char *root;	 /* on the host; NULL if no bundle was found */
+	const char *folder;	 /* in which its command starts */
+	const char *search_path; /* its PATH */
+	uint32_t uid;		 /* as whom, in its own terms */
 	VEC(struct container_mount) mounts;
 
 	/* Of its pod. */
