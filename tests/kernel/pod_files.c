@@ -1,7 +1,11 @@
 /* A profile's paths in real containers, and what those of one pod may do to each other. */
+#include "container/paths.h"
 #include "kernel/container_stage.h"
+#include "support/namespaces.h"
 
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -133,4 +137,37 @@ Test(pod_files, are_the_containers_own)
 
 	check_paths(main->child);
 	check_pod(stage, main, mounts);
+}
+
+static void unmount(void *path)
+{
+	umount2(path, MNT_DETACH);
+}
+
+/* Nobody reads the device, so each request would wait for ever. */
+Test(pod_volumes, a_silent_file_server_is_not_waited_for, .timeout = 60)
+{
+	AUTO(close_fd) int device = open("/dev/fuse", O_RDWR | O_CLOEXEC);
+	AUTO(profile_free) struct profile profile = { 0 };
+	AUTO(diagnostics_free) struct diagnostics diagnostics = { 0 };
+	struct container container = { .root = make_folder("image"), .folder = "/app" };
+	const char *volume = make_folder("volume");
+
+	if (device < 0)
+		cr_skip_test("this kernel has no FUSE");
+	enter_own_namespaces();
+	cr_assert_eq(mount("silent", volume, "fuse", 0,
+			   textf("fd=%d,rootmode=40000,user_id=0,group_id=0", device)),
+		     0);
+	at_test_end(unmount, (void *)volume);
+	VEC_PUSH(test_arena(), &container.mounts,
+		 (struct container_mount){ .source = volume, .destination = "/app" });
+
+	AUTO(close_fd) int root = open("/", O_PATH | O_CLOEXEC);
+
+	cr_assert_eq(
+		container_profile_load(&profile, "offline", NULL, &container, root, NULL, NULL, &diagnostics),
+		0);
+	cr_assert_eq(diagnostics.list.count, 1);
+	assert_has(diagnostics.list.items[0].message, "/app are not followed");
 }

@@ -120,6 +120,8 @@ static void check_names(const struct node *node)
 {
 	struct child *shell = start_in_pod(node, "front", "shell", ARGS("sh"))->child;
 
+	child_send(shell, "(echo >>/etc/resolv.conf) || echo refused\n");
+	child_await_line(shell, "refused");
 	assert_fetch(shell, "10.96.0.21", "1");
 	for (const char *const *host = ARGS("web.shop", "web", "web.shop.svc", "web.shop.svc.cluster.local",
 					    "db.data", "db.data.svc.cluster.local", "public.example.org");

@@ -108,9 +108,9 @@ Test(container_paths, mounts_cover_the_image)
 	add_mount(container, "/etc/resolv.conf", "/resolv.conf");
 	cr_assert_str_eq(denied_in(container, "/data/key"), "/srv/keys/first /data/key /srv/data/key");
 	cr_assert_str_eq(denied_in(container, "/scratch/key"), "/scratch/key");
-	cr_assert_str_eq(paths_of(quiet_in(container, "{extends: none, network: {}}"), PATHS_PROTECTED),
-			 "/run/resolv.conf /etc/hosts");
-	cr_assert_str_eq(paths_of(quiet_in(container, "extends: baseline"), PATHS_PROTECTED), "");
+	cr_assert_str_eq(paths_of(quiet_in(container, "{extends: none, network: {}}"), PATHS_READ_ONLY),
+			 "/run/resolv.conf");
+	cr_assert_str_eq(paths_of(quiet_in(container, "extends: baseline"), PATHS_READ_ONLY), "");
 }
 
 Test(container_paths, variables_and_programs_are_its_own)

@@ -68,6 +68,19 @@ static void list_own_files(struct profile_context *context, const struct contain
 			VEC_PUSH(arena, &context->outputs, mount->point);
 }
 
+static void list_resolver_files(struct profile_context *context, struct file_tree *tree, struct arena *arena)
+{
+	static const char *const files[] = { "/etc/resolv.conf", "/etc/hosts" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		const char *path = resolve_links(&tree->view, arena, files[i]).path;
+		const struct tree_mount *mount = file_tree_mount_of(tree, path);
+
+		if (mount != tree->mounts.items && mount->source && strcmp(mount->point, path) == 0)
+			VEC_PUSH(arena, &context->resolver_files, path);
+	}
+}
+
 static const char *glob_of(const char *path, struct arena *arena)
 {
 	AUTO(buf_free) struct buf glob = { 0 };
@@ -234,6 +247,7 @@ int container_profile_load(struct profile *profile, const char *name_or_file, st
 	context->user = context->caller;
 	profile_context_settle_workspace(context, &arena);
 	list_own_files(context, container, &tree, &arena);
+	list_resolver_files(context, &tree, &arena);
 	VEC_PUSH(&arena, &request.names, name_or_file);
 
 	const int err = profile_load(profile, &request, diagnostics);

@@ -44,6 +44,8 @@ struct profile_context {
 	/* Of a container, whose image may have no workspace and no home. */
 	struct file_view *container_files;
 	VEC(const char *) outputs; /* writable, as the standard streams are */
+	/* They say what listed names open, and outlast the container: its next start would trust them. */
+	VEC(const char *) resolver_files;
 };
 
 /* One more item for a key, such as "files.read". */

@@ -454,20 +454,6 @@ static void warn_of_defeated(struct reading *reading, enum path_list_kind kind, 
 	}
 }
 
-/* They say what the listed names open, and outlast a container, so that its next start would trust them. */
-static void protect_names_of_hosts(struct reading *reading)
-{
-	static const char *const files[] = { "/etc/resolv.conf", "/etc/hosts" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		const struct resolved resolved =
-			resolve_links(reading->context->container_files, &reading->arena, files[i]);
-
-		add_draft(reading, PATHS_PROTECTED,
-			  (struct path_entry){ .origin = own_origin(files[i]), .path = resolved.path });
-	}
-}
-
 void finish_paths(struct reading *reading)
 {
 	static const char *const devices[] = { "/dev/null",    "/dev/zero", "/dev/full", "/dev/random",
@@ -475,8 +461,9 @@ void finish_paths(struct reading *reading)
 	const struct profile *profile = reading->profile;
 	const char *const *streams = reading->context->streams;
 
-	if (reading->context->container_files && profile->network.confines && !reading->permits_configuration)
-		protect_names_of_hosts(reading);
+	if (profile->network.confines && !reading->permits_configuration)
+		VEC_EACH(file, &reading->context->resolver_files)
+			add_own(reading, PATHS_READ_ONLY, *file, lasting(reading, *file));
 	settle_drafts(reading);
 	warn_of_defeated(reading, PATHS_READ, PATHS_DENY);
 	warn_of_defeated(reading, PATHS_WRITE, PATHS_DENY);
