@@ -1,9 +1,10 @@
 /*
- * The input is a segment and a cursor in a spool, and also the body of a frame with sound checksums, which random
- * bytes would never get past. Each record that is read goes through every format, and must be one sound line.
+ * The input is a segment and a cursor in a spool, and also the body of a frame with sound checksums, which
+ * random bytes would never get past. Each record that is read goes through every format, and must be one
+ * sound line.
  */
-#include "base/log.h"
 #include "exporters/spool.h"
+#include "base/log.h"
 #include "exporters/spool_frame.h"
 
 #include <dirent.h>
@@ -28,9 +29,10 @@ static void say_nothing(struct str message, void *context)
 static void empty_folder(void)
 {
 	DIR *listing = opendir(folder);
+	const int fd = listing ? dirfd(listing) : -1;
 
-	for (const struct dirent *entry; listing && (entry = readdir(listing));)
-		unlinkat(dirfd(listing), entry->d_name, 0);
+	for (const struct dirent *entry; fd >= 0 && (entry = readdir(listing));)
+		unlinkat(fd, entry->d_name, 0);
 	if (listing)
 		closedir(listing);
 }

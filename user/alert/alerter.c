@@ -29,13 +29,13 @@ static void add_to_trail(struct alerter *alerter, const struct event *event)
 	const struct event_view view = event_view(event);
 	const struct plan *plans = alerter->policy->plans.items;
 
-	for (size_t place = alerter->policy->plans.count; place-- > 0 && plans[place].rule->is_trail;) {
-		const struct expr *condition = plans[place].conditions[event->kind];
+	for (size_t left = alerter->policy->plans.count; left && plans[left - 1].rule->is_trail; left--) {
+		const struct plan *plan = &plans[left - 1];
+		const struct expr *condition = plan->conditions[event->kind];
 
 		if (condition && interpret(condition, &view, &arena) != TRUTH_FALSE)
-			alerter_send(
-				alerter,
-				(struct alert){ .rule = plans[place].rule, .event = event, .certain = true });
+			alerter_send(alerter,
+				     (struct alert){ .rule = plan->rule, .event = event, .certain = true });
 	}
 }
 
