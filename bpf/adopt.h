@@ -115,7 +115,7 @@ ROUTINE int has_containers_name(__u32 len)
 		return false;
 	bpf_loop(CONTAINER_DIGITS, check_digit, &start, 0);
 
-	const char before = start ? name_byte(start - 1) : '-';
+	const int before = start ? (__u8)name_byte(start - 1) : '-';
 
 	return start < SANDBOX_NAME_ROOM && (before == '-' || before == ':' || before == '_') &&
 	       !name_has_before(start, 0x636f6e6d6f6e2d /* conmon- */);

@@ -198,7 +198,8 @@ int BPF_PROG(runtime_exec, const struct task_struct *task, int old_pid, const st
 {
 	const int kind = runtime_kind_of((__u64)name_of(binprm));
 	const struct sandbox *box = kind ? find_sandbox() : NULL;
-	const bool is_new = box && box->kind == SANDBOX_HOST;
+	/* With no sandbox it is outside the scope, as containerd is when that is kubepods.slice. */
+	const bool is_new = kind && (!box || box->kind == SANDBOX_HOST);
 
 	if (is_new)
 		add_runtime(current_pid(),

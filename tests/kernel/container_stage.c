@@ -109,7 +109,8 @@ static struct child *start_runtime(const struct container_stage *stage,
 	for (; *words; words++)
 		VEC_PUSH(test_arena(), &argv, strcmp(*words, "ID") == 0 ? container->id : *words);
 	VEC_PUSH(test_arena(), &argv, NULL);
-	return DAEMON_START_IN(stage->daemon, "runtime", .argv = argv.items, .seconds = START_SECONDS);
+	return DAEMON_START_IN(stage->daemon, container->plan.is_run_outside ? NULL : "runtime",
+			       .argv = argv.items, .seconds = START_SECONDS);
 }
 
 static const char *id_of(const char *seed)

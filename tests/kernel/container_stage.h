@@ -27,6 +27,7 @@ struct container_plan {
 	json_t *mounts;		   /* more of the bundle's */
 	pid_t network_of, pids_of; /* a process whose namespace it joins */
 	uint32_t uid;
+	bool is_run_outside;   /* its runtime is not in the scope */
 	bool is_untold;	       /* the CRI does not know it until container_tell() */
 	bool has_hosts_powers; /* its pids, and CAP_SYS_ADMIN */
 };

@@ -31,10 +31,11 @@ static struct container_stage *staged(const char *more)
 {
 	struct container_stage *stage = container_stage_new();
 
-	write_file("own.yaml", "extends: baseline\nfiles: {deny: [/var/run/key]}\n");
+	write_file("own.yaml", "extends: baseline\nfiles: {deny: [/var/run/key]}\nlimits: {pids: 1}\n");
 	write_file("image/run/key", SECRET "\n");
 	make_symlink("image/var/run", "/run");
 	write_file("image/taint", "");
+	copy_program("image/picket", helper_path("act"));
 	daemon_write_rules(stage_rules());
 	daemon_write_config(stage->daemon, container_config(stage, KEYS, textf("%s" SELECTORS, more)));
 	daemon_up(stage->daemon);
@@ -124,9 +125,11 @@ static void a_start_waits_for_its_labels_and_is_then_judged(struct container_sta
 
 static void paths_and_users_are_its_own_and_exec_works(struct container_stage *stage)
 {
-	const struct test_container *box = CONTAINER_START(stage, .argv = WAITING, .space = "strict");
+	const struct test_container *box =
+		CONTAINER_START(stage, .argv = WAITING, .space = "strict", .is_run_outside = true);
 
 	child_await_line(box->child, "up");
+	child_await_error_line(stage->daemon->child, "own.yaml: its limits are not applied to containers");
 	assert_read(container_command(stage, box, ARGS("exec", "ID", "cat", "/twin")));
 	assert_refused(container_command(stage, box, ARGS("exec", "ID", "cat", "/decoy")));
 	assert_refused(container_command(stage, box, ARGS("exec", "ID", "cat", "/var/run/key")));
@@ -238,7 +241,6 @@ static void with_the_daemon_dead_only_its_successor_starts(struct container_stag
 {
 	const struct test_container *running = waiting_in(stage, "running", "main");
 
-	copy_program("image/picket", helper_path("act"));
 	copy_program("image/pause", helper_path("act"));
 	daemon_kill(stage->daemon);
 
@@ -266,6 +268,25 @@ static void with_the_daemon_dead_only_its_successor_starts(struct container_stag
 	assert_read(child_finish(waiting->child));
 }
 
+static void a_daemon_that_stops_lets_its_held_successor_go(struct container_stage *stage)
+{
+	const struct test_container *successor =
+		CONTAINER_START(stage, .argv = ARGS("/picket", "open", "/decoy"), .has_hosts_powers = true,
+				.is_untold = true);
+	const struct test_container *other =
+		CONTAINER_START(stage, .argv = ARGS("cat", "/decoy"), .label = "bot", .is_untold = true);
+
+	await_held(successor);
+	await_held(other);
+	kill(stage->daemon->child->pid, SIGTERM);
+	assert_status(child_wait(stage->daemon->child), 0);
+	assert_status(child_finish(successor->child), 0);
+	await_held(other);
+	container_tell(stage, other);
+	daemon_up(stage->daemon);
+	assert_refused(child_finish(other->child));
+}
+
 Test(containers, each_is_under_its_policy_from_its_first_instruction)
 {
 	struct container_stage *stage = staged("");
@@ -277,6 +298,7 @@ Test(containers, each_is_under_its_policy_from_its_first_instruction)
 	a_pod_may_only_ask_for_more(stage);
 	a_pod_shares_a_level_that_outlasts_its_containers(stage);
 	an_opaque_runtime_is_never_shown_as_guarded(stage);
+	a_daemon_that_stops_lets_its_held_successor_go(stage);
 	with_the_daemon_dead_only_its_successor_starts(stage);
 }
 

@@ -1,5 +1,7 @@
-#include "daemon/container_choice.h"
+#include "daemon/tenants.h"
 #include "unit/daemon_support.h"
+
+#include <fcntl.h>
 
 static struct container_choice choice_of(const char *config, const struct container *container)
 {
@@ -50,6 +52,23 @@ Test(container_choice, what_has_not_arrived_lets_no_container_off)
 	cr_assert_eq(choice_of(config, &container).selector, 0);
 }
 
+Test(container_choice, an_opaque_runtime_is_judged_by_its_labels_too)
+{
+	const char *config = "sandboxes: [{match: {namespace: a, labels: {app: bot}}}]";
+	struct container container = {
+		.knowledge = KNOWS_BUNDLE, .pod = "p", .pod_namespace = "a", .opaque_runtime = "gVisor"
+	};
+
+	cr_assert_eq(choice_of(config, &container).verdict, CONTAINER_UNDECIDED);
+	container.knowledge = KNOWS_ALL;
+	cr_assert_eq(choice_of(config, &container).verdict, CONTAINER_WATCHED);
+	container.is_pause = true;
+	cr_assert_eq(choice_of(config, &container).verdict, CONTAINER_OPAQUE);
+	container.is_pause = false;
+	VEC_PUSH(test_arena(), &container.pod_labels, { "app", "bot" });
+	cr_assert_eq(choice_of(config, &container).verdict, CONTAINER_OPAQUE);
+}
+
 Test(container_choice, an_annotation_never_weakens)
 {
 	static const char *const cases[][3] = {
@@ -88,4 +107,33 @@ Test(container_choice, a_match_that_could_not_hold_is_an_error)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		assert_error(CONFIGURE(cases[i][0])->loaded, cases[i][1]);
+}
+
+Test(container_packs, are_shared_and_go_with_their_last_container)
+{
+	static const char *const folders[] = { "/one", "/one", "/two" };
+	AUTO(close_fd) int root = open(test_folder(), O_PATH | O_CLOEXEC);
+	AUTO(charter_free) struct charter *charter = must_realloc(NULL, 1, sizeof(*charter));
+	const struct selector selector = { .kind = SELECTOR_CONTAINER };
+	const struct selected selected = { .selector = &selector };
+	struct tenant all[ARRAY_SIZE(folders)] = { 0 };
+	struct guard guard = { 0 };
+
+	*charter = (struct charter){ 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
+		const struct container container = { .root = "/image", .folder = folders[i] };
+
+		make_folder(textf("image%s", folders[i]));
+		all[i].leases[0].selected = &selected;
+		cr_assert_eq(
+			container_pack_find(all[i].leases, &container, "container", root, charter, &guard),
+			0);
+	}
+	cr_assert_eq(all[0].leases[0].pack, all[1].leases[0].pack);
+	cr_assert_eq(charter->container_packs.count, 2);
+	container_packs_sweep(charter, &(struct tenants){ .all = all + 1, .count = 2 }, 0);
+	cr_assert_eq(charter->container_packs.count, 2);
+	container_packs_sweep(charter, &(struct tenants){ .all = all + 2, .count = 1 }, 0);
+	cr_assert_eq(charter->container_packs.count, 1);
+	cr_assert_eq(&charter->container_packs.items[0]->pack, all[2].leases[0].pack);
 }

@@ -411,8 +411,10 @@ void charter_free(struct charter **pointer)
 		rules_free(*rules);
 	VEC_EACH(pack, &charter->packs)
 		profile_pack_free(*pack);
-	VEC_EACH(pack, &charter->more_packs)
-		profile_pack_free(*pack);
+	VEC_EACH(one, &charter->container_packs) {
+		profile_pack_free(&(*one)->pack);
+		free(*one);
+	}
 	arena_free(&charter->profile_texts.arena);
 	homes_close(&charter->homes);
 	identity_free(&charter->host_identity);

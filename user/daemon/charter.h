@@ -14,6 +14,11 @@ struct profile_pack {
 	struct buf sockets;
 };
 
+struct container_pack {
+	struct profile_pack pack;
+	struct fingerprint shape;
+};
+
 struct selected {
 	const struct selector *selector;
 	struct path_entry pattern; /* over the path below the top of the tree */
@@ -38,9 +43,8 @@ struct charter {
 	VEC(struct profile_pack *) packs;
 	struct profile_texts profile_texts; /* so that a container gets what was good at the reload */
 	VEC(struct selected) selected;
-	struct selected pending, watched;      /* for containers that no selector has picked, yet or at all */
-	struct table container_packs;	       /* by profile_shape() */
-	VEC(struct profile_pack *) more_packs; /* those, which are made as containers come */
+	struct selected pending, watched; /* for containers that no selector has picked, yet or at all */
+	VEC(struct container_pack *) container_packs; /* from the heap, as containers come and go */
 	VEC(const char *) own_paths;
 	struct fingerprint_text hash;  /* of all that decides a verdict or an alert */
 	struct identity host_identity; /* it lends its accounts to the sandboxes' */

@@ -61,6 +61,10 @@ void charter_tell(const struct charter *charter, const struct guard *guard)
 				   selected->selector->mode);
 		else if (selected->selector->mode == MODE_AUDIT && charter->config.mode != MODE_AUDIT)
 			log_line("%s is in audit", subject);
+		if (selected->selector->kind == SELECTOR_CONTAINER &&
+		    applied_limits(&selected->pack->profile))
+			log_line("%s, profile %s: " LIMITS_OF_CONTAINERS, subject,
+				 selected->selector->profile);
 		if (selected->selector->kind != SELECTOR_CONTAINER &&
 		    strcmp(charter->config.containers.finder.host_root, "/") != 0)
 			log_line(

@@ -82,14 +82,16 @@ static int place_selected(const struct charter *charter, struct guard *guard, st
 {
 	const struct profile_pack *pack = selected->pack;
 	const enum mode mode = selected->selector->mode;
+	const bool is_container = selected->selector->kind == SELECTOR_CONTAINER;
 	AUTO(identity_free) struct identity identity = { 0 };
 
 	charter_identify(charter, selected, guard, NULL, NULL, &identity);
-	selected->terms =
-		(struct terms){ .selector = place,
-				.mode = mode,
-				.limits = mode == MODE_ENFORCE ? applied_limits(&pack->profile) : 0 };
-	selected->terms.owners[1] = selected->selector->kind == SELECTOR_CONTAINER ? OWNER_WITHOUT_HOMES : 0;
+	selected->terms = (struct terms){ .selector = place,
+					  .mode = mode,
+					  .limits = mode == MODE_ENFORCE && !is_container
+							    ? applied_limits(&pack->profile)
+							    : 0 };
+	selected->terms.owners[1] = is_container ? OWNER_WITHOUT_HOMES : 0;
 	return place_rules(guard, &selected->rules->policy, &identity, &selected->terms)
 		       ?: place_profile(guard, &pack->profile, &pack->rules, buf_str(&pack->sockets),
 					&selected->terms);

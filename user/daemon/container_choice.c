@@ -176,9 +176,12 @@ struct container_choice container_choose(const struct config *config, const stru
 	if (truth == TRUTH_FALSE)
 		return choice;
 	/* Even one that fits needs the rest: its pod may ask for more, and rules may test its labels. */
-	choice.verdict = container->opaque_runtime				       ? CONTAINER_OPAQUE
-			 : container->knowledge != KNOWS_ALL || truth == TRUTH_UNKNOWN ? CONTAINER_UNDECIDED
-										       : CONTAINER_SELECTED;
+	if (container->opaque_runtime && (truth == TRUTH_TRUE || container->knowledge == KNOWS_ALL))
+		choice.verdict = CONTAINER_OPAQUE;
+	else if (container->knowledge != KNOWS_ALL || truth == TRUTH_UNKNOWN)
+		choice.verdict = CONTAINER_UNDECIDED;
+	else
+		choice.verdict = CONTAINER_SELECTED;
 	if (choice.verdict != CONTAINER_SELECTED)
 		return choice;
 
@@ -191,12 +194,17 @@ struct container_choice container_choose(const struct config *config, const stru
 	return choice;
 }
 
-bool containers_are_held(const struct config *config)
+bool containers_are_enforced(const struct config *config)
 {
 	VEC_EACH(selector, &config->selectors)
 		if (selector->kind == SELECTOR_CONTAINER && selector->mode == MODE_ENFORCE)
-			return config->containers.holds;
+			return true;
 	return false;
+}
+
+bool containers_are_held(const struct config *config)
+{
+	return config->containers.holds && containers_are_enforced(config);
 }
 
 bool container_is_like(const struct container *container, const struct container *own)

@@ -21,6 +21,8 @@ struct container_choice {
 
 struct container_choice container_choose(const struct config *config, const struct container *container,
 					 struct arena *arena);
+/* Whether any selector of containers enforces. */
+bool containers_are_enforced(const struct config *config);
 /* Whether a new container has to wait for its choice. */
 bool containers_are_held(const struct config *config);
 /* Whether it runs the same image as `own` in the same namespace, whatever the tag. `own` may be NULL. */

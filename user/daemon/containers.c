@@ -89,6 +89,8 @@ static void settle(struct daemon *daemon, struct tenant *tenant)
 		pods_admit(daemon, tenant, &box);
 	if (!is_picked && is_new)
 		put_in_force(daemon, &box, &terms);
+	/* Its ward may have been described meanwhile, by the terms before these. */
+	tenant->version++;
 }
 
 void containers_settle(struct daemon *daemon)

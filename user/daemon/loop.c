@@ -1,6 +1,7 @@
 /* Waits for reports, requests, signals and the clock. */
 #include "base/log.h"
 #include "daemon/daemon.h"
+#include "kernel/containers.h"
 #include "kernel/requests.h"
 #include "kernel/tallies.h"
 #include "sandbox/clock.h"
@@ -124,6 +125,7 @@ int daemon_serve(struct daemon *daemon, int signals, uint32_t seconds)
 		next_tick = monotonic_ms() + WATCH_INTERVAL_MS;
 	}
 	notify_stopping(&daemon->notifier);
+	containers_abandon(&daemon->guard);
 	members_drain_reports(daemon);
 	feed_news_flush(daemon);
 	log_line("stopped; the policy stays in force until 'picket disarm'");

@@ -302,6 +302,7 @@ void members_sweep(struct daemon *daemon)
 	remove_those_over(daemon);
 	members_look(daemon);
 	forget_tenants(daemon);
+	container_packs_sweep(daemon->charter, &daemon->tenants, terms_slot(&daemon->guard));
 	rows_sweep(&daemon->guard);
 	daemon->has_litter = false;
 	pinned_unlock(&daemon->pinned);

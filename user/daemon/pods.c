@@ -74,10 +74,12 @@ void pods_admit(struct daemon *daemon, struct tenant *tenant, const struct sandb
 		return;
 	}
 	if (pods_join(guard, pod, box->id) < 0) {
-		log_line(
-			"container %.12s is killed: its pod has %d already, and could not share its level with it",
-			tenant->container->id, POD_CONTAINERS);
-		sandboxes_raise(guard, box->id, LEVEL_KILLED);
+		const bool is_killed = containers_are_enforced(&daemon->charter->config);
+
+		log_line("container %.12s %s: its pod has %d already, and cannot share its level with it",
+			 tenant->container->id, is_killed ? "is killed" : "stands alone", POD_CONTAINERS);
+		if (is_killed)
+			sandboxes_raise(guard, box->id, LEVEL_KILLED);
 	}
 	set_level(daemon, pod, level_of(guard, pod), false);
 }

@@ -3,6 +3,9 @@
 
 #include "lang/profile.h"
 
+/* A runtime writes the same files, and lifting a profile's limit would lift the container's own. */
+#define LIMITS_OF_CONTAINERS "its limits are not applied to containers; set them in the runtime or the pod"
+
 /* Built-in defaults are not: the cgroup's maker has its own. */
 bool limit_is_applied(const struct profile *profile, enum limit_kind kind);
 /* A bit for each, by its kind. */

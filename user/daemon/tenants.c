@@ -9,10 +9,11 @@
 
 static void ask_for_own(struct tenants *tenants, const struct grounds *grounds)
 {
-	AUTO(free_text) char *path = strdup(grounds->own);
+	AUTO(arena_free) struct arena arena = { 0 };
+	char *rest = arena_printf(&arena, "%s", grounds->own);
 	char id[CONTAINER_ID_DIGITS + 1];
 
-	for (char *rest = path, *name; !tenants->own && (name = strsep(&rest, "/"));)
+	for (const char *name; !tenants->own && (name = strsep(&rest, "/"));)
 		if (container_id_of_cgroup(name, id))
 			tenants->own = finder_ask(tenants->finder, id);
 }

@@ -56,3 +56,10 @@ void tenants_await(struct tenants *tenants, uint64_t id, int patience_ms);
  */
 struct terms tenant_terms(struct tenant *tenant, uint32_t slot, const struct tenants *tenants,
 			  struct charter *charter, struct guard *guard, const struct terms *before);
+
+/* container_packs.c */
+/* Gives a lease that is selected its pack. The charter owns that. */
+int container_pack_find(struct lease *lease, const struct container *container, const char *source,
+			int host_root, struct charter *charter, struct guard *guard);
+/* Frees those that no lease of the slot has. No ward may point at one of them. */
+void container_packs_sweep(struct charter *charter, const struct tenants *tenants, uint32_t slot);

@@ -7,7 +7,12 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <picket.skel.h>
+#include <poll.h>
 #include <signal.h>
+
+enum {
+	STOP_PATIENCE_MS = 500,
+};
 
 #define MAP(guard, name) bpf_map__fd((guard)->bpf->maps.name)
 
@@ -68,6 +73,25 @@ bool containers_release(const struct guard *guard)
 		bpf_map_delete_elem(MAP(guard, held_starts), &pid);
 	}
 	return is_awaited;
+}
+
+/* The entries stay, since most are held again at once. */
+void containers_abandon(const struct guard *guard)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+
+	__atomic_store_n(&guard->state->daemon_pid, 0, __ATOMIC_SEQ_CST);
+
+	const struct keys_of_map pids = map_keys(guard->bpf->maps.held_starts, &arena);
+	const int64_t deadline = monotonic_ms() + STOP_PATIENCE_MS;
+
+	for (size_t i = 0; i < pids.count; i++) {
+		const uint32_t pid = ((const uint32_t *)pids.items)[i];
+
+		while (!has_stopped(pid) && ms_until(deadline))
+			poll(NULL, 0, 1);
+		kill((pid_t)pid, SIGCONT);
+	}
 }
 
 size_t containers_release_all(int held_starts)

@@ -12,6 +12,9 @@ void containers_set_pending(const struct guard *guard, uint32_t slot, const stru
 struct terms containers_pending(const struct guard *guard, uint32_t slot);
 /* Continues each runtime whose sandbox is pending no more. Tells whether one has yet to stop. */
 bool containers_release(const struct guard *guard);
+/* For a daemon that stops: each held runtime tries again, so that one which starts its successor gets
+ * through. */
+void containers_abandon(const struct guard *guard);
 /* For disarm, once the sandboxes are gone: continues all of them. Tells how many. */
 size_t containers_release_all(int held_starts);
 
