@@ -81,7 +81,7 @@ Test(record_format, random_events_come_back_whole)
 
 	const struct reading reading =
 		read_bytes(contents_of(fd), &(struct recording_visitor){ ignore_header, expect_event, NULL,
-									 (void *)events, NULL, NULL });
+									 (void *)events, NULL, NULL, NULL });
 
 	cr_assert_eq(reading.err, 0);
 	cr_assert_eq(reading.events, MANY_EVENTS);
@@ -172,7 +172,7 @@ Test(record_format, another_builds_numbers_are_mapped_by_name)
 
 	const struct reading reading =
 		read_bytes(contents_of(fd), &(struct recording_visitor){ ignore_header, expect_mapped, NULL,
-									 NULL, NULL, NULL });
+									 NULL, NULL, NULL, NULL });
 
 	cr_assert_eq(reading.err, 0);
 	cr_assert_eq(reading.events, 1);

@@ -94,10 +94,13 @@ void monitor_take_secret(const char *kind, const char *stream, void *context)
 		look_at_sandbox(monitor);
 }
 
-static void broadcast(const struct alert *alert, const Feed__Record *record, void *server)
+static void broadcast(const struct alert *alert, const Feed__Record *record, void *context)
 {
+	struct monitor *monitor = context;
+
 	(void)alert;
-	server_broadcast(server, record);
+	recorder_add_alert(&monitor->recorder, record);
+	server_broadcast(&monitor->warden.server, record);
 }
 
 static void record_news(const struct event *event, const struct news *news, void *recorder)
@@ -123,7 +126,7 @@ int monitor_start(struct monitor *monitor)
 	warden->news_context = &monitor->recorder;
 	warden_add(warden, &monitor->ward);
 	monitor->alerter.forward = broadcast;
-	monitor->alerter.context = &warden->server;
+	monitor->alerter.context = monitor;
 	/* What was skipped before a run joins the daemon is not about its sandbox. */
 	monitor->skipped_before = monitor->guard->needs.joins ? guard_skipped_runs(monitor->guard) : 0;
 	monitor->events = epoll_create1(EPOLL_CLOEXEC);

@@ -60,6 +60,7 @@ void recorder_start(struct recorder *recorder, const struct policy *policy, cons
 		.hostname = hostname,
 		.backend = backend_name(backend),
 		.environments = policy->needs_environment,
+		.alerts = recorder->keeps_alerts,
 	};
 
 	if (recorder->fd < 0)
@@ -152,6 +153,12 @@ void recorder_add_secret(struct recorder *recorder, const struct recorded_secret
 {
 	if (recorder->writer)
 		check(recorder, recording_add_secret(recorder->writer, secret));
+}
+
+void recorder_add_alert(struct recorder *recorder, const Feed__Record *record)
+{
+	if (recorder->writer && record->kind != FEED__KIND__TRAIL)
+		check(recorder, recording_add_alert(recorder->writer, record));
 }
 
 static uint64_t take_growth(uint64_t *marked, uint64_t total)

@@ -18,6 +18,7 @@ struct recorder {
 	struct recorded_losses losses;
 	uint64_t events;
 	uint64_t unrecorded; /* set at the end: the events that the file did not take */
+	bool keeps_alerts;   /* set before the start, by whoever will add each one */
 	bool failed;
 };
 
@@ -29,6 +30,7 @@ void recorder_add_event(struct recorder *recorder, const struct event *event, co
 			struct str record, bool by_level);
 void recorder_add_news(struct recorder *recorder, const struct event *event, const struct news *news);
 void recorder_add_secret(struct recorder *recorder, const struct recorded_secret *secret);
+void recorder_add_alert(struct recorder *recorder, const Feed__Record *record);
 /* Takes the totals so far, and marks what is new in them. */
 void recorder_add_losses(struct recorder *recorder, struct recorded_losses totals);
 void recorder_flush(struct recorder *recorder);

@@ -405,7 +405,7 @@ struct reading replay_recording(int fd, struct alerter *alerter)
 
 	const struct reading reading =
 		recording_read(fd, &(struct recording_visitor){ on_header, on_event, on_losses, &replayer,
-								on_news, on_secret });
+								on_news, on_secret, NULL });
 
 	alerter->review = NULL;
 	alerter->reviewer = NULL;

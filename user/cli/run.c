@@ -447,7 +447,7 @@ static int run(struct run_options *options)
 				.terminal = { .fd = STDERR_FILENO },
 				.file = { .fd = -1, .is_json = true },
 			},
-			.recorder = { .fd = -1, .masker = &options->masker },
+			.recorder = { .fd = -1, .masker = &options->masker, .keeps_alerts = true },
 		},
 	};
 	launch_interruptible(true); /* A file may be a FIFO that never answers. */

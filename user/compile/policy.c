@@ -152,6 +152,7 @@ static void add_recording(struct compilation *compilation)
 	struct policy *policy = compilation->policy;
 
 	compilation->header.report_programs = LINEAGE_ROOM;
+	policy->needs_names = true;
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
 		if (!policy->watches[kind] && !(is_usual_kind(kind) && event_names(kind).of[0]))
 			continue;

@@ -126,6 +126,7 @@ Recording__Header *header_encode(const struct recording_header *header,
 	message->backend = (char *)header->backend;
 	message->writer = (char *)PICKET_VERSION;
 	message->environments = header->environments;
+	message->has_alerts = message->alerts = header->alerts;
 	message->kinds = NEW_ARRAY(arena, char *, EVENT_KINDS + 1);
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
 		kind_places[kind] = UNNAMED;
@@ -272,6 +273,7 @@ bool header_decode(const Recording__Header *message, struct recording_header *he
 		.hostname = kept(arena, message->hostname),
 		.backend = kept(arena, message->backend),
 		.environments = message->environments,
+		.alerts = message->alerts,
 		.rules = { NEW_ARRAY(arena, struct live_rule, message->n_rules), message->n_rules,
 			   message->n_rules },
 	};

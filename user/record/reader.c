@@ -292,6 +292,23 @@ static bool take_secret(const struct recording_visitor *visitor, const Recording
 	return true;
 }
 
+static bool take_alert(const struct recording_visitor *visitor, ProtobufCBinaryData packed)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+
+	if (!packed.len || packed.len > RECORD_BYTES_MOST)
+		return false;
+	if (!visitor->on_alert)
+		return true;
+
+	const Feed__Record *record =
+		record_unpack(&arena, (struct str){ (const char *)packed.data, packed.len });
+
+	if (record)
+		visitor->on_alert(record, visitor->context);
+	return record;
+}
+
 static bool take_entry(struct reader *reader, const Recording__Entry *entry)
 {
 	const struct recording_visitor *visitor = reader->visitor;
@@ -323,6 +340,8 @@ static bool take_entry(struct reader *reader, const Recording__Entry *entry)
 		return take_news(visitor, entry->news);
 	case RECORDING__ENTRY__BODY_SECRET:
 		return take_secret(visitor, entry->secret);
+	case RECORDING__ENTRY__BODY_ALERT:
+		return take_alert(visitor, entry->alert);
 	case RECORDING__ENTRY__BODY_END:
 		reader->has_end = true;
 		return entry->end->events == reader->events;

@@ -1,6 +1,7 @@
 /* Reads a recording, in bounded memory, whatever the file holds. */
 #pragma once
 
+#include "exporters/record.h"
 #include "record/recording.h"
 
 /* The header comes first, and lasts until recording_read() returns. The others last for the call. */
@@ -11,6 +12,7 @@ struct recording_visitor {
 	void *context;
 	void (*on_news)(const struct recorded_news *news, void *context);	/* or NULL */
 	void (*on_secret)(const struct recorded_secret *secret, void *context); /* or NULL */
+	void (*on_alert)(const Feed__Record *record, void *context);		/* or NULL */
 };
 
 struct reading {

@@ -21,6 +21,7 @@ struct recording_header {
 	const char *hostname, *backend;
 	bool kinds[EVENT_KINDS]; /* of which every event was recorded */
 	bool environments;
+	bool alerts;	/* each alert of the run is an entry */
 	bool has_marks; /* set by the reader: the name or a label was masked */
 	VEC(struct live_rule) rules;
 };

@@ -27,7 +27,7 @@ struct recording_writer {
 	struct arena program_arena;
 	struct table programs; /* from a program's real texts to its struct known_program */
 	struct recording_masking masking;
-	bool masks_identity;
+	bool masks_identity, is_finished;
 };
 
 struct known_program {
@@ -388,6 +388,43 @@ int recording_add_secret(struct recording_writer *writer, const struct recorded_
 	return write_block(writer, false);
 }
 
+static Feed__Record *shortened(const Feed__Record *record, struct arena *arena)
+{
+	Feed__Record *copy = arena_copy(arena, record, sizeof(*record));
+
+	copy->n_fields = copy->n_tags = 0;
+	copy->description = NULL;
+	copy->sandbox = arena_copy(arena, record->sandbox, sizeof(*record->sandbox));
+	copy->sandbox->n_labels = 0;
+	copy->lineage = NEW_ARRAY(arena, Feed__Process *, record->n_lineage);
+	for (size_t depth = 0; depth < record->n_lineage; depth++) {
+		copy->lineage[depth] = arena_copy(arena, record->lineage[depth], sizeof(Feed__Process));
+		if (depth)
+			copy->lineage[depth]->command_line = NULL;
+	}
+	return copy;
+}
+
+int recording_add_alert(struct recording_writer *writer, const Feed__Record *record)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	Recording__Entry entry = RECORDING__ENTRY__INIT;
+
+	if (writer->err || writer->is_finished)
+		return writer->err;
+	if (feed__record__get_packed_size(record) > RECORD_BYTES_MOST)
+		record = shortened(record, &arena);
+	buf_cut(&writer->packed, 0);
+	pack(&record->base, feed__record__get_packed_size(record), &writer->packed);
+	if (writer->packed.len > RECORD_BYTES_MOST)
+		return recording_add_losses(writer,
+					    &(struct recorded_losses){ .lost = 1, .time = record->time });
+	entry.body_case = RECORDING__ENTRY__BODY_ALERT;
+	entry.alert = (ProtobufCBinaryData){ writer->packed.len, (uint8_t *)writer->packed.data };
+	add_entry(writer, &entry);
+	return writer->pending.len >= BLOCK_BYTES_USUAL ? write_block(writer, false) : writer->err;
+}
+
 int recording_flush(struct recording_writer *writer)
 {
 	return write_block(writer, false);
@@ -400,6 +437,7 @@ int recording_finish(struct recording_writer *writer)
 
 	write_block(writer, false); /* A file that loses only its last bytes then loses no event. */
 	message.events = writer->events;
+	writer->is_finished = true;
 	entry.body_case = RECORDING__ENTRY__BODY_END;
 	entry.end = &message;
 	add_entry(writer, &entry);

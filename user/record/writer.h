@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "exporters/record.h"
 #include "mask/mask.h"
 #include "record/recording.h"
 
@@ -28,6 +29,8 @@ int recording_add_event(struct recording_writer *writer, const struct recorded_e
 int recording_add_losses(struct recording_writer *writer, const struct recorded_losses *losses);
 int recording_add_news(struct recording_writer *writer, const struct recorded_news *news);
 int recording_add_secret(struct recording_writer *writer, const struct recorded_secret *secret);
+/* A record is masked already. One past RECORD_BYTES_MOST loses its fields and its ancestors' arguments. */
+int recording_add_alert(struct recording_writer *writer, const Feed__Record *record);
 /* Makes all that was added readable, even if nothing more is ever written. */
 int recording_flush(struct recording_writer *writer);
 /* Writes the end mark. */
