@@ -7,12 +7,9 @@ static const struct {
 	const char *name;
 	record_format *write;
 } formats[FORMAT_COUNT] = {
-	[FORMAT_FALCO] = { "falco", format_falco },
-	[FORMAT_TEXT] = { "text", format_text },
-	[FORMAT_OCSF] = { "ocsf", format_ocsf },
-	[FORMAT_ECS] = { "ecs", format_ecs },
-	[FORMAT_CEF] = { "cef", format_cef },
-	[FORMAT_OTLP] = { "otlp", format_otlp },
+	[FORMAT_FALCO] = { "falco", format_falco }, [FORMAT_TEXT] = { "text", format_text },
+	[FORMAT_OCSF] = { "ocsf", format_ocsf },    [FORMAT_ECS] = { "ecs", format_ecs },
+	[FORMAT_CEF] = { "cef", format_cef },	    [FORMAT_OTLP] = { "otlp", format_otlp },
 };
 
 const char *format_name(enum format format)

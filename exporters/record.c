@@ -72,8 +72,8 @@ static void keep(void *arena, void *memory)
 
 Feed__Record *record_unpack(struct arena *arena, struct str packed)
 {
-	Feed__Record *record = feed__record__unpack(&(ProtobufCAllocator){ allocate, keep, arena }, packed.len,
-						    (const uint8_t *)packed.data);
+	Feed__Record *record = feed__record__unpack(&(ProtobufCAllocator){ allocate, keep, arena },
+						    packed.len, (const uint8_t *)packed.data);
 
 	if (!record || record->priority >= PRIORITY_COUNT || record->time < 0)
 		return NULL;

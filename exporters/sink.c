@@ -17,16 +17,11 @@ const char *sink_name(enum sink_kind kind)
 const struct sink_type *sink_type_of(enum sink_kind kind)
 {
 	static const struct sink_type *const types[SINK_KINDS] = {
-		[SINK_STDOUT] = &stdout_sink,
-		[SINK_FILE] = &file_sink,
-		[SINK_PROGRAM] = &program_sink,
-		[SINK_JOURNALD] = &journald_sink,
-		[SINK_SYSLOG] = &syslog_sink,
-		[SINK_HTTP] = &http_sink,
-		[SINK_SPLUNK] = &splunk_sink,
-		[SINK_ELASTICSEARCH] = &bulk_sink,
-		[SINK_OPENSEARCH] = &bulk_sink,
-		[SINK_OTLP] = &otlp_sink,
+		[SINK_STDOUT] = &stdout_sink,	[SINK_FILE] = &file_sink,
+		[SINK_PROGRAM] = &program_sink, [SINK_JOURNALD] = &journald_sink,
+		[SINK_SYSLOG] = &syslog_sink,	[SINK_HTTP] = &http_sink,
+		[SINK_SPLUNK] = &splunk_sink,	[SINK_ELASTICSEARCH] = &bulk_sink,
+		[SINK_OPENSEARCH] = &bulk_sink, [SINK_OTLP] = &otlp_sink,
 		[SINK_KAFKA] = &kafka_sink,
 	};
 

@@ -1,6 +1,7 @@
 /*
  * The one interface of all sinks. A sink is used by one thread, which is its own, so it may block; it shares
- * nothing and never logs. No text that it gives back holds a credential. That thread has every signal blocked.
+ * nothing and never logs. No text that it gives back holds a credential. That thread has every signal
+ * blocked.
  */
 #pragma once
 
@@ -39,8 +40,9 @@ struct sink_type {
 	enum format format;
 	uint32_t batch;
 	/*
-	 * Loads its library and checks its settings, quickly and without the network. After a failure, which gives
-	 * a negative errno and appends the cause, `close` is called too. This alone runs on the caller's thread.
+	 * Loads its library and checks its settings, quickly and without the network. After a failure, which
+	 * gives a negative errno and appends the cause, `close` is called too. This alone runs on the
+	 * caller's thread.
 	 */
 	int (*open)(struct sink *sink, struct buf *why);
 	/* Connects if need be, and tries once. Sets the fate of each parcel that it has settled. */

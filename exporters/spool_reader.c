@@ -30,8 +30,8 @@ static struct stretch stretch_of_next(struct spool_reader *reader, enum priority
 		*(lane->segments[middle].first <= reader->place.next[priority] ? &low : &high) = middle;
 	}
 	return (struct stretch){ lane->segments[low].first,
-				low + 1 < lane->count ? lane->segments[low + 1].first : lane->next,
-				lane->segments[low].size };
+				 low + 1 < lane->count ? lane->segments[low + 1].first : lane->next,
+				 lane->segments[low].size };
 }
 
 static void window_close(struct window *window)

@@ -47,10 +47,12 @@ static struct courier_state state_of(const struct feed *feed, size_t place)
 
 static void await_settled(const struct feed *feed, size_t place)
 {
-	EVENTUALLY(!state_of(feed, place).counts.backlog, "records still wait: %s", state_of(feed, place).failure);
+	EVENTUALLY(!state_of(feed, place).counts.backlog, "records still wait: %s",
+		   state_of(feed, place).failure);
 }
 
-#define TWO_EXPORTERS "exporters: [{type: http, url: 'http://127.0.0.1:%u/', timeout: 10m}, {type: file, path: out}]"
+#define TWO_EXPORTERS \
+	"exporters: [{type: http, url: 'http://127.0.0.1:%u/', timeout: 10m}, {type: file, path: out}]"
 
 Test(delivery, a_stalled_receiver_holds_up_no_other_and_gets_its_records_after_a_reload)
 {
@@ -175,7 +177,8 @@ Test(delivery, each_exporter_has_a_whole_chain_through_filters_reloads_and_rotat
 	write_file("out.1", strchr(read_file("out.1"), '\n') + 1);
 	assert_has(verify(ARGS("out.1"))->out, "out.1:1: record ");
 	write_file("few", strchr(read_file("few"), '\n') + 1);
-	assert_has(verify(ARGS("few", "--json"))->out, "\"problem\":\"record 1 is missing before this line\"");
+	assert_has(verify(ARGS("few", "--json"))->out,
+		   "\"problem\":\"record 1 is missing before this line\"");
 	assert_status(verify(ARGS("few")), 1);
 	assert_status(verify(ARGS("few", "--partial")), 0);
 	assert_has(verify(ARGS("/dev/zero"))->err, "longer than 8 MiB");
@@ -191,10 +194,12 @@ static void demand_a_token(const struct web_request *request, struct web_answer 
 Test(delivery, doctor_sends_one_alert_to_each_and_explains_a_failure)
 {
 	struct web *web = WEB_START(.script = demand_a_token);
-	const char *good = textf("cluster: east\nspool: {dir: spool}\nexporters:\n"
-				 "- {type: http, name: good, url: '%s', token_file: %s, priority: emergency}\n",
-				 web->url, write_file("right", "right-token\n"));
-	const char *const *doctor = ARGS(picket_path(), "doctor", "--exporters", "-c", write_file("c.yaml", good));
+	const char *good =
+		textf("cluster: east\nspool: {dir: spool}\nexporters:\n"
+		      "- {type: http, name: good, url: '%s', token_file: %s, priority: emergency}\n",
+		      web->url, write_file("right", "right-token\n"));
+	const char *const *doctor =
+		ARGS(picket_path(), "doctor", "--exporters", "-c", write_file("c.yaml", good));
 
 	assert_status(RUN(.argv = doctor), 0);
 	cr_assert_eq(web_count(web), 1);
@@ -218,7 +223,8 @@ Test(delivery, doctor_sends_one_alert_to_each_and_explains_a_failure)
 
 Test(delivery, a_replay_exports_what_it_would_print)
 {
-	const char *config = write_file("c.yaml", "spool: {dir: spool}\nexporters: [{type: file, path: later/out}]");
+	const char *config =
+		write_file("c.yaml", "spool: {dir: spool}\nexporters: [{type: file, path: later/out}]");
 	const char *const *export = ARGS(picket_path(), "replay", "tests/recordings/v1.rec", "-r",
 					 "tests/recordings/v1.yaml", "--export", config);
 	const struct child *failing = RUN(.argv = export);

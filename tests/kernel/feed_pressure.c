@@ -5,7 +5,7 @@
 enum {
 	ALERTS = 100000,
 	KILLS = 10,
-	BURST = 500,	    /* well within the ring, which would lose reports */
+	BURST = 500,	      /* well within the ring, which would lose reports */
 	GROWTH_KIB = 6 << 10, /* the first delivery, and not the backlog, takes this */
 };
 
@@ -99,7 +99,8 @@ static void raise_a_tenth(struct trial *trial)
 	while (trial->raised < end) {
 		const size_t from = trial->raised;
 
-		EVENTUALLY(spooled(trial) >= (int64_t)from, "only %jd of %zu are spooled", spooled(trial), from);
+		EVENTUALLY(spooled(trial) >= (int64_t)from, "only %jd of %zu are spooled", spooled(trial),
+			   from);
 		trial->raised = MIN(from + BURST, end);
 		DAEMON_RUN_IN(trial->daemon, "boxes/a",
 			      .argv = SHELL(textf("exec 2>&-; i=%zu; while [ $i -lt %zu ]; do "
@@ -138,12 +139,14 @@ Test(feed_pressure, the_backlog_arrives_and_memory_stays_flat)
 	collector->count = counted(ALERTS);
 	collector->has = NEW_ARRAY(test_arena(), bool, collector->count);
 	at_test_end(free_lines, collector);
-	trial->daemon = DAEMON_START(
-		.rules = rule_text("Noise", "evt.type = openat and fd.name startswith /nowhere/n", "alert"),
-		.config = textf("spool: {dir: spool}\nheartbeat: off\n"
-				"sandboxes: [{match: {cgroup: boxes/*}, profile: none}]\n"
-				"exporters: [{type: http, url: 'http://127.0.0.1:%u/', batch: %zu}]\n",
-				port, collector->count / 500 + 10));
+	trial->daemon =
+		DAEMON_START(.rules = rule_text(
+				     "Noise", "evt.type = openat and fd.name startswith /nowhere/n", "alert"),
+			     .config = textf(
+				     "spool: {dir: spool}\nheartbeat: off\n"
+				     "sandboxes: [{match: {cgroup: boxes/*}, profile: none}]\n"
+				     "exporters: [{type: http, url: 'http://127.0.0.1:%u/', batch: %zu}]\n",
+				     port, collector->count / 500 + 10));
 	for (int tenth = 0; tenth < 3; tenth++)
 		raise_a_tenth(trial);
 	trial->web = WEB_START(.script = collect, .context = collector, .port = port, .forgets = true);
@@ -158,10 +161,11 @@ Test(feed_pressure, the_backlog_arrives_and_memory_stays_flat)
 	}
 	EVENTUALLY(!daemon_metric(trial->daemon, "picket_exporter_backlog", ""), "some still wait");
 	web_stop(trial->web);
-	cr_log_info("%zu alerts, %d kills: from %d to %d KiB", collector->count, trial->kills, trial->least_kib,
-		    trial->most_kib);
+	cr_log_info("%zu alerts, %d kills: from %d to %d KiB", collector->count, trial->kills,
+		    trial->least_kib, trial->most_kib);
 	cr_assert(trial->kills == KILLS && !collector->has_stranger);
 	cr_assert_lt(trial->most_kib - trial->least_kib, GROWTH_KIB);
 	/* What came twice has the same id and hash. */
-	assert_status(RUN(.argv = ARGS(picket_path(), "verify", write_file("arrived", collector->lines.data))), 0);
+	assert_status(
+		RUN(.argv = ARGS(picket_path(), "verify", write_file("arrived", collector->lines.data))), 0);
 }

@@ -16,7 +16,8 @@ Test(feed_config, a_mistake_is_located)
 		{ "exporters: [{type: stdout, url: x}]", "has no use for 'url'" },
 		{ "exporters: [{type: stdout, format: otlp}]", "cannot carry the format otlp" },
 		{ "exporters: [{type: stdout, name: ../a}]", "letters, digits" },
-		{ "exporters: [{type: stdout}, {type: stdout, name: stdout}]", "an earlier exporter has the name" },
+		{ "exporters: [{type: stdout}, {type: stdout, name: stdout}]",
+		  "an earlier exporter has the name" },
 		{ "exporters: [{type: file, path: a}, {type: file, path: a}]", "writes the same file" },
 		{ "exporters: [{type: stdout, tags: []}]", "is empty" },
 		{ "exporters: [{type: stdout, outcomes: [deny]}]", "denied" },
@@ -30,7 +31,8 @@ Test(feed_config, a_mistake_is_located)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		assert_refused(cases[i][0], cases[i][1]);
-	assert_refused(textf("exporters: [%s]", repeated("{type: stdout},", EXPORTERS_MOST + 1)), "at most 32");
+	assert_refused(textf("exporters: [%s]", repeated("{type: stdout},", EXPORTERS_MOST + 1)),
+		       "at most 32");
 }
 
 Test(feed_config, no_error_quotes_a_line_that_may_hold_a_credential)
@@ -56,20 +58,22 @@ Test(feed_config, no_error_quotes_a_line_that_may_hold_a_credential)
 
 Test(feed_config, falcos_outputs_are_exporters)
 {
-	const struct config *config =
-		CONFIG_OF("json_output: true\njson_include_tags_property: false\n"
-			  "http_output: {enabled: true, url: 'https://h/', ca_cert: '', ca_bundle: /b, ca_path: /p,\n"
-			  "  mtls: false, client_cert: /c, compress_uploads: true}\n"
-			  "program_output: {enabled: true, keep_alive: true, program: cat}\n");
+	const struct config *config = CONFIG_OF(
+		"json_output: true\njson_include_tags_property: false\n"
+		"http_output: {enabled: true, url: 'https://h/', ca_cert: '', ca_bundle: /b, ca_path: /p,\n"
+		"  mtls: false, client_cert: /c, compress_uploads: true}\n"
+		"program_output: {enabled: true, keep_alive: true, program: cat}\n");
 	const struct exporter_settings *http = config->feed.exporters.items;
 
 	cr_assert_eq(config->feed.exporters.count, 2);
-	cr_assert(http->format == FORMAT_FALCO && http->style.omits_tags && http->compresses && http->batch == 1);
+	cr_assert(http->format == FORMAT_FALCO && http->style.omits_tags && http->compresses &&
+		  http->batch == 1);
 	cr_assert_str_eq(http->tls.ca_file, "/b");
 	cr_assert(!http->tls.ca_folder && !http->tls.cert_file);
 	cr_assert(http[1].kind == SINK_PROGRAM && http[1].keeps_alive);
-	cr_assert_eq(CONFIG_OF("http_output: {enabled: true, url: 'http://h/'}")->feed.exporters.items->format,
-		     FORMAT_TEXT);
+	cr_assert_eq(
+		CONFIG_OF("http_output: {enabled: true, url: 'http://h/'}")->feed.exporters.items->format,
+		FORMAT_TEXT);
 	cr_assert_eq(CONFIG_OF("http_output: {enabled: false, url: 'http://h/'}")->feed.exporters.count, 0);
 }
 
@@ -89,9 +93,12 @@ Test(feed_config, a_filter_holds_back_alerts_and_no_sign_of_life)
 
 	heartbeat->kind = FEED__KIND__HEARTBEAT;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		const struct record_filter *filter = &exporter_of(textf("{type: stdout, %s}", cases[i].keys))->filter;
+		const struct record_filter *filter =
+			&exporter_of(textf("{type: stdout, %s}", cases[i].keys))->filter;
 
-		cr_assert_eq(record_filter_passes(filter, sample_record("a", "/")), cases[i].alert, "%s", cases[i].keys);
-		cr_assert_eq(record_filter_passes(filter, heartbeat), cases[i].heartbeat, "%s", cases[i].keys);
+		cr_assert_eq(record_filter_passes(filter, sample_record("a", "/")), cases[i].alert, "%s",
+			     cases[i].keys);
+		cr_assert_eq(record_filter_passes(filter, heartbeat), cases[i].heartbeat, "%s",
+			     cases[i].keys);
 	}
 }

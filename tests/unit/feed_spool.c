@@ -63,7 +63,8 @@ static const char *settle(struct spool_reader *reader, size_t most)
 	AUTO(buf_free) struct buf ids = { 0 };
 	struct spool_cursor cursor = spool_reader_cursor(reader);
 
-	for (const Feed__Record *record; most-- && (record = spool_reader_take(reader, test_arena(), &cursor.place));)
+	for (const Feed__Record *record;
+	     most-- && (record = spool_reader_take(reader, test_arena(), &cursor.place));)
 		buf_printf(&ids, "%s ", record->id);
 	spool_reader_store(reader, &cursor);
 	return textf("%s", buf_str(&ids).data);
@@ -200,7 +201,8 @@ Test(spool, damage_anywhere_costs_only_the_record_that_it_hits)
 		stage = stage_of("a", NULL);
 		add_many(&stage, 20, 22, PRIORITY_WARNING);
 		cr_assert_str_eq(settle(stage.readers[0], SIZE_MAX),
-				 textf("%s%s", ids(10, hit), ids(is_torn ? 20 : hit + 1, 22)), "round %d", round);
+				 textf("%s%s", ids(10, hit), ids(is_torn ? 20 : hit + 1, 22)), "round %d",
+				 round);
 		cr_assert_eq(spool_reader_counts(stage.readers[0]).lost, 1, "round %d", round);
 		stage_close(&stage);
 	}

@@ -108,8 +108,10 @@ Test(verifier, a_record_that_is_hashed_anew_breaks_the_link_to_the_next)
 	chain_write(&link.chain, FORMAT_FALCO, (struct alert_style){ 0 }, sample_record("r-2", "/harmless"),
 		    &forged);
 	lines.of[LINES] = forged.data;
-	assert_problems(&lines, "12945", "4: record 4 does not follow from the one before: either has changed\n");
-	assert_problems(&lines, "12394", "4: record 3 has changed: an earlier line with that number differs\n");
+	assert_problems(&lines, "12945",
+			"4: record 4 does not follow from the one before: either has changed\n");
+	assert_problems(&lines, "12394",
+			"4: record 3 has changed: an earlier line with that number differs\n");
 }
 
 Test(verifier, chains_may_share_a_file)

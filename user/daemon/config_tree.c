@@ -46,7 +46,8 @@ void look_for_credentials(struct config_reading *reading, struct str text)
 	static const char *const words[] = { "exporters", "http_output", "program_output", "://" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		reading->may_hold_credentials |= memmem(text.data, text.len, words[i], strlen(words[i])) != NULL;
+		reading->may_hold_credentials |=
+			memmem(text.data, text.len, words[i], strlen(words[i])) != NULL;
 }
 
 const struct node *parse_document(struct config_reading *reading, const struct source *source)

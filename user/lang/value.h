@@ -50,9 +50,9 @@ static inline bool address_is_ipv4(const struct address *address)
 #define MASK_MARK "[masked]"
 
 struct value {
+	struct str text; /* text, bytes */
+	int64_t number;	 /* number, port; 0 or 1 for a boolean */
 	enum presence presence;
-	struct str text;	/* text, bytes */
-	int64_t number;		/* number, port; 0 or 1 for a boolean */
 	struct address address; /* address; the value of a network field is an address too */
 	uint8_t prefix;		/* in a constant: how many of the 128 bits count */
 	bool cut;		/* the text is only the start */
