@@ -230,8 +230,11 @@ int BPF_PROG(end_sandbox, const struct cgroup *cgroup)
 		__sync_fetch_and_add(&guard_state.sandbox_count, -1);
 	if (box->has_strays && box->kind == SANDBOX_SELECTED && terms_of(box)->mode == MODE_ENFORCE)
 		raise_level(box, LEVEL_KILLED);
-	if (box->kind == SANDBOX_SELECTED && !box->level && !box->counters.reports && !box->counters.lost)
+	if (box->kind == SANDBOX_SELECTED && !box->level && !box->counters.reports && !box->counters.lost) {
 		bpf_map_delete_elem(&sandboxes, &id);
+		bpf_map_delete_elem(&activities, &id);
+		bpf_map_delete_elem(&call_counts, &id);
+	}
 	return 0;
 }
 

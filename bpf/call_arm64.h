@@ -37,6 +37,17 @@ INLINE void read_registers(struct caller *call, const struct pt_regs *regs)
 	call->args[5] = regs->regs[5] & width;
 }
 
+INLINE bool is_deletion(const struct pt_regs *regs)
+{
+	const __u32 number = call_number(regs);
+
+	if (number == 35)
+		return !is_32_bit_call() && !(regs->regs[2] & AT_REMOVEDIR);
+	if (number == 10 || number == 328)
+		return is_32_bit_call() && (number == 10 || !(regs->regs[2] & AT_REMOVEDIR));
+	return false;
+}
+
 INLINE enum call call_of_32(__u32 number)
 {
 	switch (number) {

@@ -46,6 +46,18 @@ INLINE void read_registers(struct caller *call, const struct pt_regs *regs)
 	}
 }
 
+/* unlink, or unlinkat of a file. The numbers come first, since every system call of the host asks. */
+INLINE bool is_deletion(const struct pt_regs *regs)
+{
+	const __u32 number = call_number(regs);
+
+	if (number == 87 || number == 263)
+		return !is_32_bit_call() && (number == 87 || !(regs->dx & AT_REMOVEDIR));
+	if (number == 10 || number == 301)
+		return is_32_bit_call() && (number == 10 || !(regs->dx & AT_REMOVEDIR));
+	return false;
+}
+
 INLINE enum call call_of_32(__u32 number)
 {
 	switch (number) {

@@ -265,6 +265,15 @@ int BPF_PROG(trace_call, const struct pt_regs *regs, long result)
 	return 0;
 }
 
+/* trace_call and then trace_open, for the price of one program on each of those calls. */
+SEC("tp_btf/sys_exit")
+int BPF_PROG(trace_return, const struct pt_regs *regs, long result)
+{
+	observe(regs, result);
+	follow_files(regs, result);
+	return 0;
+}
+
 /* Never attached itself. A stub on each watched call jumps here, so the verifier checks all this only once.
  * The loader aims both at functions of the running kernel.
  */

@@ -437,7 +437,9 @@ int BPF_PROG(trace_exec, const struct task_struct *task, int old_pid, const stru
 		*relative_of(process, 0) = s->self;
 	}
 	evaluate_exec(box, s, binprm);
-	act(box, s, MEANS_SIGNAL);
+	s->forward |= watches_novelty(box);
+	if (!act(box, s, MEANS_SIGNAL))
+		count_act(box, ACT_PROGRAM);
 	release_scratch(s);
 	return 0;
 }

@@ -3,6 +3,7 @@
 
 #include "bpf/port.h"
 
+#include "bpf/activity.h"
 #include "bpf/eval.h"
 #include "bpf/member.h"
 #include "bpf/report.h"
@@ -194,6 +195,7 @@ INLINE bool judge(struct sandbox *box, struct scratch *s, enum means means)
 {
 	evaluate(s);
 	settle(s);
+	s->forward |= s->kind == EVENT_CONNECT && watches_novelty(box);
 	return act(box, s, means);
 }
 

@@ -91,6 +91,7 @@ int BPF_PROG(track_fork, const struct task_struct *parent, const struct task_str
 	struct sandbox *box = find_sandbox();
 	const struct process *model = box ? own_process(box) : bpf_map_lookup_elem(&processes, &parent_pid);
 
+	count_act(box, ACT_PROCESS);
 	if (!model)
 		return 0;
 

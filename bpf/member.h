@@ -117,9 +117,14 @@ INLINE struct sandbox *find_sandbox(void)
 	return bpf_map_lookup_elem(&sandboxes, &climb.found);
 }
 
+INLINE bool is_watching(const struct sandbox *box, __u32 events)
+{
+	return terms_of(box)->watched & events || box->level;
+}
+
 INLINE struct sandbox *sandbox_watching(__u32 events)
 {
 	struct sandbox *box = find_sandbox();
 
-	return box && (terms_of(box)->watched & events || box->level) ? box : NULL;
+	return box && is_watching(box, events) ? box : NULL;
 }

@@ -142,17 +142,27 @@ INLINE void drop_held_creation(void)
 		__sync_fetch_and_add(&creations_held, -1);
 }
 
+INLINE __u64 flags_of(const struct file *file)
+{
+	return file->f_flags | (file->f_mode & FMODE_CREATED ? OPEN_CREATED : 0);
+}
+
 INLINE bool refuses_open(const struct file *file)
 {
-	struct sandbox *box = sandbox_watching(EVENTS_OPEN);
+	struct sandbox *box = find_sandbox();
 
 	if (!box || file->f_flags & O_FOR_EXEC)
 		return false;
+	if (!is_watching(box, EVENTS_OPEN)) {
+		if (!is_kernels_own(file))
+			count_open(box, flags_of(file), (__u64)file->f_inode);
+		return false;
+	}
 	if (is_kernels_own(file))
 		return refuses_layer(box, file);
 	drop_held_creation();
 
-	const __u64 flags = file->f_flags | (file->f_mode & FMODE_CREATED ? OPEN_CREATED : 0);
+	const __u64 flags = flags_of(file);
 	struct scratch *s = begin_event(box, open_kind(flags));
 
 	if (!s)
@@ -161,9 +171,12 @@ INLINE bool refuses_open(const struct file *file)
 	start_walk(s, file->f_path.mnt, file->f_path.dentry);
 	describe_open(s, flags);
 	evaluate_open(box, s);
+	note_folder(box, s);
 
 	const bool refused = act(box, s, MEANS_REFUSAL);
 
+	if (!refused)
+		count_open(box, s->open_flags, s->inode);
 	release_scratch(s);
 	return refused;
 }
@@ -243,64 +256,109 @@ int BPF_PROG(lsm_unopened, const struct file *file)
 	return 0;
 }
 
-/* Describes the open that has just returned `fd`. Tells whether it is an event: O_PATH opens nothing. */
-ROUTINE int describe_descriptor(struct scratch *s, __u32 fd)
+/*
+ * Notes the kind, flags and inode of the open that has just returned `fd`, and leaves the start of its file
+ * in walk.head. If another thread has closed it already, all about it is unknown.
+ */
+INLINE bool read_descriptor(struct scratch *s, __u32 fd)
 {
-	if (!s)
-		return false;
-
 	const struct file *file = file_of(s, fd);
 
 	read_call(s);
-	set_fact(s, FACT_RESULT, fd);
 	s->kind = open_kind(s->call.flags);
 	s->open_flags = UNKNOWN_FLAGS;
-	s->places[0].dentry = 0;
 
 	const struct walk *walk = &s->walk;
 	const __u64 size = larger(larger(FIELD_END(struct file, f_flags), FIELD_END(struct file, f_mode)),
 				  larger(FIELD_END(struct file, f_inode), FIELD_END(struct file, f_path)));
 
-	/* If another thread has closed it already, all about it is unknown. */
 	if (bpf_probe_read_kernel(s->walk.head, at_most(size, sizeof(walk->head)), file))
+		return false;
+	/* The kernel has dropped the flags that only matter while opening. */
+	s->open_flags = HEAD_FIELD(walk, __u32, file, f_flags) |
+			(s->call.flags & (O_CREAT | O_EXCL | O_TRUNC)) |
+			(HEAD_FIELD(walk, __u32, file, f_mode) & FMODE_CREATED ? OPEN_CREATED | O_CREAT : 0);
+	s->kind = open_kind(s->open_flags);
+	s->inode = HEAD_FIELD(walk, __u64, file, f_inode);
+	return true;
+}
+
+/* Describes the open that has just returned `fd`. Tells whether it is an event: O_PATH opens nothing. */
+ROUTINE int describe_descriptor(struct scratch *s, __u32 fd)
+{
+	if (!s)
+		return false;
+	set_fact(s, FACT_RESULT, fd);
+	s->places[0].dentry = 0;
+	if (!read_descriptor(s, fd))
 		return true;
 
-	/* The kernel has dropped the flags that only matter while opening. */
-	const __u64 flags =
-		HEAD_FIELD(walk, __u32, file, f_flags) | (s->call.flags & (O_CREAT | O_EXCL | O_TRUNC)) |
-		(HEAD_FIELD(walk, __u32, file, f_mode) & FMODE_CREATED ? OPEN_CREATED | O_CREAT : 0);
+	const struct walk *walk = &s->walk;
+	const __u64 flags = s->open_flags;
 
-	s->kind = open_kind(flags);
-	s->inode = HEAD_FIELD(walk, __u64, file, f_inode);
 	start_walk(s, (const void *)HEAD_FIELD(walk, __u64, file, f_path.mnt),
 		   (const void *)HEAD_FIELD(walk, __u64, file, f_path.dentry));
 	describe_open(s, flags);
 	return !(flags & O_PATH);
 }
 
-/* A signal sent here ends the process before the descriptor reaches it. */
-SEC("tp_btf/sys_exit")
-int BPF_PROG(trace_open, const struct pt_regs *regs, long result)
+/* For an open that no rule is about. */
+INLINE void count_descriptor(const struct sandbox *box, __u32 fd)
 {
-	if (result < 0 || !is_open_call(call_in(regs)))
-		return 0;
+	struct scratch *s = is_counted(box) ? claim_scratch() : NULL;
 
-	struct sandbox *box = sandbox_watching(EVENTS_OPEN);
+	if (!s)
+		return;
+	if (read_descriptor(s, fd) && !(s->open_flags & O_PATH))
+		count_open(box, s->open_flags, s->inode);
+	release_scratch(s);
+}
+
+INLINE void count_if_deleted(const struct pt_regs *regs, long result)
+{
+	if (!result && is_deletion(regs))
+		count_act(find_sandbox(), ACT_DELETION);
+}
+
+/* A signal sent here ends the process before the descriptor reaches it. */
+INLINE void judge_descriptor(__u32 fd)
+{
+	struct sandbox *box = find_sandbox();
 
 	if (!box)
-		return 0;
+		return;
+	if (!is_watching(box, EVENTS_OPEN)) {
+		count_descriptor(box, fd);
+		return;
+	}
 
 	struct scratch *s = begin_event(box, EVENT_OPEN);
 
 	if (!s) {
 		if (refuses_unjudged(box, EVENT_OPEN) || refuses_unjudged(box, EVENT_CREATE))
 			kill_caller();
-		return 0;
+		return;
 	}
-	if (describe_descriptor(s, (__u32)result)) {
+	if (describe_descriptor(s, fd)) {
 		evaluate_open(box, s);
-		act(box, s, MEANS_SIGNAL);
+		note_folder(box, s);
+		if (!act(box, s, MEANS_SIGNAL) && s->open_flags != UNKNOWN_FLAGS)
+			count_open(box, s->open_flags, s->inode);
 	}
 	release_scratch(s);
+}
+
+INLINE void follow_files(const struct pt_regs *regs, long result)
+{
+	if (result >= 0 && is_open_call(call_in(regs)))
+		judge_descriptor((__u32)result);
+	else
+		count_if_deleted(regs, result);
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(trace_open, const struct pt_regs *regs, long result)
+{
+	follow_files(regs, result);
 	return 0;
 }

@@ -4,6 +4,7 @@
 #include "bpf/calls.h"
 #include "bpf/connect.h"
 #include "bpf/containers.h"
+#include "bpf/counting.h"
 #include "bpf/exec.h"
 #include "bpf/fence.h"
 #include "bpf/file_key.h"

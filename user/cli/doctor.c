@@ -61,7 +61,11 @@ static const char *try_backend(enum backend backend, struct examination *found)
 	const uint32_t tried = EVENTS_OPEN | EVENT_BIT(EVENT_EXEC) | EVENT_BIT(EVENT_CONNECT);
 	const struct guard_needs for_trials = { .watched = tried, .enforced = tried };
 	const struct guard_needs everything = {
-		.watched = EVENTS_ALL, .enforced = EVENTS_ALL, .killing = EVENTS_ALL, .hooked = UINT64_MAX
+		.watched = EVENTS_ALL,
+		.enforced = EVENTS_ALL,
+		.killing = EVENTS_ALL,
+		.hooked = UINT64_MAX,
+		.counts = true,
 	};
 	const bool verified = backend_uses_hooks(backend) && found->strongest < backend;
 	struct arena *arena = &found->arena;

@@ -27,6 +27,7 @@ static void look_at_sandbox(struct monitor *monitor)
 	if (sandboxes_read(monitor->guard, monitor->ward.id, &box) < 0)
 		return;
 	monitor->counters = box.counters;
+	receipt_update(&monitor->receipt, monitor->guard, box.id, monitor->ward.policy->counts_calls);
 	warden_reconcile(&monitor->warden, &monitor->ward, &box, NULL);
 }
 
@@ -45,7 +46,9 @@ static void on_report(struct str record, void *context)
 		finish_kill(monitor->guard, &event);
 	recorder_add_event(&monitor->recorder, &event, &report, record,
 			   is_stopped_by_level(monitor->guard, &report));
+	receipt_begin_report(&monitor->receipt, report.outcome);
 	raise_report(&monitor->alerter, monitor->guard, &monitor->ward, &event, &report);
+	receipt_end_report(&monitor->receipt);
 	if (report.level > monitor->ward.level)
 		look_at_sandbox(monitor);
 }
@@ -98,8 +101,8 @@ static void broadcast(const struct alert *alert, const Feed__Record *record, voi
 {
 	struct monitor *monitor = context;
 
-	(void)alert;
 	recorder_add_alert(&monitor->recorder, record);
+	receipt_note_alert(&monitor->receipt, alert);
 	server_broadcast(&monitor->warden.server, record);
 }
 
@@ -150,6 +153,7 @@ void monitor_close(struct monitor *monitor)
 	close_fd(&monitor->events);
 	alerter_close(&monitor->alerter);
 	recorder_close(&monitor->recorder);
+	receipt_free(&monitor->receipt);
 }
 
 static struct losses losses_of(const struct monitor *monitor)
@@ -263,6 +267,16 @@ void monitor_finish(struct monitor *monitor)
 	tell_limits(monitor);
 	tell_losses(monitor, note_losses(monitor));
 	recorder_finish(&monitor->recorder);
+}
+
+void monitor_give_receipt(struct monitor *monitor)
+{
+	const struct losses *losses = &monitor->told;
+
+	repeats_tell(&monitor->alerter.repeats);
+	repeats_free(&monitor->alerter.repeats);
+	receipt_give(&monitor->receipt, &monitor->counters,
+		     losses->reports + losses->unjudged + losses->skipped + monitor->recorder.unrecorded);
 }
 
 void monitor_stats(const struct monitor *monitor, struct buf *out)

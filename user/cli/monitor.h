@@ -1,6 +1,7 @@
 /* Turns one sandbox's reports into alerts, and owns up to whatever was lost. */
 #pragma once
 
+#include "cli/receipt.h"
 #include "cli/recorder.h"
 #include "control/warden.h"
 #include "sandbox/limits.h"
@@ -24,6 +25,7 @@ struct monitor {
 	const char *hostname;
 	struct alerter alerter;
 	struct recorder recorder;
+	struct receipt receipt;
 
 	uint64_t reports, malformed;
 	uint64_t skipped_before;
@@ -42,5 +44,7 @@ void monitor_poll(void *monitor);
 void monitor_take_secret(const char *kind, const char *stream, void *monitor);
 /* Handles all that are left. */
 void monitor_finish(struct monitor *monitor);
+/* The last lines of a run. */
+void monitor_give_receipt(struct monitor *monitor);
 /* Appends the counts as one JSON object. */
 void monitor_stats(const struct monitor *monitor, struct buf *out);

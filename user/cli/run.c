@@ -9,6 +9,7 @@
 #include "kernel/fence_watch.h"
 #include "kernel/listed_sockets.h"
 #include "kernel/network.h"
+#include "kernel/programs.h"
 #include "kernel/proof.h"
 #include "kernel/requirements.h"
 #include "kernel/store.h"
@@ -49,6 +50,7 @@ struct session {
 	struct utsname host;
 	VEC(const char *) own_paths; /* picket's files, which the baseline protects */
 	int stats_fd;
+	bool gives_receipt;
 };
 
 static void session_free(struct session *session)
@@ -208,7 +210,10 @@ static struct guard_needs needs_for(const struct session *session, enum backend 
 	const struct profile *profile = &session->rules.profile;
 	AUTO(buf_free) struct buf binding = { 0 };
 	struct guard_needs needs = { .baseline = profile->refused,
-				     .file_size = profile->limits[LIMIT_FILE_SIZE].amount != 0 };
+				     .file_size = profile->limits[LIMIT_FILE_SIZE].amount != 0,
+				     .counts = session->gives_receipt ||
+					       session->rules.policy.finds_anomalies ||
+					       session->rules.policy.records };
 
 	binding_build(&session->rules.policy.needs, &session->identity, &binding);
 	needs.arena_bytes = store_size_of(binding.len) + store_size_of(session->listed_sockets.len);
@@ -308,6 +313,8 @@ static int guard_sandbox(struct session *session, const struct run_options *opti
 		err = network_attach(guard, &session->cgroup);
 	if (!err && policy->escalates && options->mode == MODE_ENFORCE)
 		err = prepare_raise(session);
+	if (!err && !guard->needs.joins)
+		err = programs_attach_counters(guard, &session->cgroup);
 	if (err < 0)
 		log_line("%s", guard->failure);
 	session->monitor.ward.image = terms->images[IMAGE_RULES].image;
@@ -422,6 +429,8 @@ static int supervise(struct session *session, char **command, const struct fence
 		fence_tell_planted(&fence->files);
 	tell_if_made_bare(&session->rules.profile, was_bare);
 	write_stats(session);
+	if (status >= 0 && session->gives_receipt)
+		monitor_give_receipt(monitor);
 	return status;
 }
 
@@ -435,6 +444,7 @@ static int run(struct run_options *options)
 		.ledger = LEDGER_NONE,
 		.limits = LIMITS_NONE,
 		.stats_fd = -1,
+		.gives_receipt = !options->omits_receipt,
 		.monitor = {
 			.guard = &session.guard,
 			.ward = { .identity = &session.identity, .profile_name = profile_name(options), .policy = &session.rules.policy,

@@ -29,6 +29,7 @@ const char run_usage[] =
 	"      --mask PATTERN   also take what this PCRE2 expression matches for a secret; repeatable\n"
 	"      --redact         mask secrets in the command's own output too, and alert on each\n"
 	"      --stats FILE     at the end, write counts of reports, alerts and losses as JSON\n"
+	"      --no-receipt     leave out the last lines, which say what the command did\n"
 	"      --backend NAME   lsm, fmod_ret or tracepoint; without it, the strongest that passes\n"
 	"                       a real refusal\n"
 	"  -h, --help\n"
@@ -48,6 +49,7 @@ enum option_id {
 	OPTION_MASK,
 	OPTION_REDACT,
 	OPTION_STATS,
+	OPTION_NO_RECEIPT,
 	OPTION_BACKEND,
 };
 
@@ -64,6 +66,7 @@ static const struct option known[] = {
 	{ "mask", required_argument, NULL, OPTION_MASK },
 	{ "redact", no_argument, NULL, OPTION_REDACT },
 	{ "stats", required_argument, NULL, OPTION_STATS },
+	{ "no-receipt", no_argument, NULL, OPTION_NO_RECEIPT },
 	{ "backend", required_argument, NULL, OPTION_BACKEND },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
@@ -118,6 +121,9 @@ static int take_option(struct run_options *options, int id, const char *value)
 		return 0;
 	case OPTION_STATS:
 		options->stats = value;
+		return 0;
+	case OPTION_NO_RECEIPT:
+		options->omits_receipt = true;
 		return 0;
 	default:
 		return parse_backend(value, &options->backend);

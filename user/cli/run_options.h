@@ -7,11 +7,11 @@
 struct run_options {
 	struct rule_sources sources; /* its arena holds the rest too */
 	VEC(const char *) labels;
-	const char *name, *alerts, *record, *stats;
+	const char *name, *alerts, *record, *stats, *compare;
 	enum backend backend;
 	enum mode mode;
 	struct masker masker;
-	bool redacts;
+	bool redacts, omits_receipt, reports_anomalies, counts_calls;
 	bool help, version;
 	char **command;
 };

@@ -119,7 +119,7 @@ struct event_survey survey_event(size_t type)
 	const struct plan plan = plan_denial(&always, &types, &arena);
 
 	for (enum backend backend = 0; backend < BACKEND_COUNT; backend++)
-		survey.strengths[backend] = strcmp(survey.name, SECRET_EVENT) == 0
+		survey.strengths[backend] = own_event_name((enum event_kind)(EVENT_CALL + type))
 						    ? STRENGTH_ALERT_ONLY
 						    : plan_strength(&plan, backend, &arena, &why);
 	return survey;

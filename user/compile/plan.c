@@ -217,7 +217,7 @@ static void choose_kinds(struct arena *arena, struct plan *plan, bool kinds[stat
 		enum event_kind kind;
 
 		if (!event_types_has(&rule->types, type) || strcmp(name, "procexit") == 0 ||
-		    strcmp(name, SECRET_EVENT) == 0)
+		    own_event_name((enum event_kind)(EVENT_CALL + type)))
 			continue;
 		if (!call_kind(name, &kind)) {
 			if (may_match_unseen(rule, name))
@@ -330,7 +330,7 @@ struct plan plan_rule(struct specialiser *specialiser, const struct rule *rule)
 	size_t connect;
 
 	choose_kinds(arena, &plan, kinds);
-	plan_secret(arena, &plan);
+	plan_own_events(arena, &plan);
 	plan.on_unix = event_type_find(str_of("connect"), &connect) &&
 		       event_types_has(&rule->types, connect) && may_match_unseen(rule, "connect");
 	/* Hooks come first, and tell whether the rule tests for a failure. */
@@ -419,7 +419,8 @@ bool plan_reaches(const struct plan *plan, const struct identity *identity)
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
 		if (plan->conditions[kind] && interpret(plan->conditions[kind], &view, &arena) != TRUTH_FALSE)
 			return true;
-	return plan->on_secret && interpret(plan->rule->condition, &view, &arena) != TRUTH_FALSE;
+	return (plan->on_secret || plan->on_anomaly) &&
+	       interpret(plan->rule->condition, &view, &arena) != TRUTH_FALSE;
 }
 
 static const char *first_gap(const struct plan *plan, uint32_t kinds, struct arena *arena)
@@ -464,11 +465,15 @@ enum strength plan_strength(const struct plan *plan, enum backend backend, struc
 		if (!lateness)
 			lateness = lateness_of(plan, kind, backend, arena);
 	}
-	if (!events && plan->on_secret) {
+	if (!events && (plan->on_secret || plan->on_anomaly)) {
 		const bool holds = rule_is_judged(plan->rule) && plan->rule->response.action == ACTION_ALERT;
 
-		*why = holds ? "picket sees output once it is written"
-			     : "output has no process to refuse or kill; such a rule can escalate";
+		if (plan->on_secret)
+			*why = holds ? "picket sees output once it is written"
+				     : "output has no process to refuse or kill; such a rule can escalate";
+		else
+			*why = holds ? "an anomaly is found once it has happened"
+				     : "an anomaly has happened already, and cannot be refused; such a rule can escalate";
 		return holds ? STRENGTH_KILLED_AFTERWARDS : STRENGTH_ALERT_ONLY;
 	}
 	if (!events) {

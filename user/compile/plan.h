@@ -43,15 +43,16 @@ struct plan {
 	bool is_broad;			  /* it is not tied to events by name */
 	bool tests_failure;		  /* it asks for a call that failed */
 	bool on_unix;			  /* it may match the connection of a Unix socket */
-	bool on_secret; /* it may match SECRET_EVENT, which user space judges by the whole condition */
+	bool on_secret;	 /* it may match SECRET_EVENT, which user space judges by the whole condition */
+	bool on_anomaly; /* likewise, ANOMALY_EVENT */
 	const char *after_commit; /* a field that an exec has only once it can no longer be refused */
 };
 
 #define EVENTS_REFUSABLE (EVENTS_OPEN | EVENT_BIT(EVENT_EXEC) | EVENT_BIT(EVENT_CONNECT))
 
 struct plan plan_rule(struct specialiser *specialiser, const struct rule *rule);
-/* plan_secret.c: sets `on_secret`. Only a rule that names the event gets it. */
-void plan_secret(struct arena *arena, struct plan *plan);
+/* plan_own.c: sets `on_secret` and `on_anomaly`. Only a rule that names such an event gets it. */
+void plan_own_events(struct arena *arena, struct plan *plan);
 void plan_add_gap(struct arena *arena, struct plan *plan, enum gap_kind kind, const char *what);
 /* Whether the kernel gives the verdict of this rule on such events. */
 bool plan_enforces(const struct plan *plan, enum event_kind kind);

@@ -1,5 +1,6 @@
 #include "compile/policy.h"
 
+#include "bpf/activity_abi.h"
 #include "compile/branches.h"
 #include "compile/filter.h"
 #include "compile/lower.h"
@@ -163,6 +164,19 @@ static void add_recording(struct compilation *compilation)
 	}
 }
 
+/* The kernel forwards what may be new to the sandbox without asking the image. */
+static void add_anomalies(struct policy *policy)
+{
+	VEC_EACH(plan, &policy->plans)
+		policy->judges_anomalies |= plan->rule->enabled && plan->on_anomaly;
+	policy->finds_anomalies |= policy->judges_anomalies;
+	policy->needs_names |= policy->finds_anomalies;
+	if (policy->finds_anomalies)
+		policy->watched |= WATCH_NOVELTY | EVENTS_OPEN | EVENT_BIT(EVENT_CONNECT);
+	if (policy->counts_calls)
+		policy->watched |= WATCH_EVERY_CALL;
+}
+
 static bool lacks_automaton(const struct formula *formula, size_t *visits_left)
 {
 	if (!*visits_left)
@@ -246,6 +260,7 @@ static int build_image(struct policy *policy)
 		return -E2BIG;
 	if (policy->records)
 		add_recording(&compilation);
+	add_anomalies(policy);
 	if (scans_build(&compilation.lowering.scans, IMAGE_BYTES_MOST) < 0 ||
 	    scans_build(&compilation.moves.lowering.scans, IMAGE_BYTES_MOST) < 0 ||
 	    note_oversized_patterns(&compilation) < 0 || write_programs(&compilation) < 0)

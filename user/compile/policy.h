@@ -19,10 +19,13 @@ struct policy {
 	enum level escalates; /* the highest that a rule can raise a sandbox to */
 	bool has_hours;
 	bool needs_environment;
-	bool needs_names; /* of addresses, from DNS answers */
-	bool records;	  /* set beforehand: every event of the usual kinds is forwarded */
-	bool redacts;	  /* set beforehand: the command's output is searched for secrets */
-	uint64_t hooked;  /* HOOK_BITs */
+	bool needs_names;      /* of addresses, from DNS answers */
+	bool records;	       /* set beforehand: every event of the usual kinds is forwarded */
+	bool redacts;	       /* set beforehand: the command's output is searched for secrets */
+	bool counts_calls;     /* set beforehand: every system call is counted */
+	bool finds_anomalies;  /* set beforehand, or by the next */
+	bool judges_anomalies; /* a rule is about them */
+	uint64_t hooked;       /* HOOK_BITs */
 	bool watches[EVENT_KINDS];
 	bool foresees[EVENT_KINDS]; /* the calls that an enforced rule judges in a hook */
 	bool observes[EVENT_KINDS]; /* the calls that a backend with hooks must see return */

@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "control/approval.h"
 #include "control/warden.h"
+#include "kernel/activity.h"
 #include "kernel/sandboxes.h"
 #include "kernel/store.h"
 #include "kernel/tallies.h"
@@ -90,6 +91,19 @@ static json_t *json_of_requests(struct listing *listing, const struct ward *ward
 	return list;
 }
 
+static json_t *json_of_activity(const struct guard *guard, uint64_t sandbox)
+{
+	const struct activity activity = activity_read(guard, sandbox);
+	json_t *counts = json_object();
+	struct call_counts calls;
+
+	for (enum act act = 0; act < ACT_KINDS; act++)
+		json_object_set_new(counts, act_name(act), json_integer((json_int_t)activity.acts[act]));
+	if (activity_read_calls(guard, sandbox, &calls))
+		json_object_set_new(counts, "syscalls", json_integer((json_int_t)call_counts_sum(&calls)));
+	return counts;
+}
+
 static json_t *json_of_ward(struct listing *listing, const struct ward *ward, const struct sandbox *box)
 {
 	const struct warden *warden = listing->warden;
@@ -118,6 +132,8 @@ static json_t *json_of_ward(struct listing *listing, const struct ward *ward, co
 		"counts", counts, "requests", json_of_requests(listing, ward, box));
 
 	json_object_set_new(row, "daemon", json_boolean(box->kind != SANDBOX_LONE));
+	if (warden->guard->needs.counts)
+		json_object_set_new(row, "activity", json_of_activity(warden->guard, box->id));
 	if (container) {
 		json_object_set_new(row, "kind", json_string("container"));
 		json_object_set_new(row, "standing", json_string(ward->standing ?: "guarded"));

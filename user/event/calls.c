@@ -37,12 +37,29 @@ const struct call_info *call_info_of(enum event_kind kind)
 	return bsearch(name_of(kind), call_table, call_table_count, sizeof(*call_table), compare_name);
 }
 
-enum event_kind secret_event_kind(void)
+static enum event_kind own_kind(const char *name)
 {
 	size_t type = 0;
 
-	event_type_find(str_of(SECRET_EVENT), &type);
+	event_type_find(str_of(name), &type);
 	return (enum event_kind)(EVENT_CALL + type);
+}
+
+enum event_kind secret_event_kind(void)
+{
+	return own_kind(SECRET_EVENT);
+}
+
+enum event_kind anomaly_event_kind(void)
+{
+	return own_kind(ANOMALY_EVENT);
+}
+
+const char *own_event_name(enum event_kind kind)
+{
+	const char *name = name_of(kind);
+
+	return strcmp(name, SECRET_EVENT) == 0 || strcmp(name, ANOMALY_EVENT) == 0 ? name : NULL;
 }
 
 const struct call_argument *arguments_of(enum event_kind kind)
@@ -52,12 +69,24 @@ const struct call_argument *arguments_of(enum event_kind kind)
 		{ .name = "stream", .form = FORM_SECOND_TYPED },
 		{ 0 },
 	};
+	static const struct call_argument of_anomaly[] = {
+		{ .name = "kind", .form = FORM_TYPED },
+		{ .name = "signal", .form = FORM_SECOND_TYPED },
+		{ .name = "name", .form = FORM_PATH },
+		{ .name = "count", .form = FORM_LONG, .fact = FACT_ANOMALY_COUNT },
+		{ .name = "usual", .form = FORM_LONG, .fact = FACT_ANOMALY_USUAL },
+		{ .name = "seconds", .form = FORM_LONG, .fact = FACT_ANOMALY_SECONDS },
+		{ .name = "summary", .form = FORM_SECOND_PATH },
+		{ 0 },
+	};
 	const struct call_info *info = call_info_of(kind);
 
 	if (kind < EVENT_CALL)
 		return hook_arguments[kind];
 	if (info)
 		return info->arguments;
+	if (strcmp(name_of(kind), ANOMALY_EVENT) == 0)
+		return of_anomaly;
 	return strcmp(name_of(kind), SECRET_EVENT) == 0 ? of_secret : NULL;
 }
 

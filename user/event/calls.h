@@ -51,7 +51,20 @@ struct call_info {
 #define TEXT_SECRET_KIND TEXT_TYPED_PATH
 #define TEXT_SECRET_STREAM TEXT_SECOND_TYPED
 
+/* What user/anomaly finds, likewise. Some have the process whose act completed them. */
+#define ANOMALY_EVENT "anomaly"
+#define TEXT_ANOMALY_KIND TEXT_TYPED_PATH
+#define TEXT_ANOMALY_SIGNAL TEXT_SECOND_TYPED
+#define TEXT_ANOMALY_NAME TEXT_PATH
+#define TEXT_ANOMALY_SUMMARY TEXT_SECOND_PATH
+#define FACT_ANOMALY_COUNT FACT_ARG0
+#define FACT_ANOMALY_USUAL FACT_ARG1
+#define FACT_ANOMALY_SECONDS FACT_ARG2
+
 enum event_kind secret_event_kind(void);
+enum event_kind anomaly_event_kind(void);
+/* NULL unless it is one of those two, which the kernel never sees. */
+const char *own_event_name(enum event_kind kind);
 
 /* NULL for a call that is only known by name. */
 const struct call_info *call_info_of(enum event_kind kind);

@@ -83,7 +83,7 @@ static const char *name_of(const struct event *event)
 	const char *const *names = all.of;
 
 	if (event->kind >= EVENT_CALL)
-		return names[0] ?: event->kind == secret_event_kind() ? SECRET_EVENT : "";
+		return names[0] ?: own_event_name(event->kind) ?: "";
 
 	if (call.presence != VALUE_PRESENT || call.number <= CALL_OTHER || call.number >= CALL_COUNT)
 		return names[0];

@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "base/log.h"
+#include "bpf/activity_abi.h"
 #include "bpf/scratch.h"
 #include "kernel/ancestry.h"
 #include "kernel/baseline.h"
@@ -27,6 +28,7 @@ void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s);
 enum {
 	REPORTS_A_BATCH = 256,
 	RUN_RING_BYTES = 2 << 20,
+	SEEN_FOLDERS = 8192,
 
 	/* The sizes of a daemon's maps. Their entries take memory only once they are made. */
 	DAEMON_RING_BYTES = 4 << 20,
@@ -35,6 +37,7 @@ enum {
 	DAEMON_TALLIES = 65536,
 	DAEMON_CONTAINERS = 4096,
 	DAEMON_REQUESTS = 8192,
+	DAEMON_COUNTED = 16384,
 };
 
 int guard_fail(struct guard *guard, int err, const char *format, ...)
@@ -118,6 +121,10 @@ static void complete_needs(struct guard_needs *needs)
 	/* It has to be attached before track_exit, so it cannot be added later. */
 	if (needs->pinned)
 		needs->watched |= EVENT_BIT(EVENT_EXIT);
+	/* Nor can these: an open would be counted twice, and a connection before its refusal. */
+	if (needs->pinned)
+		needs->watched |= EVENTS_OPEN | EVENT_BIT(EVENT_CONNECT);
+	needs->counts |= needs->pinned != NULL;
 }
 
 static int size_maps(struct guard *guard)
@@ -133,6 +140,8 @@ static int size_maps(struct guard *guard)
 	bpf_map__set_value_size(bpf->maps.arena, (uint32_t)(room + ARENA_SLACK));
 	bpf_map__set_max_entries(bpf->maps.scratch_pool,
 				 ((uint32_t)cpus - 1) * SCRATCHES_A_CPU + SCRATCHES_IN_REACH);
+	if (guard->needs.pinned || guard->needs.watched & WATCH_NOVELTY)
+		bpf_map__set_max_entries(bpf->maps.seen_folders, SEEN_FOLDERS);
 	network_choose(guard);
 	if (!guard->needs.pinned) {
 		bpf_map__set_max_entries(bpf->maps.run_rings, 1);
@@ -140,6 +149,8 @@ static int size_maps(struct guard *guard)
 	}
 	bpf_map__set_max_entries(bpf->maps.reports, DAEMON_RING_BYTES);
 	bpf_map__set_max_entries(bpf->maps.sandboxes, DAEMON_SANDBOXES);
+	bpf_map__set_max_entries(bpf->maps.activities, DAEMON_SANDBOXES);
+	bpf_map__set_max_entries(bpf->maps.call_counts, DAEMON_COUNTED);
 	bpf_map__set_max_entries(bpf->maps.processes, DAEMON_PROCESSES);
 	bpf_map__set_max_entries(bpf->maps.programs, DAEMON_PROCESSES);
 	bpf_map__set_max_entries(bpf->maps.runtime_tasks, DAEMON_CONTAINERS);
@@ -296,7 +307,9 @@ static int open_programs(struct guard *guard, enum backend backend, const struct
 		err = call_hooks_attach(guard);
 	if (!err && needs->pinned)
 		err = programs_attach_cgroup(guard, needs->scope);
-	return !err && needs->pinned ? network_attach(guard, needs->scope) : err;
+	if (!err && needs->pinned)
+		err = network_attach(guard, needs->scope);
+	return !err && needs->pinned ? programs_attach_counters(guard, needs->scope) : err;
 }
 
 static int open_ring(struct guard *guard)

@@ -14,6 +14,7 @@ struct guard_needs {
 	bool watches[EVENT_KINDS], foresees[EVENT_KINDS], observes[EVENT_KINDS]; /* as in struct policy */
 	bool no_fexit;
 	bool environments;
+	bool counts;	    /* all of struct activity */
 	bool holds_starts;  /* of containers */
 	bool file_size;	    /* writes past a limit on it are counted */
 	bool names;	    /* a rule asks for fd.sip.name, so DNS answers are watched */

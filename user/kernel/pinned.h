@@ -67,7 +67,7 @@ bool pinned_has(const struct guard *guard, const char *name);
 int pinned_keep(struct guard *guard, int fd, const char *name);
 /* A new descriptor of a program that has no link, which is pinned if it has just been loaded. */
 int pinned_program(struct guard *guard, const struct bpf_program *program);
-/* Replaces the guard's `programs` and `link_names`. */
+/* Replaces the guard's `programs` and `link_names`, without those whose names start with `ignored`. */
 void pinned_list_programs(struct guard *guard, const char *ignored);
 /* The name of a link that was listed and is no longer pinned, or NULL. */
 const char *pinned_lost_link(const struct guard *guard);

@@ -192,7 +192,9 @@ void pinned_list_programs(struct guard *guard, const char *ignored)
 	buf_free(&guard->link_names);
 	for (const char *name; (name = folder_next(list, DT_REG));) {
 		AUTO(close_fd)
-		int link = strcmp(name, ignored) != 0 ? bpf_obj_get(path_in_set(guard, name, &arena)) : -1;
+		int link = str_starts(str_of(name), str_of(ignored))
+				   ? -1
+				   : bpf_obj_get(path_in_set(guard, name, &arena));
 		struct bpf_link_info info = { 0 };
 		uint32_t size = sizeof(info);
 

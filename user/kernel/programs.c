@@ -1,5 +1,7 @@
 #include "kernel/programs.h"
 
+#include "bpf/activity_abi.h"
+
 #include <bpf/bpf.h>
 #include <picket.skel.h>
 
@@ -24,12 +26,16 @@ enum need {
 	IF_LEVELS,
 	IF_PINNED,
 	IF_HOLDING,
+	IF_COUNTING,
+	IF_ONLY_COUNTED,
+	IF_MERGED, /* see merge_traces() */
 };
 
 enum place {
 	ON_HOOK, /* see hooks.h */
 	ON_TRACE,
 	ON_CGROUP,
+	ON_CGROUP_LAST,
 	ON_DEMAND,
 };
 
@@ -110,6 +116,7 @@ static const struct use {
 	{ "fexit_call32", HOOKS, IF_FEXIT_32, EVENT_BIT(EVENT_CALL), ON_TRACE },
 	{ "trace_call", ALL, IF_NO_FEXIT, EVENT_BIT(EVENT_CALL), ON_TRACE },
 	{ "trace_open", TRACEPOINT, IF_WATCHED, EVENTS_OPEN, ON_TRACE },
+	{ "trace_return", TRACEPOINT, IF_MERGED, 1, ON_TRACE },
 	{ "trace_fence", TRACEPOINT, IF_BASELINE, BASELINE_ALL, ON_TRACE },
 	{ "cgroup_device", TRACEPOINT, IF_BASELINE, BASELINE_BIT(BASELINE_DEVICES), ON_CGROUP },
 	{ "trace_doomed", TRACEPOINT, IF_KILLING, EVENT_BIT(EVENT_CONNECT) | EVENT_BIT(EVENT_CALL),
@@ -118,6 +125,14 @@ static const struct use {
 	{ "cgroup_connect6", TRACEPOINT, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_CGROUP },
 	{ "cgroup_send4", TRACEPOINT, IF_HOOKED, HOOK(SEND) | HOOK(DATAGRAMS), ON_CGROUP },
 	{ "cgroup_send6", TRACEPOINT, IF_HOOKED, HOOK(SEND) | HOOK(DATAGRAMS), ON_CGROUP },
+	{ "count_opening", HOOKS, IF_ONLY_COUNTED, 1, ON_HOOK },
+	{ "count_return", TRACEPOINT, IF_ONLY_COUNTED, 1, ON_TRACE },
+	{ "count_unlink", HOOKS, IF_COUNTING, 1, ON_HOOK },
+	{ "count_connect4", ALL, IF_COUNTING, 1, ON_CGROUP_LAST },
+	{ "count_connect6", ALL, IF_COUNTING, 1, ON_CGROUP_LAST },
+	{ "count_send4", ALL, IF_COUNTING, 1, ON_CGROUP_LAST },
+	{ "count_send6", ALL, IF_COUNTING, 1, ON_CGROUP_LAST },
+	{ "count_call", ALL, IF_WATCHED, WATCH_EVERY_CALL, ON_TRACE },
 };
 
 static bool is_needed(const struct use *use, const struct guard *guard)
@@ -131,6 +146,9 @@ static bool is_needed(const struct use *use, const struct guard *guard)
 		[IF_LEVELS] = guard->needs.levels != LEVEL_NORMAL,
 		[IF_PINNED] = guard->needs.pinned != NULL,
 		[IF_HOLDING] = guard->needs.holds_starts,
+		[IF_COUNTING] = guard->needs.counts,
+		[IF_ONLY_COUNTED] = guard->needs.counts && !(guard->needs.watched & EVENTS_OPEN),
+		[IF_MERGED] = 0,
 		[IF_BASELINE] = guard->needs.baseline,
 		[IF_FEXIT] =
 			guard->calls_by_fexit && guard->calls[0].functions.count ? guard->needs.watched : 0,
@@ -148,6 +166,19 @@ static struct bpf_program *program_of(const struct use *use, const struct guard 
 	return bpf_object__find_program_by_name(guard->bpf->obj, use->program);
 }
 
+/* A daemon's stay apart, since it may need the second only later. */
+static void merge_traces(const struct guard *guard)
+{
+	const struct picket_bpf *bpf = guard->bpf;
+
+	if (guard->needs.pinned || !bpf_program__autoload(bpf->progs.trace_call) ||
+	    !bpf_program__autoload(bpf->progs.trace_open))
+		return;
+	bpf_program__set_autoload(bpf->progs.trace_call, false);
+	bpf_program__set_autoload(bpf->progs.trace_open, false);
+	bpf_program__set_autoload(bpf->progs.trace_return, true);
+}
+
 void programs_choose(struct guard *guard)
 {
 	struct bpf_program *program;
@@ -156,6 +187,7 @@ void programs_choose(struct guard *guard)
 	for (size_t i = 0; i < ARRAY_SIZE(uses); i++)
 		if (is_needed(&uses[i], guard))
 			bpf_program__set_autoload(program_of(&uses[i], guard), true);
+	merge_traces(guard);
 }
 
 int program_attach(struct guard *guard, const struct bpf_program *program, int target)
@@ -181,10 +213,10 @@ static int attach_all(struct guard *guard, enum place place, int target)
 	return err;
 }
 
-/* count_oversized judges nothing, and is skipped whenever an interrupt sends a signal during it. */
+/* Those that only count judge nothing, so it is no alarm when the kernel skips one. */
 void programs_list(struct guard *guard)
 {
-	const char *ignored = bpf_program__name(guard->bpf->progs.count_oversized);
+	const char *ignored = "count_";
 	struct bpf_program *program;
 
 	if (guard->needs.pinned) {
@@ -193,7 +225,8 @@ void programs_list(struct guard *guard)
 	}
 	bpf_object__for_each_program(program, guard->bpf->obj)
 	{
-		if (bpf_program__autoload(program) && bpf_program__name(program) != ignored)
+		if (bpf_program__autoload(program) &&
+		    !str_starts(str_of(bpf_program__name(program)), str_of(ignored)))
 			VEC_PUSH(&guard->arena, &guard->programs, pinned_program(guard, program));
 	}
 }
@@ -206,4 +239,9 @@ int programs_attach(struct guard *guard)
 int programs_attach_cgroup(struct guard *guard, const struct cgroup *cgroup)
 {
 	return attach_all(guard, ON_CGROUP, cgroup->fd);
+}
+
+int programs_attach_counters(struct guard *guard, const struct cgroup *cgroup)
+{
+	return attach_all(guard, ON_CGROUP_LAST, cgroup->fd);
 }

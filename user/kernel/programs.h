@@ -9,6 +9,8 @@ struct bpf_program;
 void programs_choose(struct guard *guard);
 int programs_attach(struct guard *guard);
 int programs_attach_cgroup(struct guard *guard, const struct cgroup *cgroup);
+/* After all others of the cgroup, those of the network too. */
+int programs_attach_counters(struct guard *guard, const struct cgroup *cgroup);
 /* Does nothing unless it has just been loaded. `target` is a cgroup, or 0. */
 int program_attach(struct guard *guard, const struct bpf_program *program, int target);
 /* Completes the guard's `programs`. */

@@ -125,6 +125,8 @@ void rows_sweep(struct guard *guard)
 	const struct owned_map maps[] = {
 		{ first->maps.tallies, &live.sandboxes, 0, word },
 		{ first->maps.requests, &live.sandboxes, 0, word },
+		{ first->maps.activities, &live.sandboxes, 0, word },
+		{ first->maps.call_counts, &live.sandboxes, 0, word },
 		{ first->maps.address_names, &live.sandboxes, 0, word },
 		{ first->maps.homes, &live.owners, 0, word },
 		{ first->maps.own_files, &live.owners, 0, word },

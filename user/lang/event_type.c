@@ -3,7 +3,11 @@
 #include "base/suggest.h"
 #include "lang/ascii.h"
 
-/* Linux's system calls, the names that Falco adds, and picket's one. Sorted bytewise, for the search. */
+/*
+ * Linux's system calls, the names that Falco adds, and picket's own. Pinned state knows them by their places,
+ * so new ones go to the end, and count in LATER_NAMES. The others are sorted bytewise, for the search.
+ */
+#define LATER_NAMES 1
 /* clang-format off */
 static const char *const names[] = {
 	"_llseek", "_newselect", "_sysctl", "accept", "accept4", "access", "acct", "add_key", "adjtimex",
@@ -80,6 +84,7 @@ static const char *const names[] = {
 	"userfaultfd", "ustat", "utime", "utimensat", "utimensat_time64", "utimes", "vfork", "vhangup",
 	"vm86", "vm86old", "vmsplice", "vserver", "wait4", "waitid", "waitpid", "write", "writev",
 	"wrote_secret",
+	"anomaly",
 };
 /* clang-format on */
 _Static_assert(ARRAY_SIZE(names) <= EVENT_TYPES_MAX, "struct event_types is too small");
@@ -97,8 +102,14 @@ const char *event_type_name(size_t type)
 bool event_type_find(struct str name, size_t *type)
 {
 	size_t low = 0;
-	size_t high = ARRAY_SIZE(names);
+	size_t high = ARRAY_SIZE(names) - LATER_NAMES;
 
+	for (size_t later = high; later < ARRAY_SIZE(names); later++) {
+		if (str_is(name, names[later])) {
+			*type = later;
+			return true;
+		}
+	}
 	while (low < high) {
 		const size_t middle = (low + high) / 2;
 		const struct str other = str_of(names[middle]);
