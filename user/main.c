@@ -24,6 +24,7 @@ static const char usage[] =
 	"  tighten, isolate, freeze, kill, release\n"
 	"            change a sandbox's level\n"
 	"  approve   grant what a rule has asked about\n"
+	"  save      save a sandbox's recent events as a recording\n"
 	"  reload    have the daemon load its files again\n"
 	"  disarm    remove all that a daemon has put in the kernel\n"
 	"  await     in a pod, wait for a DaemonSet, as the Helm chart does to uninstall\n"
@@ -40,7 +41,7 @@ static const struct {
 	{ "events", command_events },	  { "tighten", command_level }, { "isolate", command_level },
 	{ "freeze", command_level },	  { "kill", command_level },	{ "release", command_level },
 	{ "approve", command_approve },	  { "reload", command_reload }, { "disarm", command_disarm },
-	{ "verify", command_verify },	  { "await", command_await },
+	{ "verify", command_verify },	  { "await", command_await },	{ "save", command_save },
 };
 
 int main(int argc, char **argv)

@@ -47,7 +47,7 @@ _picket() {
 	done
 	if ((COMP_CWORD == 1)); then
 		offers='run daemon check profiles test replay verify fields doctor ps events tighten isolate freeze kill
-			release approve reload disarm await --help --version'
+			release approve save reload disarm await --help --version'
 	elif [[ $before == --backend ]]; then
 		offers='lsm fmod_ret tracepoint auto'
 	elif [[ $before == --mode ]]; then
@@ -58,7 +58,7 @@ _picket() {
 		offers="$(_picket_options "$command") --help"
 	elif [[ $before == --profile || $command == profiles ]]; then
 		offers=$(_picket_profiles)
-	elif [[ $before != --rule && $command =~ ^(ps|events|tighten|isolate|freeze|kill|release)$ ]]; then
+	elif [[ $before != --rule && $command =~ ^(ps|events|tighten|isolate|freeze|kill|save|release)$ ]]; then
 		offers=$(_picket_sandboxes)
 	fi
 	mapfile -t COMPREPLY < <(compgen -W "$offers" -- "$word")

@@ -18,6 +18,7 @@ int command_ps(int argc, char **argv);
 int command_events(int argc, char **argv);
 int command_level(int argc, char **argv); /* tighten, isolate, freeze, kill and release */
 int command_approve(int argc, char **argv);
+int command_save(int argc, char **argv);
 int command_reload(int argc, char **argv);
 int command_disarm(int argc, char **argv);
 int command_await(int argc, char **argv);

@@ -34,7 +34,7 @@ static struct findings judge(const struct event *event, void *context, struct ar
 	const struct event_view view = event_view(event);
 	struct findings findings = { 0 };
 
-	for (size_t i = 0; i < recorder->rule_count; i++) {
+	for (size_t i = 0; i < recorder->policy->plans.count; i++) {
 		const struct plan *plan = &recorder->policy->plans.items[i];
 
 		if (!plan->rule->enabled || !plan->conditions[event->kind] ||
@@ -67,8 +67,11 @@ void recorder_start(struct recorder *recorder, const struct policy *policy, cons
 		return;
 	memcpy(header.kinds, policy->watches, sizeof(header.kinds));
 	header.kinds[secret_event_kind()] = policy->redacts;
+	for (enum event_kind kind = 0; recorder->other_kinds && kind < EVENT_KINDS; kind++)
+		header.kinds[kind] |= recorder->other_kinds[kind];
 	recorder->policy = policy;
-	recorder->rule_places = NEW_ARRAY(&recorder->arena, uint32_t, policy->plans.count);
+	recorder->rule_places =
+		NEW_ARRAY(&recorder->arena, uint32_t, policy->plans.count + recorder->other_rules.count);
 	VEC_EACH(plan, &policy->plans) {
 		recorder->rule_places[recorder->rule_count++] = (uint32_t)header.rules.count;
 		if (!plan->rule->enabled)
@@ -79,6 +82,10 @@ void recorder_start(struct recorder *recorder, const struct policy *policy, cons
 		for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
 			rule.kinds[kind] = plan_enforces(plan, kind);
 		VEC_PUSH(&arena, &header.rules, rule);
+	}
+	VEC_EACH(name, &recorder->other_rules) {
+		recorder->rule_places[recorder->rule_count++] = (uint32_t)header.rules.count;
+		VEC_PUSH(&arena, &header.rules, { .name = *name });
 	}
 	recorder->writer = recording_start_with(
 		recorder->fd, &header, (struct recording_masking){ recorder->masker, judge, recorder });

@@ -1,4 +1,5 @@
-/* `run --record`. A failure to write is told once and ends the recording, and nothing else. */
+/* `run --record`, and a saved history. A failure to write is told once and ends the recording, and nothing
+ * else. */
 #pragma once
 
 #include "alert/own_alerts.h"
@@ -10,6 +11,11 @@ struct recorder {
 	int fd;
 	const char *path;
 	const struct masker *masker;
+	/* Of events that were not all judged by the policy: their kinds or NULL, and the rules that it lacks.
+	 * A match numbers those after the policy's own. */
+	const bool *other_kinds;
+	VEC(const char *) other_rules;
+
 	const struct policy *policy;
 	struct recording_writer *writer;
 	struct arena arena;

@@ -147,6 +147,25 @@ static int add_rules(struct compilation *compilation, bool enforced)
 	return 0;
 }
 
+/* A history is for a whole host's sandboxes, so it does without the calls that carry data or name no object.
+ */
+static bool is_history_kind(enum event_kind kind)
+{
+	const struct call_info *info = call_info_of(kind);
+
+	if (kind < EVENT_CALL || !info)
+		return kind < EVENT_CALL;
+	return info->shape.paths[0] ||
+	       (info->shape.flags & (CALL_OPENS | CALL_CONNECTS | CALL_SERVES) && !info->shape.buffer);
+}
+
+static bool is_forwarded(const struct policy *policy, enum event_kind kind)
+{
+	if (policy->records)
+		return policy->watches[kind] || (is_usual_kind(kind) && event_names(kind).of[0]);
+	return is_history_kind(kind) && event_names(kind).of[0];
+}
+
 static void add_recording(struct compilation *compilation)
 {
 	struct formulas *formulas = &compilation->lowering.formulas;
@@ -155,7 +174,7 @@ static void add_recording(struct compilation *compilation)
 	compilation->header.report_programs = LINEAGE_ROOM;
 	policy->needs_names = true;
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
-		if (!policy->watches[kind] && !(is_usual_kind(kind) && event_names(kind).of[0]))
+		if (!is_forwarded(policy, kind))
 			continue;
 		policy->watched |= EVENT_BIT(kind);
 		policy->watches[kind] = policy->observes[kind] = true;
@@ -258,7 +277,7 @@ static int build_image(struct policy *policy)
 	compilation.moves.lowering.scans.is_of_moves = true;
 	if (add_rules(&compilation, true) < 0 || add_rules(&compilation, false) < 0)
 		return -E2BIG;
-	if (policy->records)
+	if (policy->records || policy->keeps_history)
 		add_recording(&compilation);
 	add_anomalies(policy);
 	if (scans_build(&compilation.lowering.scans, IMAGE_BYTES_MOST) < 0 ||

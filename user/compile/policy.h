@@ -21,6 +21,7 @@ struct policy {
 	bool needs_environment;
 	bool needs_names;      /* of addresses, from DNS answers */
 	bool records;	       /* set beforehand: every event of the usual kinds is forwarded */
+	bool keeps_history;    /* set beforehand: so is each on programs, files and connections */
 	bool redacts;	       /* set beforehand: the command's output is searched for secrets */
 	bool counts_calls;     /* set beforehand: every system call is counted */
 	bool finds_anomalies;  /* set beforehand, or by the next */

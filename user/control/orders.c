@@ -87,6 +87,16 @@ static bool is_named(struct errand *errand, const struct ward *ward, const char 
 /* To release one that has ended would only let its sockets send what they hold. */
 static void choose_wards(struct errand *errand)
 {
+	/* A whole id means that sandbox alone, even if another has taken it for a name. */
+	for (size_t i = 0; errand->request->sandbox && i < errand->warden->count; i++) {
+		struct ward *ward = errand->warden->wards[i];
+
+		if (ward->id < HOST_ID && !ward->has_ended &&
+		    strcmp(ward->identity->id, errand->request->sandbox) == 0)
+			VEC_PUSH(&errand->arena, &errand->wards, ward);
+	}
+	if (errand->wards.count)
+		return;
 	for (size_t i = 0; i < errand->warden->count; i++) {
 		struct ward *ward = errand->warden->wards[i];
 
@@ -225,6 +235,14 @@ static Control__Status reload(struct errand *errand)
 	return is_done ? CONTROL__STATUS__DONE : CONTROL__STATUS__FAILED;
 }
 
+static Control__Status save(const struct errand *errand, const struct ward *ward)
+{
+	const struct warden_host *host = &errand->warden->host;
+
+	return ward && host->save ? host->save(host->context, ward, errand->client, errand->who)
+				  : CONTROL__STATUS__NOTHING;
+}
+
 static Control__Status obey(struct errand *errand)
 {
 	const Control__Request *request = errand->request;
@@ -249,6 +267,8 @@ static Control__Status obey(struct errand *errand)
 		return only ? approve(errand, only) : CONTROL__STATUS__NOTHING;
 	case CONTROL__COMMAND__RELOAD:
 		return reload(errand);
+	case CONTROL__COMMAND__SAVE:
+		return save(errand, only);
 	case CONTROL__COMMAND__GREET:
 		return CONTROL__STATUS__DONE;
 	default:

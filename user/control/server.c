@@ -130,8 +130,36 @@ static void flush(struct server *server, struct client *client)
 	}
 	buf_free(&client->queue);
 	client->sent = 0;
-	if (client->has_asked && client->deadline)
+	if (client->has_asked && client->deadline && !client->ticket)
 		dismiss(server, client);
+}
+
+static void enqueue_status(struct client *client, Control__Status status)
+{
+	Control__Reply last = CONTROL__REPLY__INIT;
+
+	last.has_status = true;
+	last.status = status;
+	enqueue(client, &last);
+}
+
+void client_defer(struct client *client, uint64_t ticket)
+{
+	client->ticket = ticket;
+}
+
+void server_conclude(struct server *server, uint64_t ticket, Control__Status status, const char *message)
+{
+	for (size_t i = 0; server->path && i < CONTROL_CLIENTS_MOST; i++) {
+		struct client *client = &server->clients[i];
+
+		if (client->fd < 0 || client->ticket != ticket)
+			continue;
+		client->ticket = 0;
+		client_say(client, "%s", message);
+		enqueue_status(client, status);
+		flush(server, client);
+	}
 }
 
 static size_t count_followers(const struct server *server)
@@ -170,7 +198,6 @@ static void take_request(struct server *server, struct client *client)
 {
 	uint8_t packet[CONTROL_REQUEST_MOST];
 	const ssize_t size = recv(client->fd, packet, sizeof(packet), MSG_TRUNC);
-	Control__Reply last = CONTROL__REPLY__INIT;
 
 	if (size < 0 && errno == EAGAIN)
 		return;
@@ -178,12 +205,14 @@ static void take_request(struct server *server, struct client *client)
 		dismiss(server, client);
 		return;
 	}
-	last.has_status = true;
-	last.status = answer(server, client, packet, (size_t)size);
-	enqueue(client, &last);
+
+	const Control__Status status = answer(server, client, packet, (size_t)size);
+
+	if (!client->ticket)
+		enqueue_status(client, status);
 	client->has_asked = true;
 	if (client->deadline)
-		client->deadline = monotonic_ms() + PATIENCE_MS;
+		client->deadline = monotonic_ms() + (client->ticket ? CONTROL_DEFERRED_MS : PATIENCE_MS);
 }
 
 /* A free place, or else that of the client which has been slowest. */

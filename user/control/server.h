@@ -14,6 +14,7 @@ enum {
 	CONTROL_REQUEST_MOST = 8192,
 	CONTROL_REPLY_MOST = 128 << 10,
 	CONTROL_CLIENTS_MOST = 64,
+	CONTROL_DEFERRED_MS = 120000, /* for which a client waits for a deferred answer */
 };
 
 struct client {
@@ -25,6 +26,7 @@ struct client {
 	bool has_asked, wants_json;
 	char *filter;	 /* the id of the sandbox that it follows, or NULL */
 	uint64_t missed; /* events that found no room */
+	uint64_t ticket; /* of the work whose end it waits for, or 0 */
 };
 
 /* Queues replies, and gives the status. */
@@ -47,6 +49,9 @@ void server_close(struct server *server);
 
 void client_reply(struct client *client, struct str line);
 void client_say(struct client *client, const char *format, ...) PRINTF(2, 3);
+/* Keeps the client for server_conclude(), whose status it gets in place of the handler's. */
+void client_defer(struct client *client, uint64_t ticket);
+void server_conclude(struct server *server, uint64_t ticket, Control__Status status, const char *message);
 /* Keeps the client for server_broadcast(). */
 void client_follow(struct client *client, const char *sandbox_id, bool wants_json);
 void server_broadcast(struct server *server, const Feed__Record *record);

@@ -130,14 +130,21 @@ static void announce_level(struct warden *warden, const struct ward *ward, const
 				.text = "There are max_sandboxes already, or it lies too deep, so nothing may run in this cgroup" });
 		return;
 	}
+
+	const struct warden_host *host = &warden->host;
+	const char *history =
+		box->level > before && host->save_on_rise ? host->save_on_rise(host->context, ward) : NULL;
+
 	warden_announce(warden, ward,
 			&(struct news){
 				.rule = "Level changed",
-				.text = arena_printf(&arena, "The sandbox went from %s to %s, by %s",
-						     level_name(before), level_name(box->level), cause),
+				.text = arena_printf(&arena, "The sandbox went from %s to %s, by %s%s%s",
+						     level_name(before), level_name(box->level), cause,
+						     history ? "; its history goes to " : "", history ?: ""),
 				.priority = box->level > before ? PRIORITY_WARNING : PRIORITY_NOTICE,
 				.extras = { { "picket.previous_level", level_name(before), 0 },
-					    { "picket.cause", rule ?: cause, 0 } },
+					    { "picket.cause", rule ?: cause, 0 },
+					    { history ? "picket.history" : NULL, history, 0 } },
 			});
 }
 

@@ -22,6 +22,10 @@ struct warden_host {
 	int (*prepare_raise)(void *context);
 	/* After a level was changed by hand. */
 	void (*after_order)(void *context, const struct ward *ward, enum level_order order);
+	/* As a level rises. Gives the path at which the sandbox's history will be saved, or NULL. */
+	const char *(*save_on_rise)(void *context, const struct ward *ward);
+	Control__Status (*save)(void *context, const struct ward *ward, struct client *client,
+				const char *who);
 	bool (*reload)(void *context, const char *who, struct buf *messages);
 	/* Whether the path is one of picket's own files. */
 	bool (*is_own_file)(void *context, const char *path);

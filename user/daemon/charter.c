@@ -58,6 +58,7 @@ static int read_set(struct charter *charter, const struct selector *selector, st
 	AUTO(rule_sources_free) struct rule_sources sources = { 0 };
 
 	*rules = NEW(&charter->arena, struct rules);
+	(*rules)->policy.keeps_history = selector ? selector->keeps_history : charter->config.history.enabled;
 	VEC_PUSH(&charter->arena, &charter->rule_sets, *rules);
 	VEC_EACH(file, &charter->config.rules_files)
 		VEC_PUSH(&sources.arena, &sources.files, *file);
@@ -118,7 +119,8 @@ static int compile_sets(struct charter *charter)
 	int err = 0;
 
 	/* Unless it would differ, the host shares the first set. */
-	if (!enforces_anything(&base->set)) {
+	charter->host->policy.keeps_history = false;
+	if (!enforces_anything(&base->set) && !base->policy.keeps_history) {
 		rules_free(charter->host);
 		charter->rule_sets.count--;
 		charter->host = base;
@@ -254,7 +256,8 @@ static void list_own_paths(struct charter *charter)
 {
 	const struct config *config = &charter->config;
 	const char *const named[] = { "/proc/self/exe", config->outputs.alerts, config->outputs.file,
-				      config->feed.exporters.count ? config->feed.spool_folder : NULL };
+				      config->feed.exporters.count ? config->feed.spool_folder : NULL,
+				      config_keeps_history(config) ? config->history.folder : NULL };
 
 	for (size_t i = 0; i < ARRAY_SIZE(named); i++)
 		if (named[i])
@@ -341,7 +344,8 @@ int charter_load(struct charter *charter, const struct grounds *grounds)
 		err = err ?: resolve_pattern(charter, &selected, grounds);
 		err = err ?: load_pack(charter, &selected);
 		if (!err && (selector->rules_files.count || selector->rules.count ||
-			     selector->trail != charter->config.trail))
+			     selector->trail != charter->config.trail ||
+			     selector->keeps_history != charter->config.history.enabled))
 			err = read_set(charter, selector, &selected.rules);
 		VEC_PUSH(&charter->arena, &charter->selected, selected);
 	}

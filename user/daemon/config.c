@@ -65,6 +65,7 @@ static int load(struct config *config, const struct config_request *request, con
 					  .reporter.out = diagnostics };
 
 	*config = defaults;
+	config->history = history_defaults;
 	for (size_t i = 0; i < ARRAY_SIZE(usual_profiles); i++)
 		VEC_PUSH(&config->arena, &config->containers.profiles,
 			 { usual_profiles[i], usual_profiles[i] });
@@ -74,6 +75,7 @@ static int load(struct config *config, const struct config_request *request, con
 	if (!reading.reporter.errors)
 		read_mapping(&reading, &(struct key_value){ .name = "", .node = root, .place = config },
 			     top_settings);
+	finish_history(&reading, root);
 	take_request(config, request);
 	/* A message is logged, and the line that it is about may hold a password. */
 	for (size_t i = 0; reading.may_hold_credentials && i < diagnostics->list.count; i++)

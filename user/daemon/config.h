@@ -64,7 +64,14 @@ struct selector {
 	VEC(const char *) labels;     /* KEY=VALUE */
 	path_names rules_files;	      /* empty if it names none */
 	rule_choices rules;
-	uint32_t trail; /* a bit for each enum trail_part; the configuration's unless it has its own */
+	uint32_t trail;	    /* a bit for each enum trail_part; the configuration's unless it has its own */
+	bool keeps_history; /* likewise */
+};
+
+struct history_settings {
+	bool enabled; /* for runs, and for the selectors that do not say */
+	uint64_t each_bytes, memory_bytes, disk_bytes;
+	const char *folder;
 };
 
 /* What follows when the kernel's events are lost. */
@@ -103,6 +110,7 @@ struct config {
 	const char *cluster;   /* or NULL */
 	uint64_t heartbeat_ms; /* 0 for none */
 	uint32_t trail;
+	struct history_settings history;
 	struct http_settings http;
 	struct drop_settings drops;
 	bool verbose; /* log_level: debug */
@@ -118,4 +126,6 @@ int config_load_text(struct config *config, const struct config_request *request
  * policy_compile. The set keeps nothing of the configuration. Returns -EINVAL after adding an error.
  */
 int config_shape_rules(const struct config *config, struct ruleset *set, struct diagnostics *diagnostics);
+/* Of any sandbox. */
+bool config_keeps_history(const struct config *config);
 void config_free(struct config *config);

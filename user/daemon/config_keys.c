@@ -326,8 +326,9 @@ const struct setting top_settings[] = {
 	KEY("heartbeat", read_heartbeat, heartbeat_ms),
 	KEY("cluster", read_line, cluster),
 	KEY("audit_trail", read_trail, trail),
+	SECTION("history", history_keys),
 	SECTION("containers", container_keys),
-	WHOLE("sandboxes", read_sandboxes), /* after mode and audit_trail, which the selectors take over */
+	WHOLE("sandboxes", read_sandboxes), /* after the keys that the selectors take over */
 
 	WHOLE("grpc", read_grpc),
 	WHOLE("grpc_output", read_grpc),

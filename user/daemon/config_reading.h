@@ -120,6 +120,13 @@ setting_reader read_nothing;
 
 /* config_sandboxes.c */
 setting_reader read_sandboxes, read_profile;
+/* It makes the path absolute. */
+setting_reader read_folder;
+/* config_history.c */
+extern const struct history_settings history_defaults;
+extern const struct setting history_keys[];
+/* After all keys were read. */
+void finish_history(struct config_reading *reading, const struct node *root);
 /* config_containers.c */
 extern const struct setting container_keys[];
 const char *engine_word(enum container_engine engine);

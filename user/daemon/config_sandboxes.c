@@ -84,7 +84,7 @@ void read_profile(struct config_reading *reading, const struct key_value *given)
 		expect_present(reading, given, *profile);
 }
 
-static void read_folder(struct config_reading *reading, const struct key_value *given)
+void read_folder(struct config_reading *reading, const struct key_value *given)
 {
 	const char *path = path_of(reading, given);
 	char room[PATH_MAX];
@@ -186,13 +186,16 @@ static const struct setting selector_settings[] = {
 	{ "rules_files", read_rules_files, offsetof(struct selector, rules_files), NULL },
 	{ "rules", read_rules, offsetof(struct selector, rules), NULL },
 	{ "audit_trail", read_trail, offsetof(struct selector, trail), NULL },
+	{ "history", read_flag, offsetof(struct selector, keeps_history), NULL },
 	{ 0 },
 };
 
 static void read_selector(struct config_reading *reading, const struct key_value *given)
 {
 	struct config *config = reading->config;
-	struct selector selector = { .profile = PROFILE_AGENT, .trail = config->trail };
+	struct selector selector = { .profile = PROFILE_AGENT,
+				     .trail = config->trail,
+				     .keeps_history = config->history.enabled };
 	const bool is_mapping = given->node->kind == NODE_MAPPING;
 
 	if (is_mapping &&

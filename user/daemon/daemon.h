@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/warden.h"
+#include "daemon/history.h"
 #include "daemon/notify.h"
 #include "daemon/tenants.h"
 
@@ -19,6 +20,7 @@ struct member {
 	bool is_bound; /* the kernel has its own binding, and its limits are set */
 	uint64_t alerts[OUTCOME_COUNT];
 	struct counters counters, told;
+	struct history *history; /* NULL unless one is kept */
 };
 
 struct daemon {
@@ -32,6 +34,7 @@ struct daemon {
 	struct warden warden;
 	struct outputs *outputs;
 	struct feed feed;
+	struct histories histories;
 	struct http *http;
 	struct watch watch;
 	struct notifier notifier;
@@ -83,6 +86,8 @@ void pods_share_levels(struct daemon *daemon);
 void pods_after_order(void *daemon, const struct ward *ward, enum level_order order);
 
 /* status.c */
+/* The identity has to be a member's own, or the host's. */
+struct member *member_of(const struct daemon *daemon, const struct identity *identity);
 /* Counts it. False if an output is behind, and its sandbox has had its share of what room is left. */
 bool status_admit_alert(struct daemon *daemon, const struct alert *alert);
 /* For once a second. */

@@ -93,12 +93,15 @@ int daemon_serve(struct daemon *daemon, int signals, uint32_t seconds)
 	uint64_t ticks = 0;
 
 	while (!daemon->must_stop && monotonic_ms() < end) {
+		const int until_saving = history_saves_work(daemon);
 		const bool is_awaited = daemon->awaits_starts || daemon->tenants.has_unsettled;
 
 		waits[WAIT_RUNTIMES] =
 			(struct pollfd){ daemon->tenants.finder ? finder_fd(daemon->tenants.finder) : -1,
 					 POLLIN, 0 };
-		poll(waits, WAITS, MIN(ms_until(next_tick), is_awaited ? START_LOOK_MS : WATCH_INTERVAL_MS));
+		poll(waits, WAITS,
+		     MIN(ms_until(next_tick),
+			 MIN(until_saving, is_awaited ? START_LOOK_MS : WATCH_INTERVAL_MS)));
 
 		const bool has_ticked = !ms_until(next_tick);
 
@@ -127,6 +130,7 @@ int daemon_serve(struct daemon *daemon, int signals, uint32_t seconds)
 	notify_stopping(&daemon->notifier);
 	containers_abandon(&daemon->guard);
 	members_drain_reports(daemon);
+	history_saves_finish(daemon);
 	feed_news_flush(daemon);
 	log_line("stopped; the policy stays in force until 'picket disarm'");
 	return daemon->must_stop ? EXIT_FAILURE : EXIT_SUCCESS;

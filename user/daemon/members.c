@@ -78,6 +78,8 @@ static void describe(struct daemon *daemon, struct member *member, const struct 
 	}
 	if (tenant)
 		describe_tenant(ward, terms, &tenant->leases[terms_slot(&daemon->guard)]);
+	history_follow_policy(daemon, member, box,
+			      member->generation && member->generation != daemon->guard.state->generation);
 	member->tenant_version = tenant ? tenant->version : 0;
 	member->generation = daemon->guard.state->generation;
 	member->kind = box->kind;
@@ -109,6 +111,7 @@ static struct member *update(struct daemon *daemon, const struct sandbox *box)
 	member->seen = daemon->looks;
 	daemon->reports_lost += box->counters.lost - MIN(box->counters.lost, member->reports_lost);
 	member->reports_lost = box->counters.lost;
+	history_take_losses(daemon, member, &box->counters);
 	member->counters = box->counters;
 	member->counters.lost += member->crowded_out;
 	member->ward.has_ended = box->ended;
@@ -169,6 +172,7 @@ static void on_record(struct str record, void *context)
 	/* After a restart its pid may be another's. */
 	if (report.kill_failed && boot_nanoseconds() - report.time < 1000000000)
 		finish_kill(&daemon->guard, &event);
+	history_take_report(daemon, member, &event, &report, record);
 	raise_report(&daemon->alerter, &daemon->guard, &member->ward, &event, &report);
 	if (report.level <= member->ward.level)
 		return;
@@ -189,6 +193,7 @@ void members_drain_reports(struct daemon *daemon)
 
 static void forget(struct daemon *daemon, struct member *member)
 {
+	history_end(daemon, member);
 	warden_remove(&daemon->warden, member->ward.id);
 	identity_free(&member->identity);
 	free(member);

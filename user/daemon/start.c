@@ -10,6 +10,7 @@
 #include "kernel/sandboxes.h"
 #include "policy/notices.h"
 #include "policy/profile_options.h"
+#include "sandbox/clock.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -208,6 +209,7 @@ static void forward(const struct alert *alert, const Feed__Record *record, void 
 	feed_add(&daemon->feed, record);
 	if (record->kind == FEED__KIND__TRAIL || record->kind == FEED__KIND__HEARTBEAT)
 		return;
+	history_take_alert(daemon, alert->event->identity, record);
 	if (status_admit_alert(daemon, alert))
 		outputs_send(daemon->outputs, record);
 	server_broadcast(&daemon->warden.server, record);
@@ -246,9 +248,13 @@ static int open_warden(struct daemon *daemon)
 		.guard = &daemon->guard,
 		.alerter = &daemon->alerter,
 		.hostname = arena_printf(&daemon->lasting, "%s", getenv("FALCO_HOSTNAME") ?: host.nodename),
+		.on_news = history_take_news,
+		.news_context = daemon,
 		.host = { .context = daemon,
 			  .refresh = refresh,
 			  .after_order = pods_after_order,
+			  .save_on_rise = history_save_on_rise,
+			  .save = history_save_on_request,
 			  .reload = daemon_reload,
 			  .is_own_file = is_own_file },
 	};
@@ -263,6 +269,7 @@ static void settle_in(struct daemon *daemon)
 	daemon->alerter.origin.cluster = daemon->charter->config.cluster;
 	daemon->alerter.origin.masker = &daemon->charter->config.masker;
 	daemon->alerter.origin.policy = daemon->charter->hash.digits;
+	history_saves_restart(daemon);
 	daemon->has_litter = true;
 	members_look(daemon);
 	daemon->awaits_starts = true;
@@ -280,8 +287,12 @@ int daemon_start(struct daemon *daemon)
 	AUTO(feed_change_drop) struct feed_change change = { 0 };
 	int err = claim(daemon);
 
+	daemon->histories.started = boot_nanoseconds();
 	if (!err) {
-		err = feed_prepare(&change, &daemon->feed, &config->feed, &daemon->charter->diagnostics);
+		err = history_prepare(config, &daemon->charter->diagnostics);
+		err = err
+			      ?: feed_prepare(&change, &daemon->feed, &config->feed,
+					      &daemon->charter->diagnostics);
 		tell_diagnostics(&daemon->charter->diagnostics);
 		diagnostics_free(&daemon->charter->diagnostics);
 	}
@@ -331,6 +342,7 @@ static int bring_in(struct daemon *daemon, struct charter *charter)
 
 	err = err ?: charter_load(charter, &daemon->grounds);
 	err = err ?: charter_needs(charter, guard->backend, &needs);
+	err = err ?: history_prepare(&charter->config, &charter->diagnostics);
 	err = err ?: feed_prepare(&change, &daemon->feed, &charter->config.feed, &charter->diagnostics);
 	if (err < 0)
 		return err;

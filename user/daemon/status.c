@@ -11,7 +11,7 @@ enum {
 	CROWDED_LINES_MOST = 8, /* a second */
 };
 
-static struct member *member_of(const struct daemon *daemon, const struct identity *identity)
+struct member *member_of(const struct daemon *daemon, const struct identity *identity)
 {
 	if (identity->kind == IDENTITY_HOST)
 		return (struct member *)warden_find(&daemon->warden, HOST_ID);

@@ -44,7 +44,7 @@ extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
 
-# The folder on each node that holds the spool.
+# The folder on each node that holds the spool, and the histories that `config.history` saves.
 stateFolder: /var/lib/picket
 
 # For health and metrics.
