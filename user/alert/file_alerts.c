@@ -9,14 +9,6 @@
 #include <errno.h>
 #include <libgen.h>
 
-enum deed {
-	DEED_READ,
-	DEED_WRITE,
-	DEED_RUN,
-	DEED_NAME,   /* makes or removes a name, which takes the right to write its folder */
-	DEED_EXPOSE, /* a link or rename that would get round the list */
-};
-
 struct refusal {
 	enum path_list_kind list;
 	enum deed deed;
@@ -61,34 +53,9 @@ static const char *path_of(const struct event *event, struct arena *arena)
 	return text_of(&event->texts[TEXT_FD_NAME], arena);
 }
 
-static bool lists(const struct profile *profile, enum path_list_kind list, const char *path)
-{
-	return path_list_find(&profile->paths[list], path);
-}
-
 static bool refuses(const struct profile *profile, struct refusal refusal)
 {
-	const bool changes = refusal.deed == DEED_WRITE || refusal.deed == DEED_NAME;
-	const bool confines = profile->paths[refusal.list].confines;
-	const bool listed = lists(profile, refusal.list, refusal.path);
-
-	switch (refusal.list) {
-	case PATHS_DENY:
-		return listed;
-	case PATHS_PROTECTED:
-		return changes && listed && !is_excepted(profile, refusal.path);
-	case PATHS_READ_ONLY:
-		return changes && listed;
-	case PATHS_WRITE:
-		return changes && confines && !listed;
-	case PATHS_EXEC_DENY:
-		return refusal.deed == DEED_RUN && listed;
-	case PATHS_EXEC_ALLOW:
-		return refusal.deed == DEED_RUN && confines && !listed;
-	default:
-		return !changes && confines && !listed && !lists(profile, PATHS_WRITE, refusal.path) &&
-		       !lists(profile, PATHS_READ_ONLY, refusal.path);
-	}
+	return list_refuses(profile, refusal.list, refusal.deed, refusal.path);
 }
 
 /* An entry that names something in the folder, which therefore keeps its place. */
@@ -167,9 +134,6 @@ static bool explain_pin(const struct fence_files *fenced, struct refusal *refusa
 static bool explain_failure(const struct profile *profile, const struct fence_files *fenced,
 			    const struct event *event, struct refusal *refusal, struct arena *arena)
 {
-	static const enum path_list_kind order[] = { PATHS_DENY,  PATHS_PROTECTED, PATHS_READ_ONLY,
-						     PATHS_WRITE, PATHS_EXEC_DENY, PATHS_EXEC_ALLOW,
-						     PATHS_READ };
 	const bool renames = hooks_of(event->kind) & HOOK_BIT(HOOK_RENAME);
 	const char *typed[] = { refusal->path,
 				renames ? text_of(&event->texts[TEXT_SECOND_PATH], arena) : NULL };
@@ -182,8 +146,8 @@ static bool explain_failure(const struct profile *profile, const struct fence_fi
 			refusal->path = typed[i];
 		else
 			refusal->path = resolved(typed[i], refusal->deed, arena);
-		for (size_t at = 0; at < ARRAY_SIZE(order); at++) {
-			refusal->list = order[at];
+		for (size_t at = 0; at < JUDGING_LISTS; at++) {
+			refusal->list = judging_lists[at];
 			if (refuses(profile, *refusal) && !(renames && is_git_lock(profile, *refusal)))
 				return !is_vain_search(*refusal) && !is_vain_rmdir(profile, event, *refusal);
 		}
@@ -310,6 +274,35 @@ static bool makes_name(const struct event *event)
 	return event->kind >= EVENT_CALL ? hooks_of(event->kind) & making : is_set(event, FACT_OPEN_WRITE);
 }
 
+static bool may_be_fenced(const struct profile_rules *rules, const struct event *event, enum outcome outcome)
+{
+	return rules->means == PROFILE_BY_FENCE && outcome == OUTCOME_ALLOWED && is_fences_error(event) &&
+	       rules->policy.watches[event->kind];
+}
+
+bool is_fenced_failure(const struct profile *profile, const struct profile_rules *rules,
+		       const struct event *event, enum outcome outcome)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+
+	return may_be_fenced(rules, event, outcome) &&
+	       explain_failure(profile, NULL, event,
+			       &(struct refusal){ .deed = deed_of(event), .path = path_of(event, &arena) },
+			       &arena);
+}
+
+void raise_supposed_file_alert(struct alerter *alerter, const struct profile *profile,
+			       const struct event *event, enum path_list_kind list, enum deed deed,
+			       const char *path)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct alert alert = alert_for(alerter, profile, event,
+				       (struct refusal){ .list = list, .deed = deed, .path = path }, &arena);
+
+	alert.outcome = OUTCOME_WOULD_DENY;
+	alerter_send(alerter, alert);
+}
+
 bool raise_file_alert(struct alerter *alerter, const struct profile *profile,
 		      const struct profile_rules *rules, const struct fence_files *fenced,
 		      const struct event *event, const struct report *report)
@@ -320,8 +313,7 @@ bool raise_file_alert(struct alerter *alerter, const struct profile *profile,
 
 	while (match < end && match->image != IMAGE_PROFILE)
 		match++;
-	if (match == end && (rules->means != PROFILE_BY_FENCE || report->outcome != OUTCOME_ALLOWED ||
-			     !is_fences_error(event) || !rules->policy.watches[event->kind]))
+	if (match == end && !may_be_fenced(rules, event, report->outcome))
 		return false;
 
 	struct refusal refusal = { .deed = deed_of(event), .path = path_of(event, &arena) };

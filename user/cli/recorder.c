@@ -1,5 +1,6 @@
 #include "cli/recorder.h"
 
+#include "alert/file_alerts.h"
 #include "base/log.h"
 #include "event/calls.h"
 #include "kernel/report.h"
@@ -51,6 +52,31 @@ static struct findings judge(const struct event *event, void *context, struct ar
 	return findings;
 }
 
+void recorder_note_profile(struct recorder *recorder, const struct profile *profile,
+			   const struct profile_rules *rules, const struct profile_context *context)
+{
+	const struct network_policy *network = &profile->network;
+	const char *home = profile->privileges.user.home;
+	const char *unread;
+
+	if (recorder->fd < 0)
+		return;
+	recorder->profile = profile;
+	recorder->profile_rules = rules;
+	recorder->setting = (struct run_setting){
+		.workspace = profile->workspace,
+		.workspace_is_named = context->workspace_is_named,
+		.home = home ? resolve_links(NULL, &recorder->arena, home).path : NULL,
+		.tmp = profile->has_private_tmp ? profile->tmp : NULL,
+		.search_path = context->search_path,
+		.streams = { context->streams[0], context->streams[1], context->streams[2] },
+		.baseline = profile->refused,
+		.reports_network = network->confines && !network->allow.count && !network->listen.count,
+	};
+	/* The run has read these files already, and would not have come this far without them. */
+	(void)network_setting_read(&recorder->setting.network, &recorder->arena, &unread);
+}
+
 void recorder_start(struct recorder *recorder, const struct policy *policy, const struct identity *identity,
 		    const char *hostname, enum backend backend)
 {
@@ -61,6 +87,7 @@ void recorder_start(struct recorder *recorder, const struct policy *policy, cons
 		.backend = backend_name(backend),
 		.environments = policy->needs_environment,
 		.alerts = recorder->keeps_alerts,
+		.setting = recorder->profile ? &recorder->setting : NULL,
 	};
 
 	if (recorder->fd < 0)
@@ -127,6 +154,8 @@ void recorder_add_event(struct recorder *recorder, const struct event *event, co
 		.of_network = is_of_network(report),
 		.refusal = is_of_network(report) ? report->matches[0].rule : 0,
 		.by_level = by_level,
+		.fenced = recorder->profile && is_fenced_failure(recorder->profile, recorder->profile_rules,
+								 event, report->outcome),
 	};
 
 	note_cuts(record, &recorded);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "alert/own_alerts.h"
-#include "compile/policy.h"
+#include "compile/profile_rules.h"
 #include "record/writer.h"
 
 /* With `fd` at -1 and the rest zero, every call does nothing. */
@@ -17,6 +17,9 @@ struct recorder {
 	VEC(const char *) other_rules;
 
 	const struct policy *policy;
+	const struct profile *profile;
+	const struct profile_rules *profile_rules;
+	struct run_setting setting;
 	struct recording_writer *writer;
 	struct arena arena;
 	uint32_t *rule_places; /* in the header, for each enabled rule of the policy */
@@ -29,6 +32,9 @@ struct recorder {
 };
 
 int recorder_open(struct recorder *recorder, const char *path);
+/* Comes before the start, and borrows all three. */
+void recorder_note_profile(struct recorder *recorder, const struct profile *profile,
+			   const struct profile_rules *rules, const struct profile_context *context);
 void recorder_start(struct recorder *recorder, const struct policy *policy, const struct identity *identity,
 		    const char *hostname, enum backend backend);
 /* The event and the report are what report_decode() made of `record`. */

@@ -509,6 +509,8 @@ static int run(struct run_options *options)
 	}
 	limits_tell(&session.limits);
 	privileges_tell(&session.rules.profile);
+	recorder_note_profile(&session.monitor.recorder, &session.rules.profile, profile_rules_of(&session),
+			      &options->sources.profile.context);
 	return supervise(&session, options->command, fenced ? &session.fence : NULL, options->mode);
 }
 

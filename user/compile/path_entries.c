@@ -10,6 +10,20 @@ const struct pattern *path_entry_pattern(const struct path_entry *entry, struct 
 	return entry->is_file ? tree->parts.items[0] : tree;
 }
 
+/* A pattern is costly to build, and most paths lack one of its plain names. */
+static bool has_plain_names(const char *glob, struct str path)
+{
+	for (size_t len; *glob; glob += len) {
+		glob += *glob == '/';
+		len = strcspn(glob, "/*?[\\");
+		if (glob[len] && glob[len] != '/')
+			len = strcspn(glob, "/");
+		else if (!memmem(path.data, path.len, glob, len))
+			return false;
+	}
+	return true;
+}
+
 bool path_entry_covers(const struct path_entry *entry, const char *path)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
@@ -17,7 +31,8 @@ bool path_entry_covers(const struct path_entry *entry, const char *path)
 
 	if (!entry->is_glob)
 		return strncmp(path, entry->path, len) == 0 && (path[len] == '/' || (len && !path[len]));
-	return pattern_matches(path_entry_pattern(entry, &arena), str_of(path));
+	return has_plain_names(entry->path, str_of(path)) &&
+	       pattern_matches(path_entry_pattern(entry, &arena), str_of(path));
 }
 
 const struct path_entry *path_list_find(const struct path_list *list, const char *path)

@@ -147,6 +147,15 @@ static int add_rules(struct compilation *compilation, bool enforced)
 	return 0;
 }
 
+/* The usual kinds, and the others that a profile judges. */
+static bool is_recorded_kind(enum event_kind kind)
+{
+	const char *name = event_names(kind).of[0];
+
+	return name && (is_usual_kind(kind) || str_starts(str_of(name), str_of("truncate")) ||
+			strcmp(name, "sendmmsg") == 0);
+}
+
 /* A history is for a whole host's sandboxes, so it does without the calls that carry data or name no object.
  */
 static bool is_history_kind(enum event_kind kind)
@@ -162,7 +171,7 @@ static bool is_history_kind(enum event_kind kind)
 static bool is_forwarded(const struct policy *policy, enum event_kind kind)
 {
 	if (policy->records)
-		return policy->watches[kind] || (is_usual_kind(kind) && event_names(kind).of[0]);
+		return policy->watches[kind] || is_recorded_kind(kind);
 	return is_history_kind(kind) && event_names(kind).of[0];
 }
 

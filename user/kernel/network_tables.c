@@ -82,7 +82,7 @@ static void add_name(const struct builder *builder, const char *name, struct net
 	VEC_PUSH(builder->arena, &builder->tables->names, row);
 }
 
-static bool entry_names(const struct net_entry *entry, const char *name)
+bool net_entry_names(const struct net_entry *entry, const char *name)
 {
 	const size_t len = strlen(name);
 	const size_t own = strlen(entry->name);
@@ -105,7 +105,7 @@ static void add_named_entry(const struct builder *builder, const struct net_entr
 		opening->of_private = services;
 	add_name(builder, entry->name, value);
 	VEC_EACH(line, &builder->setting->hosts)
-		if (entry_names(entry, line->name) && net_scope_of(line->address) <= widest)
+		if (net_entry_names(entry, line->name) && net_scope_of(line->address) <= widest)
 			add_range(builder, NET_LIST_ALLOW, line->address, ADDRESS_BITS, services);
 }
 

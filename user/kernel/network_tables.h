@@ -25,3 +25,5 @@ struct network_tables {
 /* The tables start zeroed. -E2BIG if there are over NET_SERVICES. */
 int network_tables_build(struct network_tables *tables, const struct network_policy *policy,
 			 const struct network_setting *setting, struct arena *arena);
+/* Whether an entry of HOST_NAME or HOST_SUBDOMAINS covers the name. */
+bool net_entry_names(const struct net_entry *entry, const char *name);

@@ -274,6 +274,7 @@ bool header_decode(const Recording__Header *message, struct recording_header *he
 		.backend = kept(arena, message->backend),
 		.environments = message->environments,
 		.alerts = message->alerts,
+		.setting = message->setting ? setting_decode(message->setting, arena) : NULL,
 		.rules = { NEW_ARRAY(arena, struct live_rule, message->n_rules), message->n_rules,
 			   message->n_rules },
 	};

@@ -38,5 +38,10 @@ bool header_within_limits(const Recording__Header *message);
 bool header_decode(const Recording__Header *message, struct recording_header *header, struct legend *legend,
 		   struct identity *identity);
 
+Recording__Setting *setting_encode(const struct run_setting *setting, const struct masker *masker,
+				   struct arena *arena);
+/* Leaves out what it does not understand. */
+const struct run_setting *setting_decode(const Recording__Setting *message, struct arena *arena);
+
 /* A message in an arena, with its defaults. */
 #define NEW_MESSAGE(arena, type, ...) ((type *)arena_copy(arena, &(type)__VA_ARGS__, sizeof(type)))

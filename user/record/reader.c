@@ -170,6 +170,7 @@ static bool decode_verdict(const struct reader *reader, const Recording__Event *
 	recorded->event.only_enforced = message->only_enforced;
 	recorded->event.request = message->request;
 	recorded->by_level = message->by_level;
+	recorded->fenced = message->fenced;
 	if (!message->level || !level_find(str_of(message->level), &recorded->event.level))
 		recorded->event.level = LEVEL_NORMAL;
 	recorded->event.route = ROUTE_DIRECT;

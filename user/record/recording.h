@@ -3,6 +3,7 @@
 
 #include "bpf/net_abi.h"
 #include "event/event.h"
+#include "record/setting.h"
 
 enum {
 	RECORDING_VERSION = 1,
@@ -24,6 +25,7 @@ struct recording_header {
 	bool alerts;	/* each alert of the run is an entry */
 	bool has_marks; /* set by the reader: the name or a label was masked */
 	VEC(struct live_rule) rules;
+	const struct run_setting *setting; /* NULL if the file has none */
 };
 
 struct live_match {
@@ -50,6 +52,7 @@ struct recorded_event {
 	bool of_network; /* likewise, for `refusal` */
 	enum net_refusal refusal;
 	bool by_level;			 /* the level stopped it, as a new program */
+	bool fenced;			 /* the call failed because the fence held the profile's lists */
 	const struct findings *findings; /* set by the reader; NULL if the file has none */
 };
 

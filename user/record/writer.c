@@ -114,6 +114,8 @@ struct recording_writer *recording_start_with(int fd, const struct recording_hea
 			strcmp(fact_name(fact), arena_printf(&arena, "%s_low", fact_name(fact - 1))) == 0;
 	entry.body_case = RECORDING__ENTRY__BODY_HEADER;
 	entry.header = header_encode(&masked, writer->kind_places, &arena);
+	if (header->setting)
+		entry.header->setting = setting_encode(header->setting, masking.masker, &arena);
 	entry.header->sandbox->has_masked = entry.header->sandbox->masked = writer->masks_identity;
 	writer->baseline_place = (uint32_t)entry.header->n_kinds - 1;
 	if (!header_within_limits(entry.header))
@@ -309,6 +311,7 @@ int recording_add_event(struct recording_writer *writer, const struct recorded_e
 	message.request = recorded->event.request;
 	message.has_request = message.request != 0;
 	message.has_by_level = message.by_level = recorded->by_level;
+	message.has_fenced = message.fenced = recorded->fenced;
 	message.has_outcome = recorded->outcome != OUTCOME_ALLOWED;
 	message.outcome = outcomes[recorded->outcome];
 	message.matches = match_items;
