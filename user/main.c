@@ -14,7 +14,8 @@ static const char usage[] =
 	"  check     load rule files and profiles, and say how strongly each part holds\n"
 	"  profiles  list the built-in profiles, or print one\n"
 	"  test      judge the examples written beside rules\n"
-	"  replay    judge a recording under other rules\n"
+	"  replay    judge a recording under other rules, or a profile\n"
+	"  learn     write the profile that recorded work needs\n"
 	"  verify    check the hash chain of a file of alerts\n"
 	"  fields    list the fields and events that rules can use\n"
 	"  doctor    prove what this kernel can enforce, or try the exporters\n"
@@ -42,6 +43,7 @@ static const struct {
 	{ "freeze", command_level },	  { "kill", command_level },	{ "release", command_level },
 	{ "approve", command_approve },	  { "reload", command_reload }, { "disarm", command_disarm },
 	{ "verify", command_verify },	  { "await", command_await },	{ "save", command_save },
+	{ "learn", command_learn },
 };
 
 int main(int argc, char **argv)

@@ -13,7 +13,8 @@ _picket_options() {
 	check) echo "--rules --deny $profile --backend --json --version" ;;
 	test) echo '--rules --json --version' ;;
 	profiles | fields) echo '--json --version' ;;
-	replay) echo '--rules --deny --alerts --mask --json --export --version' ;;
+	replay) echo '--rules --deny --alerts --mask --json --export --profile --workspace --home --version' ;;
+	learn) echo '--profile --workspace --home --backend --json --version' ;;
 	verify) echo '--partial --json --version' ;;
 	doctor) echo '--json --exporters --config --option --version' ;;
 	release) echo '--rule --json' ;;
@@ -47,7 +48,7 @@ _picket() {
 	done
 	if ((COMP_CWORD == 1)); then
 		offers='run daemon check profiles test replay verify fields doctor ps events tighten isolate freeze kill
-			release approve save reload disarm await --help --version'
+			learn release approve save reload disarm await --help --version'
 	elif [[ $before == --backend ]]; then
 		offers='lsm fmod_ret tracepoint auto'
 	elif [[ $before == --mode ]]; then

@@ -1,5 +1,6 @@
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/judge_options.h"
 #include "cli/options.h"
 #include "cli/replay_export.h"
 #include "cli/replayer.h"
@@ -15,6 +16,9 @@ static const char usage[] =
 	"\n"
 	"  -r, --rules FILE     as for 'picket run'; without it the built-in rules apply\n"
 	"      --deny RULE      as for 'picket run'. What the recorded run did not enforce gives would_deny\n"
+	"      --profile NAME   also show what this profile, or file, would have refused\n"
+	"      --workspace DIR  what $WORKSPACE stands for in it, in place of the recorded run's\n"
+	"      --home DIR       likewise for ~\n"
 	"      --alerts FILE    also append each alert to FILE, as a line of Falco's JSON\n"
 	"      --mask PATTERN   as for 'picket run', in the alerts\n"
 	"      --json           print that JSON instead of text\n"
@@ -36,6 +40,7 @@ enum option_id {
 static const struct option known[] = {
 	{ "rules", required_argument, NULL, 'r' },
 	{ "deny", required_argument, NULL, OPTION_DENY },
+	JUDGE_OPTIONS,
 	{ "alerts", required_argument, NULL, OPTION_ALERTS },
 	{ "mask", required_argument, NULL, OPTION_MASK },
 	{ "json", no_argument, NULL, OPTION_JSON },
@@ -48,6 +53,7 @@ static const struct option known[] = {
 struct request {
 	const char *recording, *alerts, *export;
 	const struct masker *masker;
+	struct judge_options judging;
 	bool json;
 };
 
@@ -78,7 +84,11 @@ static int judge_file(int fd, const struct policy *policy, const struct request 
 	if (request->export && replay_export_open(&export, request->export, &alerter) < 0)
 		return EXIT_FAILURE;
 
-	const struct reading reading = replay_recording(fd, &alerter);
+	AUTO(profile_replay_free)
+	struct profile_replay profile = { .options = &request->judging, .alerter = &alerter };
+	const struct reading reading =
+		replay_under_profile(fd, &alerter, request->judging.profiles.count ? &profile : NULL);
+	const bool judged = profile_replay_finish(&profile);
 	const bool printed =
 		request->export ? replay_export_finish(&export) : took_all(&alerter.terminal, "stdout");
 	const bool written = took_all(&alerter.file, request->alerts);
@@ -89,7 +99,7 @@ static int judge_file(int fd, const struct policy *policy, const struct request 
 			 reading.events == 1 ? "" : "s", alerter.alerts, alerter.alerts == 1 ? "" : "s");
 	if (reading.err)
 		log_line("%s %s", request->recording, reading_problem(&reading, &arena));
-	return !reading.err && printed && written ? EXIT_SUCCESS : EXIT_FAILURE;
+	return !reading.err && judged && printed && written ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static int replay(const struct rule_sources *sources, const struct request *request)
@@ -105,7 +115,9 @@ static int replay(const struct rule_sources *sources, const struct request *requ
 	const int err = rules_load(&rules, sources);
 
 	tell_diagnostics(&rules.diagnostics);
-	return err < 0 ? EXIT_FAILURE : judge_file(fd, &rules.policy, request);
+	if (err < 0 || (request->judging.profiles.count && judge_options_check(&request->judging) < 0))
+		return EXIT_FAILURE;
+	return judge_file(fd, &rules.policy, request);
 }
 
 int command_replay(int argc, char **argv)
@@ -129,14 +141,20 @@ int command_replay(int argc, char **argv)
 			request.export = optarg;
 		else if (id == OPTION_JSON)
 			request.json = true;
-		else if ((id == OPTION_MASK ? parse_mask(optarg, &masker)
-					    : complain_of_option("replay", id, argv, known)) < 0)
+		else if ((is_judge_option(id)
+				  ? judge_option_take(&request.judging, &sources.arena, id, optarg)
+			  : id == OPTION_MASK ? parse_mask(optarg, &masker)
+					      : complain_of_option("replay", id, argv, known)) < 0)
 			return EXIT_USAGE;
 	}
 	if (argc - optind != 1) {
 		log_line("%s; see 'picket replay --help'",
 			 optind == argc ? "no recording to replay"
 					: "give one recording, and each rule file after a -r");
+		return EXIT_USAGE;
+	}
+	if ((request.judging.workspace || request.judging.home) && !request.judging.profiles.count) {
+		log_line("--workspace and --home are for a profile; name one with --profile");
 		return EXIT_USAGE;
 	}
 	request.recording = argv[optind];

@@ -33,6 +33,7 @@ struct doubt_count {
 
 struct replayer {
 	struct alerter *alerter;
+	struct profile_replay *profile; /* or NULL */
 	struct arena arena;
 	const struct recording_header *header;
 	VEC(struct enforced_plan) enforced;
@@ -277,6 +278,11 @@ static void on_event(const struct recorded_event *recorded, void *context)
 	replayer->serial = recorded->event.serial;
 	replayer->time = recorded->event.time;
 	replayer->findings = recorded->findings;
+	if (replayer->profile)
+		profile_replay_add(replayer->profile, replayer->header, recorded);
+	if (replayer->profile &&
+	    (recorded->of_baseline || (recorded->of_network && recorded->refusal != NET_REFUSED_LEVEL)))
+		return;
 	if (recorded->of_network) {
 		raise_network_alert(replayer->alerter, &recorded->event, recorded->refusal,
 				    recorded->outcome);
@@ -397,7 +403,12 @@ static void tell_doubts(const struct replayer *replayer)
 
 struct reading replay_recording(int fd, struct alerter *alerter)
 {
-	struct replayer replayer = { .alerter = alerter };
+	return replay_under_profile(fd, alerter, NULL);
+}
+
+struct reading replay_under_profile(int fd, struct alerter *alerter, struct profile_replay *profile)
+{
+	struct replayer replayer = { .alerter = alerter, .profile = profile };
 
 	replayer.doubts = NEW_ARRAY(&replayer.arena, struct doubt_count, alerter->policy->plans.count);
 	alerter->review = review;

@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#define TMP_ROOT "/run/picket-tmp"
 #define DEFAULT_SEARCH_PATH "/usr/local/bin:/usr/bin:/bin"
 
 enum {

@@ -5,6 +5,8 @@
 
 #include <getopt.h>
 
+#define TMP_ROOT "/run/picket-tmp"
+
 enum profile_option {
 	OPTION_PROFILE = 512,
 	OPTION_ALLOW_READ,

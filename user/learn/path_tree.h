@@ -1,0 +1,41 @@
+/* The paths that a profile lacks, folded into folders as they come, in bounded memory. */
+#pragma once
+
+#include "learn/caution.h"
+#include "learn/lesson.h"
+
+enum need {
+	NEED_READ,
+	NEED_WRITE,
+	NEED_RUN,
+	/* These keep a path out of a folder that comes to be listed. */
+	NEED_DENY,
+	NEED_PROTECT,
+	NEEDS,
+};
+
+enum {
+	PATH_ROOTS = 4, /* $TMPDIR, $WORKSPACE, ~ and / */
+};
+
+/* A zeroed struct is empty. */
+struct path_tree {
+	struct arena arena;
+	struct table places;
+	struct place *roots[PATH_ROOTS];
+	const struct caution *caution; /* of the source at hand, */
+	uint32_t source;	       /* which has this number, from 1 */
+	bool is_fenced; /* the profile is for `tracepoint`, which holds only what exists at start */
+	bool is_full;
+	bool lacks_refusals; /* it was full even for NEED_DENY or NEED_PROTECT */
+};
+
+void path_tree_add(struct path_tree *tree, const struct act *act, enum need need);
+/* Folds what is left to fold, and adds the entries. */
+void path_tree_teach(struct path_tree *tree, struct lesson *lesson);
+void path_tree_free(struct path_tree *tree);
+
+/* The entry for just this path, with a variable where one fits. */
+const char *entry_for_path(const struct judge *judge, const char *path, struct arena *arena);
+/* The part of the path that no variable stands for. */
+const char *path_after_root(const struct judge *judge, const char *path);
