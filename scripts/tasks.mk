@@ -1,7 +1,7 @@
 # Targets that run something. Each installs its missing packages, builds in a second make, which sees
 # those packages, and then does its job.
 LANES := 6.1 6.12 nolsm preempt
-TASKS := run bench lint test test-long test-unit test-feed test-kernel test-guest $(LANES:%=test-guest-%)
+TASKS := run bench lint test test-long test-unit test-feed test-page test-kernel test-guest $(LANES:%=test-guest-%)
 .PHONY: $(TASKS)
 
 # Two tasks at once would build the same files. The second make is still parallel.
@@ -27,7 +27,8 @@ GUEST_ENV = PICKET_BUILD=$(PICKET_BUILD) PICKET_TEST_GUEST=1 VERBOSE="$$VERBOSE"
 
 test:
 	@$(INSTALL) test guest
-	+@$(SUBMAKE) --keep-going test-unit test-completions test-feed test-kernel test-guest
+	+@$(SUBMAKE) --keep-going test-unit test-completions test-feed test-kernel test-guest \
+		$(if $(PICKET_TEST_LONG),test-page)
 
 test-long:
 	+@PICKET_TEST_LONG=1 $(SUBMAKE) test
@@ -42,6 +43,18 @@ test-feed:
 	+@$(BUILD_AS_USER) $(BUILD)/tests/feed $(PICKET)
 	@scripts/as-user scripts/packages receivers $(PICKET_BUILD)/receivers $(RECEIVERS)
 	@tests/lane feed $(PICKET_BUILD)/tests/feed
+
+$(BUILD)/tests/bench/invent: $(call objects,obj,tests/bench/recordings/invent.c tests/support/story.c) $(BUILD)/obj/libpicket.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/obj/tests/bench/recordings/invent.o $(BUILD)/obj/tests/bench/feed/multiply.o \
+	$(addprefix $(BUILD)/lint/tests/bench/,recordings/invent.c.tidy feed/multiply.c.tidy): | $(SCHEMAS)
+
+test-page:
+	@$(INSTALL) page
+	+@$(BUILD_AS_USER) $(PICKET) $(BUILD)/tests/bench/invent
+	@scripts/as-user tests/page/run
 
 test-kernel:
 	@$(INSTALL) test
@@ -77,13 +90,16 @@ RULES ?= $(wildcard $(patsubst %,../shared/rules/official/%_rules.yaml,falco fal
 bench: BACKENDS ?= lsm tracepoint
 bench:
 	@$(INSTALL) guest bench
-	+@$(BUILD_AS_USER) $(BUILD)/picket $(BENCH_PROGRAMS) $(BUILD)/tests/bench/multiply
+	+@$(BUILD_AS_USER) $(BUILD)/picket $(BENCH_PROGRAMS) $(BUILD)/tests/bench/multiply $(BUILD)/tests/bench/invent
 ifneq ($(filter feed,$(or $(PARTS),feed)),)
 	@tests/bench/feed/measure
 endif
-ifneq ($(strip $(PARTS)),feed)
+ifneq ($(filter recordings,$(or $(PARTS),recordings)),)
+	@tests/bench/recordings/measure
+endif
+ifneq ($(filter-out feed recordings,$(or $(strip $(PARTS)),all)),)
 	@$(GUEST) --count $(addprefix --keep ,$(dir $(RULES))) 6.12 -- $(GUEST_ENV) \
-		PICKET_BACKENDS='$(BACKENDS)' PICKET_BENCH_PARTS='$(filter-out feed,$(PARTS))' \
+		PICKET_BACKENDS='$(BACKENDS)' PICKET_BENCH_PARTS='$(filter-out feed recordings,$(PARTS))' \
 		tests/bench/measure $(abspath $(RULES))
 endif
 

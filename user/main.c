@@ -16,6 +16,7 @@ static const char usage[] =
 	"  test      judge the examples written beside rules\n"
 	"  replay    judge a recording under other rules, or a profile\n"
 	"  learn     write the profile that recorded work needs\n"
+	"  report    say what a recorded sandbox did, as text, JSON or a page\n"
 	"  verify    check the hash chain of a file of alerts\n"
 	"  fields    list the fields and events that rules can use\n"
 	"  doctor    prove what this kernel can enforce, or try the exporters\n"
@@ -44,6 +45,7 @@ static const struct {
 	{ "approve", command_approve },	  { "reload", command_reload }, { "disarm", command_disarm },
 	{ "verify", command_verify },	  { "await", command_await },	{ "save", command_save },
 	{ "learn", command_learn },
+	{ "report", command_report },
 };
 
 int main(int argc, char **argv)

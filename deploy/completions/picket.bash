@@ -15,6 +15,7 @@ _picket_options() {
 	profiles | fields) echo '--json --version' ;;
 	replay) echo '--rules --deny --alerts --mask --json --export --profile --workspace --home --version' ;;
 	learn) echo '--profile --workspace --home --backend --json --version' ;;
+	report) echo '--json --html --version' ;;
 	verify) echo '--partial --json --version' ;;
 	doctor) echo '--json --exporters --config --option --version' ;;
 	release) echo '--rule --json' ;;
@@ -48,7 +49,7 @@ _picket() {
 	done
 	if ((COMP_CWORD == 1)); then
 		offers='run daemon check profiles test replay verify fields doctor ps events tighten isolate freeze kill
-			learn release approve save reload disarm await --help --version'
+			learn report release approve save reload disarm await --help --version'
 	elif [[ $before == --backend ]]; then
 		offers='lsm fmod_ret tracepoint auto'
 	elif [[ $before == --mode ]]; then

@@ -11,6 +11,7 @@ int command_profiles(int argc, char **argv);
 int command_test(int argc, char **argv);
 int command_replay(int argc, char **argv);
 int command_learn(int argc, char **argv);
+int command_report(int argc, char **argv);
 int command_verify(int argc, char **argv);
 int command_fields(int argc, char **argv);
 int command_doctor(int argc, char **argv);
