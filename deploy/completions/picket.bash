@@ -6,8 +6,7 @@ _picket_options() {
 
 	case $1 in
 	run) echo "--rules --deny --audit $profile --mode --name --label --alerts --record --mask --redact --stats" \
-		"--no-receipt" \
-		'--backend --version' ;;
+		'--anomalies --compare --count-syscalls --no-receipt --backend --version' ;;
 	daemon) echo '--config --rules --option --alerts --scope --backend --validate --dry-run --pidfile --unbuffered' \
 		'--verbose --version -L -l -M' ;;
 	check) echo "--rules --deny $profile --backend --json --version" ;;

@@ -10,29 +10,6 @@ void secret_event_fill(struct event *event, const char *kind, const char *stream
 	event->texts[TEXT_SECRET_STREAM] = value_of_text(stream);
 }
 
-match_list secret_matches(const struct alerter *alerter, const struct event *event,
-			  bool (*is_within_budget)(const struct rule *rule, void *context), void *context,
-			  struct arena *arena)
-{
-	const struct event_view view = event_view(event);
-	match_list matches = { 0 };
-	bool has_plain = false;
-
-	VEC_EACH(plan, &alerter->policy->plans) {
-		const struct rule *rule = plan->rule;
-		const bool is_plain = !rule_is_judged(rule);
-
-		if (!rule->enabled || !plan->on_secret || (is_plain && has_plain && !alerter->matches_all) ||
-		    !rule_holds_at(rule, event->time) ||
-		    interpret(rule->condition, &view, arena) != TRUTH_TRUE ||
-		    (rule->response.after && is_within_budget(rule, context)))
-			continue;
-		has_plain |= is_plain;
-		VEC_PUSH(arena, &matches, { rule, OUTCOME_ALLOWED, true });
-	}
-	return matches;
-}
-
 void raise_secret_alerts(struct alerter *alerter, const struct event *event, const match_list *matches)
 {
 	AUTO(arena_free) struct arena arena = { 0 };

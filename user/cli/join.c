@@ -55,6 +55,8 @@ static const char *obstacle(struct join *join, const struct run_options *options
 {
 	if (options->record)
 		return "a recording would flood it";
+	if (options->counts_calls)
+		return "it would go on counting system calls after the run";
 	if (options->backend != BACKEND_STRONGEST && options->backend != join->backend)
 		return "it has another backend";
 	if (!backend_uses_hooks(join->backend) && profile->refused && profile->refused != BASELINE_ALL)

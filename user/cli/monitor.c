@@ -51,28 +51,7 @@ static void on_report(struct str record, void *context)
 	receipt_end_report(&monitor->receipt);
 	if (report.level > monitor->ward.level)
 		look_at_sandbox(monitor);
-}
-
-static bool spend(const struct rule *rule, void *context)
-{
-	const struct monitor *monitor = context;
-
-	return tallies_spend(monitor->guard, monitor->ward.id, rule);
-}
-
-/* A daemon has forgotten a sandbox that has ended, and nothing is left to restrain. */
-static void escalate(const struct monitor *monitor, const struct rule *rule, struct event *event)
-{
-	if (!rule->response.escalate || rule->response.audits || monitor->ward.mode == MODE_AUDIT)
-		return;
-
-	const int err = tallies_raise(monitor->guard, monitor->ward.id, rule_key(rule->name),
-				      rule->response.escalate);
-
-	if (!err)
-		event->level = MAX(event->level, rule->response.escalate);
-	else if (err != -ENOENT)
-		log_errno(err, "cannot raise the level for the rule \"%s\"", rule->name);
+	lookout_take_report(&monitor->lookout, &event, &report);
 }
 
 void monitor_take_secret(const char *kind, const char *stream, void *context)
@@ -86,10 +65,9 @@ void monitor_take_secret(const char *kind, const char *stream, void *context)
 
 	secret_event_fill(&event, kind, stream);
 
-	const match_list matches = secret_matches(&monitor->alerter, &event, spend, monitor, &arena);
+	const match_list matches =
+		own_event_judge(&monitor->alerter, monitor->guard, &monitor->ward, &event, &arena);
 
-	VEC_EACH(match, &matches)
-		escalate(monitor, match->rule, &event);
 	recorder_add_secret(&monitor->recorder,
 			    &(struct recorded_secret){ event.time, event.level, kind, stream });
 	raise_secret_alerts(&monitor->alerter, &event, &matches);
@@ -111,6 +89,11 @@ static void record_news(const struct event *event, const struct news *news, void
 	recorder_add_news(recorder, event, news);
 }
 
+static void record_anomaly(const struct event *event, void *recorder)
+{
+	recorder_add_event(recorder, event, &(struct report){ 0 }, str_of(""), false);
+}
+
 static int await(const struct monitor *monitor, int fd)
 {
 	return epoll_ctl(monitor->events, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN }) < 0
@@ -128,6 +111,10 @@ int monitor_start(struct monitor *monitor)
 	warden->on_news = record_news;
 	warden->news_context = &monitor->recorder;
 	warden_add(warden, &monitor->ward);
+	monitor->lookout.warden = warden;
+	monitor->lookout.ward = &monitor->ward;
+	monitor->lookout.on_event = record_anomaly;
+	monitor->lookout.context = &monitor->recorder;
 	monitor->alerter.forward = broadcast;
 	monitor->alerter.context = monitor;
 	/* What was skipped before a run joins the daemon is not about its sandbox. */
@@ -144,6 +131,7 @@ int monitor_start(struct monitor *monitor)
 	if (err < 0)
 		log_errno(err, "'picket ps' and its kin will not reach this sandbox: cannot listen in %s",
 			  state_folder());
+	lookout_look(&monitor->lookout);
 	return 0;
 }
 
@@ -153,6 +141,7 @@ void monitor_close(struct monitor *monitor)
 	close_fd(&monitor->events);
 	alerter_close(&monitor->alerter);
 	recorder_close(&monitor->recorder);
+	lookout_free(&monitor->lookout);
 	receipt_free(&monitor->receipt);
 }
 
@@ -243,6 +232,7 @@ void monitor_poll(void *context)
 
 	server_poll(&monitor->warden.server);
 	look_at_sandbox(monitor);
+	lookout_look(&monitor->lookout);
 	tell_limits(monitor);
 	if (now / CHORE_SECONDS != monitor->last_look / CHORE_SECONDS) {
 		requests_expire(monitor->guard);
@@ -264,8 +254,11 @@ void monitor_finish(struct monitor *monitor)
 	while (guard_read_reports(monitor->guard, on_report, monitor))
 		continue;
 	look_at_sandbox(monitor);
+	lookout_finish(&monitor->lookout);
 	tell_limits(monitor);
 	tell_losses(monitor, note_losses(monitor));
+	VEC_EACH(peak, &monitor->lookout.detector.own.peaks)
+		recorder_add_peak(&monitor->recorder, *peak);
 	recorder_finish(&monitor->recorder);
 }
 

@@ -1,6 +1,7 @@
 /* Turns one sandbox's reports into alerts, and owns up to whatever was lost. */
 #pragma once
 
+#include "anomaly/lookout.h"
 #include "cli/receipt.h"
 #include "cli/recorder.h"
 #include "control/warden.h"
@@ -26,6 +27,7 @@ struct monitor {
 	struct alerter alerter;
 	struct recorder recorder;
 	struct receipt receipt;
+	struct lookout lookout;
 
 	uint64_t reports, malformed;
 	uint64_t skipped_before;

@@ -94,6 +94,7 @@ void recorder_start(struct recorder *recorder, const struct policy *policy, cons
 		return;
 	memcpy(header.kinds, policy->watches, sizeof(header.kinds));
 	header.kinds[secret_event_kind()] = policy->redacts;
+	header.kinds[anomaly_event_kind()] = policy->finds_anomalies;
 	for (enum event_kind kind = 0; recorder->other_kinds && kind < EVENT_KINDS; kind++)
 		header.kinds[kind] |= recorder->other_kinds[kind];
 	recorder->policy = policy;
@@ -195,6 +196,12 @@ void recorder_add_alert(struct recorder *recorder, const Feed__Record *record)
 {
 	if (recorder->writer && record->kind != FEED__KIND__TRAIL)
 		check(recorder, recording_add_alert(recorder->writer, record));
+}
+
+void recorder_add_peak(struct recorder *recorder, const struct recorded_peak *peak)
+{
+	if (recorder->writer)
+		recording_add_peak(recorder->writer, peak);
 }
 
 static uint64_t take_growth(uint64_t *marked, uint64_t total)

@@ -43,6 +43,7 @@ void recorder_add_event(struct recorder *recorder, const struct event *event, co
 void recorder_add_news(struct recorder *recorder, const struct event *event, const struct news *news);
 void recorder_add_secret(struct recorder *recorder, const struct recorded_secret *secret);
 void recorder_add_alert(struct recorder *recorder, const Feed__Record *record);
+void recorder_add_peak(struct recorder *recorder, const struct recorded_peak *peak);
 /* Takes the totals so far, and marks what is new in them. */
 void recorder_add_losses(struct recorder *recorder, struct recorded_losses totals);
 void recorder_flush(struct recorder *recorder);

@@ -56,6 +56,8 @@ static void tell_lacking_kinds(const struct plan *plan, const struct recording_h
 			buf_printf(&names, "%s%s", names.len ? ", " : "", event_kind_name(kind, &arena));
 	if (plan->on_secret && !header->kinds[secret_event_kind()] && count++ < KINDS_NAMED_MOST)
 		buf_printf(&names, "%s" SECRET_EVENT, names.len ? ", " : "");
+	if (plan->on_anomaly && !header->kinds[anomaly_event_kind()] && count++ < KINDS_NAMED_MOST)
+		buf_printf(&names, "%s" ANOMALY_EVENT, names.len ? ", " : "");
 	if (count > KINDS_NAMED_MOST)
 		buf_printf(&names, " and %zu more", count - KINDS_NAMED_MOST);
 	if (count)
@@ -266,6 +268,16 @@ static enum truth truth_in_kernel(const struct replayer *replayer, const struct 
 	return truth == TRUTH_UNKNOWN && blame_marks(replayer, plan, event) ? TRUTH_FALSE : truth;
 }
 
+static bool spend(const struct rule *rule, void *context)
+{
+	struct replayer *replayer = context;
+
+	VEC_EACH(enforced, &replayer->enforced)
+		if (enforced->plan->rule == rule)
+			return is_within_budget(enforced, replayer->time);
+	return false;
+}
+
 static void on_event(const struct recorded_event *recorded, void *context)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
@@ -278,6 +290,13 @@ static void on_event(const struct recorded_event *recorded, void *context)
 	replayer->serial = recorded->event.serial;
 	replayer->time = recorded->event.time;
 	replayer->findings = recorded->findings;
+	if (kind == anomaly_event_kind()) {
+		const match_list found =
+			own_event_matches(replayer->alerter, &recorded->event, spend, replayer, &arena);
+
+		alerter_raise(replayer->alerter, &recorded->event, found.items, found.count, true);
+		return;
+	}
 	if (replayer->profile)
 		profile_replay_add(replayer->profile, replayer->header, recorded);
 	if (replayer->profile &&
@@ -362,16 +381,6 @@ static void on_news(const struct recorded_news *recorded, void *context)
 			 &news);
 }
 
-static bool spend(const struct rule *rule, void *context)
-{
-	struct replayer *replayer = context;
-
-	VEC_EACH(enforced, &replayer->enforced)
-		if (enforced->plan->rule == rule)
-			return is_within_budget(enforced, replayer->time);
-	return false;
-}
-
 static void on_secret(const struct recorded_secret *secret, void *context)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
@@ -384,7 +393,7 @@ static void on_secret(const struct recorded_secret *secret, void *context)
 	replayer->time = secret->time;
 	secret_event_fill(&event, secret->kind, secret->stream);
 
-	const match_list matches = secret_matches(replayer->alerter, &event, spend, replayer, &arena);
+	const match_list matches = own_event_matches(replayer->alerter, &event, spend, replayer, &arena);
 
 	raise_secret_alerts(replayer->alerter, &event, &matches);
 }

@@ -47,6 +47,7 @@ struct session {
 	struct limits limits;
 	struct redaction redaction;
 	struct monitor monitor;
+	struct habits recorded;
 	struct utsname host;
 	VEC(const char *) own_paths; /* picket's files, which the baseline protects */
 	int stats_fd;
@@ -63,6 +64,7 @@ static void session_free(struct session *session)
 	homes_close(&session->homes);
 	fence_free(&session->fence);
 	monitor_close(&session->monitor);
+	habits_free(&session->recorded);
 	join_close(&session->join);
 	close_fd(&session->stats_fd);
 	identity_free(&session->identity);
@@ -101,7 +103,8 @@ static int open_outputs(struct session *session, const struct run_options *optio
 
 static void list_own_paths(struct session *session, const struct run_options *options)
 {
-	const char *const named[] = { "/proc/self/exe", options->alerts, options->record, options->stats };
+	const char *const named[] = { "/proc/self/exe", options->alerts, options->record, options->stats,
+				      options->compare };
 	struct arena *arena = &session->rules.profile.arena;
 
 	for (size_t i = 0; i < ARRAY_SIZE(named); i++)
@@ -111,6 +114,26 @@ static void list_own_paths(struct session *session, const struct run_options *op
 		VEC_PUSH(arena, &session->own_paths, *path);
 	VEC_EACH(path, &session->rules.profile.files)
 		VEC_PUSH(arena, &session->own_paths, *path);
+}
+
+/* Before the outputs are opened: the new recording may replace the old. */
+static int prepare_lookout(struct session *session, const struct run_options *options)
+{
+	struct lookout *lookout = &session->monitor.lookout;
+	const char *remark;
+
+	lookout->workspace = options->sources.profile.context.workspace;
+	lookout->reports_all = options->reports_anomalies;
+	if (!options->compare)
+		return 0;
+	if (!habits_read(&session->recorded, options->compare, &remark)) {
+		log_line("cannot compare with %s: it %s", options->compare, remark);
+		return -EINVAL;
+	}
+	if (remark)
+		log_line("%s %s", options->compare, remark);
+	lookout->recorded = &session->recorded;
+	return 0;
 }
 
 static int make_identity(struct identity *identity, const struct run_options *options)
@@ -438,7 +461,12 @@ static int supervise(struct session *session, char **command, const struct fence
 static int run(struct run_options *options)
 {
 	AUTO(session_free) struct session session = {
-		.rules = { .policy = { .records = options->record != NULL, .redacts = options->redacts } },
+		.rules = { .policy = {
+			.records = options->record != NULL,
+			.redacts = options->redacts,
+			.counts_calls = options->counts_calls,
+			.finds_anomalies = options->reports_anomalies || options->compare,
+		} },
 		.join = JOIN_NONE,
 		.cgroup = CGROUP_NONE,
 		.ledger = LEDGER_NONE,
@@ -471,6 +499,8 @@ static int run(struct run_options *options)
 	if (!err)
 		err = compile_profile(&session, options);
 	tell_diagnostics(&session.rules.diagnostics);
+	if (!err)
+		err = prepare_lookout(&session, options);
 	if (!err)
 		err = requirements_check();
 	if (!err)

@@ -29,6 +29,10 @@ const char run_usage[] =
 	"      --mask PATTERN   also take what this PCRE2 expression matches for a secret; repeatable\n"
 	"      --redact         mask secrets in the command's own output too, and alert on each\n"
 	"      --stats FILE     at the end, write counts of reports, alerts and losses as JSON\n"
+	"      --anomalies      report what the command does not usually do: a tenfold jump, a sweep\n"
+	"                       of folders, a new program, destination or system call\n"
+	"      --compare FILE   take what is usual from this recording, not from the run's own past\n"
+	"      --count-syscalls also count each system call, which slows all of them on the host\n"
 	"      --no-receipt     leave out the last lines, which say what the command did\n"
 	"      --backend NAME   lsm, fmod_ret or tracepoint; without it, the strongest that passes\n"
 	"                       a real refusal\n"
@@ -49,6 +53,9 @@ enum option_id {
 	OPTION_MASK,
 	OPTION_REDACT,
 	OPTION_STATS,
+	OPTION_ANOMALIES,
+	OPTION_COMPARE,
+	OPTION_COUNT_SYSCALLS,
 	OPTION_NO_RECEIPT,
 	OPTION_BACKEND,
 };
@@ -66,6 +73,9 @@ static const struct option known[] = {
 	{ "mask", required_argument, NULL, OPTION_MASK },
 	{ "redact", no_argument, NULL, OPTION_REDACT },
 	{ "stats", required_argument, NULL, OPTION_STATS },
+	{ "anomalies", no_argument, NULL, OPTION_ANOMALIES },
+	{ "compare", required_argument, NULL, OPTION_COMPARE },
+	{ "count-syscalls", no_argument, NULL, OPTION_COUNT_SYSCALLS },
 	{ "no-receipt", no_argument, NULL, OPTION_NO_RECEIPT },
 	{ "backend", required_argument, NULL, OPTION_BACKEND },
 	{ "help", no_argument, NULL, 'h' },
@@ -121,6 +131,15 @@ static int take_option(struct run_options *options, int id, const char *value)
 		return 0;
 	case OPTION_STATS:
 		options->stats = value;
+		return 0;
+	case OPTION_ANOMALIES:
+		options->reports_anomalies = true;
+		return 0;
+	case OPTION_COMPARE:
+		options->compare = value;
+		return 0;
+	case OPTION_COUNT_SYSCALLS:
+		options->counts_calls = true;
 		return 0;
 	case OPTION_NO_RECEIPT:
 		options->omits_receipt = true;

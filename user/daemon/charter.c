@@ -67,6 +67,10 @@ static int read_set(struct charter *charter, const struct selector *selector, st
 	sources.own_name = TRAIL_SOURCE;
 	sources.own_text = trail_rules(selector ? selector->trail : charter->config.trail, &sources.arena);
 
+	(*rules)->policy.counts_calls = charter->config.anomalies.counts_calls;
+	(*rules)->policy.finds_anomalies =
+		charter->config.anomalies.reports_all || (selector && selector->compare);
+
 	const int err = rules_read(*rules, &sources);
 
 	VEC_EACH(path, &(*rules)->set.paths)
@@ -190,6 +194,25 @@ static int load_pack(struct charter *charter, struct selected *selected)
 		err = listed_sockets_compile(&pack->profile.paths[PATHS_SOCKETS], &pack->sockets,
 					     &diagnostics);
 	return take_diagnostics(charter, &diagnostics, err);
+}
+
+static int load_recording(struct charter *charter, struct selected *selected)
+{
+	const struct selector *selector = selected->selector;
+	const char *remark;
+
+	if (!selector->compare)
+		return 0;
+	selected->recorded = NEW(&charter->arena, struct habits);
+	if (!habits_read(selected->recorded, selector->compare, &remark)) {
+		diagnose(&charter->diagnostics, CODE_ERR_ENFORCE, &selector->where,
+			 "cannot compare with %s: it %s", selector->compare, remark);
+		return -EINVAL;
+	}
+	if (remark)
+		diagnose(&charter->diagnostics, CODE_WEAK_RULE, &selector->where, "%s %s", selector->compare,
+			 remark);
+	return 0;
 }
 
 /* systemd writes a dash as \x2d, so a backslash stands for itself. */
@@ -343,7 +366,8 @@ int charter_load(struct charter *charter, const struct grounds *grounds)
 
 		err = err ?: resolve_pattern(charter, &selected, grounds);
 		err = err ?: load_pack(charter, &selected);
-		if (!err && (selector->rules_files.count || selector->rules.count ||
+		err = err ?: load_recording(charter, &selected);
+		if (!err && (selector->rules_files.count || selector->rules.count || selector->compare ||
 			     selector->trail != charter->config.trail ||
 			     selector->keeps_history != charter->config.history.enabled))
 			err = read_set(charter, selector, &selected.rules);
@@ -415,6 +439,9 @@ void charter_free(struct charter **pointer)
 		rules_free(*rules);
 	VEC_EACH(pack, &charter->packs)
 		profile_pack_free(*pack);
+	VEC_EACH(selected, &charter->selected)
+		if (selected->recorded)
+			habits_free(selected->recorded);
 	VEC_EACH(one, &charter->container_packs) {
 		profile_pack_free(&(*one)->pack);
 		free(*one);

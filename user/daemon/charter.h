@@ -1,6 +1,7 @@
 /* One policy of the daemon: its configuration, with every rule set and profile loaded and compiled. */
 #pragma once
 
+#include "anomaly/habits.h"
 #include "compile/profile_rules.h"
 #include "daemon/config.h"
 #include "kernel/homes.h"
@@ -24,7 +25,8 @@ struct selected {
 	struct path_entry pattern; /* over the path below the top of the tree */
 	struct rules *rules;
 	struct profile_pack *pack;
-	struct terms terms; /* once it is in the kernel; the binding knows no name */
+	struct habits *recorded; /* of its selector's `compare`, or NULL */
+	struct terms terms;	 /* once it is in the kernel; the binding knows no name */
 };
 
 /* Where the daemon stands in the cgroup tree. */

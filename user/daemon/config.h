@@ -59,6 +59,7 @@ struct selector {
 	const char *pattern; /* as it was given; for containers, in words */
 	struct container_match match;
 	const char *profile;	      /* a built-in name or a path */
+	const char *compare;	      /* a recording of what is usual, or NULL */
 	const char *workspace, *home; /* absolute, or NULL */
 	enum mode mode;		      /* audit too if everything is in audit */
 	VEC(const char *) labels;     /* KEY=VALUE */
@@ -72,6 +73,10 @@ struct history_settings {
 	bool enabled; /* for runs, and for the selectors that do not say */
 	uint64_t each_bytes, memory_bytes, disk_bytes;
 	const char *folder;
+};
+
+struct anomaly_settings {
+	bool reports_all, counts_calls;
 };
 
 /* What follows when the kernel's events are lost. */
@@ -103,6 +108,7 @@ struct config {
 	uint32_t policy_memory; /* in bytes */
 	VEC(struct selector) selectors;
 	struct container_settings containers;
+	struct anomaly_settings anomalies;
 
 	struct masker masker;
 	struct output_settings outputs;

@@ -284,6 +284,12 @@ static const struct setting drop_settings[] = {
 	{ 0 },
 };
 
+static const struct setting anomaly_keys[] = {
+	KEY("report", read_flag, anomalies.reports_all),
+	KEY("count_syscalls", read_flag, anomalies.counts_calls),
+	{ 0 },
+};
+
 const struct setting top_settings[] = {
 	WHOLE("version", read_version),
 	WHOLE("config_files", read_nothing),
@@ -327,6 +333,7 @@ const struct setting top_settings[] = {
 	KEY("cluster", read_line, cluster),
 	KEY("audit_trail", read_trail, trail),
 	SECTION("history", history_keys),
+	SECTION("anomalies", anomaly_keys),
 	SECTION("containers", container_keys),
 	WHOLE("sandboxes", read_sandboxes), /* after the keys that the selectors take over */
 

@@ -95,6 +95,17 @@ void read_folder(struct config_reading *reading, const struct key_value *given)
 	*(const char **)given->place = here ? arena_printf(reading->arena, "%s/%s", here, path) : path;
 }
 
+static void read_recording(struct config_reading *reading, const struct key_value *given)
+{
+	const char *path = path_of(reading, given);
+
+	*(const char **)given->place = path;
+	if (!path)
+		return;
+	watch_list_add(&reading->config->watched, path);
+	expect_present(reading, given, path);
+}
+
 static void read_label(struct config_reading *reading, struct selector *selector, const struct node *key,
 		       const struct node *value)
 {
@@ -182,6 +193,7 @@ static const struct setting selector_settings[] = {
 	{ "workspace", read_folder, offsetof(struct selector, workspace), NULL },
 	{ "home", read_folder, offsetof(struct selector, home), NULL },
 	{ "mode", read_mode, offsetof(struct selector, mode), NULL },
+	{ "compare", read_recording, offsetof(struct selector, compare), NULL },
 	{ "labels", read_labels, 0, NULL },
 	{ "rules_files", read_rules_files, offsetof(struct selector, rules_files), NULL },
 	{ "rules", read_rules, offsetof(struct selector, rules), NULL },

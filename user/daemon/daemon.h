@@ -1,6 +1,7 @@
 /* The daemon: one set of programs, and every sandbox of a scope. */
 #pragma once
 
+#include "anomaly/lookout.h"
 #include "control/warden.h"
 #include "daemon/history.h"
 #include "daemon/notify.h"
@@ -20,6 +21,7 @@ struct member {
 	bool is_bound; /* the kernel has its own binding, and its limits are set */
 	uint64_t alerts[OUTCOME_COUNT];
 	struct counters counters, told;
+	struct lookout lookout;
 	struct history *history; /* NULL unless one is kept */
 };
 
@@ -71,6 +73,13 @@ void members_bind(struct daemon *daemon);
 /* Forgets the sandboxes that a look has found gone, and clears the kernel of what was theirs. */
 void members_sweep(struct daemon *daemon);
 void members_free(struct daemon *daemon);
+
+/* anomalies.c */
+/* Whenever its ward has been described. `selected` may be NULL. */
+void anomalies_describe(struct daemon *daemon, struct member *member, const struct selected *selected);
+void anomalies_take_report(struct daemon *daemon, struct member *member, const struct event *event,
+			   const struct report *report);
+void anomalies_each_second(struct daemon *daemon);
 
 /* containers.c */
 /* Unless a run holds the lock. */

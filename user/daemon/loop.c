@@ -66,6 +66,7 @@ static void each_second(struct daemon *daemon, uint64_t second)
 			true; /* The kernel may have forgotten a sandbox that was never seen here. */
 	}
 	members_look(daemon);
+	anomalies_each_second(daemon);
 	containers_each_second(daemon);
 	status_see_to_containers(daemon);
 	status_tell_losses(daemon);

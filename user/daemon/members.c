@@ -80,6 +80,7 @@ static void describe(struct daemon *daemon, struct member *member, const struct 
 		describe_tenant(ward, terms, &tenant->leases[terms_slot(&daemon->guard)]);
 	history_follow_policy(daemon, member, box,
 			      member->generation && member->generation != daemon->guard.state->generation);
+	anomalies_describe(daemon, member, selected);
 	member->tenant_version = tenant ? tenant->version : 0;
 	member->generation = daemon->guard.state->generation;
 	member->kind = box->kind;
@@ -174,6 +175,7 @@ static void on_record(struct str record, void *context)
 		finish_kill(&daemon->guard, &event);
 	history_take_report(daemon, member, &event, &report, record);
 	raise_report(&daemon->alerter, &daemon->guard, &member->ward, &event, &report);
+	anomalies_take_report(daemon, member, &event, &report);
 	if (report.level <= member->ward.level)
 		return;
 	look_at(daemon, report.sandbox);
@@ -196,6 +198,7 @@ static void forget(struct daemon *daemon, struct member *member)
 	history_end(daemon, member);
 	warden_remove(&daemon->warden, member->ward.id);
 	identity_free(&member->identity);
+	lookout_free(&member->lookout);
 	free(member);
 	daemon->has_litter = true;
 }

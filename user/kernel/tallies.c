@@ -51,9 +51,9 @@ uint32_t tally_spent(const struct tally *tally, uint64_t period_ms)
 }
 
 /* As in the kernel, one that cannot be counted is not. */
-bool tallies_spend(const struct guard *guard, uint64_t sandbox, const struct rule *rule)
+bool tallies_spend(const struct guard *guard, uint64_t sandbox, uint64_t cause, const struct rule *rule)
 {
-	const struct tally_key key = { sandbox, rule_key(rule->name) };
+	const struct tally_key key = { sandbox, cause };
 	const uint64_t period_ms = rule->response.per;
 	struct tally tally = { .first = boot_nanoseconds() };
 

@@ -30,8 +30,9 @@ tally_list tallies_causes(const struct guard *guard, uint64_t sandbox, const tal
 /* How many matches count against the rule's budget now. */
 uint32_t tally_spent(const struct tally *tally, uint64_t period_ms);
 
-/* Counts a match that user space has judged, and tells whether it is within the budget. */
-bool tallies_spend(const struct guard *guard, uint64_t sandbox, const struct rule *rule);
+/* Counts a match that user space has judged, and tells whether it is within the budget. `cause` is its key.
+ */
+bool tallies_spend(const struct guard *guard, uint64_t sandbox, uint64_t cause, const struct rule *rule);
 
 /* These return 0 or a negative errno. `cause` is a rule's key, or BY_HAND. */
 int tallies_raise(const struct guard *guard, uint64_t sandbox, uint64_t cause, enum level level);

@@ -38,11 +38,11 @@ union any_name {
 static const char *const text_arguments[] = {
 	"arg2_str", "args", "cgroups", "comm", "cwd", "data", "desc", "dir", "env", "exe", "fds", "filename",
 	"image", "img", "json", "kind", "linkpath", "msgcontrol", "name", "newpath", "oldpath", "path", "pathname",
-	"special", "stream", "target", "trusted_exepath", "tuple", "uargs",
+	"signal", "special", "stream", "summary", "target", "trusted_exepath", "tuple", "uargs",
 };
 static const char *const number_arguments[] = {
 	"addr", "arg2_int", "argument", "backlog", "cap_effective", "cap_inheritable", "cap_permitted", "cmd",
-	"core", "cq_entries", "creat_flags", "cur", "dev", "dirfd", "domain", "dpid", "egid", "entries",
+	"core", "count", "cq_entries", "creat_flags", "cur", "dev", "dirfd", "domain", "dpid", "egid", "entries",
 	"error", "euid", "exe_ino", "exe_ino_ctime", "exe_ino_mtime", "fd", "fd1", "fd2", "fd_in", "fd_out",
 	"fdlimit", "features", "flags", "gid", "how", "id", "in_fd", "initval", "ino", "interval", "ip", "len",
 	"length", "level", "linkdirfd", "loginuid", "mask", "max", "maxevents", "min_complete", "mode",
@@ -51,8 +51,8 @@ static const char *const number_arguments[] = {
 	"operation", "option", "optlen", "optname", "out_fd", "peer", "pgft_maj", "pgft_min", "pgid", "pgoffset",
 	"pid", "pid_fd", "pidns_init_start_ts", "pos", "prot", "proto", "ptid", "queuelen", "queuemax",
 	"queuepct", "quota_fmt", "ratio", "reaper_tid", "request", "res", "resolve", "resource", "ret", "rgid",
-	"ruid", "semflg", "semid", "semnum", "sgid", "sig", "size", "source", "spid", "sq_entries", "status",
-	"suid", "target_fd", "tid", "timeout", "to_submit", "tty", "type", "uid", "val", "vm_rss", "vm_size",
+	"ruid", "seconds", "semflg", "semid", "semnum", "sgid", "sig", "size", "source", "spid", "sq_entries", "status",
+	"suid", "target_fd", "tid", "timeout", "to_submit", "tty", "type", "uid", "usual", "val", "vm_rss", "vm_size",
 	"vm_swap", "vpgid", "vpid", "vtid", "whence",
 };
 /* clang-format on */

@@ -345,6 +345,10 @@ static bool take_entry(struct reader *reader, const Recording__Entry *entry)
 		return take_alert(visitor, entry->alert);
 	case RECORDING__ENTRY__BODY_END:
 		reader->has_end = true;
+		for (size_t i = 0; visitor->on_peak && i < entry->end->n_peaks; i++)
+			visitor->on_peak(&(struct recorded_peak){ entry->end->peaks[i]->name,
+								  entry->end->peaks[i]->count },
+					 visitor->context);
 		return entry->end->events == reader->events;
 	default:
 		reader->reading.foreign++;

@@ -13,6 +13,7 @@ struct recording_visitor {
 	void (*on_news)(const struct recorded_news *news, void *context);	/* or NULL */
 	void (*on_secret)(const struct recorded_secret *secret, void *context); /* or NULL */
 	void (*on_alert)(const Feed__Record *record, void *context);		/* or NULL */
+	void (*on_peak)(const struct recorded_peak *peak, void *context);	/* or NULL */
 };
 
 struct reading {

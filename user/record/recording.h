@@ -74,6 +74,12 @@ struct recorded_secret {
 	const char *kind, *stream;
 };
 
+/* The busiest second of one of the kernel's counts. */
+struct recorded_peak {
+	const char *name;
+	uint64_t count;
+};
+
 /* See struct counters. */
 struct recorded_losses {
 	uint64_t lost, unjudged, untracked, skipped;

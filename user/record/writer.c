@@ -17,6 +17,8 @@ enum {
 };
 
 struct recording_writer {
+	struct arena peak_arena;
+	VEC(Recording__Peak *) peaks;
 	struct block_writer blocks;
 	struct buf pending, packed;
 	int err;
@@ -428,6 +430,16 @@ int recording_add_alert(struct recording_writer *writer, const Feed__Record *rec
 	return writer->pending.len >= BLOCK_BYTES_USUAL ? write_block(writer, false) : writer->err;
 }
 
+void recording_add_peak(struct recording_writer *writer, const struct recorded_peak *peak)
+{
+	Recording__Peak *message = NEW(&writer->peak_arena, Recording__Peak);
+
+	recording__peak__init(message);
+	message->name = arena_printf(&writer->peak_arena, "%s", peak->name);
+	message->count = peak->count;
+	VEC_PUSH(&writer->peak_arena, &writer->peaks, message);
+}
+
 int recording_flush(struct recording_writer *writer)
 {
 	return write_block(writer, false);
@@ -440,6 +452,8 @@ int recording_finish(struct recording_writer *writer)
 
 	write_block(writer, false); /* A file that loses only its last bytes then loses no event. */
 	message.events = writer->events;
+	message.peaks = writer->peaks.items;
+	message.n_peaks = writer->peaks.count;
 	writer->is_finished = true;
 	entry.body_case = RECORDING__ENTRY__BODY_END;
 	entry.end = &message;
@@ -460,6 +474,7 @@ void recording_writer_free(struct recording_writer **writer)
 	buf_free(&(*writer)->pending);
 	buf_free(&(*writer)->packed);
 	arena_free(&(*writer)->program_arena);
+	arena_free(&(*writer)->peak_arena);
 	free(*writer);
 	*writer = NULL;
 }

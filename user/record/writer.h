@@ -31,6 +31,8 @@ int recording_add_news(struct recording_writer *writer, const struct recorded_ne
 int recording_add_secret(struct recording_writer *writer, const struct recorded_secret *secret);
 /* A record is masked already. One past RECORD_BYTES_MOST loses its fields and its ancestors' arguments. */
 int recording_add_alert(struct recording_writer *writer, const Feed__Record *record);
+/* Goes into the end mark. */
+void recording_add_peak(struct recording_writer *writer, const struct recorded_peak *peak);
 /* Makes all that was added readable, even if nothing more is ever written. */
 int recording_flush(struct recording_writer *writer);
 /* Writes the end mark. */

@@ -36,6 +36,33 @@ uint64_t usage_memory(const struct cgroup *cgroup)
 	return bytes;
 }
 
+/* statm has the size, the resident pages, and those of them that are a file's. */
+static void add_anonymous_pages(const char *path, void *pages)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+
+	for (char *pids = cgroup_read(&arena, path, "cgroup.procs"); pids && *pids;) {
+		char *sizes =
+			cgroup_read(&arena, arena_printf(&arena, "/proc/%s", strsep(&pids, "\n")), "statm");
+		char *at = sizes ? strchr(sizes, ' ') : NULL;
+		const uint64_t resident = at ? strtoull(at, &at, 10) : 0;
+		const uint64_t shared = at ? strtoull(at, NULL, 10) : 0;
+
+		*(uint64_t *)pages += resident - MIN(resident, shared);
+	}
+}
+
+uint64_t usage_anonymous_memory(const struct cgroup *cgroup)
+{
+	const uint64_t charged = cgroup_count(cgroup->path, "memory.stat", "anon");
+	uint64_t pages = 0;
+
+	if (charged)
+		return charged;
+	cgroup_each(cgroup->path, add_anonymous_pages, &pages);
+	return pages * (uint64_t)getpagesize();
+}
+
 uint64_t usage_cpu_microseconds(const struct cgroup *cgroup)
 {
 	return cgroup_count(cgroup->path, "cpu.stat", "usage_usec");

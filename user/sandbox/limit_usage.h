@@ -1,4 +1,4 @@
-/* What a sandbox uses at this moment, as far as that shows without controllers. For audit mode. */
+/* What a sandbox uses at this moment, as far as that shows without controllers. */
 #pragma once
 
 #include "sandbox/cgroup.h"
@@ -7,5 +7,7 @@
 uint64_t usage_tasks(const struct cgroup *cgroup);
 /* The bytes that its processes have mapped and that no file could take back, swap included. */
 uint64_t usage_memory(const struct cgroup *cgroup);
+/* A cheaper figure, which takes no lock of a process: resident, and no file's. */
+uint64_t usage_anonymous_memory(const struct cgroup *cgroup);
 /* Since it was made. */
 uint64_t usage_cpu_microseconds(const struct cgroup *cgroup);
