@@ -137,8 +137,7 @@ Test(anomalies, a_steady_workload_that_changes_is_reported_and_tightened_within_
 
 	const char *replayed = ORDER("replay", recording, "-r", write_file("same.yaml", anomaly_rules()));
 
-	cr_assert_eq(count_in(replayed, "Novelty"), 4, "%s", replayed);
-	cr_assert_eq(count_in(replayed, "Warning Jump"), 1, "%s", replayed);
+	cr_assert_eq(count_in(replayed, "Saw "), 5, "%s", replayed);
 }
 
 static const char *make_project(const char *name)

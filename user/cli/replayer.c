@@ -424,8 +424,7 @@ struct reading replay_under_profile(int fd, struct alerter *alerter, struct prof
 	alerter->reviewer = &replayer;
 
 	const struct reading reading =
-		recording_read(fd, &(struct recording_visitor){ on_header, on_event, on_losses, &replayer,
-								on_news, on_secret, NULL });
+		recording_read(fd, &(struct recording_visitor){ .on_header = on_header, .on_event = on_event, .on_losses = on_losses, .context = &replayer, .on_news = on_news, .on_secret = on_secret });
 
 	alerter->review = NULL;
 	alerter->reviewer = NULL;
