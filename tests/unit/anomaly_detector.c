@@ -205,7 +205,7 @@ Test(anomaly, a_sweep_is_many_new_folders_outside_the_workspace)
 
 Test(anomaly, memory_is_bounded_and_a_full_one_hides_nothing)
 {
-	opens(0, "/srv", 100000, false);
+	opens(0, "/srv", 40000, false);
 	cr_assert_lt(detector.own.arena.size, 4 << 20);
 	runs(5, "/usr/bin/nc");
 	cr_assert_str_eq(told, "new_program /usr/bin/nc@5;");

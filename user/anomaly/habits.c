@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 enum {
-	KEY_OVERHEAD = 96, /* in the table, and in those that it has outgrown */
+	KEY_OVERHEAD = 192, /* in the table, and in those that it has outgrown */
 	RECORDED_MIB_MOST = 64,
 	RECORDED_PEAKS_MOST = 2048,
 };
