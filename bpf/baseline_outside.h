@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/baseline_report.h"
+#include "bpf/desk.h"
 #include "bpf/listed_sockets.h"
 
 #include <bpf/bpf_tracing.h>
@@ -148,7 +149,7 @@ INLINE bool refuses_peer(const struct sock *peer)
 {
 	struct sandbox *box = sandbox_refusing(BASELINE_BIT(BASELINE_OUTSIDE_SOCKETS));
 
-	if (!box || is_socket_of_pod(peer, box) || lists_peer(box, peer))
+	if (!box || is_socket_of_pod(peer, box) || is_desk(peer, peer) || lists_peer(box, peer))
 		return false;
 
 	struct scratch *s = begin_breach(box, BASELINE_OUTSIDE_SOCKETS, (__u64)peer);

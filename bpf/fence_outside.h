@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/calls.h"
+#include "bpf/desk.h"
 #include "bpf/listed_sockets.h"
 
 enum {
@@ -137,6 +138,10 @@ ROUTINE int unix_peer_is_outside(__u64 sock_address, __u64 sandbox)
 		       cgroup_is_outside(
 			       BPF_CORE_READ((const struct unix_sock *)sock, peer, sk_cgrp_data.cgroup),
 			       sandbox, INSIDE_POD);
+
+	if (bpf_core_type_exists(struct unix_sock) &&
+	    is_desk(sock, BPF_CORE_READ((const struct unix_sock *)sock, peer)))
+		return false;
 
 	const struct listener_key key = listener_key_of(pid);
 	const __u64 *listened_in = bpf_map_lookup_elem(&fence_listeners, &key);

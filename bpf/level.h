@@ -50,6 +50,8 @@ INLINE bool leads_outside(const struct sock *sock, const struct sandbox *box)
 		const struct sock *far = BPF_CORE_READ((const struct unix_sock *)sock, peer);
 		const struct server_key key = server_key_of(box, sock, far);
 
+		if (is_desk(sock, far))
+			return false;
 		if (far && (!is_socket_of_pod(far, box) || bpf_map_lookup_elem(&outside_servers, &key)))
 			return true;
 	}

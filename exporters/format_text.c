@@ -27,6 +27,7 @@ void format_text(const Feed__Record *record, const struct framing *framing, stru
 	add_field(record, " by ", "picket.route", out);
 	add_field(record, "; to allow it: picket approve ", "picket.request", out);
 	add_field(record, "; would escalate to ", "picket.would_escalate", out);
+	add_field(record, "; the sandbox claims the tool call ", "picket.claimed.tool_use_id", out);
 	if (record_field(record, "picket.uncertain"))
 		buf_add_text(out, " may match; something that it tests is unknown");
 	if (record->count > 1)

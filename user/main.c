@@ -23,6 +23,8 @@ static const char usage[] =
 	"\n"
 	"  ps        list the sandboxes\n"
 	"  events    follow their alerts\n"
+	"  why       explain the latest refusals, from inside a sandbox too\n"
+	"  hook      do so for a coding agent, after each tool call\n"
 	"  tighten, isolate, freeze, kill, release\n"
 	"            change a sandbox's level\n"
 	"  approve   grant what a rule has asked about\n"
@@ -43,7 +45,7 @@ static const struct {
 	{ "events", command_events },	  { "tighten", command_level }, { "isolate", command_level },
 	{ "freeze", command_level },	  { "kill", command_level },	{ "release", command_level },
 	{ "approve", command_approve },	  { "reload", command_reload }, { "disarm", command_disarm },
-	{ "verify", command_verify },	  { "await", command_await },	{ "save", command_save },
+	{ "verify", command_verify },	  { "await", command_await },	{ "save", command_save }, { "why", command_why }, { "hook", command_hook },
 	{ "learn", command_learn },
 	{ "report", command_report },
 };

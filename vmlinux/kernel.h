@@ -608,6 +608,7 @@ struct sock {
 	__u16 sk_type, sk_protocol;
 	__u32 sk_max_ack_backlog;
 	struct pid *sk_peer_pid;
+	const struct cred *sk_peer_cred;
 	struct sock_cgroup_data sk_cgrp_data;
 	__u8 sk_kern_sock : 1;
 	__u8 sk_userlocks : 4;

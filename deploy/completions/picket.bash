@@ -19,7 +19,7 @@ _picket_options() {
 	doctor) echo '--json --exporters --config --option --version' ;;
 	release) echo '--rule --json' ;;
 	approve) echo '--for --json' ;;
-	await) ;;
+	await | hook) ;;
 	*) echo '--json' ;;
 	esac
 }
@@ -48,7 +48,7 @@ _picket() {
 	done
 	if ((COMP_CWORD == 1)); then
 		offers='run daemon check profiles test replay verify fields doctor ps events tighten isolate freeze kill
-			learn report release approve save reload disarm await --help --version'
+			learn report release approve save reload disarm await why hook --help --version'
 	elif [[ $before == --backend ]]; then
 		offers='lsm fmod_ret tracepoint auto'
 	elif [[ $before == --mode ]]; then
@@ -59,7 +59,7 @@ _picket() {
 		offers="$(_picket_options "$command") --help"
 	elif [[ $before == --profile || $command == profiles ]]; then
 		offers=$(_picket_profiles)
-	elif [[ $before != --rule && $command =~ ^(ps|events|tighten|isolate|freeze|kill|save|release)$ ]]; then
+	elif [[ $before != --rule && $command =~ ^(ps|events|why|tighten|isolate|freeze|kill|save|release)$ ]]; then
 		offers=$(_picket_sandboxes)
 	fi
 	mapfile -t COMPREPLY < <(compgen -W "$offers" -- "$word")

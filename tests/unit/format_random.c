@@ -174,7 +174,9 @@ static json_t *in_form(json_t *value, enum form form, const Feed__Record *record
 	case PAIRS:
 		return as_texts(value, NULL);
 	case SPOKEN:
-		return as_texts(value, " picket.route picket.request picket.would_escalate ");
+		return as_texts(
+			value,
+			" picket.route picket.request picket.would_escalate picket.claimed.tool_use_id ");
 	case ANCESTRY:
 		return kept(json_string(as_ancestry(value)));
 	default:

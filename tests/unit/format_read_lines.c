@@ -150,6 +150,7 @@ static json_t *read_text(const char *line)
 		take_last(event, "count", tail, "; ");
 	}
 	take_last(rest, "uncertain", tail, " may match; ");
+	take_last(fields, "picket.claimed.tool_use_id", tail, "; the sandbox claims the tool call ");
 	take_last(fields, "picket.would_escalate", tail, "; would escalate to ");
 	take_last(fields, "picket.request", tail, "; to allow it: picket approve ");
 	take_last(fields, "picket.route", tail, " by ");

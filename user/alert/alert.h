@@ -21,6 +21,7 @@ struct alert {
 	enum outcome outcome;
 	bool certain; /* false: an enforced rule may match, because something that it tests is unknown */
 	const char *id;
+	const char *cause; /* of a refusal that no rule file defines: a sentence, not masked */
 	VEC(struct alert_extra) extras;
 };
 

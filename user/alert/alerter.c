@@ -1,5 +1,7 @@
 #include "alert/alerter.h"
 
+#include "why/dossier.h"
+
 #include <inttypes.h>
 
 void alerter_send(struct alerter *alerter, struct alert alert)
@@ -12,9 +14,13 @@ void alerter_send(struct alerter *alerter, struct alert alert)
 	alerter->alerts++;
 	alert.id = alerter->serial ? arena_printf(&arena, "%s-d%llu", start, ++*alerter->serial)
 				   : arena_printf(&arena, "%s-%" PRIu64, start, alerter->alerts);
+	if (alerter->dossiers)
+		dossiers_tag(alerter->dossiers, &alert, &arena);
 
 	const Feed__Record *record = alert_record(&alert, &alerter->origin, &arena);
 
+	if (alerter->dossiers)
+		dossiers_note(alerter->dossiers, &alert, record, alerter->origin.masker);
 	if (alerter->forward)
 		alerter->forward(&alert, record, alerter->context);
 	alert_file_send(&alerter->file, record);

@@ -6,6 +6,8 @@
 #include "alert/repeats.h"
 #include "compile/policy.h"
 
+struct dossiers;
+
 struct alerter {
 	const struct policy *policy;
 	struct alert_file terminal, file;
@@ -19,6 +21,7 @@ struct alerter {
 		*host_id; /* starts the ids of the host's alerts, so that no other node or start has them */
 	void (*forward)(const struct alert *alert, const Feed__Record *record, void *context); /* or NULL */
 	void *context;
+	struct dossiers *dossiers; /* of its warden, or NULL */
 	/* In a replay: has the last word on an alert rule that is unknown. Otherwise NULL. */
 	enum truth (*review)(const struct plan *plan, const struct event *event, void *reviewer);
 	void *reviewer;

@@ -127,6 +127,7 @@ struct alert baseline_alert(struct own_alerts *own, const struct event *event, e
 	struct alert alert = { .rule = rule, .event = event, .outcome = outcome, .certain = true };
 
 	rule->name = arena_printf(arena, "Baseline: %s", words->name);
+	alert.cause = arena_printf(arena, "The baseline %s %s", verb, words->refuses);
 	VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "evt.type", call_of(event), 0 });
 	VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "picket.permit", words->name, 0 });
 	if (target)
@@ -154,6 +155,7 @@ struct alert profile_alert(struct own_alerts *own, const struct event *event, co
 	struct alert alert = { .rule = rule, .event = event, .certain = true };
 
 	rule->name = advice->rule;
+	alert.cause = advice->cause;
 	for (size_t i = 0; i < ARRAY_SIZE(extras); i++)
 		if (extras[i].text)
 			VEC_PUSH(arena, &alert.extras, extras[i]);
@@ -198,6 +200,7 @@ const struct rule *stand_in_rule(struct own_alerts *own, const struct event *eve
 				      arena_printf(arena, "%s | target=%s ", name, target ?: "<NA>"), arena);
 
 	rule->name = name;
+	rule->condition = NULL;
 	rule->priority = MIN(terms->priority, PRIORITY_DEBUG);
 	rule->response = (struct response){ .action = terms->flags & RULE_ASKS ? ACTION_ASK : ACTION_ALERT,
 					    .escalate = terms->escalate,
@@ -218,6 +221,7 @@ struct alert level_alert(struct own_alerts *own, const struct event *event, cons
 	struct alert alert = { .rule = rule, .event = event, .certain = true };
 
 	rule->name = arena_printf(arena, "Level: %s", level);
+	alert.cause = arena_printf(arena, "The level %s refuses %s %s", level, what, target);
 	VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "picket.target", target, 0 });
 	return alert;
 }

@@ -18,6 +18,8 @@ int command_doctor(int argc, char **argv);
 int command_daemon(int argc, char **argv);
 int command_ps(int argc, char **argv);
 int command_events(int argc, char **argv);
+int command_why(int argc, char **argv);
+int command_hook(int argc, char **argv);
 int command_level(int argc, char **argv); /* tighten, isolate, freeze, kill and release */
 int command_approve(int argc, char **argv);
 int command_save(int argc, char **argv);

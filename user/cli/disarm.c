@@ -9,6 +9,7 @@
 #include "sandbox/clock.h"
 #include "sandbox/folder.h"
 #include "sandbox/strays.h"
+#include "why/protocol.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -110,6 +111,7 @@ static int disarm(struct pinned *pinned, struct outcome_counts *counts)
 	containers_release_all(held_starts);
 	folder_remove_tree(arena_printf(&pinned->arena, "%s/" CONTAINER_MEMORY, state_folder()));
 	unlink(arena_printf(&pinned->arena, "%s/" CONTROL_FOLDER "/" CONTROL_DAEMON, state_folder()));
+	unlink(desk_path(CONTROL_DAEMON, &pinned->arena));
 	err = pinned_remove(pinned);
 	return err < 0 ? log_errno(err, "cannot remove %s", pinned->root) : 0;
 }

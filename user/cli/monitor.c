@@ -16,6 +16,7 @@
 
 enum {
 	CHORE_SECONDS = 600,
+	BATCHES_A_RING = 12,
 	CROWDED_BATCH = 16, /* after a smaller one the buffer cannot have been full */
 };
 
@@ -128,6 +129,8 @@ int monitor_start(struct monitor *monitor)
 	err = warden_open(warden, monitor->ward.identity->id);
 	if (!err)
 		err = await(monitor, warden->server.epoll);
+	if (!err && desk_fd(&warden->desk) >= 0)
+		err = await(monitor, desk_fd(&warden->desk));
 	if (err < 0)
 		log_errno(err, "'picket ps' and its kin will not reach this sandbox: cannot listen in %s",
 			  state_folder());
@@ -231,6 +234,7 @@ void monitor_poll(void *context)
 	const bool look = now != monitor->last_look;
 
 	server_poll(&monitor->warden.server);
+	desk_poll(&monitor->warden.desk, &monitor->warden);
 	look_at_sandbox(monitor);
 	lookout_look(&monitor->lookout);
 	tell_limits(monitor);
@@ -247,6 +251,15 @@ void monitor_poll(void *context)
 	if (look || monitor->alerter.alerts != alerts)
 		recorder_flush(&monitor->recorder);
 	monitor->last_look = now;
+}
+
+void monitor_catch_up(struct monitor *monitor)
+{
+	for (int batch = 0; batch < BATCHES_A_RING && guard_read_reports(monitor->guard, on_report, monitor);
+	     batch++)
+		continue;
+	look_at_sandbox(monitor);
+	tell_limits(monitor);
 }
 
 void monitor_finish(struct monitor *monitor)

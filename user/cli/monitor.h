@@ -44,6 +44,8 @@ void monitor_close(struct monitor *monitor);
 void monitor_poll(void *monitor);
 /* Judges a secret that was found in the output, and raises the level if a rule says so. */
 void monitor_take_secret(const char *kind, const char *stream, void *monitor);
+/* Handles at least those that are in the ring now. */
+void monitor_catch_up(struct monitor *monitor);
 /* Handles all that are left. */
 void monitor_finish(struct monitor *monitor);
 /* The last lines of a run. */

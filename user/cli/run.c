@@ -295,6 +295,13 @@ static int prepare_raise(void *context)
 	return network_hold_levels(&session->guard, &session->cgroup);
 }
 
+static void catch_up(void *context)
+{
+	struct session *session = context;
+
+	monitor_catch_up(&session->monitor);
+}
+
 static bool is_own_file(void *context, const char *path)
 {
 	const struct session *session = context;
@@ -417,6 +424,7 @@ static int supervise(struct session *session, char **command, const struct fence
 	monitor->ward.mode = mode;
 	monitor->ward.profile_rules = profile_rules_of(session);
 	monitor->warden.host = (struct warden_host){ .context = session,
+						     .catch_up = catch_up,
 						     .prepare_raise = prepare_raise,
 						     .is_own_file = is_own_file };
 

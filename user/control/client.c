@@ -2,6 +2,7 @@
 
 #include "kernel/pinned.h"
 #include "sandbox/folder.h"
+#include "why/protocol.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -51,8 +52,12 @@ int control_send(const char *name, Control__Request request)
 		if (errno != ECONNREFUSED)
 			return -errno;
 		/* A run that was killed. The daemon's name is used again. */
-		if (strcmp(name, CONTROL_DAEMON) != 0)
+		if (strcmp(name, CONTROL_DAEMON) != 0) {
+			AUTO(arena_free) struct arena arena = { 0 };
+
 			unlink(address.sun_path);
+			unlink(desk_path(name, &arena));
+		}
 		return -ENOENT;
 	}
 	return send(fd, packet, control__request__pack(&request, packet), MSG_NOSIGNAL) < 0 ? -errno

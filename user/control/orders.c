@@ -6,6 +6,7 @@
 #include "kernel/sandboxes.h"
 #include "kernel/tallies.h"
 #include "lang/profile.h"
+#include "why/answer.h"
 
 #include <inttypes.h>
 
@@ -251,6 +252,10 @@ static Control__Status obey(struct errand *errand)
 	switch (request->command) {
 	case CONTROL__COMMAND__LIST:
 		warden_list(errand->warden, errand->client, errand->wards.items, errand->wards.count);
+		return CONTROL__STATUS__DONE;
+	case CONTROL__COMMAND__WHY:
+		why_list(errand->warden, errand->client, errand->wards.items, errand->wards.count,
+			 request->sandbox);
 		return CONTROL__STATUS__DONE;
 	case CONTROL__COMMAND__FOLLOW:
 		if (request->sandbox && !only)

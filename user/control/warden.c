@@ -13,14 +13,25 @@ int warden_open(struct warden *warden, const char *socket_name)
 	AUTO(free_text) char *top = NULL;
 	int err = cgroup_top_path(&top);
 
+	warden->alerter->dossiers = &warden->dossiers;
 	if (!err)
 		err = cgroup_open(top, &warden->top);
-	return err < 0 ? err : server_open(&warden->server, socket_name, warden_answer, warden);
+	if (!err)
+		err = server_open(&warden->server, socket_name, warden_answer, warden);
+
+	const int desk_err = err < 0 ? 0 : desk_open(&warden->desk, socket_name);
+
+	if (desk_err < 0)
+		log_errno(desk_err,
+			  "'picket why' will not work inside a sandbox: cannot listen in " DESK_FOLDER);
+	return err;
 }
 
 void warden_close(struct warden *warden)
 {
 	server_close(&warden->server);
+	desk_close(&warden->desk);
+	dossiers_free(&warden->dossiers);
 	if (warden->top.path)
 		cgroup_close(&warden->top);
 	free((void *)warden->wards);
@@ -67,9 +78,11 @@ void warden_remove(struct warden *warden, uint64_t id)
 {
 	const size_t place = place_of(warden, id);
 
-	if (warden_find(warden, id))
-		memmove((void *)(warden->wards + place), (const void *)(warden->wards + place + 1),
-			(--warden->count - place) * sizeof(struct ward *));
+	if (!warden_find(warden, id))
+		return;
+	dossiers_forget(&warden->dossiers, warden->wards[place]->identity);
+	memmove((void *)(warden->wards + place), (const void *)(warden->wards + place + 1),
+		(--warden->count - place) * sizeof(struct ward *));
 }
 
 void warden_announce(struct warden *warden, const struct ward *ward, const struct news *news)

@@ -6,6 +6,8 @@
 
 #include "alert/reports.h"
 #include "control/server.h"
+#include "why/desk.h"
+#include "why/dossier.h"
 
 enum level_order {
 	ORDER_RAISE,
@@ -18,6 +20,8 @@ struct warden_host {
 	void *context;
 	/* Before a request is answered: brings the wards up to date. */
 	void (*refresh)(void *context);
+	/* Before refusals are told: handles the reports that are in the ring now. */
+	void (*catch_up)(void *context);
 	/* Before a level is raised by hand. A negative errno sets the guard's `failure`. */
 	int (*prepare_raise)(void *context);
 	/* After a level was changed by hand. */
@@ -42,6 +46,8 @@ struct warden {
 
 	struct cgroup top;
 	struct server server;
+	struct desk desk;
+	struct dossiers dossiers;
 	struct ward **wards; /* borrowed, and sorted by id */
 	size_t count;
 };

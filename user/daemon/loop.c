@@ -23,6 +23,7 @@ enum wait {
 	WAIT_SIGNALS,
 	WAIT_REPORTS,
 	WAIT_CONTROL,
+	WAIT_DESK,
 	WAIT_OUTPUTS,
 	WAIT_HTTP,
 	WAIT_RUNTIMES,
@@ -86,6 +87,7 @@ int daemon_serve(struct daemon *daemon, int signals, uint32_t seconds)
 		[WAIT_SIGNALS] = { signals, POLLIN, 0 },
 		[WAIT_REPORTS] = { guard_reports_fd(&daemon->guard), POLLIN, 0 },
 		[WAIT_CONTROL] = { daemon->warden.server.epoll, POLLIN, 0 },
+		[WAIT_DESK] = { desk_fd(&daemon->warden.desk), POLLIN, 0 },
 		[WAIT_OUTPUTS] = { outputs_fd(daemon->outputs), POLLIN, 0 },
 		[WAIT_HTTP] = { http_fd(daemon->http), POLLIN, 0 },
 	};
@@ -116,6 +118,8 @@ int daemon_serve(struct daemon *daemon, int signals, uint32_t seconds)
 		members_bind(daemon);
 		if (waits[WAIT_CONTROL].revents || has_ticked)
 			server_poll(&daemon->warden.server);
+		if (waits[WAIT_DESK].revents)
+			desk_poll(&daemon->warden.desk, &daemon->warden);
 		if (waits[WAIT_OUTPUTS].revents)
 			outputs_poll(daemon->outputs);
 		if (waits[WAIT_HTTP].revents)

@@ -222,6 +222,11 @@ static void refresh(void *context)
 	members_bind(context);
 }
 
+static void catch_up(void *context)
+{
+	members_drain_reports(context);
+}
+
 static bool is_own_file(void *context, const char *path)
 {
 	const struct charter *charter = ((const struct daemon *)context)->charter;
@@ -252,6 +257,7 @@ static int open_warden(struct daemon *daemon)
 		.news_context = daemon,
 		.host = { .context = daemon,
 			  .refresh = refresh,
+			  .catch_up = catch_up,
 			  .after_order = pods_after_order,
 			  .save_on_rise = history_save_on_rise,
 			  .save = history_save_on_request,

@@ -89,7 +89,7 @@ static void spell_operand(const struct operand *operand, struct buf *out)
 		buf_printf(out, "[%c]", operand->option);
 }
 
-static void spell_test(const struct test *test, struct buf *out)
+void spell_test(const struct test *test, struct buf *out)
 {
 	static const char *const operators[] = {
 		[OP_EXISTS] = "exists",

@@ -1,6 +1,7 @@
 /* Made-up events that a rule has to match, or must not. */
 #pragma once
 
+#include "base/buf.h"
 #include "lang/diagnostic.h"
 #include "lang/interpret.h"
 
@@ -27,3 +28,5 @@ const struct given *example_given(const struct example *example, const struct fi
 struct event_view example_view(const struct example *example);
 /* NULL if the condition does what the example says, and otherwise the tests that decided it. */
 const char *example_failure(const struct example *example, const struct expr *condition, struct arena *arena);
+/* Appends the test as a rule would write it, with the first few of its constants. */
+void spell_test(const struct test *test, struct buf *out);

@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "bpf/abi.h"
+#include "why/protocol.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -49,11 +50,10 @@ struct fence_domain fence_domain_for(int abi, uint32_t refused)
 	return domain;
 }
 
-static int grant_moves(int ruleset)
+static int grant(int ruleset, const char *folder, uint64_t access)
 {
-	AUTO(close_fd) int root = open("/", O_PATH | O_CLOEXEC);
-	const struct landlock_path_beneath_attr rule = { .allowed_access = LANDLOCK_ACCESS_FS_REFER,
-							 .parent_fd = root };
+	AUTO(close_fd) int root = open(folder, O_PATH | O_CLOEXEC);
+	const struct landlock_path_beneath_attr rule = { .allowed_access = access, .parent_fd = root };
 
 	return root < 0 || syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0
 		       ? -errno
@@ -76,10 +76,12 @@ int fence_domain_enter(const struct fence_domain *domain)
 	if (ruleset < 0)
 		return -errno;
 
-	const int err = domain->mounts ? grant_moves(ruleset) : 0;
+	const int err = domain->mounts ? grant(ruleset, "/", LANDLOCK_ACCESS_FS_REFER) : 0;
 
 	if (err < 0)
 		return err;
+	if (domain->socket_files) /* If this fails, only `picket why` is refused. */
+		(void)grant(ruleset, DESK_FOLDER, ACCESS_RESOLVE_UNIX);
 	return syscall(SYS_landlock_restrict_self, ruleset, 0) < 0 ? -errno : 0;
 }
 

@@ -3,6 +3,7 @@
 #include "base/buf.h"
 #include "base/mountinfo.h"
 #include "base/table.h"
+#include "why/protocol.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -190,7 +191,8 @@ static void add_socket(struct finder *finder, const char *path)
 {
 	struct statx status;
 
-	if (*path == '/' && look_at(path, &status) && S_ISSOCK(status.stx_mode))
+	if (*path == '/' && !path_within(path, DESK_FOLDER) && look_at(path, &status) &&
+	    S_ISSOCK(status.stx_mode))
 		add(finder, path, PLACE_SOCKET, BASELINE_OUTSIDE_SOCKETS);
 }
 
