@@ -45,8 +45,8 @@ static const struct {
 	{ "events", command_events },	  { "tighten", command_level }, { "isolate", command_level },
 	{ "freeze", command_level },	  { "kill", command_level },	{ "release", command_level },
 	{ "approve", command_approve },	  { "reload", command_reload }, { "disarm", command_disarm },
-	{ "verify", command_verify },	  { "await", command_await },	{ "save", command_save }, { "why", command_why }, { "hook", command_hook },
-	{ "learn", command_learn },
+	{ "verify", command_verify },	  { "await", command_await },	{ "save", command_save },
+	{ "why", command_why },		  { "hook", command_hook },	{ "learn", command_learn },
 	{ "report", command_report },
 };
 

@@ -185,7 +185,7 @@ Test(why, every_format_marks_a_claim_and_no_rule_can_test_it)
 Test(why, a_name_stays_text_and_the_hook_stays_short)
 {
 	static const char *const parts[] = { "\n",	     "\x1b[2J",	 "\r", "\"", "\xff",
-					     "\xe2\x80\xae", "\xc3\xa9", "a",  "%s" };
+					     "\xe2\x80\xa8", "\xc3\xa9", "a",  "%s" };
 	struct dice dice = seeded_dice(5);
 	struct scene *scene = scene_new();
 	const struct hook_event event = { "PostToolUse", { .verb = DESK_CALL_ENDS } };

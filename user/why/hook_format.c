@@ -23,8 +23,10 @@ static void make_ascii(struct buf *input)
 	for (size_t at = 0; at < input->len; at++) {
 		if ((unsigned char)input->data[at] >= 0x80)
 			input->data[at] = '?';
-		else if (input->data[at] == '\\' && ++at + sizeof(question_mark) < input->len &&
-			 input->data[at] == 'u')
+		if (input->data[at] != '\\')
+			continue;
+		at++;
+		if (at + sizeof(question_mark) < input->len && input->data[at] == 'u')
 			memcpy(input->data + at + 1, question_mark, sizeof(question_mark));
 	}
 }
