@@ -1,10 +1,11 @@
 /*
- * Replays a recording. An input that starts with the magic is the file. Any other is its entries, which are
- * compressed here, since no mutation would get past the checksums.
+ * Replays a recording, and reports on it. An input that starts with the magic is the file. Any other is its
+ * entries, which are compressed here, since no mutation would get past the checksums.
  */
 #include "base/log.h"
 #include "cli/replayer.h"
 #include "record/blocks.h"
+#include "report/forms.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -54,6 +55,22 @@ static const struct policy *the_policy(void)
 	return &policy;
 }
 
+static void report_on(int fd)
+{
+	AUTO(summary_free) struct summary summary = { 0 };
+	AUTO(buf_free) struct buf out = { 0 };
+
+	if (lseek(fd, 0, SEEK_SET) != 0)
+		abort();
+	summary_read(&summary, fd, &(struct progress){ 0 });
+	if (!summary.id)
+		return;
+	report_text(&summary, &out);
+	if (memchr(out.data, '\033', out.len))
+		abort();
+	report_page(&summary, &out);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const struct str input = { (const char *)data, size };
@@ -78,5 +95,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	own_alerts_free(&alerter.own);
 	if (reading.offset > (uint64_t)written || (reading.err && !*reading_problem(&reading, &arena)))
 		abort();
+	report_on(fd);
 	return 0;
 }

@@ -90,7 +90,7 @@ static void keep_chain(struct alert_log *log, struct kept_alert *alert, const Fe
 		const char *command = process ? process->command_line : NULL;
 
 		member = family_find(family, pid);
-		if ((!process && !member) || (depth && pid == family->outsider))
+		if (!pid || (!process && !member) || (depth && pid == family->outsider))
 			return;
 		if (!command)
 			command = member ? command_line(member, &arena) : process->name ?: UNKNOWN_NAME;

@@ -35,6 +35,8 @@ struct twig *family_place(struct process_family *family, const struct event *eve
 	size_t count = 1;
 
 	_Static_assert((int)LINEAGE_ROOM < (int)TREE_DEPTH_MOST, "no room for the mark of a cut lineage");
+	if (!event->lineage[0].pid) /* it is of the sandbox as a whole */
+		return twig;
 	/* The network's programs know little more than the pid. */
 	if (known && event->lineage_cut && event->lineage_count < LINEAGE_ROOM && event->kind != EVENT_EXEC)
 		return known->twig;

@@ -3,7 +3,7 @@
 #include "base/json_put.h"
 #include "lang/level.h"
 #include "lang/ruleset.h"
-#include "report/acts.h"
+#include "report/effects.h"
 #include "report/family.h"
 
 struct writing {

@@ -2,7 +2,7 @@
 
 #include "lang/level.h"
 #include "mask/mask.h"
-#include "report/acts.h"
+#include "report/effects.h"
 #include "report/retell.h"
 
 #include <inttypes.h>
@@ -11,6 +11,7 @@ enum {
 	FILES_BYTES_MOST = 32 << 20,
 	PROCESSES_BYTES_MOST = 16 << 20,
 	DESTINATIONS_BYTES_MOST = 4 << 20,
+	ATTEMPT_SLOTS = 4096,
 	LEVELS_MOST = 100,
 	LABELS_MOST = 32,
 	TEXT_BYTES_MOST = 256,
@@ -22,10 +23,17 @@ enum {
 /* The last event. Its alerts follow it, and alone tell that Landlock or a mount has refused it. */
 struct moment {
 	struct doing doing;
-	struct act act;
-	struct buf path; /* holds act.path */
+	struct effect effect;
+	struct buf path; /* holds effect.path */
 	struct twig *process, *destination;
 	uint32_t counted; /* VERB_BITs */
+};
+
+/* A thread's last connection. It is counted as it begins, before the network or the server can refuse it. */
+struct attempt {
+	uint64_t thread;
+	const struct twig *destination; /* NULL once it is settled */
+	int64_t time;
 };
 
 struct gatherer {
@@ -33,8 +41,9 @@ struct gatherer {
 	struct progress *progress;
 	const struct recording_header *header;
 	struct alerter reteller;
-	struct act_kinds kinds;
+	struct effect_kinds kinds;
 	struct moment moment;
+	struct attempt attempts[ATTEMPT_SLOTS];
 	struct process_family family;
 	int64_t started;
 	bool kills_late;
@@ -96,7 +105,7 @@ static void count_outcome(struct gatherer *gatherer, enum outcome outcome)
 	if (outcome == OUTCOME_ALLOWED || gatherer->moment.counted & VERB_BIT(verb))
 		return;
 	gatherer->moment.counted |= VERB_BIT(verb);
-	count_at(gatherer, verb, gatherer->moment.act.path);
+	count_at(gatherer, verb, gatherer->moment.effect.path);
 }
 
 static void enter_moment(struct gatherer *gatherer, const struct recorded_event *recorded)
@@ -108,19 +117,46 @@ static void enter_moment(struct gatherer *gatherer, const struct recorded_event 
 
 	tree_trim(&summary->files);
 	family_trim(&gatherer->family);
-	tree_trim(&summary->destinations);
+	if (tree_trim(&summary->destinations))
+		memset(gatherer->attempts, 0, sizeof(gatherer->attempts));
 	moment->doing = (struct doing){ .time = event->time, .pid = event->lineage[0].pid };
 	if (name->presence == VALUE_PRESENT)
 		memcpy(moment->doing.name, name->text.data, MIN(name->text.len, (size_t)DOER_ROOM - 1));
-	moment->act = act_of(&gatherer->kinds, recorded, gatherer->kills_late);
+	moment->effect = effect_of(&gatherer->kinds, recorded, gatherer->kills_late);
 	buf_cut(&moment->path, 0);
-	buf_add_str(&moment->path, moment->act.path);
-	moment->act.path = buf_str(&moment->path);
+	buf_add_str(&moment->path, moment->effect.path);
+	moment->effect.path = buf_str(&moment->path);
 	moment->process = family_place(&gatherer->family, event);
 	moment->destination =
-		moment->act.has_destination ? destination_twig(&summary->destinations, recorded) : NULL;
+		moment->effect.has_destination ? destination_twig(&summary->destinations, recorded) : NULL;
 	moment->counted = 0;
 	tree_touch(moment->process, &moment->doing);
+}
+
+static void follow_attempt(struct gatherer *gatherer, const struct event *event)
+{
+	struct summary *summary = gatherer->summary;
+	const struct moment *moment = &gatherer->moment;
+	const uint64_t thread = event->facts.held[FACT_TID] == HELD_PRESENT ? event->facts.number[FACT_TID]
+									    : moment->doing.pid;
+	struct attempt *attempt = &gatherer->attempts[thread % ATTEMPT_SLOTS];
+
+	if (event->kind == EVENT_CONNECT && !moment->effect.ends_attempt && !event->only_enforced) {
+		*attempt =
+			(struct attempt){ thread,
+					  moment->effect.verb == VERB_CONTACTED ? moment->destination : NULL,
+					  event->time };
+		return;
+	}
+	if (!moment->effect.ends_attempt || attempt->thread != thread ||
+	    attempt->destination != moment->destination || !moment->process->own.of[VERB_CONTACTED] ||
+	    !moment->destination->own.of[VERB_CONTACTED])
+		return;
+	attempt->destination = NULL;
+	summary->totals.of[VERB_CONTACTED]--;
+	timeline_at(&summary->timeline, attempt->time)->verbs.of[VERB_CONTACTED]--;
+	tree_take_back(&summary->processes, moment->process, VERB_CONTACTED);
+	tree_take_back(&summary->destinations, moment->destination, VERB_CONTACTED);
 }
 
 /* A run's first event is of its command, whose parent is picket. */
@@ -138,18 +174,20 @@ static void on_event(const struct recorded_event *recorded, void *context)
 {
 	struct gatherer *gatherer = context;
 	struct summary *summary = gatherer->summary;
-	const struct act *act = &gatherer->moment.act;
+	const struct effect *effect = &gatherer->moment.effect;
 
 	progress_step(gatherer->progress);
 	if (!gatherer->moment.process)
 		begin(gatherer, &recorded->event);
 	timeline_at(&summary->timeline, recorded->event.time);
 	enter_moment(gatherer, recorded);
-	if (act->verb != VERBS)
-		count_at(gatherer, act->verb, act->path);
-	if (act->new_path.len)
-		count_at(gatherer, VERB_WROTE, act->new_path);
-	count_outcome(gatherer, recorded->outcome);
+	if (effect->verb != VERBS)
+		count_at(gatherer, effect->verb, effect->path);
+	if (effect->new_path.len)
+		count_at(gatherer, VERB_WROTE, effect->new_path);
+	if (!recorded->of_network)
+		follow_attempt(gatherer, &recorded->event);
+	count_outcome(gatherer, recorded->fenced ? OUTCOME_DENIED : recorded->outcome);
 	if (!summary->levels.count)
 		summary->level = recorded->event.level;
 	if (!summary->holds_alerts)
@@ -173,7 +211,7 @@ static void on_alert(const Feed__Record *record, void *context)
 		count_overall(gatherer->summary, VERB_ALERTED, record->time);
 		return;
 	}
-	count_at(gatherer, VERB_ALERTED, moment->act.path);
+	count_at(gatherer, VERB_ALERTED, moment->effect.path);
 	count_outcome(gatherer, outcome);
 }
 
@@ -209,6 +247,15 @@ static void add_level(struct summary *summary, const struct recorded_news *news)
 	VEC_PUSH(&summary->arena, &summary->levels, change);
 }
 
+/* What a history has dropped is marked as lost just before this news, which says better why. */
+static void note_late_start(struct summary *summary, const struct recorded_news *news)
+{
+	if (summary->late_start)
+		return;
+	summary->late_start = arena_printf(&summary->arena, "%s.", kept_text(summary, news->text));
+	summary->dropped = summary->timeline.slot_ms ? 0 : summary->losses.lost;
+}
+
 static void on_news(const struct recorded_news *news, void *context)
 {
 	struct gatherer *gatherer = context;
@@ -217,7 +264,7 @@ static void on_news(const struct recorded_news *news, void *context)
 	if (strcmp(news->rule, LEVEL_NEWS) == 0)
 		add_level(summary, news);
 	else if (strcmp(news->rule, LATE_START_NEWS) == 0)
-		summary->late_start = summary->late_start ?: kept_text(summary, news->text);
+		note_late_start(summary, news);
 	else if (!summary->holds_alerts)
 		retell_news(&gatherer->reteller, gatherer->header, news);
 }
@@ -262,7 +309,8 @@ static void note_gaps(struct summary *summary)
 				      reading_problem(&summary->reading, arena)));
 	if (summary->late_start)
 		VEC_PUSH(arena, &summary->gaps, summary->late_start);
-	note_gap(summary, losses->lost, "event was", "events were", "lost to a full buffer");
+	note_gap(summary, losses->lost - summary->dropped, "event was", "events were",
+		 "lost to a full buffer");
 	note_gap(summary, losses->unjudged, "event was", "events were", "lost for lack of kernel memory");
 	note_gap(summary, losses->untracked, "process", "processes", "could not be tracked");
 	note_gap(summary, losses->skipped, "run of picket's programs was", "runs of picket's programs were",

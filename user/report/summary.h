@@ -34,6 +34,7 @@ struct summary {
 
 	struct recorded_losses losses;
 	const char *late_start;	   /* why a daemon's history lacks its beginning, or NULL */
+	uint64_t dropped;	   /* those of the lost events that it accounts for */
 	VEC(const char *) gaps;	   /* sentences: what the recording does not show */
 	VEC(const char *) remarks; /* sentences: what else the reader should know */
 };

@@ -2,7 +2,7 @@
 
 #include "base/escape.h"
 #include "lang/level.h"
-#include "report/acts.h"
+#include "report/effects.h"
 #include "report/family.h"
 
 #include <inttypes.h>

@@ -75,6 +75,13 @@ void tree_count(struct tree *tree, struct twig *twig, enum verb verb, const stru
 		twig->total.of[verb]++;
 }
 
+void tree_take_back(struct tree *tree, struct twig *twig, enum verb verb)
+{
+	tree->names.of[verb] -= !--twig->own.of[verb];
+	for (; twig; twig = twig->parent)
+		twig->total.of[verb]--;
+}
+
 /* COST_UNIT times the logarithm, near enough. */
 static uint32_t crowding_of(uint64_t fanout)
 {

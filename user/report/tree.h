@@ -45,6 +45,8 @@ struct twig *tree_child(struct tree *tree, struct twig *parent, struct str name)
 /* Only notes the time, and the doer if it is the first. */
 void tree_touch(struct twig *twig, const struct doing *doing);
 void tree_count(struct tree *tree, struct twig *twig, enum verb verb, const struct doing *doing);
+/* The twig has that verb of its own. */
+void tree_take_back(struct tree *tree, struct twig *twig, enum verb verb);
 /* Folds if the tree is past its size, and then gives true: no earlier twig is valid. */
 bool tree_trim(struct tree *tree);
 void tree_free(struct tree *tree);

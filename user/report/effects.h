@@ -6,32 +6,33 @@
 #include "report/clip.h"
 #include "report/tree.h"
 
-enum act_kind {
-	ACT_UNSORTED,
-	ACT_NONE,
-	ACT_OPEN,
-	ACT_RUN,
-	ACT_WRITE,
-	ACT_MOVE,
-	ACT_DELETE,
-	ACT_CONNECT,
-	ACT_SEND,
+enum effect_kind {
+	EFFECT_UNSORTED,
+	EFFECT_NONE,
+	EFFECT_OPEN,
+	EFFECT_RUN,
+	EFFECT_WRITE,
+	EFFECT_MOVE,
+	EFFECT_DELETE,
+	EFFECT_CONNECT,
+	EFFECT_SEND,
 };
 
 /* Remembers what each kind of event is. A zeroed struct is ready. */
-struct act_kinds {
-	enum act_kind of[EVENT_KINDS];
+struct effect_kinds {
+	enum effect_kind of[EVENT_KINDS];
 };
 
-struct act {
+struct effect {
 	enum verb verb;	     /* VERBS if there is none */
 	struct str path;     /* the file that it names, whether or not it worked; or empty */
 	struct str new_path; /* of a move */
 	bool has_destination;
+	bool ends_attempt; /* a connect has failed, which had an event of its own as it began */
 };
 
 /* Borrows the event. `kills_late` is for a backend that kills once the call has had its effect. */
-struct act act_of(struct act_kinds *kinds, const struct recorded_event *recorded, bool kills_late);
+struct effect effect_of(struct effect_kinds *kinds, const struct recorded_event *recorded, bool kills_late);
 
 /* A path that is not absolute lies under UNKNOWN_NAME. */
 struct twig *file_twig(struct tree *files, struct str path);

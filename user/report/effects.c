@@ -1,4 +1,4 @@
-#include "report/acts.h"
+#include "report/effects.h"
 
 #include "event/calls.h"
 #include "event/hook_table.h"
@@ -16,32 +16,32 @@ static uint64_t number_of(const struct event *event, enum fact fact)
 	return has(event, fact) ? event->facts.number[fact] : 0;
 }
 
-static enum act_kind sort_kind(enum event_kind kind)
+static enum effect_kind sort_kind(enum event_kind kind)
 {
 	const uint64_t writing = HOOK_BIT(HOOK_MKDIR) | HOOK_BIT(HOOK_MKNOD) | HOOK_BIT(HOOK_SYMLINK) |
 				 HOOK_BIT(HOOK_LINK) | HOOK_BIT(HOOK_CHMOD) | HOOK_BIT(HOOK_CHOWN) |
 				 HOOK_BIT(HOOK_TRUNCATE);
 
 	if (kind < EVENT_CALL)
-		return EVENT_BIT(kind) & EVENTS_OPEN ? ACT_OPEN
-		       : kind == EVENT_EXEC	     ? ACT_RUN
-		       : kind == EVENT_CONNECT	     ? ACT_CONNECT
-						     : ACT_NONE;
+		return EVENT_BIT(kind) & EVENTS_OPEN ? EFFECT_OPEN
+		       : kind == EVENT_EXEC	     ? EFFECT_RUN
+		       : kind == EVENT_CONNECT	     ? EFFECT_CONNECT
+						     : EFFECT_NONE;
 
 	const struct call_shape shape = call_shape_of(kind);
 	const uint64_t hooks = hooks_of(kind);
 
 	if (shape.flags & CALL_OPENS)
-		return ACT_OPEN;
+		return EFFECT_OPEN;
 	if (shape.flags & CALL_FAILURES)
-		return shape.paths[0] ? ACT_RUN : ACT_NONE;
+		return shape.paths[0] ? EFFECT_RUN : EFFECT_NONE;
 	if (shape.flags & CALL_CONNECTS)
-		return ACT_CONNECT;
+		return EFFECT_CONNECT;
 	if (hooks & (HOOK_BIT(HOOK_UNLINK) | HOOK_BIT(HOOK_RMDIR)))
-		return ACT_DELETE;
+		return EFFECT_DELETE;
 	if (hooks & HOOK_BIT(HOOK_RENAME))
-		return ACT_MOVE;
-	return hooks & writing ? ACT_WRITE : hooks & HOOK_BIT(HOOK_SEND) ? ACT_SEND : ACT_NONE;
+		return EFFECT_MOVE;
+	return hooks & writing ? EFFECT_WRITE : hooks & HOOK_BIT(HOOK_SEND) ? EFFECT_SEND : EFFECT_NONE;
 }
 
 static struct str path_of(const struct event *event)
@@ -58,7 +58,8 @@ static struct str path_of(const struct event *event)
 
 static bool has_failed(const struct event *event)
 {
-	return number_of(event, FACT_FAILED) && number_of(event, FACT_ERRNO) != EINPROGRESS;
+	return number_of(event, FACT_FAILED) && number_of(event, FACT_ERRNO) != EINPROGRESS &&
+	       number_of(event, FACT_ERRNO) != EALREADY;
 }
 
 /* An act that was judged beforehand, and went on, is an event of its own too. */
@@ -72,59 +73,61 @@ static bool had_effect(const struct recorded_event *recorded, bool kills_late)
 	return recorded->outcome != OUTCOME_KILLED || (kills_late && event->kind != EVENT_EXEC);
 }
 
-static struct act network_act(const struct recorded_event *recorded, enum act_kind kind, bool kills_late)
+static struct effect network_effect(const struct recorded_event *recorded, enum effect_kind kind,
+				    bool kills_late)
 {
 	const struct event *event = &recorded->event;
 	const bool is_local = has(event, FACT_FD_TYPE) && number_of(event, FACT_FD_TYPE) == FD_UNIX;
 	const uint64_t error = number_of(event, FACT_ERRNO);
-	struct act act = { .verb = VERBS, .path = str_of(""), .new_path = str_of("") };
+	struct effect effect = { .verb = VERBS, .path = str_of(""), .new_path = str_of("") };
 
-	act.has_destination = kind == ACT_CONNECT
-				      ? is_local || has(event, FACT_SERVER)
-				      : has(event, FACT_SERVER) && number_of(event, FACT_NEW_PEER) &&
-						!number_of(event, FACT_IS_SERVER);
-	if (!act.has_destination)
-		return act;
-	if (had_effect(recorded, kills_late))
-		act.verb = VERB_CONTACTED;
-	else if (recorded->outcome == OUTCOME_ALLOWED && has_failed(event) && error != EPERM &&
-		 error != EACCES && error != ENOENT)
-		act.verb = VERB_UNREACHED;
-	return act;
+	effect.has_destination = kind == EFFECT_CONNECT
+					 ? is_local || has(event, FACT_SERVER)
+					 : has(event, FACT_SERVER) && number_of(event, FACT_NEW_PEER) &&
+						   !number_of(event, FACT_IS_SERVER);
+	if (!effect.has_destination)
+		return effect;
+	if (had_effect(recorded, kills_late) && error != EALREADY)
+		effect.verb = VERB_CONTACTED;
+	effect.ends_attempt = kind == EFFECT_CONNECT && has_failed(event) && error != EISCONN;
+	if (effect.ends_attempt && recorded->outcome == OUTCOME_ALLOWED && error != EPERM &&
+	    error != EACCES && error != ENOENT)
+		effect.verb = VERB_UNREACHED;
+	return effect;
 }
 
-struct act act_of(struct act_kinds *kinds, const struct recorded_event *recorded, bool kills_late)
+struct effect effect_of(struct effect_kinds *kinds, const struct recorded_event *recorded, bool kills_late)
 {
-	static const enum verb verbs[] = { [ACT_OPEN] = VERB_READ,
-					   [ACT_RUN] = VERB_RAN,
-					   [ACT_WRITE] = VERB_WROTE,
-					   [ACT_MOVE] = VERB_MOVED,
-					   [ACT_DELETE] = VERB_DELETED };
+	static const enum verb verbs[] = { [EFFECT_OPEN] = VERB_READ,
+					   [EFFECT_RUN] = VERB_RAN,
+					   [EFFECT_WRITE] = VERB_WROTE,
+					   [EFFECT_MOVE] = VERB_MOVED,
+					   [EFFECT_DELETE] = VERB_DELETED };
 	const struct event *event = &recorded->event;
-	struct act act = { .verb = VERBS, .path = str_of(""), .new_path = str_of("") };
+	struct effect effect = { .verb = VERBS, .path = str_of(""), .new_path = str_of("") };
 
 	if (!kinds->of[event->kind])
 		kinds->of[event->kind] = sort_kind(event->kind);
 
-	const enum act_kind kind = kinds->of[event->kind];
+	const enum effect_kind kind = kinds->of[event->kind];
 
-	act.has_destination = recorded->of_network;
-	if (recorded->of_network || kind == ACT_NONE)
-		return act;
-	if (kind == ACT_CONNECT || kind == ACT_SEND)
-		return network_act(recorded, kind, kills_late);
-	act.path = path_of(event);
-	if (!act.path.len)
-		act.path = str_of(UNKNOWN_NAME);
+	effect.has_destination = recorded->of_network;
+	if (recorded->of_network || kind == EFFECT_NONE)
+		return effect;
+	if (kind == EFFECT_CONNECT || kind == EFFECT_SEND)
+		return network_effect(recorded, kind, kills_late);
+	effect.path = path_of(event);
+	if (!effect.path.len)
+		effect.path = str_of(UNKNOWN_NAME);
 	if (!had_effect(recorded, kills_late))
-		return act;
-	act.verb =
-		kind == ACT_OPEN && (number_of(event, FACT_OPEN_WRITE) || number_of(event, FACT_OPEN_CREATED))
-			? VERB_WROTE
-			: verbs[kind];
-	if (kind == ACT_MOVE)
-		act.new_path = text_in(&event->texts[TEXT_SECOND_PATH]);
-	return act;
+		return effect;
+	effect.verb = kind == EFFECT_OPEN && (number_of(event, FACT_OPEN_WRITE) ||
+					      number_of(event, FACT_OPEN_CREATED))
+			      ? VERB_WROTE
+			      : verbs[kind];
+	if (kind == EFFECT_MOVE)
+		effect.new_path = text_in(&event->texts[TEXT_SECOND_PATH]);
+	return effect;
 }
 
 struct twig *file_twig(struct tree *files, struct str path)
