@@ -48,12 +48,13 @@ $(BUILD)/picket: $(call objects,obj,user/main.c $(SOURCES))
 $(BUILD)/tools.ok: | $(SYSROOT)
 	@{ $(BPFTOOL) version && $(PROTOC_C) --version && $(CC) -E -x c /dev/null \
 		$(addprefix -include ,bpf/libbpf.h libelf.h zlib.h yaml.h jansson.h seccomp.h protobuf-c/protobuf-c.h \
-		microhttpd.h nettle/sha2.h curl/curl.h openssl/ssl.h librdkafka/rdkafka.h pcre2.h systemd/sd-bus.h) \
+		microhttpd.h nettle/sha2.h curl/curl.h openssl/ssl.h librdkafka/rdkafka.h pcre2.h systemd/sd-bus.h \
+		curses.h) \
 		-DPCRE2_CODE_UNIT_WIDTH=8; \
 		} >/dev/null 2>&1 || { \
 		scripts/packages check build && \
 		echo 'The build needs $(CC), bpftool, libbpf, libelf, zlib, libyaml, jansson, libseccomp, protobuf-c,' \
-			'libmicrohttpd, nettle, libcurl, OpenSSL, librdkafka, PCRE2 and libsystemd.' >&2; exit 1; }
+			'libmicrohttpd, nettle, libcurl, OpenSSL, librdkafka, PCRE2, libsystemd and ncurses.' >&2; exit 1; }
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/tools.ok

@@ -22,6 +22,7 @@ static const char usage[] =
 	"  doctor    prove what this kernel can enforce, or try the exporters\n"
 	"\n"
 	"  ps        list the sandboxes\n"
+	"  top       watch them on a terminal, and act on them\n"
 	"  events    follow their alerts\n"
 	"  why       explain the latest refusals, from inside a sandbox too\n"
 	"  hook      do so for a coding agent, after each tool call\n"
@@ -48,6 +49,7 @@ static const struct {
 	{ "verify", command_verify },	  { "await", command_await },	{ "save", command_save },
 	{ "why", command_why },		  { "hook", command_hook },	{ "learn", command_learn },
 	{ "report", command_report },
+	{ "top", command_top },
 };
 
 int main(int argc, char **argv)

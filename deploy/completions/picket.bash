@@ -18,6 +18,7 @@ _picket_options() {
 	verify) echo '--partial --json --version' ;;
 	doctor) echo '--json --exporters --config --option --version' ;;
 	release) echo '--rule --json' ;;
+	top) echo '--interval --for --once --json' ;;
 	approve) echo '--for --json' ;;
 	await | hook) ;;
 	*) echo '--json' ;;
@@ -47,7 +48,7 @@ _picket() {
 		return
 	done
 	if ((COMP_CWORD == 1)); then
-		offers='run daemon check profiles test replay verify fields doctor ps events tighten isolate freeze kill
+		offers='run daemon check profiles test replay verify fields doctor ps top events tighten isolate freeze kill
 			learn report release approve save reload disarm await why hook --help --version'
 	elif [[ $before == --backend ]]; then
 		offers='lsm fmod_ret tracepoint auto'

@@ -17,6 +17,7 @@ int command_fields(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_daemon(int argc, char **argv);
 int command_ps(int argc, char **argv);
+int command_top(int argc, char **argv);
 int command_events(int argc, char **argv);
 int command_why(int argc, char **argv);
 int command_hook(int argc, char **argv);

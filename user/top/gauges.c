@@ -1,0 +1,103 @@
+#include "top/gauges.h"
+
+#include "sandbox/cgroup.h"
+
+const char *text_at(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+double row_gauge(const json_t *row, const char *group, const char *key)
+{
+	const json_t *number = json_object_get(json_object_get(row, group), key);
+
+	return json_is_number(number) ? json_number_value(number) : -1;
+}
+
+json_int_t row_refusals(const json_t *row)
+{
+	const json_t *counts = json_object_get(row, "counts");
+
+	return json_integer_value(json_object_get(counts, "denied")) +
+	       json_integer_value(json_object_get(counts, "killed")) +
+	       json_integer_value(json_object_get(counts, "would_deny"));
+}
+
+bool request_is_waiting(const json_t *request)
+{
+	return !json_integer_value(json_object_get(request, "granted_seconds"));
+}
+
+size_t row_waiting_requests(const json_t *row)
+{
+	const json_t *requests = json_object_get(row, "requests");
+	size_t count = 0;
+
+	for (size_t i = 0; i < json_array_size(requests); i++)
+		count += request_is_waiting(json_array_get(requests, i));
+	return count;
+}
+
+/* By statm, which takes no lock of the process's and so cannot hang. */
+static void add_memory(const char *cgroup, void *pages)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+
+	for (char *pids = cgroup_read(&arena, cgroup, "cgroup.procs"); pids && *pids;) {
+		char *sizes =
+			cgroup_read(&arena, arena_printf(&arena, "/proc/%s", strsep(&pids, "\n")), "statm");
+		char *rest = sizes ? strchr(sizes, ' ') : NULL;
+		const uint64_t resident = rest ? strtoull(rest, &rest, 10) : 0;
+		const uint64_t shared = rest ? strtoull(rest, NULL, 10) : 0;
+
+		*(uint64_t *)pages += resident - MIN(shared, resident);
+	}
+}
+
+static uint64_t memory_of(const char *cgroup)
+{
+	const uint64_t charged = cgroup_count(cgroup, "memory.current", NULL);
+	uint64_t pages = 0;
+
+	if (charged)
+		return charged;
+	cgroup_each(cgroup, add_memory, &pages);
+	return pages * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+/* A total that has fallen was counted anew, and gives no rate. */
+static void set_rate(json_t *rates, const char *key, double now, double before, double divisor)
+{
+	if (before >= 0 && now >= before && divisor > 0)
+		json_object_set_new(rates, key, json_real((now - before) / divisor));
+}
+
+static json_t *usage_of(const char *cgroup, const json_t *before, double seconds)
+{
+	const uint64_t cpu = cgroup_count(cgroup, "cpu.stat", "usage_usec");
+	json_t *usage = json_pack("{sI sI}", "cpu_microseconds", (json_int_t)cpu, "memory_bytes",
+				  (json_int_t)memory_of(cgroup));
+
+	set_rate(usage, "cpu_percent", (double)cpu, row_gauge(before, "usage", "cpu_microseconds"),
+		 seconds * 1e4);
+	return usage;
+}
+
+void gauges_read(json_t *row, const json_t *before, int64_t elapsed_ms, const char *cgroup_top)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const double seconds = (double)elapsed_ms / 1000;
+	const char *cgroup = cgroup_top && *text_at(row, "cgroup")
+				     ? arena_printf(&arena, "%s%s", cgroup_top, text_at(row, "cgroup"))
+				     : NULL;
+	json_t *rates = json_object();
+	const json_t *total;
+	const char *key;
+
+	json_object_foreach(json_object_get(row, "activity"), key, total)
+		set_rate(rates, key, json_number_value(total), row_gauge(before, "activity", key), seconds);
+	json_object_set_new(row, "rates", rates);
+	json_object_set_new(row, "usage",
+			    cgroup && access(cgroup, F_OK) == 0 ? usage_of(cgroup, before, seconds)
+								: json_object());
+}
