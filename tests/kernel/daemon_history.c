@@ -111,7 +111,7 @@ static const struct saved *saved_on_rise(const struct test_daemon *daemon, const
 static const char *config_with(const struct test_daemon *daemon, const char *keys)
 {
 	return textf("history: {enabled: true, dir: saved, %s}\nsandboxes:\n"
-		     "- {match: {cgroup: '%s/boxes/*'}, profile: none}\n"
+		     "- {match: {cgroup: '%s/boxes/*'}, profile: none, workspace: work}\n"
 		     "- {match: {cgroup: '%s/private/*'}, profile: none, history: false}\n",
 		     keys, daemon->scope, daemon->scope);
 }
@@ -153,6 +153,39 @@ static void an_escalation_saves_what_led_to_it(const struct test_daemon *daemon)
 	cr_assert_eq(saved->lost, 0);
 	assert_has(textf("%s%s", replay->out, replay->err), textf("Saw %s", test_path("trap")));
 	assert_field(daemon_alert_in(daemon, "History saved", "a"), "picket.history", saved->path);
+	assert_has(OPERATE(daemon, "report", saved->path)->out, "Trap");
+}
+
+static void a_profile_can_be_learned_from_it(const struct test_daemon *daemon)
+{
+	assert_status(ACT_IN(daemon, "boxes/pupil", "creat", write_file("work/output", ""), "open",
+			     write_file("data/input", PLAIN)),
+		      0);
+
+	const struct child *learn = OPERATE(daemon, "learn", save(daemon, "pupil")->path);
+
+	assert_status(learn, 0);
+	assert_has(learn->out, test_path("data"));
+	assert_lacks(learn->out, test_path("work"));
+	assert_lacks(textf("%s%s", learn->out, learn->err), "guessed");
+}
+
+static void an_anomaly_can_be_judged_again(const struct test_daemon *daemon)
+{
+	const char *rule =
+		"- {rule: Odd, desc: Odd, priority: WARNING, output: 'Odd %anomaly.name', escalate: restricted,\n"
+		"   condition: 'evt.type = anomaly and anomaly.name endswith /novel'}\n";
+
+	put_in_force(daemon, rule,
+		     textf("%s- {match: {cgroup: '%s/compared/*'}, profile: none, compare: '%s'}\n",
+			   config_with(daemon, ""), daemon->scope, save(daemon, "pupil")->path));
+	DAEMON_RUN_IN(daemon, "compared/odd",
+		      .argv = ARGS(copy_program("novel", helper_path("act")), "say", "hello"));
+
+	const struct child *replay =
+		OPERATE(daemon, "replay", saved_on_rise(daemon, "odd")->path, "-r", test_path(DAEMON_RULES));
+
+	assert_has(textf("%s%s", replay->out, replay->err), textf("Odd %s", test_path("novel")));
 }
 
 static void a_selector_can_do_without(const struct test_daemon *daemon)
@@ -272,9 +305,11 @@ Test(daemon_history, it_is_bounded_and_saved_as_a_recording)
 	daemon_write_config(daemon, config_with(daemon, ""));
 	daemon_up(daemon);
 	an_escalation_saves_what_led_to_it(daemon);
+	a_profile_can_be_learned_from_it(daemon);
 	a_selector_can_do_without(daemon);
 	a_run_has_its_own_rules_named_and_its_name_steers_nothing(daemon);
 	a_flood_costs_only_its_own_past(daemon);
+	an_anomaly_can_be_judged_again(daemon);
 	a_failure_is_told(daemon);
 	a_new_daemon_says_when_it_began(daemon);
 	one_that_has_ended_is_saved_too(daemon);

@@ -52,29 +52,39 @@ static struct findings judge(const struct event *event, void *context, struct ar
 	return findings;
 }
 
+struct run_setting setting_of_profile(const struct profile *profile)
+{
+	const struct network_policy *network = &profile->network;
+
+	return (struct run_setting){
+		.workspace = profile->workspace,
+		.home = profile->privileges.user.home,
+		.baseline = profile->refused,
+		.reports_network = network->confines && !network->allow.count && !network->listen.count,
+	};
+}
+
 void recorder_note_profile(struct recorder *recorder, const struct profile *profile,
 			   const struct profile_rules *rules, const struct profile_context *context)
 {
-	const struct network_policy *network = &profile->network;
-	const char *home = profile->privileges.user.home;
 	const char *unread;
 
 	if (recorder->fd < 0)
 		return;
+
+	struct run_setting *setting = NEW(&recorder->arena, struct run_setting);
+
+	*setting = setting_of_profile(profile);
+	setting->workspace_is_named = context->workspace_is_named;
+	setting->home = setting->home ? resolve_links(NULL, &recorder->arena, setting->home).path : NULL;
+	setting->tmp = profile->has_private_tmp ? profile->tmp : NULL;
+	setting->search_path = context->search_path;
+	memcpy((void *)setting->streams, (const void *)context->streams, sizeof(setting->streams));
+	/* The run has read these files already, and would not have come this far without them. */
+	(void)network_setting_read(&setting->network, &recorder->arena, &unread);
 	recorder->profile = profile;
 	recorder->profile_rules = rules;
-	recorder->setting = (struct run_setting){
-		.workspace = profile->workspace,
-		.workspace_is_named = context->workspace_is_named,
-		.home = home ? resolve_links(NULL, &recorder->arena, home).path : NULL,
-		.tmp = profile->has_private_tmp ? profile->tmp : NULL,
-		.search_path = context->search_path,
-		.streams = { context->streams[0], context->streams[1], context->streams[2] },
-		.baseline = profile->refused,
-		.reports_network = network->confines && !network->allow.count && !network->listen.count,
-	};
-	/* The run has read these files already, and would not have come this far without them. */
-	(void)network_setting_read(&recorder->setting.network, &recorder->arena, &unread);
+	recorder->setting = setting;
 }
 
 void recorder_start(struct recorder *recorder, const struct policy *policy, const struct identity *identity,
@@ -87,7 +97,7 @@ void recorder_start(struct recorder *recorder, const struct policy *policy, cons
 		.backend = backend_name(backend),
 		.environments = policy->needs_environment,
 		.alerts = recorder->keeps_alerts,
-		.setting = recorder->profile ? &recorder->setting : NULL,
+		.setting = recorder->setting,
 	};
 
 	if (recorder->fd < 0)

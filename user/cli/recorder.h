@@ -19,7 +19,7 @@ struct recorder {
 	const struct policy *policy;
 	const struct profile *profile;
 	const struct profile_rules *profile_rules;
-	struct run_setting setting;
+	const struct run_setting *setting; /* or NULL */
 	struct recording_writer *writer;
 	struct arena arena;
 	uint32_t *rule_places; /* in the header, for each enabled rule of the policy */
@@ -32,6 +32,8 @@ struct recorder {
 };
 
 int recorder_open(struct recorder *recorder, const char *path);
+/* What the profile says of the setting. It borrows its texts. */
+struct run_setting setting_of_profile(const struct profile *profile);
 /* Comes before the start, and borrows all three. */
 void recorder_note_profile(struct recorder *recorder, const struct profile *profile,
 			   const struct profile_rules *rules, const struct profile_context *context);

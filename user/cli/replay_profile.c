@@ -75,7 +75,7 @@ static void begin(struct profile_replay *replay, const struct recording_header *
 	replay->acts.context = replay;
 	if (!header->setting)
 		log_line(
-			"the recording is from an older picket: its workspace and home are guessed, and it may lack "
+			"the recording is from an older picket, or the history of a run: its workspace and home are guessed, and it may lack "
 			"names of hosts, and what tracepoint refused");
 	else if (judge->profile.refused & ~judge->setting.baseline)
 		log_line(

@@ -8,6 +8,8 @@ void anomalies_describe(struct daemon *daemon, struct member *member, const stru
 
 	lookout->warden = &daemon->warden;
 	lookout->ward = &member->ward;
+	lookout->on_event = history_take_own_event;
+	lookout->context = daemon;
 	lookout->recorded = selected ? selected->recorded : NULL;
 	lookout->workspace = profile ? profile->workspace : NULL;
 	if (!lookout->workspace && selected)

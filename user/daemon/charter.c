@@ -15,9 +15,7 @@
 #include <stdio.h>
 
 #define USUAL_TOP "/sys/fs/cgroup"
-/* Nothing makes these, so a profile's entries for them open nothing. */
-#define NO_WORKSPACE "/run/picket-none"
-#define NO_SANDBOX "none"
+#define NO_SANDBOX "none" /* as NO_WORKSPACE, for the private folder */
 /* Until a container is known, it may run a pod's pause program and do nothing. */
 #define PENDING_PROFILE "files: {read: [/pause]}\n"
 

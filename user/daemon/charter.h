@@ -7,6 +7,9 @@
 #include "kernel/homes.h"
 #include "policy/rules.h"
 
+/* Nothing makes it, so a profile's entries for it open nothing. */
+#define NO_WORKSPACE "/run/picket-none"
+
 /* Selectors that ask for the same share one. */
 struct profile_pack {
 	const struct selector *first;

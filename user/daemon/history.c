@@ -143,6 +143,17 @@ void history_take_losses(struct daemon *daemon, struct member *member, const str
 	keep_in_bounds(daemon, history);
 }
 
+void history_take_own_event(const struct event *event, void *context)
+{
+	struct daemon *daemon = context;
+	const struct member *member = member_of(daemon, event->identity);
+
+	if (!member || !member->history)
+		return;
+	history_log_own_event(&member->history->log, event, daemon->guard.boot_time);
+	keep_in_bounds(daemon, member->history);
+}
+
 void history_take_alert(struct daemon *daemon, const struct identity *identity, const Feed__Record *record)
 {
 	const struct member *member = member_of(daemon, identity);

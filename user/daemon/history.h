@@ -37,6 +37,7 @@ void history_take_report(struct daemon *daemon, struct member *member, const str
 			 const struct report *report, struct str record);
 /* Takes the kernel's totals. */
 void history_take_losses(struct daemon *daemon, struct member *member, const struct counters *counters);
+void history_take_own_event(const struct event *event, void *daemon);
 void history_take_alert(struct daemon *daemon, const struct identity *identity, const Feed__Record *record);
 void history_take_news(const struct event *event, const struct news *news, void *daemon);
 void history_end(struct daemon *daemon, struct member *member);

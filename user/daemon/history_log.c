@@ -34,6 +34,42 @@ void history_log_event(struct history_log *log, const struct history_event *even
 	history_ring_add(&log->ring, HISTORY_EVENT, KEY_OF(*event), pieces);
 }
 
+static void add_piece(struct buf *pieces, size_t source, size_t depth, const struct value *value)
+{
+	const bool is_present = value->presence == VALUE_PRESENT;
+	const size_t len = is_present ? MIN(value->text.len, (size_t)UINT16_MAX) : 0;
+	const struct piece piece = { (__u8)source,
+				     (__u8)depth,
+				     { (__u16)len, is_present ? HELD_PRESENT : HELD_MISSING, value->cut } };
+
+	if (value->presence == VALUE_UNKNOWN)
+		return;
+	buf_add(pieces, &piece, sizeof(piece));
+	buf_add(pieces, value->text.data, len);
+}
+
+/* The inverse of report_decode(). */
+void history_log_own_event(struct history_log *log, const struct event *event, int64_t boot_time)
+{
+	AUTO(buf_free) struct buf pieces = { 0 };
+	struct history_event head = { .serial = event->serial,
+				      .report = { .time = (__u64)(event->time - boot_time),
+						  .kind = (__u16)event->kind,
+						  .lineage_count = (__u8)event->lineage_count,
+						  .lineage_cut = event->lineage_cut,
+						  .level = (__u8)event->level,
+						  .facts = event->facts } };
+
+	for (size_t source = 0; source < EVENT_TEXTS; source++)
+		add_piece(&pieces, source, 0, &event->texts[source]);
+	for (size_t depth = 0; depth < event->lineage_count; depth++) {
+		head.report.pids[depth] = event->lineage[depth].pid;
+		for (size_t source = EVENT_TEXTS; source < TEXT_COUNT; source++)
+			add_piece(&pieces, source, depth, &event->lineage[depth].texts[source]);
+	}
+	history_log_event(log, &head, buf_str(&pieces));
+}
+
 void history_log_alert(struct history_log *log, const Feed__Record *record)
 {
 	AUTO(free_text) char *packed = must_realloc(NULL, feed__record__get_packed_size(record), 1);

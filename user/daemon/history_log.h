@@ -24,6 +24,8 @@ struct history_event {
 /* Makes it a match of IMAGE_RULES, by its place in `rules`. False if there are too many names. */
 bool history_log_name(struct history_log *log, const char *rule, struct match *match);
 void history_log_event(struct history_log *log, const struct history_event *event, struct str pieces);
+/* One that user space has made, such as an anomaly. */
+void history_log_own_event(struct history_log *log, const struct event *event, int64_t boot_time);
 void history_log_alert(struct history_log *log, const Feed__Record *record);
 /* Only the event's time and level are kept. */
 void history_log_news(struct history_log *log, const struct event *event, const struct news *news);

@@ -36,6 +36,7 @@ struct history_save {
 	const char *folder, *name, *path;
 
 	struct identity identity;
+	const struct run_setting *setting;
 	struct history_log log;
 	size_t bytes; /* its part of `waiting_bytes` */
 	struct history_writer writer;
@@ -140,8 +141,10 @@ void history_copy_if_due(struct daemon *daemon, struct member *member)
 		return;
 	}
 	save->log = history_log_copy(&member->history->log);
+	save->setting = history_setting(member->ward.profile, member->identity.container, &save->arena);
 	save->stage = SAVE_COPIED;
-	save->bytes = sizeof(*save) + save->identity.arena.size + history_log_bytes(&save->log);
+	save->bytes =
+		sizeof(*save) + save->arena.size + save->identity.arena.size + history_log_bytes(&save->log);
 	all->waiting_bytes += save->bytes;
 	*(all->first ? &all->last->next : &all->first) = save;
 	all->last = save;
@@ -173,6 +176,7 @@ static int start_writing(struct daemon *daemon, struct history_save *save)
 	const struct history_source source = {
 		.log = &save->log,
 		.identity = &save->identity,
+		.setting = save->setting,
 		.policy = ward ? ward->policy : &daemon->charter->rule_sets.items[0]->policy,
 		.masker = &daemon->charter->config.masker,
 		.hostname = daemon->warden.hostname,

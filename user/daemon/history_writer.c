@@ -1,5 +1,6 @@
 #include "daemon/history_writer.h"
 
+#include "daemon/charter.h"
 #include "kernel/report.h"
 
 #include <inttypes.h>
@@ -52,6 +53,35 @@ void history_identity_copy(const struct identity *identity, struct identity *cop
 		label_container(identity->container, copy);
 }
 
+const struct run_setting *history_setting(const struct profile *profile, const struct container *container,
+					  struct arena *arena)
+{
+	const char *unread;
+
+	if (!profile)
+		return NULL;
+
+	struct run_setting *setting = NEW(arena, struct run_setting);
+
+	*setting = setting_of_profile(profile);
+	setting->workspace = setting->workspace && strcmp(setting->workspace, NO_WORKSPACE) != 0
+				     ? arena_printf(arena, "%s", setting->workspace)
+				     : NULL;
+	setting->workspace_is_named = setting->workspace;
+	setting->home = setting->home ? arena_printf(arena, "%s", setting->home) : NULL;
+	if (!container) {
+		/* Without these files, learn writes addresses in place of some names. */
+		(void)network_setting_read(&setting->network, arena, &unread);
+		return setting;
+	}
+	setting->in_container = true;
+	setting->search_path = arena_printf(arena, "%s", container->search_path ?: "");
+	setting->network.hostname = "";
+	network_setting_add_resolvers(&setting->network, container->resolv_conf, arena);
+	network_setting_add_hosts(&setting->network, container->hosts, arena);
+	return setting;
+}
+
 /* A rule that the policy lacks is a run's own, or has gone in a reload. */
 static uint32_t number_of_rule(struct recorder *recorder, const struct policy *policy, const char *name)
 {
@@ -73,6 +103,7 @@ void history_writer_start(struct history_writer *writer, const struct history_so
 			      .path = source->path,
 			      .masker = source->masker,
 			      .other_kinds = log->kinds,
+			      .setting = source->setting,
 			      .keeps_alerts = true },
 		.next = log->ring.oldest,
 	};

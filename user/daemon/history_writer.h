@@ -8,6 +8,7 @@
 struct history_source {
 	const struct history_log *log;
 	const struct identity *identity;
+	const struct run_setting *setting; /* or NULL */
 	const struct policy *policy;
 	const struct masker *masker;
 	const char *hostname;
@@ -27,6 +28,10 @@ struct history_writer {
 
 /* A copy that owns all of itself. What a recording cannot hold of a container becomes labels. */
 void history_identity_copy(const struct identity *identity, struct identity *copy);
+/* For `picket learn`: what the words of its profile stand for. All lies in the arena. NULL without a profile.
+ */
+const struct run_setting *history_setting(const struct profile *profile, const struct container *container,
+					  struct arena *arena);
 
 /* It takes the descriptor, and must not be moved afterwards. */
 void history_writer_start(struct history_writer *writer, const struct history_source *source, int fd);

@@ -43,7 +43,7 @@ static void warn_of_blind_spots(const struct pass *pass)
 	if (!pass->header->setting)
 		lesson_warn_always(
 			pass->lesson,
-			"%s is from an older picket: its workspace and home are guessed, and it may lack "
+			"%s is from an older picket, or the history of a run: its workspace and home are guessed, and it may lack "
 			"names of hosts, and what tracepoint refused",
 			pass->name);
 	else if (judge->profile.refused & ~judge->setting.baseline)
