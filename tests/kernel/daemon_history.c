@@ -173,8 +173,8 @@ static void a_profile_can_be_learned_from_it(const struct test_daemon *daemon)
 static void an_anomaly_can_be_judged_again(const struct test_daemon *daemon)
 {
 	const char *rule =
-		"- {rule: Odd, desc: Odd, priority: WARNING, output: 'Odd %anomaly.name', escalate: restricted,\n"
-		"   condition: 'evt.type = anomaly and anomaly.name endswith /novel'}\n";
+		"- {rule: Odd, desc: Odd, priority: WARNING, output: 'Odd %evt.arg.name', escalate: restricted,\n"
+		"   condition: 'evt.type = anomaly and evt.arg.name endswith /novel'}\n";
 
 	put_in_force(daemon, rule,
 		     textf("%s- {match: {cgroup: '%s/compared/*'}, profile: none, compare: '%s'}\n",

@@ -225,7 +225,7 @@ static void an_approval_opens_what_was_shown(const struct test_daemon *daemon)
 		PRESS("Tab");
 	assert_has(await_text("asked/second"), " for 7m?");
 
-	/* The end of the path does not fit. */
+	/* Then a question that does not fit. */
 	PRESS("Tab");
 	await_text("asked/first");
 	resize(40, 3);

@@ -25,7 +25,7 @@ static const char usage[] =
 	"\n"
 	"  --interval DURATION   between two looks, from 100ms to 1m; 1s by default\n"
 	"  --for DURATION        how long an approval lasts; 10m by default\n"
-	"  --once                print the table after one interval, and exit; so it does without a terminal\n"
+	"  --once                print the table after one interval, and exit; the default without a terminal\n"
 	"  --json                likewise, with one object a line\n"
 	"\n"
 	"Keys: Enter inspects, f freezes, r releases, a approves, s sorts, ? helps, q quits.\n";
@@ -168,8 +168,10 @@ static void show(struct top *top)
 static void take_keys(struct top *top)
 {
 	for (int key; !top->must_quit && (key = screen_key()) != PRESS_NONE;) {
+		const bool was_asking = top->page == PAGE_CONFIRM;
+
 		top_press(top, key);
-		if (top->page != PAGE_CONFIRM)
+		if (was_asking || top->page != PAGE_CONFIRM)
 			continue;
 		/* What was typed or pasted before the question showed is no answer to it. */
 		screen_drop_keys();

@@ -1,6 +1,6 @@
 /*
  * A queue of entries that forgets its oldest. The newest lie as they came, and the rest in compressed chunks:
- * the kernel's reports repeat so much that this makes room for twenty times as many.
+ * the kernel's reports repeat so much that this makes room for over ten times as many.
  */
 #pragma once
 

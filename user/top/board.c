@@ -14,7 +14,7 @@ const char *board_order_name(enum board_order order)
 	return names[order];
 }
 
-static double rank_of(const struct entry *entry, enum board_order order)
+static double rank_of(const struct board_entry *entry, enum board_order order)
 {
 	switch (order) {
 	case BY_LEVEL:
@@ -34,8 +34,8 @@ static double rank_of(const struct entry *entry, enum board_order order)
 
 static int by_rank(const void *first, const void *second)
 {
-	const struct entry *a = first;
-	const struct entry *b = second;
+	const struct board_entry *a = first;
+	const struct board_entry *b = second;
 
 	if (a->rank != b->rank)
 		return a->rank > b->rank ? -1 : 1;
@@ -57,19 +57,19 @@ static void add_rows(struct board *board, const struct source *source, struct ta
 			continue;
 		*slot = board;
 
-		struct entry entry = {
+		struct board_entry entry = {
 			.row = json_incref(row),
 			.refusals = json_incref(json_object_get(source->refusals, id)),
-			.id = text_at(row, "id"),
-			.name = *text_at(row, "pod")
-					? arena_printf(arena, "%s/%s/%s", text_at(row, "namespace"),
-						       text_at(row, "pod"), text_at(row, "name"))
-					: text_at(row, "name"),
+			.id = field_text(row, "id"),
+			.name = *field_text(row, "pod")
+					? arena_printf(arena, "%s/%s/%s", field_text(row, "namespace"),
+						       field_text(row, "pod"), field_text(row, "name"))
+					: field_text(row, "name"),
 			.warden = warden,
 			.is_stale = source_is_silent(source),
 		};
 
-		if (!level_find(str_of(text_at(row, "level")), &entry.level))
+		if (!level_find(str_of(field_text(row, "level")), &entry.level))
 			entry.level = LEVEL_NORMAL;
 		VEC_PUSH(arena, &board->entries, entry);
 	}
@@ -90,10 +90,10 @@ void board_fill(struct board *board, const struct sources *sources, enum board_o
 	VEC_EACH(entry, &board->entries)
 		entry->rank = rank_of(entry, order);
 	if (board->entries.count)
-		qsort(board->entries.items, board->entries.count, sizeof(struct entry), by_rank);
+		qsort(board->entries.items, board->entries.count, sizeof(struct board_entry), by_rank);
 }
 
-const struct entry *board_find(const struct board *board, const char *id)
+const struct board_entry *board_find(const struct board *board, const char *id)
 {
 	VEC_EACH(entry, &board->entries)
 		if (strcmp(entry->id, id) == 0)

@@ -14,7 +14,7 @@ enum board_order {
 	BOARD_ORDERS,
 };
 
-struct entry {
+struct board_entry {
 	json_t *row;
 	json_t *refusals; /* NULL if it has none */
 	const char *id, *name, *warden;
@@ -26,12 +26,12 @@ struct entry {
 /* A zeroed struct is empty. */
 struct board {
 	struct arena arena;
-	VEC(struct entry) entries;
+	VEC(struct board_entry) entries;
 };
 
 const char *board_order_name(enum board_order order);
 /* Replaces all entries. They borrow nothing from the sources. */
 void board_fill(struct board *board, const struct sources *sources, enum board_order order);
 /* NULL if there is none. */
-const struct entry *board_find(const struct board *board, const char *id);
+const struct board_entry *board_find(const struct board *board, const char *id);
 void board_free(struct board *board);

@@ -53,7 +53,7 @@ struct layout {
 };
 
 struct refusal {
-	const struct entry *entry;
+	const struct board_entry *entry;
 	const json_t *what;
 };
 
@@ -79,10 +79,22 @@ const char *bytes_text(double bytes, struct arena *arena)
 	return scaled(bytes, 1024, "KMGT", arena);
 }
 
-static const char *cell_text(const struct column *column, const struct entry *entry, struct arena *arena)
+/* "normal" must not stand beside a sandbox that nothing holds. */
+static const char *level_text(const struct board_entry *entry)
+{
+	const char *standing = field_text(entry->row, "standing");
+
+	if (entry->level != LEVEL_NORMAL)
+		return level_name(entry->level);
+	if (*standing && strcmp(standing, "guarded") != 0)
+		return strcmp(standing, "not guarded") == 0 ? "unguarded" : standing;
+	return strcmp(field_text(entry->row, "mode"), "audit") == 0 ? "audit" : "normal";
+}
+
+static const char *cell_text(const struct column *column, const struct board_entry *entry,
+			     struct arena *arena)
 {
 	const json_t *row = entry->row;
-	const bool is_audited = strcmp(text_at(row, "mode"), "audit") == 0;
 	const bool is_moment = column->cell >= CELL_PROCESSES && column->cell <= CELL_RATE;
 
 	if (entry->is_stale && is_moment)
@@ -91,9 +103,7 @@ static const char *cell_text(const struct column *column, const struct entry *en
 	case CELL_ID:
 		return entry->id;
 	case CELL_LEVEL:
-		if (entry->level != LEVEL_NORMAL)
-			return level_name(entry->level);
-		return is_audited ? "audit" : "normal";
+		return level_text(entry);
 	case CELL_PROCESSES:
 		return amount_text(json_number_value(json_object_get(row, "processes")), arena);
 	case CELL_CPU:
@@ -110,7 +120,7 @@ static const char *cell_text(const struct column *column, const struct entry *en
 	return "";
 }
 
-static enum style cell_style(const struct column *column, const struct entry *entry)
+static enum style cell_style(const struct column *column, const struct board_entry *entry)
 {
 	if (column->cell == CELL_LEVEL && entry->level != LEVEL_NORMAL)
 		return entry->level >= LEVEL_FROZEN ? STYLE_ALARM : STYLE_WARNING;
@@ -143,7 +153,7 @@ static struct layout lay_out(const struct board *board, int width)
 }
 
 /* The headings, if `entry` is NULL. */
-static void draw_row(struct canvas *canvas, struct layout layout, int y, const struct entry *entry,
+static void draw_row(struct canvas *canvas, struct layout layout, int y, const struct board_entry *entry,
 		     enum style style)
 {
 	struct place place = { .y = y, .width = MARK_WIDTH, .style = style };
@@ -203,8 +213,8 @@ static void draw_summary(const struct top *top, struct canvas *canvas)
 static void draw_table(struct top *top, struct canvas *canvas, int y, int rows)
 {
 	const struct layout layout = lay_out(&top->board, canvas->width);
-	const struct entry *entries = top->board.entries.items;
-	const struct entry *cursor = board_find(&top->board, top->cursor);
+	const struct board_entry *entries = top->board.entries.items;
+	const struct board_entry *cursor = board_find(&top->board, top->cursor);
 	const size_t count = top->board.entries.count;
 	const size_t room = (size_t)MAX(rows, 1);
 
@@ -239,8 +249,8 @@ static size_t latest_refusals(const struct board *board, struct refusal latest[s
 			const json_t *what = json_array_get(refusals, i);
 			size_t place = count;
 
-			while (place &&
-			       strcmp(text_at(latest[place - 1].what, "time"), text_at(what, "time")) < 0)
+			while (place && strcmp(field_text(latest[place - 1].what, "time"),
+					       field_text(what, "time")) < 0)
 				place--;
 			if (place == REFUSALS_MOST)
 				continue;
@@ -277,14 +287,14 @@ static void draw_refusals(struct canvas *canvas, int y, const struct refusal *la
 		const json_int_t times = json_integer_value(json_object_get(one->what, "count"));
 
 		canvas_put(canvas, (struct place){ .y = y, .width = name_x },
-			   local_time(text_at(one->what, "time"), arena));
+			   local_time(field_text(one->what, "time"), arena));
 		canvas_put(canvas, (struct place){ y, name_x, name_width, STYLE_STRONG, ALIGN_LEFT },
 			   one->entry->name);
 		canvas_put(canvas,
 			   (struct place){ .y = y, .x = name_x + name_width + 1, .width = canvas->width },
 			   arena_printf(arena, "%s%s",
 					times > 1 ? arena_printf(arena, "(%lldx) ", times) : "",
-					text_at(one->what, "what")));
+					field_text(one->what, "what")));
 	}
 }
 

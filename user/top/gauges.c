@@ -2,7 +2,7 @@
 
 #include "sandbox/cgroup.h"
 
-const char *text_at(const json_t *object, const char *key)
+const char *field_text(const json_t *object, const char *key)
 {
 	return json_string_value(json_object_get(object, key)) ?: "";
 }
@@ -87,8 +87,8 @@ void gauges_read(json_t *row, const json_t *before, int64_t elapsed_ms, const ch
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const double seconds = (double)elapsed_ms / 1000;
-	const char *cgroup = cgroup_top && *text_at(row, "cgroup")
-				     ? arena_printf(&arena, "%s%s", cgroup_top, text_at(row, "cgroup"))
+	const char *cgroup = cgroup_top && *field_text(row, "cgroup")
+				     ? arena_printf(&arena, "%s%s", cgroup_top, field_text(row, "cgroup"))
 				     : NULL;
 	json_t *rates = json_object();
 	const json_t *total;

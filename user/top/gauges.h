@@ -17,4 +17,4 @@ json_int_t row_refusals(const json_t *row);
 bool request_is_waiting(const json_t *request);
 size_t row_waiting_requests(const json_t *row);
 /* "" if the object has no such text. */
-const char *text_at(const json_t *object, const char *key);
+const char *field_text(const json_t *object, const char *key);

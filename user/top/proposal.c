@@ -26,7 +26,7 @@ static size_t waiting_from(const json_t *row, size_t place)
 }
 
 /* NULL if there is none. */
-static const char *objection_to(enum measure measure, const struct entry *entry)
+static const char *objection_to(enum measure measure, const struct board_entry *entry)
 {
 	if (measure == MEASURE_APPROVE)
 		return row_waiting_requests(entry->row) ? NULL : "has no request waiting";
@@ -37,7 +37,7 @@ static const char *objection_to(enum measure measure, const struct entry *entry)
 	return entry->level == LEVEL_FROZEN ? "is frozen already" : "is killed already";
 }
 
-void proposal_make(struct top *top, enum measure measure, const struct entry *entry)
+void proposal_make(struct top *top, enum measure measure, const struct board_entry *entry)
 {
 	struct proposal *proposal = &top->proposal;
 	const char *objection = objection_to(measure, entry);
@@ -90,7 +90,7 @@ static Control__Request request_for(const struct proposal *proposal, uint64_t gr
 						     [MEASURE_APPROVE] = CONTROL__COMMAND__APPROVE };
 	Control__Request request = control_request(commands[proposal->measure]);
 	const json_t *asked = json_array_get(json_object_get(proposal->row, "requests"), proposal->request);
-	const char *mark = strstr(text_at(asked, "id"), "-r");
+	const char *mark = strstr(field_text(asked, "id"), "-r");
 
 	request.sandbox = (char *)proposal->id;
 	if (proposal->measure == MEASURE_FREEZE)
@@ -106,7 +106,7 @@ static Control__Request request_for(const struct proposal *proposal, uint64_t gr
 void proposal_accept(struct top *top)
 {
 	const struct proposal *proposal = &top->proposal;
-	const struct entry *entry = board_find(&top->board, proposal->id);
+	const struct board_entry *entry = board_find(&top->board, proposal->id);
 
 	if (!entry)
 		top_notify(top, STYLE_ALARM, "Nothing was done: %s is no longer listed", proposal->name);

@@ -4,7 +4,7 @@
 #include "top/canvas.h"
 
 /* Past the characters, which stand for themselves. */
-enum key {
+enum press {
 	PRESS_NONE = -1,
 	PRESS_ENTER = 0x110000,
 	PRESS_ESCAPE,
@@ -24,6 +24,6 @@ void screen_close(void);
 /* An empty canvas of the present size. */
 struct canvas screen_canvas(void);
 void screen_show(const struct canvas *canvas);
-/* A character or an enum key. It does not wait, and takes note of a new size. */
+/* A character or an enum press. It does not wait, and takes note of a new size. */
 int screen_key(void);
 void screen_drop_keys(void);

@@ -21,7 +21,7 @@ void top_notify(struct top *top, enum style style, const char *format, ...)
 	top->notice_style = style;
 }
 
-static void point_at(struct top *top, const struct entry *entry)
+static void point_at(struct top *top, const struct board_entry *entry)
 {
 	(void)snprintf(top->cursor, sizeof(top->cursor), "%s", entry->id);
 }
@@ -76,7 +76,7 @@ static int movement_of(const struct top *top, int key)
 
 static void move(struct top *top, int lines)
 {
-	const struct entry *entry = board_find(&top->board, top->cursor);
+	const struct board_entry *entry = board_find(&top->board, top->cursor);
 	const int count = (int)top->board.entries.count;
 
 	if (top->page != PAGE_LIST) {
@@ -99,7 +99,7 @@ static void open_page(struct top *top, enum page page)
 	top->scroll = 0;
 }
 
-static void save_history(struct top *top, const struct entry *entry)
+static void save_history(struct top *top, const struct board_entry *entry)
 {
 	Control__Request request = control_request(CONTROL__COMMAND__SAVE);
 
@@ -113,7 +113,7 @@ static void save_history(struct top *top, const struct entry *entry)
 
 static void press_on_sandbox(struct top *top, int key)
 {
-	const struct entry *entry = board_find(&top->board, top->cursor);
+	const struct board_entry *entry = board_find(&top->board, top->cursor);
 
 	if (!entry)
 		top_notify(top, STYLE_WARNING,

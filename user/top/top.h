@@ -55,14 +55,14 @@ struct top {
 /* top.c */
 /* Takes the answers that have come, and asks what is due. */
 void top_work(struct top *top);
-/* A character, or an enum key. */
+/* A character, or an enum press. */
 void top_press(struct top *top, int key);
 void top_notify(struct top *top, enum style style, const char *format, ...) PRINTF(3, 4);
 void top_close(struct top *top);
 
 /* proposal.c */
 /* Opens the page that asks, or says why there is nothing to ask. */
-void proposal_make(struct top *top, enum measure measure, const struct entry *entry);
+void proposal_make(struct top *top, enum measure measure, const struct board_entry *entry);
 void proposal_next_request(struct top *top);
 /* These two close the page. */
 void proposal_accept(struct top *top);
