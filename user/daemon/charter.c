@@ -342,11 +342,15 @@ static struct fingerprint_text hash_of(struct charter *charter)
 							  selector->mode, selector->pattern));
 		fingerprint_add_text(&print, selector->workspace);
 		fingerprint_add_text(&print, selector->home);
+		if (selector->compare)
+			fingerprint_add_text(&print, "compare");
 		VEC_EACH(label, &selector->labels)
 			fingerprint_add_text(&print, *label);
 		fingerprint_add(&print, KEY_OF(selected->rules->set.print));
 		fingerprint_add(&print, KEY_OF(selected->pack->profile.print));
 	}
+	if (config->anomalies.reports_all || config->anomalies.counts_calls)
+		fingerprint_add(&print, KEY_OF(config->anomalies));
 	VEC_EACH(name, &config->containers.exempt_namespaces)
 		fingerprint_add_text(&print, *name);
 	VEC_EACH(pack, &charter->packs)
