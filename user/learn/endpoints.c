@@ -61,6 +61,19 @@ static const char *host_at(struct net_address address, struct arena *arena)
 	return is_localhost ? LOCALHOST : net_address_text(address, arena);
 }
 
+/*
+ * The name without its search domain. As in the kernel's reports, one label alone says too little; but a
+ * search ends at a name that is not listed, and only reports tell of those that came first.
+ */
+static const char *as_asked(const struct endpoints *endpoints, const struct judge *judge,
+			    const struct act *act, const char *name, struct arena *arena)
+{
+	const struct network_setting *network = &judge->setting.network;
+	const char *stem = table_get(&endpoints->stems, str_of(name)) ?: name_stem(network, name, arena);
+
+	return strchr(stem, '.') || (!act->is_reported && network->search_domains.count > 1) ? stem : name;
+}
+
 /* Each name has to be asked for, so each needs its entry. No answer opens an address of NET_FORBIDDEN. */
 static void add_connection(struct endpoints *endpoints, const struct judge *judge, const struct act *act)
 {
@@ -73,9 +86,7 @@ static void add_connection(struct endpoints *endpoints, const struct judge *judg
 
 	for (size_t i = 0; takes_names && i < act->name_count && !(act->is_of_hosts && model.host); i++) {
 		const char *name = act->names[i];
-		const char *stem = act->is_of_hosts ? name
-						    : table_get(&endpoints->stems, str_of(name))
-							      ?: name_stem(&judge->setting.network, name, &arena);
+		const char *stem = act->is_of_hosts ? name : as_asked(endpoints, judge, act, name, &arena);
 
 		if (!is_host_name(name))
 			continue;
@@ -91,17 +102,32 @@ static void add_connection(struct endpoints *endpoints, const struct judge *judg
 	add_use(endpoints, model, act);
 }
 
+static void add_stem(struct endpoints *endpoints, const char *name, const char *stem)
+{
+	if (is_host_name(name) && endpoints->stems.count < ENDPOINTS_MOST &&
+	    !table_get(&endpoints->stems, str_of(name)))
+		*table_slot(&endpoints->arena, &endpoints->stems, str_of(name)) =
+			arena_printf(&endpoints->arena, "%s", stem);
+}
+
 static void add_lookup(struct endpoints *endpoints, const struct act *act, struct lesson *lesson)
 {
+	AUTO(arena_free) struct arena arena = { 0 };
+
 	if (!is_host_name(act->names[0])) {
 		lesson_warn(lesson, "no entry can name the host %.253s, which was looked up", act->names[0]);
 		return;
 	}
 	add_use(endpoints, (struct endpoint_use){ .kind = ACT_LOOKUP, .host = act->names[0] }, act);
-	if (act->name_count > 1 && is_host_name(act->names[1]) && endpoints->stems.count < ENDPOINTS_MOST &&
-	    !table_get(&endpoints->stems, str_of(act->names[1])))
-		*table_slot(&endpoints->arena, &endpoints->stems, str_of(act->names[1])) =
-			arena_printf(&endpoints->arena, "%s", act->names[0]);
+	if (act->name_count < 2 || !str_starts(str_of(act->names[1]), str_of(act->names[0])))
+		return;
+
+	/* Only the first try of a search is reported. A pod's next is for a Service of another namespace. */
+	const char *services = strstr(act->names[1] + strlen(act->names[0]), ".svc.");
+
+	add_stem(endpoints, act->names[1], act->names[0]);
+	if (services)
+		add_stem(endpoints, arena_printf(&arena, "%s%s", act->names[0], services), act->names[0]);
 }
 
 static void take_back(struct endpoints *endpoints, const struct act *act)

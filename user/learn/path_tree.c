@@ -207,12 +207,10 @@ static bool is_listed(const struct place *place, enum need need)
 	return place->claims[need] && !is_wide(place, need) && !place->is_link;
 }
 
-/* The claim by which the place meets the need for all below it, or NULL. */
-static struct claim *cover_of(const struct place *place, enum need need)
+/* For all below it too. */
+static bool meets(const struct place *place, enum need need)
 {
-	if (is_listed(place, need))
-		return place->claims[need];
-	return need == NEED_READ && is_listed(place, NEED_WRITE) ? place->claims[NEED_WRITE] : NULL;
+	return is_listed(place, need) || (need == NEED_READ && is_listed(place, NEED_WRITE));
 }
 
 /* Folds early only what would fold in the end, so the order of the acts does not count. */
@@ -277,8 +275,9 @@ void path_tree_add(struct path_tree *tree, const struct act *act, enum need need
 		if (act->is_link && is_parent)
 			note_link(&descent, place);
 		place->is_link |= act->is_link && !*rest;
-		if (cover_of(place, need)) {
-			usage_add(&cover_of(place, need)->usage, act);
+		if (meets(place, need)) {
+			if (is_listed(place, need))
+				usage_add(&place->claims[need]->usage, act);
 			return;
 		}
 		if (!*rest || (is_parent && takes_folder && may_fold(place, need))) {
@@ -293,8 +292,8 @@ static size_t fold(struct path_tree *tree, struct place *place, enum need need)
 {
 	size_t entries = 0;
 
-	if (cover_of(place, need) || place->is_link)
-		return cover_of(place, NEED_WRITE) && need == NEED_READ ? 0 : !place->is_link;
+	if (meets(place, need) || place->is_link)
+		return is_listed(place, need) && (need == NEED_WRITE || !is_listed(place, NEED_WRITE));
 	for (struct place *child = place->children; child; child = child->next)
 		entries += fold(tree, child, need);
 	if (entries < ENTRIES_TO_FOLD || !may_fold(place, need))
