@@ -330,3 +330,25 @@ Test(learn_files, a_released_recording_is_read_whole)
 	assert_has(learned.text, "Learned from 7 events");
 	assert_has(learned.text, "is from an older picket");
 }
+
+Test(learn_files, a_secret_stays_shut_in_a_folder_whose_name_changes)
+{
+	struct tape *tape = new_tape("lsm");
+
+	tape_call(tape, "mkdir", "/var/tmp/build-4711", NULL);
+	tape_open(tape, "/var/tmp/build-4711/.env", O_RDONLY);
+
+	const struct learned learned = learn_tape(tape);
+
+	cr_expect(lets(&learned, DEED_WRITE, "/var/tmp/build-815/log"));
+	cr_expect(!lets(&learned, DEED_READ, "/var/tmp/build-815/.env"));
+}
+
+Test(learn_files, too_many_entries_still_give_a_profile_that_loads)
+{
+	struct tape *tape = new_tape("lsm");
+
+	for (int i = 0; i < 2100; i++)
+		tape_open(tape, textf("/tmp/f%d", i), O_RDONLY);
+	assert_has(learn_tape(tape).text, "some are left out");
+}

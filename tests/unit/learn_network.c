@@ -111,24 +111,23 @@ Test(learn_network, a_scan_of_ports_still_gives_a_profile_that_can_run)
 
 Test(learn_alerts, a_clusters_audit_gives_what_its_profile_lacks)
 {
-	const struct learned learned = learn_alerts(
-		"container",
-		"picket: a line of the log\n" WOULD("Profile: files.write", "Making or removing /run/app.pid",
-						    "/run/app.pid")
-			WOULD("Profile: files.deny", "Reading /root/.aws/config", "/root/.aws/config") WOULD(
-				"Profile: network.name",
-				"looking up api.data (as api.data.shop.svc.cluster.local)",
-				"api.data") HINTED("would refuse TCP to", "10.96.0.7:8080",
-						   "--allow-net 'api.data.svc.cluster.local:8080 private'")
-				WOULD("Profile: network.name", "looking up cdn.example.com", "cdn.example.com") WOULD(
-					"Profile: network.listen", "would refuse TCP from",
-					"10.244.0.9:80") WOULD("Baseline: outside_sockets", "The baseline",
-							       "/run/docker.sock") WOULD("Baseline: mounts",
-											 "The baseline", "")
-					WOULD("Some rule", "x", "/srv/of/a/rule") ALERT(
-						"Profile: files.write", "denied", "Writing",
-						"\"picket.target\":\"/srv/in/earnest\"") "{\"rule\":\"Profile: files.write\",\"output_fields\":{\"picket_outcome\":\"would_deny\",\"picket_target\":\"/srv/flat/key\"}}\n"
-											 "{\"rule\":\"Events lost\",\"output_fields\":{\"picket.kind\":\"loss\"}}");
+	/* clang-format off */
+	const struct learned learned = learn_alerts("container",
+		"picket: a line of the log\n"
+		WOULD("Profile: files.write", "Making or removing /run/app.pid", "/run/app.pid")
+		WOULD("Profile: files.deny", "Reading /root/.aws/config", "/root/.aws/config")
+		WOULD("Profile: network.name", "looking up api.data (as api.data.shop.svc.cluster.local)", "api.data")
+		HINTED("would refuse TCP to", "10.96.0.7:8080", "--allow-net 'api.data.svc.cluster.local:8080 private'")
+		WOULD("Profile: network.name", "looking up cdn.example.com", "cdn.example.com")
+		WOULD("Profile: network.listen", "would refuse TCP from", "10.244.0.9:80")
+		WOULD("Baseline: outside_sockets", "The baseline", "/run/docker.sock")
+		WOULD("Baseline: mounts", "The baseline", "")
+		WOULD("Some rule", "x", "/srv/of/a/rule")
+		ALERT("Profile: files.write", "denied", "Writing", "\"picket.target\":\"/srv/in/earnest\"")
+		"{\"rule\":\"Profile: files.write\",\"output_fields\":"
+			"{\"picket_outcome\":\"would_deny\",\"picket_target\":\"/srv/flat/key\"}}\n"
+		"{\"rule\":\"Events lost\",\"output_fields\":{\"picket.kind\":\"loss\"}}");
+	/* clang-format on */
 
 	cr_expect_eq(learned.result, SOURCE_WHOLE);
 	cr_expect_str_eq(learned.in_force,
@@ -141,12 +140,14 @@ Test(learn_alerts, a_clusters_audit_gives_what_its_profile_lacks)
 
 Test(learn_alerts, a_path_that_is_not_plain_gives_no_entry)
 {
-	const struct learned learned =
-		learn_alerts("agent", WOULD("Profile: files.read", "",
-					    "/srv/a/../..") WOULD("Profile: files.read", "", "/srv//")
-					      WOULD("Profile: files.read", "", "a file whose path is unknown")
-						      WOULD("Profile: files.read", "", "/srv/a/[masked]")
-							      WOULD("Profile: files.read", "", "/"));
+	/* clang-format off */
+	const struct learned learned = learn_alerts("agent",
+		WOULD("Profile: files.read", "", "/srv/a/../..")
+		WOULD("Profile: files.read", "", "/srv//")
+		WOULD("Profile: files.read", "", "a file whose path is unknown")
+		WOULD("Profile: files.read", "", "/srv/a/[masked]")
+		WOULD("Profile: files.read", "", "/"));
+	/* clang-format on */
 
 	cr_expect_str_eq(learned.in_force, "");
 	assert_has(learned.text, "3 acts were on a path that was not kept whole");

@@ -3,6 +3,7 @@
 #include "alert/network_alerts.h"
 #include "alert/secret_alerts.h"
 #include "base/log.h"
+#include "base/progress.h"
 #include "compile/rule_table.h"
 #include "compile/walk.h"
 #include "event/calls.h"
@@ -34,6 +35,7 @@ struct doubt_count {
 struct replayer {
 	struct alerter *alerter;
 	struct profile_replay *profile; /* or NULL */
+	struct progress progress;
 	struct arena arena;
 	const struct recording_header *header;
 	VEC(struct enforced_plan) enforced;
@@ -286,6 +288,7 @@ static void on_event(const struct recorded_event *recorded, void *context)
 	const struct event *uncut = without_cut_texts(recorded, &arena);
 	size_t count = 0;
 
+	progress_step(&replayer->progress);
 	set_zone(replayer, recorded->utc_offset);
 	replayer->serial = recorded->event.serial;
 	replayer->time = recorded->event.time;
@@ -349,8 +352,9 @@ static void tell_loss(const struct replayer *replayer, uint64_t count, const cha
 
 static void on_losses(const struct recorded_losses *losses, void *context)
 {
-	const struct replayer *replayer = context;
+	struct replayer *replayer = context;
 
+	progress_clear(&replayer->progress);
 	if (losses->skipped)
 		alerter_raise_skipped(replayer->alerter,
 				      &(struct event){ .time = losses->time ? losses->time : replayer->time,
@@ -420,12 +424,21 @@ struct reading replay_under_profile(int fd, struct alerter *alerter, struct prof
 	struct replayer replayer = { .alerter = alerter, .profile = profile };
 
 	replayer.doubts = NEW_ARRAY(&replayer.arena, struct doubt_count, alerter->policy->plans.count);
+	/* Alerts on the terminal show progress by themselves, and would run into the line. */
+	if (!isatty(alerter->terminal.fd))
+		replayer.progress = progress_start("replaying", fd);
 	alerter->review = review;
 	alerter->reviewer = &replayer;
 
 	const struct reading reading =
-		recording_read(fd, &(struct recording_visitor){ .on_header = on_header, .on_event = on_event, .on_losses = on_losses, .context = &replayer, .on_news = on_news, .on_secret = on_secret });
+		recording_read(fd, &(struct recording_visitor){ .on_header = on_header,
+								.on_event = on_event,
+								.on_losses = on_losses,
+								.context = &replayer,
+								.on_news = on_news,
+								.on_secret = on_secret });
 
+	progress_clear(&replayer.progress);
 	alerter->review = NULL;
 	alerter->reviewer = NULL;
 	tell_doubts(&replayer);

@@ -9,6 +9,7 @@ enum {
 	FOLDED_NEEDS = NEED_WRITE + 1,
 	FILES_TO_FOLD = 3,   /* directly in a folder */
 	ENTRIES_TO_FOLD = 8, /* anywhere below it */
+	REFUSALS_MOST = 2000,
 	TREE_BYTES_MOST = 64 << 20,
 	SHUT_BYTES_MOST = TREE_BYTES_MOST + (16 << 20),
 };
@@ -171,7 +172,7 @@ static struct place *step_down(struct descent *descent, struct place *parent, en
 	const bool is_temporary = pattern && !act->path[descent->at] && act->is_made && !act->is_link &&
 				  need == NEED_WRITE && (act->is_exclusive || is_shared_tmp(folder));
 
-	child = need < NEED_DENY ? find_child(descent, parent, pattern) : NULL;
+	child = find_child(descent, parent, pattern);
 	if (child)
 		return child;
 	if (descent->tree->arena.size > (need < NEED_DENY ? TREE_BYTES_MOST : SHUT_BYTES_MOST)) {
@@ -232,6 +233,9 @@ static void count_upwards(struct path_tree *tree, struct place *place, enum need
 static void add_claim(struct path_tree *tree, struct place *place, const struct act *act, enum need need,
 		      enum cause cause)
 {
+	if (need >= NEED_DENY && !place->claims[need])
+		tree->lacks_refusals |= ++tree->refusals > REFUSALS_MOST;
+
 	struct claim *claim = claim_on(tree, place, need, cause);
 
 	usage_add(&claim->usage, act);
@@ -336,9 +340,10 @@ static const char *remark_for(const struct teaching *teaching, const struct clai
 /* The fence cannot hold a pattern for what is yet to be made, nor let a name go without its folder. */
 static void offer_folder(struct teaching *teaching, const struct place *place, struct lesson_entry entry)
 {
+	AUTO(arena_free) struct arena arena = { 0 };
 	const int len = (int)(teaching->entry.len - strlen(place->name) - 1);
 
-	entry.value = len ? arena_printf(&teaching->lesson->arena, "%.*s", len, entry.value) : "/";
+	entry.value = len ? arena_printf(&arena, "%.*s", len, entry.value) : "/";
 	entry.remark = NULL;
 	entry.warning = "a wide folder, but on tracepoint no less lets names be made or removed in it";
 	lesson_add(teaching->lesson, entry);
@@ -355,6 +360,7 @@ static void teach_claim(struct teaching *teaching, const struct place *place, en
 				   .verb = "written",
 				   .remark = "configuration in a listed folder" },
 	};
+	AUTO(arena_free) struct arena arena = { 0 };
 	const struct claim *claim = place->claims[need];
 	struct lesson_entry entry = models[need];
 
@@ -372,7 +378,7 @@ static void teach_claim(struct teaching *teaching, const struct place *place, en
 		sum_usage(place, need, &entry.usage);
 	/* No entry can keep such a name out of a folder, but one with wildcards for its other bytes does. */
 	if (need >= NEED_DENY && !is_utf8(str_of(entry.value))) {
-		char *wider = arena_printf(&teaching->lesson->arena, "%s", entry.value);
+		char *wider = arena_printf(&arena, "%s", entry.value);
 
 		for (char *at = wider; *at; at++)
 			*at = (char)(*at & 0x80 ? '?' : *at);

@@ -25,9 +25,10 @@ struct path_tree {
 	struct place *roots[PATH_ROOTS];
 	const struct caution *caution; /* of the source at hand, */
 	uint32_t source;	       /* which has this number, from 1 */
-	bool is_fenced; /* the profile is for `tracepoint`, which holds only what exists at start */
+	bool is_fenced;	 /* the profile is for `tracepoint`, which holds only what exists at start */
+	size_t refusals; /* claims of NEED_DENY and NEED_PROTECT */
 	bool is_full;
-	bool lacks_refusals; /* it was full even for NEED_DENY or NEED_PROTECT */
+	bool lacks_refusals; /* there was no room for one of those */
 };
 
 void path_tree_add(struct path_tree *tree, const struct act *act, enum need need);

@@ -12,6 +12,7 @@
 #include <inttypes.h>
 
 #define RECORDING_START '\x89'
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
 	LINE_BYTES_MOST = 1 << 20,
@@ -143,6 +144,8 @@ static void take_line(struct pass *pass, struct str line)
 
 	pass->lines++;
 	progress_step(&pass->progress);
+	if (str_starts(line, str_of(BYTE_ORDER_MARK)))
+		line = str_slice(line, strlen(BYTE_ORDER_MARK), line.len);
 	if (!str_trim(line).len || str_starts(line, str_of(LOG_PREFIX)))
 		return;
 
@@ -232,8 +235,11 @@ static enum source_result read_alerts(struct pass *pass, int fd)
 		return SOURCE_USELESS;
 	progress_clear(&pass->progress);
 	if (!(counts[ALERT_TAKEN] + counts[ALERT_OTHER] + counts[ALERT_STOPPED] + counts[ALERT_LOSS])) {
-		log_line("%s is %s", pass->name,
-			 pass->lines ? "neither a recording nor a file of alerts in Falco's JSON" : "empty");
+		log_line(
+			"%s is %s", pass->name,
+			pass->lines
+				? "neither a recording nor a file of alerts in Falco's JSON, one to a line, as 'jq -c' writes them"
+				: "empty");
 		return SOURCE_USELESS;
 	}
 	pass->study->alerts += counts[ALERT_TAKEN];
