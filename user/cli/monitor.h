@@ -3,8 +3,8 @@
 
 #include "anomaly/lookout.h"
 #include "cli/receipt.h"
-#include "cli/recorder.h"
 #include "control/warden.h"
+#include "record/recorder.h"
 #include "sandbox/limits.h"
 
 struct losses {

@@ -1,8 +1,8 @@
 /* Turns a sandbox's history into a recording, a chunk at a time, and masks it on the way. */
 #pragma once
 
-#include "cli/recorder.h"
 #include "daemon/history_log.h"
+#include "record/recorder.h"
 
 /* All is borrowed. The log is a copy, which does not change meanwhile. */
 struct history_source {

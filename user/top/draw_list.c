@@ -196,9 +196,9 @@ static void draw_summary(const struct top *top, struct canvas *canvas)
 		raised += entry->level != LEVEL_NORMAL;
 		asks += row_waiting_requests(entry->row);
 	}
-	for (const struct source *source = top->sources.all; source < top->sources.all + top->sources.count;
-	     source++)
-		silent_runs += source != sources_daemon(&top->sources) && source_is_silent(source);
+	for (size_t i = 0; i < top->sources.count; i++)
+		silent_runs += &top->sources.all[i] != sources_daemon(&top->sources) &&
+			       source_is_silent(&top->sources.all[i]);
 	buf_printf(&line, "picket: %s", daemon_state(&top->sources));
 	if (silent_runs)
 		buf_printf(&line, ", %zu %s not answer", silent_runs,

@@ -1,4 +1,4 @@
-#include "cli/recorder.h"
+#include "record/recorder.h"
 
 #include "alert/file_alerts.h"
 #include "base/log.h"
