@@ -3,6 +3,8 @@ CODE_FOLDERS := $(wildcard bpf user exporters vmlinux tests examples scripts dep
 C_FILES = $(shell find $(CODE_FOLDERS) -name '*.[ch]')
 SCRIPTS = $(shell grep -rlIE '^(\#!.*[/ ](ba)?sh$$|\# shellcheck shell=)' $(CODE_FOLDERS))
 LINT_FLAGS = $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(HOST_FLAGS))
+# How many states the static analyzer may explore in one function; this is its own default.
+ANALYZER_NODES ?= 225000
 
 .PHONY: lint-files
 lint-files: $(C_FILES:%=$(BUILD)/lint/%.format) $(patsubst %,$(BUILD)/lint/%.tidy,$(filter %.c,$(C_FILES))) \
@@ -18,7 +20,8 @@ $(BUILD)/lint/%.format: % .clang-format
 $(BUILD)/lint/%.tidy: % .clang-tidy Makefile | $(call skeletons,bpf) $(call skeletons,tests/kernel)
 	@mkdir -p $(@D)
 	$(CC) $(LINT_FLAGS) -fsyntax-only -MD -MP -MT $@ -MF $@.d $<
-	$(CLANG_TIDY) --quiet $< -- $(LINT_FLAGS) -fno-caret-diagnostics
+	$(CLANG_TIDY) --quiet $< -- $(LINT_FLAGS) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 	@touch $@
 
 $(BUILD)/lint/%.shell: %
