@@ -202,6 +202,7 @@ Test(report, folding_keeps_every_count_and_the_rare_names)
 		tree_trim(&tree);
 		cr_assert_leq(tree.arena.size, tree.bytes_most);
 		tree_count(&tree, file_twig(&tree, str_of(textf("/w/many/%zu", i))), VERB_WROTE, &doing);
+		tree_count(&tree, file_twig(&tree, str_of(textf("/keys/%zu", i))), VERB_REFUSED, &doing);
 		if (i == count / 2) {
 			tree_count(&tree, file_twig(&tree, str_of("/w/many/rare")), VERB_REFUSED, &doing);
 			tree_count(&tree, file_twig(&tree, str_of("/home/.aws/rare")), VERB_READ, &doing);
@@ -220,7 +221,7 @@ Test(report, folding_keeps_every_count_and_the_rare_names)
 	cr_assert(tree.has_folded);
 	cr_assert_eq(rows.count, 1 + 20);
 	cr_assert_eq(rare, 2);
-	cr_assert_eq(folded + 20, count + 6, "each name is a row or is counted as folded");
+	cr_assert_eq(folded + 20, (2 * count) + 7, "each name is a row or is counted as folded");
 }
 
 Test(report, the_timeline_keeps_every_count_as_it_widens)

@@ -17,7 +17,7 @@ const OUTCOMES = new Map([
 	["would_deny", ["would refuse", "warn", "would_refuse"]],
 ]);
 const LEVEL_TONES = { normal: "good", restricted: "warn", isolated: "stop", frozen: "stop", killed: "stop" };
-const BATCH = 100; // rows of one list that are drawn at a time
+const FIRST = 20, BATCH = 100; // rows of one list that are drawn at first, and for each click
 const FEW = 12; // a longer list starts shut, unless it leads to an alert
 const OPEN_ROWS = 45; // about how many a tree shows at first, and five times that under a filter
 
@@ -72,13 +72,13 @@ function fill(id, note, ...children) {
 }
 
 // Appends a batch, and a button for the next.
-function drawList(holder, items, draw, size = BATCH) {
+function drawList(holder, items, draw, size = FIRST) {
 	holder.append(...items.slice(0, size).map(draw));
 	if (items.length <= size)
 		return holder;
 	const more = make("button", "more", `Show ${grouped(Math.min(items.length - size, BATCH))} more of ${grouped(items.length - size)}`);
 	more.addEventListener("click", () => {
-		const rest = drawList(make("div"), items.slice(size), draw);
+		const rest = drawList(make("div"), items.slice(size), draw, BATCH);
 		more.replaceWith(...rest.children);
 	});
 	holder.append(more);
@@ -112,6 +112,8 @@ function treeOf(rows, textOf) {
 	return path[0];
 }
 
+const rank = node => sum(node.total, FLAGGED) ? 2 : sum(node.total, CHANGING) ? 1 : 0;
+
 // Sets `shown` to the children that match the filter or lead to a match, and counts the matches.
 function sift(node, kind, inherits) {
 	const matches = node.own !== undefined && (inherits || node.search.includes(filter.text));
@@ -121,6 +123,8 @@ function sift(node, kind, inherits) {
 		found += below;
 		return below;
 	});
+	if (node.shown.length > FIRST)
+		node.shown.sort((a, b) => (rank(b) === 2) - (rank(a) === 2));
 	// What was folded here has no row of its own to match.
 	const unlisted = filter.verb && node.folded && node.total[filter.verb] > node.children.reduce((n, child) => n + (child.total[filter.verb] ?? 0), 0);
 	return found + Number(matches && Boolean(!filter.verb || node.own[filter.verb] || unlisted));
@@ -135,20 +139,19 @@ function endOfRow(node, kind) {
 
 // Opens the way to refusals first, then to changes, for as long as the tree stays short.
 function chooseOpen(root, kind) {
-	const rank = node => sum(node.total, FLAGGED) ? 2 : sum(node.total, CHANGING) ? 1 : 0;
 	const open = new Set();
-	const waiting = root.shown.map(node => endOfRow(node, kind));
+	const waiting = root.shown.slice(0, FIRST).map(node => endOfRow(node, kind));
 	let room = OPEN_ROWS * (isFiltered() ? 5 : 1) - waiting.length;
 	while (waiting.length && room > 0) {
 		const best = waiting.reduce((at, node, i) => rank(node) > rank(waiting[at]) ? i : at, 0);
 		const [node] = waiting.splice(best, 1);
-		const rows = Math.min(node.shown.length, BATCH);
+		const rows = Math.min(node.shown.length, FIRST);
 		const isWanted = isFiltered() || rank(node) === 2 || (kind.joins ? rank(node) && rows <= FEW : !node.depth || rows <= FEW);
 		if (!rows || !isWanted || (rows > room && node.parent !== root))
 			continue;
 		open.add(node);
 		room -= rows;
-		waiting.push(...node.shown.slice(0, BATCH).map(child => endOfRow(child, kind)));
+		waiting.push(...node.shown.slice(0, FIRST).map(child => endOfRow(child, kind)));
 	}
 	return open;
 }
@@ -252,11 +255,11 @@ function drawAlerts(chosen) {
 	for (const alert of report.alerts)
 		listed.set(alert.rule, (listed.get(alert.rule) ?? 0) + alert.count);
 	const folds = report.rules.filter(rule => rule.count > (listed.get(rule.rule) ?? 0))
-		.map(rule => empty(`${grouped(rule.count - (listed.get(rule.rule) ?? 0))} more folded: ${rule.rule}`));
+		.map(rule => `${rule.rule} (${grouped(rule.count - (listed.get(rule.rule) ?? 0))})`);
 	const notes = [isFiltered() && counted(alerts.length, "match", "matches"), report.folded.alerts && `${grouped(report.folded.alerts)} folded`];
 	fill("alerts", notes.filter(Boolean).join(" \u00b7 "), alerts.length
-		? drawList(make("div"), alerts, alert => drawAlert(alert, alert === chosen), Math.max(20, alerts.indexOf(chosen) + 1))
-		: empty(isFiltered() ? "Nothing matches." : "There was no alert."), ...folds);
+		? drawList(make("div"), alerts, alert => drawAlert(alert, alert === chosen), Math.max(FIRST, alerts.indexOf(chosen) + 1))
+		: empty(isFiltered() ? "Nothing matches." : "There was no alert."), folds.length && empty("Folded: " + folds.join(", ")));
 }
 
 function drawLevels() {
@@ -328,7 +331,7 @@ function axis() {
 function drawTimeline() {
 	const lanes = [["Read", "read", ["read"]], ["Changed", "change", CHANGING], ["Ran", "run", ["ran"]],
 		["Network", "net", ["contacted", "unreached"]], ["Lost", "stop", ["lost"]],
-		...report.folded.alerts || report.alerts.some(alert => alert.count > 1) ? [["All alerts", "warn", ["alerted"]]] : []];
+		...report.folded.alerts || report.alerts.some(alert => alert.count > 1) ? [["Alert rate", "warn", ["alerted"]]] : []];
 	fill("timeline", `each bar is ${duration(report.timeline.slot_ms)}`, ...lanes.map(barLane), alertLane(), levelLane(), axis());
 }
 
@@ -351,11 +354,11 @@ function drawCards() {
 			return "of " + counted(report.rules.length, "rule");
 		if (verb === "contacted" || verb === "unreached")
 			return report.folded.destinations ? "times" : counted(places.filter(row => (row.total ?? row.own)[verb]).length, "destination");
-		return files && !FLAGGED.includes(verb) ? counted(files, verb === "ran" ? "program" : "file") : report.totals[verb] === 1 ? "act" : "acts";
+		return files && !FLAGGED.includes(verb) ? counted(files, verb === "ran" ? "program" : "file") : report.totals[verb] === 1 ? "time" : "times";
 	};
 	for (const [verb, words, tone] of VERBS.filter(([verb]) => always.includes(verb) || report.totals[verb])) {
 		const card = make("button", `card ${tone} ${report.totals[verb] ? "" : "none"}`,
-			make("b", "", grouped(report.totals[verb])), words, make("small", "", spread(verb)));
+			make("b", "", grouped(report.totals[verb])), " " + words, make("small", "", spread(verb)));
 		card.dataset.verb = verb;
 		card.title = "Show only these";
 		card.addEventListener("click", () => {

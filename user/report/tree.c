@@ -4,8 +4,6 @@ enum {
 	KEY_BYTES_USUAL = 256,
 	TWIG_BYTES = 200, /* about what its counts take as JSON */
 	COST_UNIT = 16,	  /* of having twice as many siblings */
-	CHANGE_BONUS = 10 * COST_UNIT,
-	FLAG_BONUS = 40 * COST_UNIT,
 };
 
 /* What one choice knows of a twig. */
@@ -13,6 +11,8 @@ struct candidate {
 	const struct twig *twig;
 	struct candidate *parent, *child, *sibling;
 	uint64_t fanout, folded;
+	uint32_t peers[TWIG_RANKS]; /* its wanted children */
+	enum twig_rank rank;
 	uint32_t crowding, path_len, children;
 	int32_t cost;
 	bool is_wanted, is_chosen;
@@ -90,18 +90,25 @@ static uint32_t crowding_of(uint64_t fanout)
 	return (whole * COST_UNIT) + (uint32_t)((fanout * COST_UNIT >> whole) - COST_UNIT);
 }
 
+static enum twig_rank rank_of(const struct twig *twig)
+{
+	const uint32_t verbs = verbs_in(&twig->total);
+
+	return verbs & VERBS_FLAGGED ? TWIG_FLAGGED : verbs & VERBS_CHANGING ? TWIG_CHANGED : TWIG_PLAIN;
+}
+
 /*
- * A name among few siblings says more than one among thousands, and a refusal or a change more than a read.
- * No child costs less than its parent, so whatever is chosen has its parent chosen.
+ * A name with few siblings of its rank says more than one among thousands, so no flood hides all else, not even
+ * one of refusals. No child costs less than its parent, so whatever is chosen has its parent chosen.
  */
 static void price(struct candidate *candidate)
 {
+	static const int32_t bonuses[TWIG_RANKS] = { [TWIG_CHANGED] = 5 * COST_UNIT, [TWIG_FLAGGED] = 7 * COST_UNIT };
 	const struct candidate *parent = candidate->parent;
-	const uint32_t verbs = verbs_in(&candidate->twig->total);
-	const int32_t bonus = verbs & VERBS_FLAGGED ? FLAG_BONUS : verbs & VERBS_CHANGING ? CHANGE_BONUS : 0;
+	const enum twig_rank rank = candidate->rank;
 
-	candidate->crowding = parent->crowding + crowding_of(parent->fanout + parent->twig->folded);
-	candidate->cost = (int32_t)candidate->crowding - bonus;
+	candidate->crowding = parent->crowding + crowding_of(parent->peers[rank] + parent->twig->gone[rank]);
+	candidate->cost = (int32_t)candidate->crowding - bonuses[rank];
 	candidate->path_len = parent->path_len + 1 + (uint32_t)candidate->twig->name.len;
 }
 
@@ -174,7 +181,9 @@ static struct choice choose(const struct tree *tree, struct allowance allowance,
 		candidate->folded = twig->folded;
 		candidate->parent = &choice.all[twig->parent->place];
 		candidate->is_wanted = !allowance.verbs || verbs_in(&twig->total) & allowance.verbs;
+		candidate->rank = rank_of(twig);
 		candidate->parent->fanout += candidate->is_wanted;
+		candidate->parent->peers[candidate->rank] += candidate->is_wanted;
 		if (candidate->is_wanted)
 			choice.chosen[wanted++] = candidate;
 	}
@@ -203,8 +212,13 @@ bool tree_trim(struct tree *tree)
 	struct tree kept = { .bytes_most = tree->bytes_most, .names = tree->names, .has_folded = true };
 
 	for (const struct twig *twig = tree->root; twig; twig = twig->next) {
-		if (!choice.all[twig->place].is_chosen)
+		const struct candidate *candidate = &choice.all[twig->place];
+
+		if (!candidate->is_chosen) {
+			if (candidate->parent->is_chosen)
+				copies[twig->parent->place]->gone[candidate->rank]++;
 			continue;
+		}
 
 		struct twig *copy = twig->parent ? tree_child(&kept, copies[twig->parent->place], twig->name)
 						 : tree_root(&kept);
@@ -214,7 +228,8 @@ bool tree_trim(struct tree *tree)
 		copy->first = twig->first;
 		copy->last = twig->last;
 		copy->doer = twig->doer;
-		copy->folded = choice.all[twig->place].folded;
+		copy->folded = candidate->folded;
+		memcpy(copy->gone, twig->gone, sizeof(twig->gone));
 		copies[twig->place] = copy;
 	}
 	tree_free(tree);

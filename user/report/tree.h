@@ -12,6 +12,14 @@ enum {
 	DOER_ROOM = 16,
 };
 
+/* Of a twig, by the most notable thing in it. */
+enum twig_rank {
+	TWIG_PLAIN,
+	TWIG_CHANGED,
+	TWIG_FLAGGED,
+	TWIG_RANKS,
+};
+
 /* Who did something, and when. */
 struct doing {
 	int64_t time;
@@ -27,6 +35,7 @@ struct twig {
 	int64_t first, last;	       /* likewise */
 	struct doing doer;	       /* the first to do the most notable of its own verbs */
 	uint64_t folded;	       /* names below that have gone, and lay under no child that is left */
+	uint64_t gone[TWIG_RANKS]; /* its own children among those */
 	uint32_t place;		       /* in the order of `next` */
 };
 
