@@ -30,7 +30,7 @@ install:
 	install -D -m 644 deploy/completions/picket.bash "$(BASH_COMPLETION)"
 	install -D -m 644 deploy/completions/_picket "$(DESTDIR)$(ZSHDIR)/_picket"
 	install -D -m 644 -t "$(DOC)" README.md LICENSE
-	install -D -m 644 -t "$(DOC)/docs" docs/*.md
+	install -D -m 644 -t "$(DOC)/docs" docs/*.md docs/*.png
 	install -D -m 644 -t "$(DOC)/examples/systemd" deploy/systemd/example/*
 	for file in $$(cd deploy && find siem -type f); do \
 		install -D -m 644 deploy/$$file "$(DOC)/examples/$$file" || exit; done
