@@ -337,9 +337,11 @@ Test(learn_files, a_secret_stays_shut_in_a_folder_whose_name_changes)
 
 	tape_call(tape, "mkdir", "/var/tmp/build-4711", NULL);
 	tape_open(tape, "/var/tmp/build-4711/.env", O_RDONLY);
+	read_files(tape, "/var/tmp/build-4711/.ssh", 2);
 
 	const struct learned learned = learn_tape(tape);
 
+	cr_expect_str_eq(learned.in_force, "/var/tmp/build-*;/var/tmp/build-*/.env;/var/tmp/build-*/.ssh;");
 	cr_expect(lets(&learned, DEED_WRITE, "/var/tmp/build-815/log"));
 	cr_expect(!lets(&learned, DEED_READ, "/var/tmp/build-815/.env"));
 }

@@ -88,6 +88,24 @@ static void warn_of_entry(struct learner *learner, enum path_list_kind list, con
 			    path_list_key(list), act->path);
 }
 
+/* One entry for a folder of secrets does for all that is in it. */
+static void keep_shut(struct learner *learner, const struct act *act)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	char *path = arena_printf(&arena, "%s", act->path);
+	struct act outermost = *act;
+
+	outermost.path = path;
+	for (char *slash; (slash = strrchr(path, '/')) != path;) {
+		*slash = '\0';
+		if (!caution_refuses(&learner->caution, PATHS_DENY, &outermost)) {
+			*slash = '/';
+			break;
+		}
+	}
+	path_tree_add(&learner->tree, &outermost, NEED_DENY);
+}
+
 static void take_secret(struct learner *learner, const struct act *act)
 {
 	const struct path_entry *entry = path_list_find(&learner->judge.profile.paths[PATHS_DENY], act->path);
@@ -104,7 +122,7 @@ static void take_secret(struct learner *learner, const struct act *act)
 						.verb = "needed",
 						.warning = "drops every built-in entry of files.deny" });
 	if (!entry)
-		path_tree_add(&learner->tree, act, NEED_DENY);
+		keep_shut(learner, act);
 }
 
 static void take_configuration(struct learner *learner, const struct act *act)

@@ -60,9 +60,10 @@ static void give(struct sighting *sighting, struct act act)
 	struct act_reader *reader = sighting->reader;
 	const struct recorded_event *recorded = sighting->recorded;
 	const bool is_early = recorded->event.only_enforced || recorded->of_network || recorded->of_baseline;
-	const uint64_t parts[] = { sighting->event->lineage[0].pid, act.kind, act.address.high,
-				   act.address.low, act.port };
-	const uint64_t digest = digest_of(str_of(act.path ?: ""), digest_of(KEY_OF(parts), DIGEST_START));
+	const uint64_t who =
+		(uint64_t)sighting->event->lineage[0].pid << 32 | (uint32_t)act.kind << 16 | act.port;
+	const uint64_t digest = digest_of(str_of(act.path ?: ""), DIGEST_START ^ who) + act.address.high * 3 +
+				act.address.low;
 	const bool is_echo = digest == reader->last_digest && is_early != reader->last_was_early;
 
 	reader->last_digest = is_echo ? 0 : digest;
