@@ -36,6 +36,7 @@ static struct told tell_of(int fd)
 {
 	AUTO(summary_free) struct summary summary = { 0 };
 
+	cr_assert_geq(fd, 0);
 	cr_assert_eq(lseek(fd, 0, SEEK_SET), 0);
 	summary_read(&summary, fd, &(struct progress){ 0 });
 	close(fd);
@@ -240,12 +241,14 @@ Test(report, the_timeline_keeps_every_count_as_it_widens)
 	cr_assert_eq(total, 1001);
 }
 
+static const char right_to_left[] = { '\xe2', '\x80', '\xae', 0 };
+
 static const char *awkward_name(struct dice *dice)
 {
-	static const char *const parts[] = { "<script>", "<!--",	 "<b>",	    "&lt;", "\"",
-					     "'",	 "\\",		 "\033[2J", "\n",   "\r",
-					     "\xc2\x9b", "\xe2\x80\xae", "%s",	    "%n",   "\xc3\xa9",
-					     "*",	 "\x7f",	 "]]>",	    "${x}", " " };
+	static const char *const parts[] = { "<script>", "<!--",	"<b>",	   "&lt;", "\"",
+					     "'",	 "\\",		"\033[2J", "\n",   "\r",
+					     "\xc2\x9b", right_to_left, "%s",	   "%n",   "\xc3\xa9",
+					     "*",	 "\x7f",	"]]>",	   "${x}", " " };
 	const char *name = "n";
 
 	for (size_t left = 1 + roll(dice, 6); left; left--)
@@ -278,7 +281,7 @@ Test(report, any_name_stays_text_in_each_form)
 		cr_assert_eq(count_in(told.page, "</script"), 2);
 		cr_assert_null(strpbrk(told.text, "\033\r\x7f\xff"), "%s", told.text);
 		assert_lacks(told.text, "\xc2\x9b");
-		assert_lacks(told.text, "\xe2\x80\xae");
+		assert_lacks(told.text, right_to_left);
 		cr_assert_eq(count_in(told.text, "\n"), 24, "a name has made a line of its own:\n%s",
 			     told.text);
 	}

@@ -148,7 +148,7 @@ static void follow_attempt(struct gatherer *gatherer, const struct event *event)
 					  event->time };
 		return;
 	}
-	if (!moment->effect.ends_attempt || attempt->thread != thread ||
+	if (!moment->effect.ends_attempt || !attempt->destination || attempt->thread != thread ||
 	    attempt->destination != moment->destination || !moment->process->own.of[VERB_CONTACTED] ||
 	    !moment->destination->own.of[VERB_CONTACTED])
 		return;
