@@ -1,4 +1,5 @@
 /* What `picket why` and `picket hook` make of made-up refusals. */
+#include "alert/own_alerts.h"
 #include "base/escape.h"
 #include "unit/compile_support.h"
 #include "unit/format_support.h"
@@ -128,6 +129,25 @@ Test(why, the_latest_are_kept_and_repeats_are_counted)
 	cr_assert_eq(count_in(text, "It went through"), 1);
 	assert_has(text, "Refusals that are not listed: 26.");
 	assert_lacks(text, "/allowed");
+}
+
+Test(why, the_baselines_refusals_differ_by_their_targets)
+{
+	struct scene *scene = scene_new();
+	AUTO(own_alerts_free) struct own_alerts own = { 0 };
+
+	for (int i = 0; i < 3; i++) {
+		struct alert alert =
+			baseline_alert(&own, open_event(scene->compiled, i ? "/dev/sdb" : "/dev/sda"),
+				       BASELINE_DEVICES, OUTCOME_DENIED, test_arena());
+
+		alert.id = "id";
+		dossiers_note(&scene->all, &alert,
+			      alert_record(&alert, &(struct alert_origin){ 0 }, test_arena()), NULL);
+	}
+	cr_assert_eq(scene->dossier->refusal_count, 2);
+	assert_has(text_of(scene), "Target: /dev/sda\n");
+	assert_has(text_of(scene), "Target: /dev/sdb\n");
 }
 
 static struct claim claim_of(const char *call)

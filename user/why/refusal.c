@@ -108,6 +108,7 @@ struct fingerprint refusal_print(const struct alert *alert, const Feed__Record *
 	struct fingerprint print = { 0 };
 
 	fingerprint_add_text(&print, record->rule);
+	fingerprint_add_text(&print, record_field_text(record, "picket.target"));
 	fingerprint_add_text(&print, arena_printf(&arena, "%s\n%s\n%s\n%s", record->outcome,
 						  record_field_text(record, "picket.request") ?: "",
 						  record->n_lineage ? record->lineage[0]->name ?: "" : "",
