@@ -4,10 +4,8 @@
 #include <signal.h>
 
 /* It would set the title, clear the screen and turn the text round. */
-#define HOSTILE                            \
-	"x\033]2;owned\007\033[2J\xc2\x9b" \
-	"31m\xe2\x80\xae"
-#define HOSTILE_SHOWN "x\\u001b]2;owned\\u0007\\u001b[2J\\u009b31m\\u202e"
+#define HOSTILE "x\033]2;owned\007\033[2J\302\23331m\342\200\256\342\200\254"
+#define HOSTILE_SHOWN "x\\u001b]2;owned\\u0007\\u001b[2J\\u009b31m\\u202e\\u202c"
 #define WIDE "\xe6\x97\xa5\xe6\x9c\xac"
 
 #define TMUX(...) tmux(ARGS("tmux", "-u", "-f", "/dev/null", "-S", test_path("tmux"), __VA_ARGS__))

@@ -20,7 +20,7 @@ static const char *hostile_text(unsigned int *seed)
 					     "\xc2\x9b",
 					     "\xff",
 					     "%n",
-					     "\xe2\x80\xae",
+					     "\xe2\x80\xae\xe2\x80\xac",
 					     "\xe2\x80\x8b",
 					     "\xcc\x81",
 					     "\xe6\x97\xa5",

@@ -93,6 +93,7 @@ struct config {
 	 */
 	struct watch_list watched;
 	bool watches_files;
+	bool verbose;	    /* log_level: debug */
 	const char *notice; /* the keys that have no effect, as a line for the log; NULL if there are none */
 
 	path_names rules_files; /* never empty; BUILTIN_NAME stands for the built-in rules */
@@ -101,8 +102,8 @@ struct config {
 	bool matches_all; /* rule_matching: every rule that matches alerts, not only the first */
 	VEC(struct appended_output) appended;
 
+	const char *scope; /* as it was given; NULL for the host */
 	enum mode mode;
-	const char *scope;    /* as it was given; NULL for the host */
 	enum backend backend; /* BACKEND_COUNT for the strongest */
 	uint32_t max_sandboxes;
 	uint32_t policy_memory; /* in bytes */
@@ -119,7 +120,6 @@ struct config {
 	struct history_settings history;
 	struct http_settings http;
 	struct drop_settings drops;
-	bool verbose; /* log_level: debug */
 };
 
 /* Returns -EINVAL after adding an error. Then only `watched` may be used, and the whole freed. */

@@ -202,7 +202,7 @@ static bool draw_text(struct top *top, struct canvas *canvas, int height)
 
 	top->page_rows = height;
 	top->scroll = MIN(top->scroll, MAX(count - height, 0));
-	for (int y = 0; y < height && top->scroll + y < count; y++) {
+	for (int y = 0; page.lines.items && y < height && top->scroll + y < count; y++) {
 		const struct line *line = &page.lines.items[top->scroll + y];
 
 		canvas_put(canvas, (struct place){ y, line->indent, canvas->width, line->style, ALIGN_LEFT },

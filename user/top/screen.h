@@ -5,8 +5,8 @@
 
 /* Past the characters, which stand for themselves. */
 enum press {
-	PRESS_NONE = -1,
-	PRESS_ENTER = 0x110000,
+	PRESS_NONE = 0x110000,
+	PRESS_ENTER,
 	PRESS_ESCAPE,
 	PRESS_UP,
 	PRESS_DOWN,

@@ -61,6 +61,7 @@ int sources_open(struct sources *sources, int interval_ms)
 static void ask(struct source *source, Control__Command command)
 {
 	source->asked = command;
+	source->is_asked = true;
 	exchange_start(&source->exchange, source->name, control_request(command));
 }
 
@@ -100,15 +101,14 @@ static void take_answer(struct sources *sources, struct source *source)
 	const int status = source->exchange.status;
 
 	sources->has_news = true;
+	source->is_asked = false;
 	if (source->asked == CONTROL__COMMAND__WHY) {
 		/* An older release does not know the request. */
 		json_decref(source->refusals);
 		source->refusals = exchange_rows(&source->exchange);
 		source->refusals_ms = monotonic_ms();
-		source->asked = 0;
 		return;
 	}
-	source->asked = 0;
 	free_text(&source->problem);
 	if (status == CONTROL__STATUS__DONE) {
 		take_rows(sources, source);
@@ -127,9 +127,10 @@ void sources_work(struct sources *sources)
 	if (is_due)
 		search(sources);
 	for (struct source *source = sources->all; source < sources->all + sources->count; source++) {
-		if (!source->asked && (is_due || !source->exchange.started_ms) && !ms_until(source->next_ms))
+		if (!source->is_asked && (is_due || !source->exchange.started_ms) &&
+		    !ms_until(source->next_ms))
 			ask(source, CONTROL__COMMAND__LIST);
-		while (source->asked && exchange_read(&source->exchange))
+		while (source->is_asked && exchange_read(&source->exchange))
 			take_answer(sources, source);
 	}
 }
@@ -151,13 +152,13 @@ void sources_hurry(struct sources *sources)
 
 bool source_is_silent(const struct source *source)
 {
-	return source->asked && !ms_until(source->exchange.started_ms + SOURCE_SILENT_MS);
+	return source->is_asked && !ms_until(source->exchange.started_ms + SOURCE_SILENT_MS);
 }
 
 bool sources_are_settled(const struct sources *sources)
 {
 	for (size_t i = 0; i < sources->count; i++)
-		if (sources->all[i].asked && !source_is_silent(&sources->all[i]))
+		if (sources->all[i].is_asked && !source_is_silent(&sources->all[i]))
 			return false;
 	return true;
 }

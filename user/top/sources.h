@@ -14,6 +14,7 @@ struct source {
 	char *problem; /* why it did not list its sandboxes, or NULL */
 	struct exchange exchange;
 	Control__Command asked;
+	bool is_asked;	 /* and has yet to answer */
 	int64_t next_ms; /* before which it is not asked again */
 
 	/* Objects by the id of a sandbox, or NULL. */
