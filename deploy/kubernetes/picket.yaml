@@ -138,7 +138,7 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              add: [SYS_ADMIN, NET_ADMIN, SYS_PTRACE, DAC_READ_SEARCH, KILL]
+              add: [SYS_ADMIN, NET_ADMIN, SYS_PTRACE, DAC_READ_SEARCH, DAC_OVERRIDE, KILL]
             seccompProfile: {type: RuntimeDefault}
             appArmorProfile: {type: Unconfined}
             seLinuxOptions: {type: spc_t}
