@@ -36,14 +36,18 @@ int command_hook(int argc, char **argv)
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO(buf_free) struct buf input = { 0 };
 	AUTO(buf_free) struct buf out = { 0 };
+	static const struct option known[] = { { "help", no_argument, NULL, 'h' }, { 0 } };
+	const int id = getopt_long(argc, argv, ":h", known, NULL);
 
-	if (argc > 1 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0))
+	if (id == 'h')
 		return finish_with(str_of(usage), EXIT_SUCCESS);
+	if (id != -1)
+		complain_of_option(argv[0], id, argv, known);
+	else if (optind < argc)
+		log_line("cannot use '%s'; see 'picket hook --help'", argv[optind]);
 	/* Not EXIT_USAGE, which would block the tool call. */
-	if (argc > 1) {
-		log_line("cannot use '%s'; see 'picket hook --help'", argv[1]);
+	if (id != -1 || optind < argc)
 		return EXIT_FAILURE;
-	}
 	(void)signal(SIGPIPE, SIG_IGN);
 
 	const struct hook_event event =
