@@ -70,9 +70,10 @@ $(BUILD)/bpf/%.bpf.o: %.bpf.c Makefile | $(BUILD)/tools.ok
 	$(CLANG) $(BPF_FLAGS) -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.full $<
 	$(BPFTOOL) gen object $@ $@.full
 
+# The analyzer follows calls into a skeleton, and does not know that libbpf frees what it is given.
 $(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	@mkdir -p $(@D)
-	$(BPFTOOL) gen skeleton $< name $*_bpf >$@
+	{ echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $< name $*_bpf && echo '// NOLINTEND'; } >$@
 
 vpath %.proto exporters user/control user/container
 $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: %.proto | $(BUILD)/tools.ok

@@ -244,8 +244,8 @@ Test(container_paths, what_cannot_be_followed_is_told)
 	assert_warns(load_in(container, "{extends: none, files: {deny: [/data/key]}}"),
 		     "/data are not followed");
 	cr_assert_str_eq(denied_in(container, "/key"), "/key");
-	for (size_t at = 0; at + 2 < sizeof(target); at += 2)
-		memcpy(target + at, "./", 2);
+	for (size_t at = 0; at + 2 < sizeof(target); at++)
+		target[at] = at % 2 ? '/' : '.';
 	make_symlink("fs/home", textf("%shome", target));
 	assert_error(load_in(container, "extends: container")->loaded, "too many links");
 }

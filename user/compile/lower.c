@@ -145,7 +145,7 @@ static const struct formula *ask_number(const struct subject *subject, enum op o
 
 	if (op == OP_EXISTS)
 		VEC_PUSH(blob->arena, &ranges, (struct range){ .last = { UINT64_MAX, UINT64_MAX } });
-	for (size_t i = 0; i < constants.count; i++) {
+	for (size_t i = 0; constants.items && i < constants.count; i++) {
 		if (supply == SUPPLY_ADDRESS)
 			add_network(blob->arena, &ranges, &constants.items[i].value);
 		else
