@@ -58,8 +58,13 @@ static long read_letter(__u32 turn, void *context)
 
 ROUTINE int runtime_kind_of(__u64 name)
 {
-	struct name_words words = { 0 };
+	struct name_words words;
 
+	/*
+	 * A failed read leaves zeros that the verifier does not know. Linux 6.1 follows only a loop's first
+	 * turn, and would remove every test of a word that it knew to be 0 as dead code.
+	 */
+	bpf_probe_read_kernel(&words, sizeof(words), NULL);
 	bpf_probe_read_kernel_str(words.name, sizeof(words.name), (const void *)name);
 	bpf_loop(PROGRAM_NAME_ROOM, read_letter, &words, 0);
 	return (int)words.kind;
