@@ -215,3 +215,28 @@ Test(anomalies, a_recording_counts_from_the_first_moment)
 	assert_status(wrong, 125);
 	assert_has(wrong->err, "text.rec: it is not a recording");
 }
+
+Test(anomalies, a_rule_sees_the_ancestors_and_the_environment)
+{
+	const char *recording = test_path("idle.rec");
+	const char *tool = copy_program("tool", helper_path("idle"));
+	const char *on_tool = textf("evt.type = anomaly and evt.arg.name = %s and ", tool);
+	const char *const *toil = ARGS(helper_path("toil"));
+	const char *rules = JOIN(
+		rule_showing("Kin", JOIN(on_tool, "proc.aexepath[2] endswith /toil and proc.env[MARK] = set"),
+			     "alert\n  escalate: restricted", "%proc.aexepath[2]"),
+		rule_text("Twin", JOIN(on_tool, "proc.env[MARK] = other"), "alert"),
+		rule_text("Calls", "evt.type = anomaly and evt.arg.kind = new_syscall", "alert"));
+
+	PICKET_RUN(.argv = toil, .options = ARGS("--record", recording));
+
+	const struct child *run =
+		PICKET_RUN(.argv = ARGS("env", "-i", "MARK=set", *toil), .rules = rules,
+			   .input = textf("child run %s\n", tool), .options = ARGS("--compare", recording));
+	const json_t *kin = alerts_by_rule(alerts_of(run), "Kin");
+
+	cr_assert_eq(json_array_size(kin), 1, "%s", child_report(run));
+	assert_field(json_array_get(kin, 0), "picket.escalated", "restricted");
+	cr_assert_eq(json_array_size(alerts_by_rule(alerts_of(run), "Twin")), 0);
+	assert_has(run->err, "anomalies.count_syscalls (\"Calls\")");
+}

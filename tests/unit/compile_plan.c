@@ -42,6 +42,37 @@ Test(plan, names_what_a_rule_will_miss)
 		   "clone can only be reported");
 }
 
+Test(plan, names_what_no_anomaly_has)
+{
+	static const struct {
+		const char *tests, *gaps;
+		bool matches, needs_calls;
+	} cases[] = {
+		{ "evt.arg.kind in (jump, sweep) and evt.arg.signal = files", "", true, false },
+		{ "evt.arg.kind = sweep and proc.name = a", "", true, false },
+		{ "evt.arg.kind = jump and not proc.name = a", "", true, false },
+		{ "evt.arg.kind != new_syscall", "", true, false },
+		{ "evt.arg.kind in (jump, new_syscall)", "", true, true },
+		{ "evt.arg.signal = syscalls", "", true, true },
+		{ "evt.arg.kind = jumps", "evt.arg.kind = jumps is true of no anomaly\n", false, false },
+		{ "evt.arg.signal in (files, reads)", "evt.arg.signal = reads is true of no anomaly\n", true,
+		  false },
+		{ "evt.arg.kind = jump and proc.name = a",
+		  "anomaly never matches, since it lacks a field that the rule needs\n", false, false },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const struct compiled *compiled =
+			compile_rule(textf("evt.type = anomaly and %s", cases[i].tests), "alert");
+		const struct plan *plan = compiled->policy.plans.items;
+
+		cr_expect_str_eq(gaps_of(compiled), cases[i].gaps, "%s: %s", cases[i].tests,
+				 gaps_of(compiled));
+		cr_expect_eq(plan->on_anomaly, cases[i].matches, "%s", cases[i].tests);
+		cr_expect_eq(plan->on_call_anomaly, cases[i].needs_calls, "%s", cases[i].tests);
+	}
+}
+
 Test(plan, says_which_connections_tracepoint_refuses)
 {
 	const struct plan *plan =

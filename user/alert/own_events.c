@@ -6,13 +6,14 @@
 
 #include <errno.h>
 
-match_list own_event_matches(const struct alerter *alerter, const struct event *event,
+match_list own_event_matches(struct alerter *alerter, const struct event *event,
 			     bool (*is_within_budget)(const struct rule *rule, void *context), void *context,
 			     struct arena *arena)
 {
 	const struct event_view view = event_view(event);
 	const bool is_secret = event->kind == secret_event_kind();
 	match_list matches = { 0 };
+	const struct rule *undecided = NULL;
 	bool has_plain = false;
 
 	VEC_EACH(plan, &alerter->policy->plans) {
@@ -20,12 +21,21 @@ match_list own_event_matches(const struct alerter *alerter, const struct event *
 		const bool is_plain = !rule_is_judged(rule);
 
 		if (!rule->enabled || !(is_secret ? plan->on_secret : plan->on_anomaly) ||
-		    (is_plain && has_plain && !alerter->matches_all) || !rule_holds_at(rule, event->time) ||
-		    interpret(rule->condition, &view, arena) != TRUTH_TRUE ||
-		    (rule->response.after && is_within_budget(rule, context)))
+		    (is_plain && has_plain && !alerter->matches_all) || !rule_holds_at(rule, event->time))
+			continue;
+
+		const enum truth truth = interpret(rule->condition, &view, arena);
+
+		if (truth == TRUTH_UNKNOWN && !undecided)
+			undecided = rule;
+		if (truth != TRUTH_TRUE || (rule->response.after && is_within_budget(rule, context)))
 			continue;
 		has_plain |= is_plain;
 		VEC_PUSH(arena, &matches, { rule, OUTCOME_ALLOWED, true });
+	}
+	if (undecided) {
+		alerter->undecided++;
+		alerter->undecided_rule = undecided;
 	}
 	return matches;
 }

@@ -6,7 +6,7 @@
 typedef VEC(struct rule_match) match_list;
 
 /* `is_within_budget` counts one match of a rule that has a budget. */
-match_list own_event_matches(const struct alerter *alerter, const struct event *event,
+match_list own_event_matches(struct alerter *alerter, const struct event *event,
 			     bool (*is_within_budget)(const struct rule *rule, void *context), void *context,
 			     struct arena *arena);
 /*

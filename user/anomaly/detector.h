@@ -1,10 +1,10 @@
 /* Finds the anomalies of one sandbox in its counts and events. It needs no kernel and reads no clock. */
 #pragma once
 
-#include "anomaly/anomaly.h"
 #include "anomaly/habits.h"
 #include "base/buf.h"
 #include "bpf/activity_abi.h"
+#include "event/anomaly.h"
 
 /* A sandbox's totals at one moment. */
 struct sample {

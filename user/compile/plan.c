@@ -46,6 +46,7 @@ const char *gap_text(const struct gap *gap, struct arena *arena)
 		[GAP_SPELLING] = " is judged as the caller spelt it, so a symbolic link gets round it",
 		[GAP_IDLE_CALL] = " never matches, since it lacks a field that the rule needs",
 		[GAP_UNREFUSABLE] = " can only be reported",
+		[GAP_NO_ANOMALY] = " is true of no anomaly",
 	};
 
 	const bool is_lacking = gap->kind == GAP_NO_RUNTIME && !runtime_gives(gap->field);

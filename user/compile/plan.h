@@ -26,6 +26,7 @@ enum gap_kind {
 	GAP_FOLDER,	 /* fd.name on a call that takes a folder and a path */
 	GAP_SPELLING,	 /* the source of a mount */
 	GAP_IDLE_CALL,	 /* a call that an enforced rule names, but cannot match */
+	GAP_NO_ANOMALY,	 /* a kind or signal that no anomaly has */
 	GAP_KINDS,
 };
 
@@ -43,8 +44,9 @@ struct plan {
 	bool is_broad;			  /* it is not tied to events by name */
 	bool tests_failure;		  /* it asks for a call that failed */
 	bool on_unix;			  /* it may match the connection of a Unix socket */
-	bool on_secret;	 /* it may match SECRET_EVENT, which user space judges by the whole condition */
-	bool on_anomaly; /* likewise, ANOMALY_EVENT */
+	bool on_secret;	      /* it may match SECRET_EVENT, which user space judges by the whole condition */
+	bool on_anomaly;      /* likewise, ANOMALY_EVENT */
+	bool on_call_anomaly; /* it names those that are found only while system calls are counted */
 	const char *after_commit; /* a field that an exec has only once it can no longer be refused */
 };
 

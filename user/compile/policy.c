@@ -52,6 +52,18 @@ static void note_report_need(const struct field_ref *field, void *context)
 		header->report_environments = MAX(header->report_environments, relatives);
 }
 
+static void note_report_needs(struct compilation *compilation, const struct rule *rule,
+			      const struct expr *condition, enum event_kind kind)
+{
+	compilation->kind = kind;
+	each_field(condition, note_report_need, compilation);
+	VEC_EACH(field, &rule->output->fields)
+		note_report_need(*field, compilation);
+	VEC_EACH(named, &rule->output->named)
+		VEC_EACH(field, &named->value->fields)
+			note_report_need(*field, compilation);
+}
+
 static void add_enforced(struct compilation *compilation, size_t number, enum event_kind kind,
 			 enum rule_stage stage, const struct expr *condition)
 {
@@ -98,13 +110,7 @@ static void add_rule(struct compilation *compilation, size_t number, enum event_
 	const bool kills = verdict_of_rule(plan->rule) == VERDICT_KILL;
 
 	compilation->formulas[number][kind] = formula;
-	compilation->kind = kind;
-	each_field(plan->conditions[kind], note_report_need, compilation);
-	VEC_EACH(field, &plan->rule->output->fields)
-		note_report_need(*field, compilation);
-	VEC_EACH(named, &plan->rule->output->named)
-		VEC_EACH(field, &named->value->fields)
-			note_report_need(*field, compilation);
+	note_report_needs(compilation, plan->rule, plan->conditions[kind], kind);
 	policy->watched |= EVENT_BIT(kind);
 	policy->watches[kind] = true;
 	policy->observes[kind] |= plan_observes(plan, kind);
@@ -192,11 +198,17 @@ static void add_recording(struct compilation *compilation)
 	}
 }
 
-/* The kernel forwards what may be new to the sandbox without asking the image. */
-static void add_anomalies(struct policy *policy)
+/* The kernel forwards what may be new without asking the image. An anomaly's process is that report's. */
+static void add_anomalies(struct compilation *compilation)
 {
-	VEC_EACH(plan, &policy->plans)
-		policy->judges_anomalies |= plan->rule->enabled && plan->on_anomaly;
+	struct policy *policy = compilation->policy;
+
+	VEC_EACH(plan, &policy->plans) {
+		if (!plan->rule->enabled || !plan->on_anomaly)
+			continue;
+		policy->judges_anomalies = true;
+		note_report_needs(compilation, plan->rule, plan->rule->condition, anomaly_event_kind());
+	}
 	policy->finds_anomalies |= policy->judges_anomalies;
 	policy->needs_names |= policy->finds_anomalies;
 	if (policy->finds_anomalies)
@@ -288,7 +300,7 @@ static int build_image(struct policy *policy)
 		return -E2BIG;
 	if (policy->records || policy->keeps_history)
 		add_recording(&compilation);
-	add_anomalies(policy);
+	add_anomalies(&compilation);
 	if (scans_build(&compilation.lowering.scans, IMAGE_BYTES_MOST) < 0 ||
 	    scans_build(&compilation.moves.lowering.scans, IMAGE_BYTES_MOST) < 0 ||
 	    note_oversized_patterns(&compilation) < 0 || write_programs(&compilation) < 0)

@@ -106,6 +106,10 @@ void tell_rules(const char *subject, const struct policy *policy, const struct g
 		if (plan->on_secret && !policy->redacts)
 			note(&notices, SECRET_EVENT " comes only to the rules of 'picket run --redact'",
 			     plan->rule);
+		if (plan->on_call_anomaly && !policy->counts_calls)
+			note(&notices,
+			     "no anomaly of system calls is found without 'picket run --count-syscalls', or the daemon's anomalies.count_syscalls",
+			     plan->rule);
 	}
 	if (!enabled)
 		log_line("the files hold no enabled rule, so nothing is watched");

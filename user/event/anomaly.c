@@ -1,4 +1,4 @@
-#include "anomaly/anomaly.h"
+#include "event/anomaly.h"
 
 #include "event/calls.h"
 
@@ -75,7 +75,8 @@ void anomaly_event_fill(struct event *event, const struct anomaly *anomaly, stru
 {
 	event->kind = anomaly_event_kind();
 	memset(event->facts.held, HELD_MISSING, sizeof(event->facts.held));
-	event->lineage_count = 1; /* Each event of a recording has a process, if only one without any field. */
+	event->lineage_count =
+		1; /* Each event of a recording has a process, if only one without any field. */
 	if (anomaly->cause)
 		take_process(event, anomaly->cause);
 	event->texts[TEXT_ANOMALY_KIND] = value_of_text(anomaly_kind_name(anomaly->kind));
