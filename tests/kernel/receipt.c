@@ -77,13 +77,19 @@ Test(receipt, it_has_the_refusals_of_a_profile_and_none_of_the_launchers_acts)
 {
 	const struct listener *barred = listener_open(AF_INET, SOCK_STREAM);
 	const char *work = make_folder("work");
+
+	use_own_state();
+
 	struct child *toil =
 		PICKET_START(.argv = ARGS(copy_program("work/toil", helper_path("toil"))), .folder = work,
-			     .profile = "minimal", .options = ARGS("--allow-write", work));
+			     .profile = "minimal", .options = NAMED("--allow-write", work));
 
 	TOIL_MUST(toil, "write a");
 	TOIL_CANNOT(toil, textf("read %s", write_file("beside/decoy", SECRET)),
 		    textf("tcp %s", barred->port_text));
+	/* The listing agrees, also where it is Landlock that refuses. */
+	EVENTUALLY(json_integer_value(json_object_get(json_object_get(sandbox_row(), "counts"), "denied")) == 2,
+		   "%s", ORDER("ps", "--json"));
 	assert_status(child_finish(toil), 0);
 	assert_has(toil->err, "receipt: wrote 1 file, deleted 0, ran 1 program, made 0 connections\n");
 	assert_has(toil->err,

@@ -111,6 +111,7 @@ int monitor_start(struct monitor *monitor)
 	warden->hostname = monitor->hostname;
 	warden->on_news = record_news;
 	warden->news_context = &monitor->recorder;
+	warden->uncounted = monitor->receipt.uncounted;
 	warden_add(warden, &monitor->ward);
 	monitor->lookout.warden = warden;
 	monitor->lookout.ward = &monitor->ward;

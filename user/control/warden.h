@@ -43,6 +43,7 @@ struct warden {
 	struct warden_host host;
 	void (*on_news)(const struct event *event, const struct news *news, void *context); /* or NULL */
 	void *news_context;
+	const uint64_t *uncounted; /* a run's acts by outcome that only an alert tells of; or NULL */
 
 	struct cgroup top;
 	struct server server;
