@@ -150,6 +150,27 @@ Test(why, the_baselines_refusals_differ_by_their_targets)
 	assert_has(text_of(scene), "Target: /dev/sdb\n");
 }
 
+Test(why, a_masked_hint_is_left_out)
+{
+	struct scene *scene = scene_new();
+	const char *const hints[] = { "--allow-read /plain", "--allow-read /AKIA"
+							     "IOSFODNN7EXAMPLE" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(hints); i++) {
+		struct alert alert = { .rule = scene->compiled->loaded->set.rules.items,
+				       .event = open_event(scene->compiled, textf("/file-%zu", i)),
+				       .outcome = OUTCOME_DENIED,
+				       .id = "id" };
+
+		VEC_PUSH(test_arena(), &alert.extras, { "picket.hint", hints[i], 0 });
+		dossiers_note(&scene->all, &alert,
+			      alert_record(&alert, &(struct alert_origin){ 0 }, test_arena()), NULL);
+	}
+	cr_assert_eq(scene->dossier->refusal_count, 2);
+	assert_has(text_of(scene), hints[0]);
+	cr_assert_eq(count_in(text_of(scene), "--allow-read"), 1);
+}
+
 static struct claim claim_of(const char *call)
 {
 	struct claim claim = { .tool = "Bash" };

@@ -151,13 +151,13 @@ static void add_rule(struct refusal_note *note, const struct alert *alert, const
 	put(note->facts, "terms", response_text(&alert->rule->response, arena), SHORT_MOST);
 }
 
-/* NULL for one that is too long: a part of it would allow something else. */
+/* One that is too long or masked is left out: the rest of it would allow something else. */
 static const char *hint_of(const Feed__Record *record, struct arena *arena)
 {
 	const char *hint = record_field_text(record, "picket.hint");
 	const char *permit = record_field_text(record, "picket.permit");
 
-	if (hint && strlen(hint) <= LONG_MOST)
+	if (hint && strlen(hint) <= LONG_MOST && !strstr(hint, MASK_MARK))
 		return hint;
 	return permit ? arena_printf(arena, "permit: [%s]", permit) : NULL;
 }
