@@ -26,9 +26,9 @@ INLINE enum call call_in(const struct pt_regs *regs)
 /* In the native table, which is the one that runtimes use. */
 INLINE bool is_exec_call(void)
 {
-	const __u32 number = (__u32)user_registers()->orig_ax;
+	const __u32 number = (__u32)NUMBER_REGISTER(user_registers());
 
-	return number == 59 || number == 322;
+	return number == NATIVE_EXECVE || number == NATIVE_EXECVEAT;
 }
 
 INLINE bool is_open_call(enum call call)

@@ -9,6 +9,11 @@
 #define NUMBER_REGISTER(regs) ((__u32)(regs)->syscallno)
 #define FIRST_32_BIT_REGISTER(regs) ((regs)->orig_x0)
 
+enum {
+	NATIVE_EXECVE = 221,
+	NATIVE_EXECVEAT = 281,
+};
+
 INLINE bool is_32_bit_call(void)
 {
 	return bpf_get_current_task_btf()->thread_info.flags >> TIF_32BIT & 1;

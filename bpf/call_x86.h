@@ -11,6 +11,11 @@
 #define NUMBER_REGISTER(regs) ((regs)->orig_ax)
 #define FIRST_32_BIT_REGISTER(regs) ((regs)->bx)
 
+enum {
+	NATIVE_EXECVE = 59,
+	NATIVE_EXECVEAT = 322,
+};
+
 INLINE bool is_32_bit_call(void)
 {
 	return bpf_get_current_task_btf()->thread_info.status & TS_COMPAT;
