@@ -1,9 +1,10 @@
 /*
- * Replays a recording, and reports on it. An input that starts with the magic is the file. Any other is its
- * entries, which are compressed here, since no mutation would get past the checksums.
+ * Replays a recording, reports on it and learns from it. An input that starts with the magic is the file. Any
+ * other is its entries, which are compressed here, since no mutation would get past the checksums.
  */
 #include "base/log.h"
 #include "cli/replayer.h"
+#include "learn/sources.h"
 #include "record/blocks.h"
 #include "report/forms.h"
 
@@ -71,6 +72,22 @@ static void report_on(int fd)
 	report_page(&summary, &out);
 }
 
+static void learn_from(int fd)
+{
+	AUTO(learner_free) struct learner learner = { 0 };
+	AUTO(buf_free) struct buf out = { 0 };
+	struct study study = { .learner = &learner };
+
+	VEC_PUSH(&learner.lesson.arena, &learner.options.profiles, PROFILE_AGENT);
+	if (lseek(fd, 0, SEEK_SET) != 0)
+		abort();
+	if (study_source(&study, fd, "input") == SOURCE_USELESS)
+		return;
+	lesson_format_yaml(study_finish(&study), &out);
+	if (memchr(out.data, '\033', out.len) || strstr(buf_str(&out).data, "\npermit:"))
+		abort();
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const struct str input = { (const char *)data, size };
@@ -96,5 +113,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (reading.offset > (uint64_t)written || (reading.err && !*reading_problem(&reading, &arena)))
 		abort();
 	report_on(fd);
+	learn_from(fd);
 	return 0;
 }
