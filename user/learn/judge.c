@@ -110,6 +110,7 @@ int judge_open(struct judge *judge, const struct judge_options *options,
 
 	if (header) {
 		judge->setting = header->setting ? *header->setting : guess_setting(first, &judge->arena);
+		judge->is_old = !header->setting;
 		judge->is_local = !judge->setting.in_container && is_this_machine(header->hostname);
 	}
 	set_context(judge, options, header ? header->identity : NULL);

@@ -15,6 +15,7 @@ struct judge {
 	struct profile profile;
 	struct profile_context context; /* has a made-up workspace and home where the run's are unknown */
 	struct run_setting setting;	/* `network` is borrowed from the header */
+	bool is_old;			/* the recording has no setting, and may be from before masking */
 	bool is_local;			/* the run was on this machine, whose links are therefore followed */
 	bool denies_call[EVENT_KINDS];
 };

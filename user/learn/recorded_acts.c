@@ -6,6 +6,7 @@
 #include "lang/ascii.h"
 #include "lang/event_type.h"
 #include "learn/spelling.h"
+#include "mask/mask.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -69,6 +70,12 @@ static void give(struct sighting *sighting, struct act act)
 	reader->last_digest = is_echo ? 0 : digest;
 	reader->last_was_early = is_early;
 	act.is_echo = is_echo;
+	if (act.path && reader->judge->is_old) {
+		const char *masked = mask_string(NULL, act.path, &sighting->arena);
+
+		act.is_masked |= strcmp(masked, act.path) != 0;
+		act.path = masked;
+	}
 	reader->take(&act, reader->context);
 }
 

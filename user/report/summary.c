@@ -85,12 +85,16 @@ static void count_overall(struct summary *summary, enum verb verb, int64_t time)
 
 static void count_at(struct gatherer *gatherer, enum verb verb, struct str path)
 {
+	AUTO(arena_free) struct arena arena = { 0 };
 	struct summary *summary = gatherer->summary;
 	const struct moment *moment = &gatherer->moment;
 	const struct doing as_first = { .time = moment->doing.time, .pid = moment->process->doer.pid };
 
 	count_overall(summary, verb, moment->doing.time);
 	tree_count(&summary->processes, moment->process, verb, &as_first);
+	/* It may be from before recordings were masked. */
+	if (path.len && !summary->holds_alerts)
+		path = mask_text(NULL, path, &arena);
 	if (path.len)
 		tree_count(&summary->files, file_twig(&summary->files, path), verb, &moment->doing);
 	if (moment->destination)
