@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/utsname.h>
 
 #define NEW_FILE (O_WRONLY | O_CREAT)
 
@@ -353,4 +354,59 @@ Test(learn_files, too_many_entries_still_give_a_profile_that_loads)
 	for (int i = 0; i < 2100; i++)
 		tape_open(tape, textf("/tmp/f%d", i), O_RDONLY);
 	assert_has(learn_tape(tape).text, "some are left out");
+}
+
+static struct tape *new_local_tape(void)
+{
+	struct tape *tape = new_tape("lsm");
+	struct utsname *host = NEW(test_arena(), struct utsname);
+
+	cr_assert_eq(uname(host), 0);
+	tape->header.hostname = host->nodename;
+	return tape;
+}
+
+Test(learn_files, a_folder_does_not_open_a_secret_that_the_work_left_alone)
+{
+	const char *app = make_folder("a[p]p");
+	const char *deep = make_folder("deep");
+	struct tape *tape = new_local_tape();
+
+	make_folder("a[p]p/ci");
+	make_folder("a[p]p/ci/.aws");
+	make_folder("other");
+
+	const char *secrets[] = { write_file("a[p]p/.env", "decoy"), write_file("deep/id_rsa", "decoy"),
+				  write_file("a[p]p/ci/.aws/config", "decoy") };
+	const char *plain = write_file("a[p]p/.editorconfig", "");
+	const char *meant = write_file("a[p]p/ci/.env", "decoy");
+	const char *base = write_file("base.yaml", "extends: agent\nfiles: {read: ['/**/ci/.env']}\n");
+
+	write_file("other/.env", "decoy");
+	cr_assert_eq(symlink(plain, textf("%s/.netrc", app)), 0);
+	read_files(tape, app, 3);
+	for (int i = 0; i < 4; i++)
+		read_files(tape, textf("%s/part%c", deep, 'a' + i), 2);
+
+	const struct learned learned = learn_from(base, &(int){ tape_end(tape) }, 1);
+
+	for (size_t i = 0; i < ARRAY_SIZE(secrets); i++)
+		cr_expect(!lets(&learned, DEED_READ, secrets[i]), "%s", learned.text);
+	cr_expect_eq(count_in(learned.text, "# found; a secret in a listed folder"), 3, "%s", learned.text);
+	cr_expect(lets(&learned, DEED_READ, plain));
+	cr_expect(lets(&learned, DEED_READ, meant));
+}
+
+Test(learn_files, a_pattern_that_fits_a_lasting_name_is_warned_of)
+{
+	struct tape *tape = new_local_tape();
+	const char *lasting = make_folder("job-results");
+
+	make_folder("job-815");
+	tape_open(tape, textf("%s/job-4711", test_folder()), NEW_FILE | O_EXCL);
+
+	const struct learned learned = learn_tape(tape);
+
+	assert_has(learned.text, textf("# WARNING: the pattern job-* also opens %s,", lasting));
+	assert_lacks(learned.text, "job-815");
 }

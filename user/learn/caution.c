@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 
+/* Each name begins as may_name_secret() expects. */
 static const char guard_text[] =
 	"extends: agent\n"
 	"files:\n"
@@ -159,6 +160,11 @@ bool caution_minds_pattern(const struct caution *caution, struct str folder, con
 		VEC_EACH(entry, &caution->guard.paths[guarded[i]].entries)
 			minds |= leads_to(own, pattern, entry->path) || leads_to("/**", pattern, entry->path);
 	return minds;
+}
+
+bool may_name_secret(const char *name)
+{
+	return *name == '.' || str_starts(str_of(name), str_of("id_"));
 }
 
 bool is_shared_tmp(struct str folder)

@@ -26,3 +26,5 @@ enum breadth caution_breadth(const struct caution *caution, const char *path, bo
 bool caution_minds_pattern(const struct caution *caution, struct str folder, const char *pattern);
 /* Where all users make temporary files. */
 bool is_shared_tmp(struct str folder);
+/* A quick first test, for a name in a folder that is not wide. */
+bool may_name_secret(const char *name);

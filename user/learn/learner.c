@@ -5,6 +5,7 @@
 #include "compile/path_entries.h"
 #include "event/calls.h"
 #include "lang/profile_builtin.h"
+#include "learn/bystanders.h"
 #include "learn/spelling.h"
 
 #include <inttypes.h>
@@ -22,6 +23,7 @@ int learner_begin(struct learner *learner, const struct recording_header *header
 
 	if (!err)
 		err = caution_open(&learner->caution, &learner->judge);
+	learner->is_open = !err;
 	learner->tree.caution = &learner->caution;
 	learner->tree.source++;
 	learner->lacks_tmp = header && !learner->judge.setting.tmp && learner->judge.profile.has_private_tmp;
@@ -30,6 +32,9 @@ int learner_begin(struct learner *learner, const struct recording_header *header
 
 void learner_end(struct learner *learner)
 {
+	if (learner->is_open && learner->judge.is_local)
+		look_for_bystanders(&learner->tree, &learner->lesson);
+	learner->is_open = false;
 	endpoints_settle(&learner->endpoints);
 	caution_close(&learner->caution);
 	judge_close(&learner->judge);

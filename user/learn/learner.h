@@ -12,6 +12,7 @@ struct learner {
 	struct path_tree tree;
 	struct endpoints endpoints;
 	struct lesson lesson;
+	bool is_open;	/* between learner_begin() and learner_end() */
 	bool lacks_tmp; /* the run had no private folder, and the profile gives one */
 	uint64_t masked, unknown;
 	struct table temporaries; /* the names that were made in /tmp for lack of it */

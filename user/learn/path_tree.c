@@ -52,16 +52,24 @@ struct descent {
 
 static const char *const root_names[PATH_ROOTS] = { "$TMPDIR", "$WORKSPACE", "~", "" };
 
+static const char *root_folder(const struct judge *judge, size_t root)
+{
+	const char *const folders[PATH_ROOTS] = { judge->context.tmp, judge->context.workspace,
+						  judge->context.user.home, "" };
+
+	return folders[root];
+}
+
 static size_t root_of(const struct judge *judge, const char *path, size_t *len)
 {
-	const char *const folders[] = { judge->context.tmp, judge->context.workspace,
-					judge->context.user.home };
 	size_t root = PATH_ROOTS - 1;
 
 	*len = 0;
-	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
-		if (folders[i][1] && strlen(folders[i]) > *len && path_within(path, folders[i])) {
-			*len = strlen(folders[i]);
+	for (size_t i = 0; i < PATH_ROOTS - 1; i++) {
+		const char *folder = root_folder(judge, i);
+
+		if (folder[1] && strlen(folder) > *len && path_within(path, folder)) {
+			*len = strlen(folder);
 			root = i;
 		}
 	}
@@ -306,6 +314,46 @@ static size_t fold(struct path_tree *tree, struct place *place, enum need need)
 	return 1;
 }
 
+/* Gives how many claims lie in the place. No folder with fewer than ENTRIES_TO_FOLD folds later. */
+static size_t find_openings(const struct place *place, struct buf *path, opening_list *openings,
+			    struct arena *arena)
+{
+	const size_t len = path->len;
+	const size_t before = openings->count;
+	size_t claims = place->claims[NEED_READ] || place->claims[NEED_WRITE];
+
+	if (place->parent) {
+		buf_add_char(path, '/');
+		for (const char *at = place->name; *at; at++)
+			buf_add_char(path, *at == '\\' ? *++at : *at);
+	}
+	for (const struct place *child = place->children; child && !place->is_link; child = child->next)
+		claims += find_openings(child, path, openings, arena);
+	if (meets(place, NEED_READ) || (claims >= ENTRIES_TO_FOLD && may_fold(place, NEED_READ))) {
+		openings->count = before;
+		if (place->is_pattern)
+			buf_cut(path, len);
+		VEC_PUSH(arena, openings,
+			 { arena_str(arena, buf_str(path)).data, place->is_pattern ? place->name : NULL });
+	}
+	buf_cut(path, len);
+	return claims;
+}
+
+opening_list path_tree_openings(const struct path_tree *tree, struct arena *arena)
+{
+	AUTO(buf_free) struct buf path = { 0 };
+	opening_list openings = { 0 };
+
+	for (size_t root = 0; root < PATH_ROOTS; root++) {
+		buf_cut(&path, 0);
+		buf_add_text(&path, root_folder(tree->caution->judge, root));
+		if (tree->roots[root])
+			find_openings(tree->roots[root], &path, &openings, arena);
+	}
+	return openings;
+}
+
 static void sum_usage(const struct place *place, enum need need, struct usage *sum)
 {
 	if (place->claims[need])
@@ -355,7 +403,9 @@ static void teach_claim(struct teaching *teaching, const struct place *place, en
 		[NEED_READ] = { .key = LESSON_READ, .verb = "read" },
 		[NEED_WRITE] = { .key = LESSON_WRITE, .verb = "written" },
 		[NEED_RUN] = { .key = LESSON_EXEC, .verb = "run" },
-		[NEED_DENY] = { .key = LESSON_DENY, .verb = "used", .remark = "a secret in a listed folder" },
+		[NEED_DENY] = { .key = LESSON_DENY,
+				.verb = "found",
+				.remark = "a secret in a listed folder" },
 		[NEED_PROTECT] = { .key = LESSON_PROTECTED,
 				   .verb = "written",
 				   .remark = "configuration in a listed folder" },

@@ -32,6 +32,17 @@ struct path_tree {
 };
 
 void path_tree_add(struct path_tree *tree, const struct act *act, enum need need);
+
+/* An entry that the tree may come to, as a path of the source at hand. */
+struct opening {
+	const char *path;
+	const char *pattern; /* for names in that folder, or NULL for all that it holds */
+};
+
+typedef VEC(struct opening) opening_list;
+
+/* None lies below another that has no pattern. */
+opening_list path_tree_openings(const struct path_tree *tree, struct arena *arena);
 /* Folds what is left to fold, and adds the entries. */
 void path_tree_teach(struct path_tree *tree, struct lesson *lesson);
 void path_tree_free(struct path_tree *tree);
