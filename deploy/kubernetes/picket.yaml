@@ -30,6 +30,7 @@ data:
     mode: audit
     rules_files:
     - builtin
+    - node-rules.yaml
     sandboxes:
     - match:
         engine: any
@@ -39,6 +40,23 @@ data:
       listen_address: ${POD_IP}
       listen_port: 8765
       prometheus_metrics_enabled: true
+  node-rules.yaml: |
+    # The runtime, the kubelet and systemd do these for every pod, so on a node they count only in containers.
+    - rule: User or group changed
+      exceptions: [{name: node, fields: container.id, values: [host]}]
+      override: {exceptions: append}
+    - rule: Container runtime socket contacted
+      exceptions: [{name: node, fields: container.id, values: [host]}]
+      override: {exceptions: append}
+    - rule: File system mounted
+      exceptions: [{name: node, fields: container.id, values: [host]}]
+      override: {exceptions: append}
+    - rule: Root folder or namespace changed
+      exceptions: [{name: node, fields: container.id, values: [host]}]
+      override: {exceptions: append}
+    - rule: BPF used
+      exceptions: [{name: node, fields: container.id, values: [host]}]
+      override: {exceptions: append}
 ---
 apiVersion: v1
 kind: Service

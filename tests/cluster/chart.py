@@ -46,8 +46,8 @@ class Chart(unittest.TestCase):
     def test_the_daemon_loads_what_the_chart_writes(self):
         for options in [], ["--values", HERE / "values.yaml", "--set-json", "exporters=[]"]:
             text = self.part("configmap", *options)
-            config = re.search(r"^  picket.yaml: \|\n((?:    .*\n)+)", text, re.M)[1]
-            (self.folder / "picket.yaml").write_text(textwrap.dedent(config))
+            for name, content in re.findall(r"^  (\S+): \|\n((?:    .*\n)+)", text, re.M):
+                (self.folder / name).write_text(textwrap.dedent(content))
             for name, content in re.findall(r'^  ((?:rules|profile)\.\S+): (".*")$', text, re.M):
                 (self.folder / name).write_text(json.loads(content))
             self.succeeds(run(PICKET, "daemon", "--dry-run", "-c", self.folder / "picket.yaml",

@@ -145,6 +145,16 @@ def levels(stage):
          "the frozen pod is deleted")
 
 
+def quiet(stage):
+    stage.shell("twin", "chroot / true")
+    rule = "Root folder or namespace changed"
+    show(stage.alert({"rule": rule, "k8s.pod.name": "twin"}), f"a pod that changes its root raises '{rule}'")
+    # This test's own helm reads the cluster's credentials.
+    noise = {one["rule"] for one in stage.alerts({"container.id": "host", "picket.kind": "alert"})
+             if one["rule"] != "Credential file read"}
+    show(not noise, f"the node's own work for all these pods has raised {', '.join(noise) or 'nothing'}")
+
+
 def config_map(stage):
     before = container_id(stage.daemon())
     could = stage.reads("elder", "second")
@@ -220,7 +230,8 @@ def manifests(stage):
     kubectl("delete", "uninstall")
 
 
-SCENES = cluster, install, decoy, network, annotations, levels, config_map, upgrade, audit, uninstall, manifests
+SCENES = (cluster, install, decoy, network, annotations, levels, quiet, config_map, upgrade, audit, uninstall,
+          manifests)
 
 
 def main(prepared, image):

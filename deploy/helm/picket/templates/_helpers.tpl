@@ -113,7 +113,7 @@ securityContext:
   {{- $ladder = append $ladder (ternary (dict "name" . "file" (printf "profile.%s.yaml" .)) . (hasKey $.Values.profiles .)) }}
 {{- end }}
 
-{{- $rules := ternary (list "builtin") (list) .Values.builtinRules }}
+{{- $rules := ternary (list "builtin" "node-rules.yaml") (list) .Values.builtinRules }}
 {{- range keys .Values.customRules | sortAlpha }}
   {{- $rules = append $rules (print "rules." .) }}
 {{- end }}

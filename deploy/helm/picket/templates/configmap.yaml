@@ -4,6 +4,9 @@ kind: ConfigMap
 metadata: {{- include "picket.metadata" (list . "daemon") | nindent 2 }}
 data:
   picket.yaml: | {{- include "picket.config" . | nindent 4 }}
+  {{- if .Values.builtinRules }}
+  node-rules.yaml: | {{- .Files.Get "node-rules.yaml" | trim | nindent 4 }}
+  {{- end }}
   {{- range $name, $text := .Values.customRules }}
   rules.{{ $name }}: {{ toJson $text }}
   {{- end }}
