@@ -410,3 +410,14 @@ Test(learn_files, a_pattern_that_fits_a_lasting_name_is_warned_of)
 	assert_has(learned.text, textf("# WARNING: the pattern job-* also opens %s,", lasting));
 	assert_lacks(learned.text, "job-815");
 }
+
+Test(learn_files, a_workspace_that_is_a_home_is_as_wide_as_one)
+{
+	struct tape *tape = new_tape("lsm");
+
+	tape->setting.workspace = ANNS_HOME;
+	tape->setting.workspace_is_named = true;
+	read_files(tape, ANNS_HOME, 3);
+	cr_expect_str_eq(learn_from("minimal", &(int){ tape_end(tape) }, 1).in_force,
+			 "$WORKSPACE/filea;$WORKSPACE/fileb;$WORKSPACE/filec;");
+}

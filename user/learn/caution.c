@@ -121,11 +121,12 @@ enum breadth caution_breadth(const struct caution *caution, const char *path, bo
 	const char *in_home = within_home(caution, path);
 	const char *own = as_in_own_home(caution, path, &arena);
 
+	if (holds_entry(&lists[PATHS_DENY], own))
+		return BREADTH_WIDE;
 	if (strcmp(path, context->workspace) == 0 || strcmp(path, context->tmp) == 0)
 		return BREADTH_NARROW;
 	if (matches_any(path, wide_folders, ARRAY_SIZE(wide_folders)) ||
-	    matches_any(in_home, wide_in_home, ARRAY_SIZE(wide_in_home)) || holds_places(context, path) ||
-	    holds_entry(&lists[PATHS_DENY], own))
+	    matches_any(in_home, wide_in_home, ARRAY_SIZE(wide_in_home)) || holds_places(context, path))
 		return BREADTH_WIDE;
 	if (!writes || path_within(path, context->workspace))
 		return BREADTH_NARROW;
