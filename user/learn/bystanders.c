@@ -4,7 +4,6 @@
 #include "learn/spelling.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
 
@@ -42,20 +41,19 @@ static bool shuts_secret(struct search *search, const char *path)
 	return true;
 }
 
-static unsigned int type_of(DIR *folder, const struct dirent *item)
+static unsigned int type_of(const char *path, const struct dirent *item)
 {
 	struct stat status;
 
-	if (item->d_type != DT_UNKNOWN ||
-	    fstatat(dirfd(folder), item->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
-		return item->d_type;
-	return IFTODT(status.st_mode);
+	return item->d_type != DT_UNKNOWN || lstat(path, &status) < 0 ? item->d_type : IFTODT(status.st_mode);
 }
 
-static void look_at_name(struct search *search, struct opening opening, const char *name, unsigned int type)
+static void look_at_name(struct search *search, struct opening opening, const struct dirent *item)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
+	const char *name = item->d_name;
 	const char *path = arena_printf(&arena, "%s/%s", opening.path, name);
+	const unsigned int type = type_of(path, item);
 
 	/* A link is judged by where it leads, and an entry under `deny` would follow it. */
 	if (type == DT_LNK || !is_tidy_path(path) ||
@@ -78,7 +76,7 @@ static bool look_in(struct search *search, struct opening opening)
 	if (!folder)
 		return true;
 	for (const struct dirent *item; has_room && (item = readdir(folder));) {
-		look_at_name(search, opening, item->d_name, type_of(folder, item));
+		look_at_name(search, opening, item);
 		has_room = ++search->names < NAMES_MOST && search->arena.size < QUEUE_BYTES_MOST;
 	}
 	closedir(folder);

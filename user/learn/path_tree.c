@@ -325,7 +325,7 @@ static size_t find_openings(const struct place *place, struct buf *path, opening
 	if (place->parent) {
 		buf_add_char(path, '/');
 		for (const char *at = place->name; *at; at++)
-			buf_add_char(path, *at == '\\' ? *++at : *at);
+			buf_add_char(path, (char)(*at == '\\' ? *++at : *at));
 	}
 	for (const struct place *child = place->children; child && !place->is_link; child = child->next)
 		claims += find_openings(child, path, openings, arena);
