@@ -26,6 +26,7 @@ Test(learn_files, lists_only_what_the_profile_lacks_and_says_why)
 	tape_open(tape, "/srv/out/log", O_WRONLY);
 	cr_assert_str_eq(learn_tape(tape).text,
 			 "# Learned from 6 events in sample. Read it before you trust it.\n"
+			 "# WARNING: the work ran elsewhere, so no listed folder was searched for secrets\n"
 			 "extends: agent\n"
 			 "files:\n"
 			 "  read:\n"

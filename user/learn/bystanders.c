@@ -86,13 +86,17 @@ static bool look_in(struct search *search, struct opening opening)
 void look_for_bystanders(struct path_tree *tree, struct lesson *lesson)
 {
 	struct search search = { .tree = tree, .lesson = lesson };
+	const bool is_local = tree->caution->judge->is_local;
 	size_t done = 0;
 
 	search.queue = path_tree_openings(tree, &search.arena);
-	while (done < search.queue.count && look_in(&search, search.queue.items[done]))
+	while (done < search.queue.count && (is_local ? look_in(&search, search.queue.items[done])
+						      : is_of_system(search.queue.items[done].path)))
 		done++;
 	if (done < search.queue.count)
-		lesson_warn_always(lesson,
-				   "the listed folders are too large to search all of them for secrets");
+		lesson_warn_always(
+			lesson, "%s",
+			is_local ? "the listed folders are too large to search all of them for secrets"
+				 : "the work ran elsewhere, so no listed folder was searched for secrets");
 	arena_free(&search.arena);
 }

@@ -32,7 +32,7 @@ int learner_begin(struct learner *learner, const struct recording_header *header
 
 void learner_end(struct learner *learner)
 {
-	if (learner->is_open && learner->judge.is_local)
+	if (learner->is_open)
 		look_for_bystanders(&learner->tree, &learner->lesson);
 	learner->is_open = false;
 	endpoints_settle(&learner->endpoints);
