@@ -21,8 +21,9 @@ enum {
 };
 
 /* In terms.watched, above the EVENT_BITs. */
-#define WATCH_NOVELTY (1U << 16) /* each exec and connection is reported, and the first open in each folder \
-				  */
+#define WATCH_NOVELTY                                                                         \
+	(1U << 16) /* each exec and connection is reported, and the first open in each folder \
+		    */
 #define WATCH_EVERY_CALL (1U << 17) /* each system call is counted */
 
 /* Both are keyed by the sandbox's id, and made at its first act. */

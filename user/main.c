@@ -48,8 +48,7 @@ static const struct {
 	{ "approve", command_approve },	  { "reload", command_reload }, { "disarm", command_disarm },
 	{ "verify", command_verify },	  { "await", command_await },	{ "save", command_save },
 	{ "why", command_why },		  { "hook", command_hook },	{ "learn", command_learn },
-	{ "report", command_report },
-	{ "top", command_top },
+	{ "report", command_report },	  { "top", command_top },
 };
 
 int main(int argc, char **argv)

@@ -88,7 +88,8 @@ Test(receipt, it_has_the_refusals_of_a_profile_and_none_of_the_launchers_acts)
 	TOIL_CANNOT(toil, textf("read %s", write_file("beside/decoy", SECRET)),
 		    textf("tcp %s", barred->port_text));
 	/* The listing agrees, also where it is Landlock that refuses. */
-	EVENTUALLY(json_integer_value(json_object_get(json_object_get(sandbox_row(), "counts"), "denied")) == 2,
+	EVENTUALLY(json_integer_value(json_object_get(json_object_get(sandbox_row(), "counts"), "denied")) ==
+			   2,
 		   "%s", ORDER("ps", "--json"));
 	assert_status(child_finish(toil), 0);
 	assert_has(toil->err, "receipt: wrote 1 file, deleted 0, ran 1 program, made 0 connections\n");

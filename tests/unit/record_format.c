@@ -80,7 +80,9 @@ Test(record_format, random_events_come_back_whole)
 	cr_assert_eq(recording_finish(writer), 0);
 
 	const struct reading reading =
-		read_bytes(contents_of(fd), &(struct recording_visitor){ .on_header = ignore_header, .on_event = expect_event, .context = (void *)events });
+		read_bytes(contents_of(fd), &(struct recording_visitor){ .on_header = ignore_header,
+									 .on_event = expect_event,
+									 .context = (void *)events });
 
 	cr_assert_eq(reading.err, 0);
 	cr_assert_eq(reading.events, MANY_EVENTS);
@@ -170,7 +172,8 @@ Test(record_format, another_builds_numbers_are_mapped_by_name)
 	cr_assert_eq(block_write(&writer, buf_str(&block), true), 0);
 
 	const struct reading reading =
-		read_bytes(contents_of(fd), &(struct recording_visitor){ .on_header = ignore_header, .on_event = expect_mapped });
+		read_bytes(contents_of(fd), &(struct recording_visitor){ .on_header = ignore_header,
+									 .on_event = expect_mapped });
 
 	cr_assert_eq(reading.err, 0);
 	cr_assert_eq(reading.events, 1);

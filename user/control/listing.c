@@ -115,8 +115,10 @@ static json_t *json_of_ward(struct listing *listing, const struct ward *ward, co
 	json_t *labels = json_object();
 
 	for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
-		json_object_set_new(counts, outcome_name(outcome),
-				    json_integer((json_int_t)(counters->outcomes[outcome] + (warden->uncounted ? warden->uncounted[outcome] : 0))));
+		json_object_set_new(
+			counts, outcome_name(outcome),
+			json_integer((json_int_t)(counters->outcomes[outcome] +
+						  (warden->uncounted ? warden->uncounted[outcome] : 0))));
 	VEC_EACH(label, &ward->identity->labels)
 		json_object_set_new(labels, label->key, json_of_text(label->value));
 

@@ -98,12 +98,14 @@ static enum twig_rank rank_of(const struct twig *twig)
 }
 
 /*
- * A name with few siblings of its rank says more than one among thousands, so no flood hides all else, not even
- * one of refusals. No child costs less than its parent, so whatever is chosen has its parent chosen.
+ * A name with few siblings of its rank says more than one among thousands, so no flood hides all else, not
+ * even one of refusals. No child costs less than its parent, so whatever is chosen has its parent chosen.
  */
 static void price(struct candidate *candidate)
 {
-	static const int32_t bonuses[TWIG_RANKS] = { [TWIG_CHANGED] = 5 * COST_UNIT, [TWIG_FLAGGED] = 7 * COST_UNIT };
+	static const int32_t bonuses[TWIG_RANKS] = {
+		[TWIG_CHANGED] = 5 * COST_UNIT, [TWIG_FLAGGED] = 7 * COST_UNIT
+	};
 	const struct candidate *parent = candidate->parent;
 	const enum twig_rank rank = candidate->rank;
 

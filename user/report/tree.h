@@ -35,7 +35,7 @@ struct twig {
 	int64_t first, last;	       /* likewise */
 	struct doing doer;	       /* the first to do the most notable of its own verbs */
 	uint64_t folded;	       /* names below that have gone, and lay under no child that is left */
-	uint64_t gone[TWIG_RANKS]; /* its own children among those */
+	uint64_t gone[TWIG_RANKS];     /* its own children among those */
 	uint32_t place;		       /* in the order of `next` */
 };
 
