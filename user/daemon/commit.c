@@ -60,8 +60,9 @@ const struct selected *selected_of(const struct charter *charter, const struct s
 int bind_terms(const struct charter *charter, struct guard *guard, const struct sandbox *box,
 	       const struct tenant *tenant, struct terms *terms)
 {
+	const struct rules *base = charter->rule_sets.items[0];
 	const struct selected *selected = selected_of(charter, box, terms);
-	const struct rules *rules = selected ? selected->rules : charter->rule_sets.items[0];
+	const struct rules *rules = selected ? selected->rules : base;
 	AUTO(identity_free) struct identity identity = { 0 };
 	uint32_t binding;
 
