@@ -2,10 +2,9 @@
 
 #include "base/mountinfo.h"
 #include "event/calls.h"
+#include "kernel/network_setting.h"
 #include "policy/profile_options.h"
 
-#include <arpa/inet.h>
-#include <endian.h>
 #include <errno.h>
 
 enum {
@@ -48,19 +47,6 @@ static struct sighting program_of(const struct event *event, const char *workspa
 	return sighting;
 }
 
-static const char *address_of(const struct event *event, struct arena *arena)
-{
-	const uint64_t halves[] = { htobe64(event->facts.number[FACT_SERVER]),
-				    htobe64(event->facts.number[FACT_SERVER_LOW]) };
-	char *text = NEW_ARRAY(arena, char, INET6_ADDRSTRLEN);
-	struct address address;
-
-	memcpy(address.bytes, halves, sizeof(address.bytes));
-	if (address_is_ipv4(&address))
-		return inet_ntop(AF_INET, address.bytes + (IPV4_PREFIX / 8), text, INET6_ADDRSTRLEN);
-	return arena_printf(arena, "[%s]", inet_ntop(AF_INET6, address.bytes, text, INET6_ADDRSTRLEN));
-}
-
 static struct str destination_key(const char *destination, struct arena *arena)
 {
 	return str_of(arena_printf(arena, "destination %s", destination));
@@ -77,7 +63,9 @@ static struct sighting destination_of(const struct event *event, struct arena *a
 	    (has_number(event, FACT_PROTOCOL, PROTOCOL_UDP) && (!port || port == HIGHEST_PORT)))
 		return (struct sighting){ 0 };
 
-	const char *address = arena_printf(arena, "%s:%u", address_of(event, arena), port);
+	const struct net_address server = { event->facts.number[FACT_SERVER],
+					    event->facts.number[FACT_SERVER_LOW] };
+	const char *address = arena_printf(arena, "%s:%u", net_address_text(server, arena), port);
 
 	for (size_t at = 0, len; names->presence == VALUE_PRESENT && at < names->text.len; at += len + 1) {
 		len = strnlen(names->text.data + at, names->text.len - at);

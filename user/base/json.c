@@ -27,6 +27,11 @@ static int add_chunk(const char *chunk, size_t size, void *buf)
 	return 0;
 }
 
+const char *json_text_at(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "";
+}
+
 void buf_add_json_line(struct buf *buf, json_t *value)
 {
 	json_dump_callback(value, add_chunk, buf, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENSURE_ASCII);

@@ -2,10 +2,10 @@
 
 #include "base/escape.h"
 #include "base/log.h"
+#include "sandbox/clock.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <time.h>
 
 enum {
 	FIRST_MS = 333,
@@ -18,14 +18,6 @@ enum {
 #define NO_WRAP "\033[?7l"
 #define WRAP "\033[?7h"
 
-static int64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return ((int64_t)now.tv_sec * 1000) + (now.tv_nsec / 1000000);
-}
-
 struct progress progress_start(const char *what, int fd)
 {
 	const char *terminal = getenv("TERM");
@@ -35,7 +27,7 @@ struct progress progress_start(const char *what, int fd)
 		.what = what,
 		.fd = fd,
 		.size = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0,
-		.due_ms = now_ms() + FIRST_MS,
+		.due_ms = monotonic_ms() + FIRST_MS,
 		.wanted = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0),
 	};
 }
@@ -57,11 +49,11 @@ static void draw(const struct progress *progress)
 
 void progress_step(struct progress *progress)
 {
-	if (!progress->wanted || ++progress->steps % STEPS_A_LOOK || now_ms() < progress->due_ms)
+	if (!progress->wanted || ++progress->steps % STEPS_A_LOOK || monotonic_ms() < progress->due_ms)
 		return;
 	draw(progress);
 	progress->shown = true;
-	progress->due_ms = now_ms() + EVERY_MS;
+	progress->due_ms = monotonic_ms() + EVERY_MS;
 }
 
 void progress_clear(struct progress *progress)

@@ -111,11 +111,11 @@ void print_runtimes(const json_t *report, struct buf *out)
 
 	for (size_t i = 0; i < json_array_size(runtimes); i++) {
 		const json_t *runtime = json_array_get(runtimes, i);
-		const char *place = text_at(runtime, "place"), *reason = text_at(runtime, "reason");
+		const char *place = json_text_at(runtime, "place"), *reason = json_text_at(runtime, "reason");
 
 		print_line(out, "runtime",
 			   *reason ? arena_printf(&arena, "no: %s %s", place, reason)
-				   : arena_printf(&arena, "%s, at %s", text_at(runtime, "name"), place));
+				   : arena_printf(&arena, "%s, at %s", json_text_at(runtime, "name"), place));
 	}
 	if (!json_array_size(runtimes))
 		print_line(out, "runtime", "none found");

@@ -70,7 +70,7 @@ int command_events(int argc, char **argv)
 	if (line.operand ? !only : listing_fetch(&listing, NULL) < 0)
 		return EXIT_FAILURE;
 	request.has_json = request.json = line.json;
-	request.sandbox = only ? (char *)row_text(only->row, "id") : NULL;
+	request.sandbox = only ? (char *)json_text_at(only->row, "id") : NULL;
 	VEC_EACH(warden, &listing.wardens) {
 		if (only ? strcmp(*warden, only->warden) != 0
 			 : strcmp(*warden, CONTROL_DAEMON) != 0 && has_joined(&listing, *warden))

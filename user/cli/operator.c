@@ -36,11 +36,6 @@ int operator_parse(struct operator_line *line, int argc, char **argv, const char
 	return EXIT_USAGE;
 }
 
-const char *row_text(const json_t *row, const char *key)
-{
-	return json_string_value(json_object_get(row, key)) ?: "";
-}
-
 static void log_lines(struct buf *lines)
 {
 	for (char *rest = lines->data; rest && *rest;)
@@ -61,7 +56,7 @@ static void add_rows(struct listing *listing, const char *warden, struct buf *li
 {
 	for (char *rest = lines->data; rest && *rest;) {
 		json_t *row = json_loads(strsep(&rest, "\n"), 0, NULL);
-		void **slot = table_slot(&listing->arena, seen, str_of(row_text(row, "id")));
+		void **slot = table_slot(&listing->arena, seen, str_of(json_text_at(row, "id")));
 
 		if (row && !*slot)
 			VEC_PUSH(&listing->arena, &listing->sandboxes, { warden, row });
@@ -113,8 +108,8 @@ const struct listed *listing_only(struct listing *listing, const char *sandbox)
 			 listing->wardens.count ? "; see 'picket ps'"
 						: ", and neither a daemon nor a run answers");
 	VEC_EACH(listed, &listing->sandboxes)
-		log_line("'%s' may be %s, in %s", sandbox, row_text(listed->row, "id"),
-			 row_text(listed->row, "cgroup"));
+		log_line("'%s' may be %s, in %s", sandbox, json_text_at(listed->row, "id"),
+			 json_text_at(listed->row, "cgroup"));
 	return NULL;
 }
 

@@ -36,8 +36,6 @@ int listing_fetch(struct listing *listing, const char *sandbox);
 /* The one sandbox of that name. NULL, after logging, if there are none or several. */
 const struct listed *listing_only(struct listing *listing, const char *sandbox);
 void listing_free(struct listing *listing);
-/* "" if the row has no such text. */
-const char *row_text(const json_t *row, const char *key);
 
 /* Passes on the warden's answer, and gives its status, or a negative errno after logging. */
 int operator_ask(const char *warden, Control__Request request, bool json, int timeout_ms);

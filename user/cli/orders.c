@@ -53,7 +53,7 @@ static int ask_about(const char *sandbox, Control__Request request, bool json)
 
 	if (!only)
 		return -ENOENT;
-	request.sandbox = (char *)row_text(only->row, "id");
+	request.sandbox = (char *)json_text_at(only->row, "id");
 	return operator_ask(only->warden, request, json, CONTROL_TIMEOUT_MS);
 }
 
@@ -122,12 +122,12 @@ static int list_requests(bool json)
 			buf_add_printable(
 				&out, str_of(arena_printf(
 					      &listing.arena, "%s  %-7s  %s, by \"%s\": %s",
-					      row_text(request, "id"),
+					      json_text_at(request, "id"),
 					      json_integer_value(json_object_get(request, "granted_seconds"))
 						      ? "granted"
 						      : "waiting",
-					      row_text(request, "sandbox"), row_text(request, "rule"),
-					      row_text(request, "object"))));
+					      json_text_at(request, "sandbox"), json_text_at(request, "rule"),
+					      json_text_at(request, "object"))));
 			buf_add_char(&out, '\n');
 		}
 	}

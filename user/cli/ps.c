@@ -29,39 +29,40 @@ static void add_details(const json_t *row, struct arena *arena, struct buf *out)
 	size_t i;
 
 	json_array_foreach(json_object_get(row, "causes"), i, item)
-		add_line(out, arena_printf(arena, "  %s by %s", row_text(item, "level"),
-					   *row_text(item, "rule")
-						   ? arena_printf(arena, "\"%s\"", row_text(item, "rule"))
+		add_line(out, arena_printf(arena, "  %s by %s", json_text_at(item, "level"),
+					   *json_text_at(item, "rule")
+						   ? arena_printf(arena, "\"%s\"", json_text_at(item, "rule"))
 						   : "hand"));
 	json_array_foreach(json_object_get(row, "budgets"), i, item) add_line(
 		out, arena_printf(arena, "  %lld of %lld spent for \"%s\"", row_number(item, "spent"),
-				  row_number(item, "after"), row_text(item, "rule")));
+				  row_number(item, "after"), json_text_at(item, "rule")));
 	json_array_foreach(json_object_get(row, "requests"), i, item)
-		add_line(out, arena_printf(arena, "  request %s%s: %s", row_text(item, "id"),
+		add_line(out, arena_printf(arena, "  request %s%s: %s", json_text_at(item, "id"),
 					   row_number(item, "granted_seconds")
 						   ? arena_printf(arena, ", granted for %lld s",
 								  row_number(item, "granted_seconds"))
 						   : "",
-					   row_text(item, "object")));
+					   json_text_at(item, "object")));
 }
 
 static void add_row(const json_t *row, struct buf *out)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const json_t *counts = json_object_get(row, "counts");
-	const char *standing = row_text(row, "standing");
-	const char *pod = *row_text(row, "pod") ? arena_printf(&arena, "%s/%s/", row_text(row, "namespace"),
-							       row_text(row, "pod"))
-						: "";
+	const char *standing = json_text_at(row, "standing");
+	const char *pod = *json_text_at(row, "pod")
+				  ? arena_printf(&arena, "%s/%s/", json_text_at(row, "namespace"),
+						 json_text_at(row, "pod"))
+				  : "";
 
-	add_line(out,
-		 arena_printf(&arena, "%-12s  %-10s  %-7s  %5lld  %7lld  %-10s  %s%s%s", row_text(row, "id"),
-			      row_text(row, "level"), row_text(row, "mode"), row_number(row, "processes"),
-			      row_number(counts, "denied") + row_number(counts, "killed"),
-			      basename(row_text(row, "profile")), pod, row_text(row, "name"),
-			      *standing && strcmp(standing, "guarded") != 0
-				      ? arena_printf(&arena, " (%s)", standing)
-				      : ""));
+	add_line(out, arena_printf(&arena, "%-12s  %-10s  %-7s  %5lld  %7lld  %-10s  %s%s%s",
+				   json_text_at(row, "id"), json_text_at(row, "level"),
+				   json_text_at(row, "mode"), row_number(row, "processes"),
+				   row_number(counts, "denied") + row_number(counts, "killed"),
+				   basename(json_text_at(row, "profile")), pod, json_text_at(row, "name"),
+				   *standing && strcmp(standing, "guarded") != 0
+					   ? arena_printf(&arena, " (%s)", standing)
+					   : ""));
 	add_details(row, &arena, out);
 }
 

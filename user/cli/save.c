@@ -36,7 +36,7 @@ int command_save(int argc, char **argv)
 			line.operand);
 		return EXIT_FAILURE;
 	}
-	request.sandbox = (char *)row_text(only->row, "id");
+	request.sandbox = (char *)json_text_at(only->row, "id");
 	status = operator_ask(CONTROL_DAEMON, request, line.json, CONTROL_DEFERRED_MS);
 	if (status == CONTROL__STATUS__NOTHING)
 		log_line("the sandbox '%s' has gone", line.operand);

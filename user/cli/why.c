@@ -34,12 +34,12 @@ static void add_answer(json_t *answer, enum why_reader reader, bool json, struct
 static int tell_own(json_t *answer, const struct operator_line *line)
 {
 	AUTO(buf_free) struct buf out = { 0 };
-	const bool is_other = line->operand && strcmp(line->operand, row_text(answer, "name")) != 0 &&
-			      !str_starts(str_of(row_text(answer, "id")), str_of(line->operand));
+	const bool is_other = line->operand && strcmp(line->operand, json_text_at(answer, "name")) != 0 &&
+			      !str_starts(str_of(json_text_at(answer, "id")), str_of(line->operand));
 
 	if (is_other)
 		log_line("inside a sandbox only its own refusals can be read, and this is %s",
-			 row_text(answer, "name"));
+			 json_text_at(answer, "name"));
 	else
 		add_answer(answer, WHY_FOR_SANDBOX, line->json, &out);
 	json_decref(answer);
@@ -67,12 +67,12 @@ static bool gather(const char *warden, const char *id, json_t *answers)
 	}
 	for (char *rest = lines.data; rest && *rest;) {
 		json_t *answer = json_loads(strsep(&rest, "\n"), 0, NULL);
-		json_t *first = json_object_get(answers, row_text(answer, "id"));
+		json_t *first = json_object_get(answers, json_text_at(answer, "id"));
 
 		if (first)
 			why_merge(first, answer);
 		else
-			json_object_set(answers, row_text(answer, "id"), answer);
+			json_object_set(answers, json_text_at(answer, "id"), answer);
 		json_decref(answer);
 	}
 	return true;
@@ -96,7 +96,7 @@ static int tell_operator(const struct operator_line *line)
 
 	VEC_EACH(warden, &listing.wardens)
 		if (!only || strcmp(*warden, only->warden) == 0 || strcmp(*warden, CONTROL_DAEMON) == 0)
-			is_whole &= gather(*warden, only ? row_text(only->row, "id") : NULL, answers);
+			is_whole &= gather(*warden, only ? json_text_at(only->row, "id") : NULL, answers);
 	for (void *at = json_object_iter(answers); at; at = json_object_iter_next(answers, at))
 		add_answer(json_object_iter_value(at), WHY_FOR_OPERATOR, line->json, &out);
 	json_decref(answers);

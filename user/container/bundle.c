@@ -23,7 +23,7 @@ static void take_runtime(struct container *container, int host_root, const char 
 		    0)
 			keep_runtime(container, buf_str(&text).data);
 	}
-	keep_runtime(container, text_at(options, "binary_name"));
+	keep_runtime(container, json_text_at(options, "binary_name"));
 }
 
 /* Docker's bundle names nothing. Its own record lies beside the file that it mounts at /etc/hostname. */
@@ -40,11 +40,11 @@ static void take_docker_record(struct container *container, int host_root)
 		json_auto_t *record = host_json(
 			host_root, arena_printf(&container->arena, "%.*s/containers/%s/config.v2.json",
 						(int)(found - mount->source), mount->source, container->id));
-		const char *name = text_at(record, "Name");
+		const char *name = json_text_at(record, "Name");
 
 		keep_text(container, &container->name, name + (*name == '/'));
-		keep_image(container, text_at(json_object_get(record, "Config"), "Image"));
-		keep_image_reference(container, text_at(record, "Image"));
+		keep_image(container, json_text_at(json_object_get(record, "Config"), "Image"));
+		keep_image_reference(container, json_text_at(record, "Image"));
 		return;
 	}
 }

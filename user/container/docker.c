@@ -9,7 +9,7 @@ static int find_entry(const json_t *list, const char *id, json_t **entry)
 {
 	for (size_t i = 0; id && i < json_array_size(list); i++) {
 		*entry = json_array_get(list, i);
-		if (strcmp(text_at(*entry, "Id"), id) == 0)
+		if (strcmp(json_text_at(*entry, "Id"), id) == 0)
 			return 0;
 	}
 	return json_is_array(list) ? -ESRCH : -EBADMSG;
@@ -32,11 +32,11 @@ static void take_kubelets(struct container *container, const char *text, const j
 {
 	struct kubelet_name name;
 
-	if (!*text_at(labels, LABEL_POD) || !kubelet_name_parse(&container->arena, text, labels, &name))
+	if (!*json_text_at(labels, LABEL_POD) || !kubelet_name_parse(&container->arena, text, labels, &name))
 		return;
 
 	const bool is_pause = strcmp(name.container, PAUSE_NAME) == 0;
-	const char *sandbox = is_pause ? container->id : text_at(labels, "io.kubernetes.sandbox.id");
+	const char *sandbox = is_pause ? container->id : json_text_at(labels, "io.kubernetes.sandbox.id");
 
 	if (!is_container_id(sandbox))
 		return;
@@ -60,8 +60,8 @@ int docker_take_container(struct container *container, struct str reply)
 	keep_text(container, &container->name, name);
 	/* Once the tag has moved on, the list has the image's id in its place. */
 	if (!container->image)
-		keep_image(container, text_at(entry, "Image"));
-	keep_image_reference(container, text_at(entry, "ImageID"));
+		keep_image(container, json_text_at(entry, "Image"));
+	keep_image_reference(container, json_text_at(entry, "ImageID"));
 	keep_labels(container, &container->labels, json_object_get(entry, "Labels"));
 	take_kubelets(container, name, json_object_get(entry, "Labels"));
 	return 0;
@@ -122,8 +122,8 @@ int docker_version(struct runtime_socket *socket, struct buf *version)
 	const int err = runtime_get(socket, "/version", &reply);
 	json_auto_t *said = err ? NULL : host_json_of(buf_str(&reply));
 
-	if (!*text_at(said, "Version"))
+	if (!*json_text_at(said, "Version"))
 		return err ?: runtime_failure(socket, -EBADMSG, "answers without a version");
-	buf_printf(version, "docker %.64s", text_at(said, "Version"));
+	buf_printf(version, "docker %.64s", json_text_at(said, "Version"));
 	return 0;
 }

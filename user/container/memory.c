@@ -119,10 +119,10 @@ static void decode_mount(struct container *container, const json_t *entry)
 		.is_writable = json_is_true(json_object_get(entry, "is_writable")),
 	};
 
-	keep_text(container, &mount.source, text_at(entry, "source"));
-	keep_text(container, &mount.destination, text_at(entry, "destination"));
-	keep_text(container, &mount.mode, text_at(entry, "mode"));
-	keep_text(container, &mount.propagation, text_at(entry, "propagation"));
+	keep_text(container, &mount.source, json_text_at(entry, "source"));
+	keep_text(container, &mount.destination, json_text_at(entry, "destination"));
+	keep_text(container, &mount.mode, json_text_at(entry, "mode"));
+	keep_text(container, &mount.propagation, json_text_at(entry, "propagation"));
 	VEC_PUSH(&container->arena, &container->mounts, mount);
 }
 
@@ -133,12 +133,12 @@ struct container *memory_decode(json_t *encoded)
 	if (number_at(encoded, "version") != MEMORY_VERSION || number_at(encoded, "knowledge") > KNOWS_ALL)
 		return NULL;
 
-	struct container *container = container_new(text_at(encoded, "id"));
+	struct container *container = container_new(json_text_at(encoded, "id"));
 
 	container->knowledge = number_at(encoded, "knowledge");
 	container->uid = number_at(encoded, "uid");
 	for (enum container_engine engine = ENGINE_UNKNOWN + 1; engine < ENGINE_COUNT; engine++)
-		if (strcmp(engine_name(engine), text_at(encoded, "engine")) == 0)
+		if (strcmp(engine_name(engine), json_text_at(encoded, "engine")) == 0)
 			container->engine = engine;
 	for (size_t i = 0; i < json_array_size(mounts); i++)
 		decode_mount(container, json_array_get(mounts, i));
@@ -168,7 +168,7 @@ struct container *memory_recall(int folder, const char *id)
 {
 	json_auto_t *encoded = folder < 0 ? NULL : host_json(folder, id);
 
-	return strcmp(text_at(encoded, "id"), id) == 0 ? memory_decode(encoded) : NULL;
+	return strcmp(json_text_at(encoded, "id"), id) == 0 ? memory_decode(encoded) : NULL;
 }
 
 /* Nothing is synced: no container outlasts the machine. */

@@ -17,15 +17,15 @@ static bool take_listed(struct container *container, int host_root, const char *
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		const json_t *entry = json_array_get(list, i);
 
-		if (strcmp(text_at(entry, "id"), container->id) != 0)
+		if (strcmp(json_text_at(entry, "id"), container->id) != 0)
 			continue;
 
-		json_auto_t *metadata = host_json_of(str_of(text_at(entry, "metadata")));
+		json_auto_t *metadata = host_json_of(str_of(json_text_at(entry, "metadata")));
 
 		keep_text(container, &container->name,
 			  json_string_value(json_array_get(json_object_get(entry, "names"), 0)));
-		keep_text(container, &container->image, text_at(metadata, "image-name"));
-		keep_image_reference(container, text_at(entry, "image"));
+		keep_text(container, &container->image, json_text_at(metadata, "image-name"));
+		keep_image_reference(container, json_text_at(entry, "image"));
 		return true;
 	}
 	return false;
@@ -40,13 +40,13 @@ bool podman_take_database(struct container *container, struct str file)
 
 	json_auto_t *config = host_json_of(buf_str(&text));
 
-	if (strcmp(text_at(config, "id"), container->id) != 0)
+	if (strcmp(json_text_at(config, "id"), container->id) != 0)
 		return false;
-	keep_text(container, &container->name, text_at(config, "name"));
-	keep_text(container, &container->image, text_at(config, "rootfsImageName"));
-	keep_image_reference(container, text_at(config, "rootfsImageID"));
+	keep_text(container, &container->name, json_text_at(config, "name"));
+	keep_text(container, &container->image, json_text_at(config, "rootfsImageName"));
+	keep_image_reference(container, json_text_at(config, "rootfsImageID"));
 	keep_labels(container, &container->labels, json_object_get(config, "labels"));
-	keep_runtime(container, text_at(config, "runtime"));
+	keep_runtime(container, json_text_at(config, "runtime"));
 	return true;
 }
 

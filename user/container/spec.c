@@ -35,9 +35,11 @@ static void add_mount(struct container *container, const json_t *entry, const ch
 
 	mount.mode = mount.is_writable ? "rw" : "ro";
 	if (has_word(options, "bind") || has_word(options, "rbind") ||
-	    strcmp(text_at(entry, "type"), "bind") == 0)
-		keep_text(container, &mount.source, path_from(container, folder, text_at(entry, "source")));
-	keep_text(container, &mount.destination, path_from(container, "", text_at(entry, "destination")));
+	    strcmp(json_text_at(entry, "type"), "bind") == 0)
+		keep_text(container, &mount.source,
+			  path_from(container, folder, json_text_at(entry, "source")));
+	keep_text(container, &mount.destination,
+		  path_from(container, "", json_text_at(entry, "destination")));
 	if (mount.destination)
 		VEC_PUSH(&container->arena, &container->mounts, mount);
 }
@@ -65,19 +67,19 @@ static void take_pause(struct container *container)
 /* containerd writes these after those that it lets through from the pod. */
 static void take_cri(struct container *container, const json_t *notes)
 {
-	const char *type = text_at(notes, "io.kubernetes.cri.container-type");
+	const char *type = json_text_at(notes, "io.kubernetes.cri.container-type");
 
-	keep_text(container, &container->pod, text_at(notes, "io.kubernetes.cri.sandbox-name"));
+	keep_text(container, &container->pod, json_text_at(notes, "io.kubernetes.cri.sandbox-name"));
 	keep_text(container, &container->pod_namespace,
-		  text_at(notes, "io.kubernetes.cri.sandbox-namespace"));
-	keep_text(container, &container->pod_uid, text_at(notes, "io.kubernetes.cri.sandbox-uid"));
+		  json_text_at(notes, "io.kubernetes.cri.sandbox-namespace"));
+	keep_text(container, &container->pod_uid, json_text_at(notes, "io.kubernetes.cri.sandbox-uid"));
 	if (strcmp(type, "sandbox") == 0) {
 		take_pause(container);
 		return;
 	}
-	keep_text(container, &container->pod_sandbox_id, text_at(notes, "io.kubernetes.cri.sandbox-id"));
-	keep_text(container, &container->name, text_at(notes, "io.kubernetes.cri.container-name"));
-	keep_text(container, &container->image, text_at(notes, "io.kubernetes.cri.image-name"));
+	keep_text(container, &container->pod_sandbox_id, json_text_at(notes, "io.kubernetes.cri.sandbox-id"));
+	keep_text(container, &container->name, json_text_at(notes, "io.kubernetes.cri.container-name"));
+	keep_text(container, &container->image, json_text_at(notes, "io.kubernetes.cri.image-name"));
 }
 
 /*
@@ -89,27 +91,27 @@ static void take_crio(struct container *container, const json_t *notes)
 {
 	struct kubelet_name name;
 
-	if (strcmp(text_at(notes, "io.kubernetes.cri-o.ContainerType"), "container") != 0) {
-		name = (struct kubelet_name){ NULL, text_at(notes, LABEL_POD),
-					      text_at(notes, LABEL_NAMESPACE),
-					      text_at(notes, LABEL_POD_UID) };
+	if (strcmp(json_text_at(notes, "io.kubernetes.cri-o.ContainerType"), "container") != 0) {
+		name = (struct kubelet_name){ NULL, json_text_at(notes, LABEL_POD),
+					      json_text_at(notes, LABEL_NAMESPACE),
+					      json_text_at(notes, LABEL_POD_UID) };
 		keep_kubelet_name(container, &name);
-		keep_runtime(container, text_at(notes, "io.kubernetes.cri-o.RuntimeHandler"));
+		keep_runtime(container, json_text_at(notes, "io.kubernetes.cri-o.RuntimeHandler"));
 		take_pause(container);
-	} else if (kubelet_name_parse(&container->arena, text_at(notes, "io.kubernetes.cri-o.Name"), notes,
-				      &name)) {
+	} else if (kubelet_name_parse(&container->arena, json_text_at(notes, "io.kubernetes.cri-o.Name"),
+				      notes, &name)) {
 		keep_kubelet_name(container, &name);
 		keep_text(container, &container->pod_sandbox_id,
-			  text_at(notes, "io.kubernetes.cri-o.SandboxID"));
-		keep_text(container, &container->image, text_at(notes, "io.kubernetes.cri-o.ImageName"));
-		keep_image_reference(container, text_at(notes, "io.kubernetes.cri-o.ImageRef"));
+			  json_text_at(notes, "io.kubernetes.cri-o.SandboxID"));
+		keep_text(container, &container->image, json_text_at(notes, "io.kubernetes.cri-o.ImageName"));
+		keep_image_reference(container, json_text_at(notes, "io.kubernetes.cri-o.ImageRef"));
 	}
 }
 
 /* By the name of its cgroup: under Podman an image can set the annotation that names the manager. */
 static bool is_crio(const struct container *container, const json_t *spec)
 {
-	const char *path = text_at(json_object_get(spec, "linux"), "cgroupsPath");
+	const char *path = json_text_at(json_object_get(spec, "linux"), "cgroupsPath");
 	const size_t len = strlen(path), tail = strlen("crio-") + CONTAINER_ID_DIGITS;
 
 	return len >= tail && strncmp(path + len - tail, "crio", 4) == 0 &&
@@ -129,13 +131,13 @@ static void take_names(struct container *container, const json_t *spec, enum bun
 	} else if (place == PLACE_STORAGE) {
 		container->engine = ENGINE_PODMAN;
 		container->knowledge = KNOWS_ALL;
-	} else if (place == PLACE_CRI && *text_at(notes, "io.kubernetes.cri.container-type")) {
+	} else if (place == PLACE_CRI && *json_text_at(notes, "io.kubernetes.cri.container-type")) {
 		container->engine = ENGINE_CONTAINERD;
 		take_cri(container, notes);
 	} else {
 		container->engine = ENGINE_CONTAINERD;
 		container->knowledge = KNOWS_ALL;
-		keep_text(container, &container->name, text_at(notes, "nerdctl/name"));
+		keep_text(container, &container->name, json_text_at(notes, "nerdctl/name"));
 	}
 }
 
@@ -157,8 +159,8 @@ void spec_describe(struct container *container, const json_t *spec, enum bundle_
 	const json_t *process = json_object_get(spec, "process"), *mounts = json_object_get(spec, "mounts");
 
 	keep_text(container, &container->root,
-		  path_from(container, folder, text_at(json_object_get(spec, "root"), "path")));
-	keep_text(container, &container->folder, text_at(process, "cwd"));
+		  path_from(container, folder, json_text_at(json_object_get(spec, "root"), "path")));
+	keep_text(container, &container->folder, json_text_at(process, "cwd"));
 	keep_text(container, &container->search_path, search_path_of(json_object_get(process, "env")));
 	container->uid = number_at(json_object_get(process, "user"), "uid");
 	for (size_t i = 0; i < json_array_size(mounts); i++)

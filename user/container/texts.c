@@ -2,11 +2,6 @@
 
 #include "base/escape.h"
 
-const char *text_at(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key)) ?: "";
-}
-
 uint32_t number_at(const json_t *object, const char *key)
 {
 	const double number = json_number_value(json_object_get(object, key));
@@ -104,8 +99,8 @@ bool kubelet_name_parse(struct arena *arena, const char *text, const json_t *lab
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
 		parts[i] = strsep(&rest, "_");
-		if (!rest ||
-		    (json_object_get(labels, keys[i]) && strcmp(text_at(labels, keys[i]), parts[i]) != 0))
+		if (!rest || (json_object_get(labels, keys[i]) &&
+			      strcmp(json_text_at(labels, keys[i]), parts[i]) != 0))
 			return false;
 	}
 	*name = (struct kubelet_name){ parts[0], parts[1], parts[2], parts[3] };

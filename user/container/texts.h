@@ -1,12 +1,11 @@
 /* Takes what runtimes write into a description. All that is kept is a copy, in valid UTF-8. */
 #pragma once
 
+#include "base/json.h"
 #include "event/container.h"
 
 #include <jansson.h>
 
-/* The text of a member, or "". */
-const char *text_at(const json_t *object, const char *key);
 /* 0 if it is absent or does not fit. */
 uint32_t number_at(const json_t *object, const char *key);
 bool is_container_id(const char *text);

@@ -1,5 +1,6 @@
 #include "learn/alert_acts.h"
 
+#include "base/json.h"
 #include "event/calls.h"
 #include "kernel/network_setting.h"
 #include "lang/ascii.h"
@@ -160,7 +161,7 @@ static struct alert_reading read_alert(const json_t *object, act_taker *take, vo
 {
 	const char *rule = json_string_value(json_object_get(object, "rule"));
 	struct exported alert = { .fields = json_object_get(object, "output_fields"),
-				  .output = json_string_value(json_object_get(object, "output")) ?: "",
+				  .output = json_text_at(object, "output"),
 				  .arena = arena,
 				  .act = { .is_reported = true } };
 

@@ -7,11 +7,10 @@
 #include "lang/event_type.h"
 #include "learn/spelling.h"
 #include "mask/mask.h"
+#include "why/protocol.h"
 
 #include <errno.h>
 #include <fcntl.h>
-
-#define WHY_SOCKETS "/run/picket/why/" /* which every sandbox may reach */
 
 enum {
 	OWN_SOCKETS_MOST = 16384,
@@ -390,7 +389,7 @@ static void take_unix_call(struct sighting *sighting, uint64_t hooks)
 		sighting->act.is_made = true;
 		give_file(sighting, name, DEED_NAME, false);
 	} else if (hooks & HOOK_BIT(HOOK_UNIX_CONNECT) && !table_get(&reader->own_sockets, name->text) &&
-		   !str_starts(name->text, str_of(WHY_SOCKETS))) {
+		   !str_starts(name->text, str_of(DESK_FOLDER "/"))) {
 		give_socket(sighting, name);
 	}
 }

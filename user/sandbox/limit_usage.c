@@ -52,15 +52,17 @@ static void add_anonymous_pages(const char *path, void *pages)
 	}
 }
 
-uint64_t usage_anonymous_memory(const struct cgroup *cgroup)
+uint64_t usage_by_statm(const char *path)
 {
-	const uint64_t charged = cgroup_count(cgroup->path, "memory.stat", "anon");
 	uint64_t pages = 0;
 
-	if (charged)
-		return charged;
-	cgroup_each(cgroup->path, add_anonymous_pages, &pages);
+	cgroup_each(path, add_anonymous_pages, &pages);
 	return pages * (uint64_t)getpagesize();
+}
+
+uint64_t usage_anonymous_memory(const struct cgroup *cgroup)
+{
+	return cgroup_count(cgroup->path, "memory.stat", "anon") ?: usage_by_statm(cgroup->path);
 }
 
 uint64_t usage_cpu_microseconds(const struct cgroup *cgroup)

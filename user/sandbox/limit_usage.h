@@ -9,5 +9,7 @@ uint64_t usage_tasks(const struct cgroup *cgroup);
 uint64_t usage_memory(const struct cgroup *cgroup);
 /* A cheaper figure, which takes no lock of a process: resident, and no file's. */
 uint64_t usage_anonymous_memory(const struct cgroup *cgroup);
+/* The same for the cgroup at this path, summed over its processes whether or not a controller counts. */
+uint64_t usage_by_statm(const char *path);
 /* Since it was made. */
 uint64_t usage_cpu_microseconds(const struct cgroup *cgroup);

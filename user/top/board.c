@@ -60,16 +60,16 @@ static void add_rows(struct board *board, const struct source *source, struct ta
 		struct board_entry entry = {
 			.row = json_incref(row),
 			.refusals = json_incref(json_object_get(source->refusals, id)),
-			.id = field_text(row, "id"),
-			.name = *field_text(row, "pod")
-					? arena_printf(arena, "%s/%s/%s", field_text(row, "namespace"),
-						       field_text(row, "pod"), field_text(row, "name"))
-					: field_text(row, "name"),
+			.id = json_text_at(row, "id"),
+			.name = *json_text_at(row, "pod")
+					? arena_printf(arena, "%s/%s/%s", json_text_at(row, "namespace"),
+						       json_text_at(row, "pod"), json_text_at(row, "name"))
+					: json_text_at(row, "name"),
 			.warden = warden,
 			.is_stale = source_is_silent(source),
 		};
 
-		if (!level_find(str_of(field_text(row, "level")), &entry.level))
+		if (!level_find(str_of(json_text_at(row, "level")), &entry.level))
 			entry.level = LEVEL_NORMAL;
 		VEC_PUSH(arena, &board->entries, entry);
 	}

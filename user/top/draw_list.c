@@ -82,13 +82,13 @@ const char *bytes_text(double bytes, struct arena *arena)
 /* "normal" must not stand beside a sandbox that nothing holds. */
 static const char *level_text(const struct board_entry *entry)
 {
-	const char *standing = field_text(entry->row, "standing");
+	const char *standing = json_text_at(entry->row, "standing");
 
 	if (entry->level != LEVEL_NORMAL)
 		return level_name(entry->level);
 	if (*standing && strcmp(standing, "guarded") != 0)
 		return strcmp(standing, "not guarded") == 0 ? "unguarded" : standing;
-	return strcmp(field_text(entry->row, "mode"), "audit") == 0 ? "audit" : "normal";
+	return strcmp(json_text_at(entry->row, "mode"), "audit") == 0 ? "audit" : "normal";
 }
 
 static const char *cell_text(const struct column *column, const struct board_entry *entry,
@@ -249,8 +249,8 @@ static size_t latest_refusals(const struct board *board, struct refusal latest[s
 			const json_t *what = json_array_get(refusals, i);
 			size_t place = count;
 
-			while (place && strcmp(field_text(latest[place - 1].what, "time"),
-					       field_text(what, "time")) < 0)
+			while (place && strcmp(json_text_at(latest[place - 1].what, "time"),
+					       json_text_at(what, "time")) < 0)
 				place--;
 			if (place == REFUSALS_MOST)
 				continue;
@@ -287,14 +287,14 @@ static void draw_refusals(struct canvas *canvas, int y, const struct refusal *la
 		const json_int_t times = json_integer_value(json_object_get(one->what, "count"));
 
 		canvas_put(canvas, (struct place){ .y = y, .width = name_x },
-			   local_time(field_text(one->what, "time"), arena));
+			   local_time(json_text_at(one->what, "time"), arena));
 		canvas_put(canvas, (struct place){ y, name_x, name_width, STYLE_STRONG, ALIGN_LEFT },
 			   one->entry->name);
 		canvas_put(canvas,
 			   (struct place){ .y = y, .x = name_x + name_width + 1, .width = canvas->width },
 			   arena_printf(arena, "%s%s",
 					times > 1 ? arena_printf(arena, "(%lldx) ", times) : "",
-					field_text(one->what, "what")));
+					json_text_at(one->what, "what")));
 	}
 }
 

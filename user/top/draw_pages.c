@@ -67,11 +67,11 @@ static void add_causes(struct text_page *page, const json_t *row)
 
 	json_array_foreach(json_object_get(row, "causes"), i, cause)
 	{
-		if (*field_text(cause, "rule"))
-			add(page, STYLE_WARNING, INDENT, "%s by the rule \"%s\"", field_text(cause, "level"),
-			    field_text(cause, "rule"));
+		if (*json_text_at(cause, "rule"))
+			add(page, STYLE_WARNING, INDENT, "%s by the rule \"%s\"",
+			    json_text_at(cause, "level"), json_text_at(cause, "rule"));
 		else
-			add(page, STYLE_WARNING, INDENT, "%s by hand", field_text(cause, "level"));
+			add(page, STYLE_WARNING, INDENT, "%s by hand", json_text_at(cause, "level"));
 	}
 }
 
@@ -83,8 +83,8 @@ static void add_facts(struct text_page *page, const json_t *row)
 	const char *key;
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		if (*field_text(row, keys[i]))
-			add(page, STYLE_PLAIN, INDENT, "%-9s %s", keys[i], field_text(row, keys[i]));
+		if (*json_text_at(row, keys[i]))
+			add(page, STYLE_PLAIN, INDENT, "%-9s %s", keys[i], json_text_at(row, keys[i]));
 	add_causes(page, row);
 	json_object_foreach(json_object_get(row, "labels"), key, value)
 		add(page, STYLE_PLAIN, INDENT, "%-9s %s=%s", "label", key, json_string_value(value) ?: "");
@@ -107,7 +107,7 @@ static void add_counts(struct text_page *page, const json_t *row)
 	json_array_foreach(json_object_get(row, "budgets"), i, item)
 		add(page, STYLE_PLAIN, INDENT, "%lld of %lld spent for \"%s\"",
 		    json_integer_value(json_object_get(item, "spent")),
-		    json_integer_value(json_object_get(item, "after")), field_text(item, "rule"));
+		    json_integer_value(json_object_get(item, "after")), json_text_at(item, "rule"));
 	if (row_gauge(row, "counts", "lost") > 0)
 		add(page, STYLE_WARNING, INDENT, "%.0f reports were lost", row_gauge(row, "counts", "lost"));
 }
@@ -122,8 +122,8 @@ static void add_requests(struct text_page *page, const json_t *row)
 		if (!i)
 			add_heading(page, "Requests");
 		add(page, request_is_waiting(request) ? STYLE_WARNING : STYLE_PLAIN, INDENT, "%s, %s",
-		    field_text(request, "id"), request_is_waiting(request) ? "waiting" : "granted");
-		add(page, STYLE_PLAIN, 2 * INDENT, "%s", field_text(request, "object"));
+		    json_text_at(request, "id"), request_is_waiting(request) ? "waiting" : "granted");
+		add(page, STYLE_PLAIN, 2 * INDENT, "%s", json_text_at(request, "object"));
 	}
 }
 
@@ -168,7 +168,7 @@ static void fill_proposal(const struct top *top, struct text_page *page)
 	const json_t *request = json_array_get(json_object_get(proposal->row, "requests"), proposal->request);
 
 	if (proposal->measure == MEASURE_APPROVE)
-		add(page, STYLE_ALARM, 0, "Approve %s for %s?", field_text(request, "id"),
+		add(page, STYLE_ALARM, 0, "Approve %s for %s?", json_text_at(request, "id"),
 		    limit_text(LIMIT_TIME, top->grant_ms, page->arena));
 	else
 		add(page, STYLE_ALARM, 0, "%s %s?",
@@ -176,13 +176,13 @@ static void fill_proposal(const struct top *top, struct text_page *page)
 	add(page, STYLE_STRONG, INDENT, "%s", proposal->name);
 	if (proposal->measure == MEASURE_APPROVE) {
 		add(page, STYLE_PLAIN, 0,
-		    "The rule \"%s\" asks whether it may:", field_text(request, "rule"));
-		add(page, STYLE_STRONG, INDENT, "%s", field_text(request, "object"));
+		    "The rule \"%s\" asks whether it may:", json_text_at(request, "rule"));
+		add(page, STYLE_STRONG, INDENT, "%s", json_text_at(request, "object"));
 		return;
 	}
 	add(page, STYLE_PLAIN, 0, "It goes from %s to %s%s.", level_name(proposal->level),
 	    level_name(proposal->measure == MEASURE_FREEZE ? LEVEL_FROZEN : LEVEL_NORMAL),
-	    *field_text(proposal->row, "pod") ? ", with its whole pod" : "");
+	    *json_text_at(proposal->row, "pod") ? ", with its whole pod" : "");
 	add_causes(page, proposal->row);
 }
 

@@ -1,11 +1,6 @@
 #include "top/gauges.h"
 
-#include "sandbox/cgroup.h"
-
-const char *field_text(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key)) ?: "";
-}
+#include "sandbox/limit_usage.h"
 
 double row_gauge(const json_t *row, const char *group, const char *key)
 {
@@ -38,33 +33,6 @@ size_t row_waiting_requests(const json_t *row)
 	return count;
 }
 
-/* By statm, which takes no lock of the process's and so cannot hang. */
-static void add_memory(const char *cgroup, void *pages)
-{
-	AUTO(arena_free) struct arena arena = { 0 };
-
-	for (char *pids = cgroup_read(&arena, cgroup, "cgroup.procs"); pids && *pids;) {
-		char *sizes =
-			cgroup_read(&arena, arena_printf(&arena, "/proc/%s", strsep(&pids, "\n")), "statm");
-		char *rest = sizes ? strchr(sizes, ' ') : NULL;
-		const uint64_t resident = rest ? strtoull(rest, &rest, 10) : 0;
-		const uint64_t shared = rest ? strtoull(rest, NULL, 10) : 0;
-
-		*(uint64_t *)pages += resident - MIN(shared, resident);
-	}
-}
-
-static uint64_t memory_of(const char *cgroup)
-{
-	const uint64_t charged = cgroup_count(cgroup, "memory.current", NULL);
-	uint64_t pages = 0;
-
-	if (charged)
-		return charged;
-	cgroup_each(cgroup, add_memory, &pages);
-	return pages * (uint64_t)sysconf(_SC_PAGESIZE);
-}
-
 /* A total that has fallen was counted anew, and gives no rate. */
 static void set_rate(json_t *rates, const char *key, double now, double before, double divisor)
 {
@@ -75,8 +43,9 @@ static void set_rate(json_t *rates, const char *key, double now, double before, 
 static json_t *usage_of(const char *cgroup, const json_t *before, double seconds)
 {
 	const uint64_t cpu = cgroup_count(cgroup, "cpu.stat", "usage_usec");
-	json_t *usage = json_pack("{sI sI}", "cpu_microseconds", (json_int_t)cpu, "memory_bytes",
-				  (json_int_t)memory_of(cgroup));
+	const uint64_t memory = cgroup_count(cgroup, "memory.current", NULL) ?: usage_by_statm(cgroup);
+	json_t *usage =
+		json_pack("{sI sI}", "cpu_microseconds", (json_int_t)cpu, "memory_bytes", (json_int_t)memory);
 
 	set_rate(usage, "cpu_percent", (double)cpu, row_gauge(before, "usage", "cpu_microseconds"),
 		 seconds * 1e4);
@@ -87,8 +56,8 @@ void gauges_read(json_t *row, const json_t *before, int64_t elapsed_ms, const ch
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const double seconds = (double)elapsed_ms / 1000;
-	const char *cgroup = cgroup_top && *field_text(row, "cgroup")
-				     ? arena_printf(&arena, "%s%s", cgroup_top, field_text(row, "cgroup"))
+	const char *cgroup = cgroup_top && *json_text_at(row, "cgroup")
+				     ? arena_printf(&arena, "%s%s", cgroup_top, json_text_at(row, "cgroup"))
 				     : NULL;
 	json_t *rates = json_object();
 	const json_t *total;

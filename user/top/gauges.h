@@ -1,6 +1,8 @@
 /* The numbers of a sandbox's row: rates from the kernel's totals, and what its cgroup uses. */
 #pragma once
 
+#include "base/json.h"
+
 #include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -16,5 +18,3 @@ double row_gauge(const json_t *row, const char *group, const char *key);
 json_int_t row_refusals(const json_t *row);
 bool request_is_waiting(const json_t *request);
 size_t row_waiting_requests(const json_t *row);
-/* "" if the object has no such text. */
-const char *field_text(const json_t *object, const char *key);

@@ -90,7 +90,7 @@ static Control__Request request_for(const struct proposal *proposal, uint64_t gr
 						     [MEASURE_APPROVE] = CONTROL__COMMAND__APPROVE };
 	Control__Request request = control_request(commands[proposal->measure]);
 	const json_t *asked = json_array_get(json_object_get(proposal->row, "requests"), proposal->request);
-	const char *mark = strstr(field_text(asked, "id"), "-r");
+	const char *mark = strstr(json_text_at(asked, "id"), "-r");
 
 	request.sandbox = (char *)proposal->id;
 	if (proposal->measure == MEASURE_FREEZE)

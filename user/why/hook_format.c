@@ -1,5 +1,6 @@
 #include "why/hook_format.h"
 
+#include "base/json.h"
 #include "why/text.h"
 
 #include <stdio.h>
@@ -31,11 +32,6 @@ static void make_ascii(struct buf *input)
 	}
 }
 
-static const char *text_in(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key)) ?: "";
-}
-
 struct hook_event hook_event_read(struct buf *input)
 {
 	struct hook_event event = { 0 };
@@ -46,13 +42,13 @@ struct hook_event hook_event_read(struct buf *input)
 	json_t *object = json_loadb(buf_str(input).data, input->len, JSON_DECODE_INT_AS_REAL, NULL);
 
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
-		if (strcmp(text_in(object, "hook_event_name"), events[i].name) == 0) {
+		if (strcmp(json_text_at(object, "hook_event_name"), events[i].name) == 0) {
 			event.name = events[i].name;
 			event.question.verb = events[i].verb;
 		}
 	}
-	(void)snprintf(claim->call, sizeof(claim->call), "%s", text_in(object, "tool_use_id"));
-	(void)snprintf(claim->tool, sizeof(claim->tool), "%s", text_in(object, "tool_name"));
+	(void)snprintf(claim->call, sizeof(claim->call), "%s", json_text_at(object, "tool_use_id"));
+	(void)snprintf(claim->tool, sizeof(claim->tool), "%s", json_text_at(object, "tool_name"));
 	json_decref(object);
 	return event;
 }

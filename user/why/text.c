@@ -1,6 +1,7 @@
 #include "why/text.h"
 
 #include "base/escape.h"
+#include "base/json.h"
 
 #define INDENT "   "
 
@@ -10,11 +11,6 @@ struct page {
 	bool is_inside;
 	const char *id;
 };
-
-static const char *text_in(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key)) ?: "";
-}
 
 static json_int_t number_of(const json_t *object, const char *key)
 {
@@ -40,14 +36,14 @@ static void say_if_given(struct page *page, const char *label, const char *text)
 static enum retry retry_in(const json_t *refusal)
 {
 	for (enum retry retry = 0; retry < RETRY_KINDS; retry++)
-		if (strcmp(text_in(refusal, "retry"), retry_name(retry)) == 0)
+		if (strcmp(json_text_at(refusal, "retry"), retry_name(retry)) == 0)
 			return retry;
 	return RETRY_NO;
 }
 
 static bool is_audited(const json_t *refusal)
 {
-	return strcmp(text_in(refusal, "outcome"), outcome_name(OUTCOME_WOULD_DENY)) == 0;
+	return strcmp(json_text_at(refusal, "outcome"), outcome_name(OUTCOME_WOULD_DENY)) == 0;
 }
 
 static void say_prospects(struct page *page, const json_t *refusal)
@@ -69,11 +65,11 @@ static void say_prospects(struct page *page, const json_t *refusal)
 	const char *label = page->is_inside ? "The operator can allow it with" : "To allow it";
 
 	if (retry == RETRY_IF_APPROVED)
-		say(page, INDENT "%s: picket approve %s", label, text_in(refusal, "request"));
+		say(page, INDENT "%s: picket approve %s", label, json_text_at(refusal, "request"));
 	else if (retry == RETRY_IF_RELEASED)
 		say(page, INDENT "%s: picket release %s", label, page->id);
 	else
-		say_if_given(page, label, text_in(refusal, "hint"));
+		say_if_given(page, label, json_text_at(refusal, "hint"));
 	if (is_audited(refusal))
 		say(page, INDENT "It went through, since this is only audited.");
 	else
@@ -86,34 +82,35 @@ static void say_refusal(struct page *page, const json_t *refusal, size_t number)
 	struct arena *arena = &page->arena;
 	const json_t *tests = json_object_get(refusal, "tests");
 	const json_int_t count = number_of(refusal, "count");
-	const char *process = text_in(refusal, "process");
-	const char *description = text_in(refusal, "description");
-	const bool is_killed = strcmp(text_in(refusal, "outcome"), outcome_name(OUTCOME_KILLED)) == 0;
+	const char *process = json_text_at(refusal, "process");
+	const char *description = json_text_at(refusal, "description");
+	const bool is_killed = strcmp(json_text_at(refusal, "outcome"), outcome_name(OUTCOME_KILLED)) == 0;
 	const char *fate = is_killed ? "Killed" : "Refused";
 
 	buf_add_char(page->out, '\n');
-	say(page, "%zu. %s.", number, text_in(refusal, "what"));
+	say(page, "%zu. %s.", number, json_text_at(refusal, "what"));
 	say(page, INDENT "%s%s%s%s at %.19sZ", is_audited(refusal) ? "Would be refused" : fate,
 	    *process ? ": " : "", process, count > 1 ? arena_printf(arena, ", %lld times, last", count) : "",
-	    text_in(refusal, "time"));
-	if (!strstr(text_in(refusal, "what"), text_in(refusal, "target")))
-		say_if_given(page, "Target", text_in(refusal, "target"));
-	say(page, INDENT "Rule: \"%s\"%s%s", text_in(refusal, "rule"), *description ? ": " : "", description);
+	    json_text_at(refusal, "time"));
+	if (!strstr(json_text_at(refusal, "what"), json_text_at(refusal, "target")))
+		say_if_given(page, "Target", json_text_at(refusal, "target"));
+	say(page, INDENT "Rule: \"%s\"%s%s", json_text_at(refusal, "rule"), *description ? ": " : "",
+	    description);
 	for (size_t i = 0; i < json_array_size(tests); i++)
 		say(page, INDENT "%s %s", i ? "    and" : "Because",
 		    json_string_value(json_array_get(tests, i)) ?: "");
-	say_if_given(page, "Terms", text_in(refusal, "terms"));
-	say_if_given(page, "Entry", text_in(refusal, "entry"));
+	say_if_given(page, "Terms", json_text_at(refusal, "terms"));
+	say_if_given(page, "Entry", json_text_at(refusal, "entry"));
 	if (!page->is_inside)
 		say_if_given(page, "Tool call, by the sandbox's own claim",
-			     text_in(refusal, "claimed_tool_use_id"));
+			     json_text_at(refusal, "claimed_tool_use_id"));
 	say_prospects(page, refusal);
 }
 
 static void say_heading(struct page *page, const json_t *answer, enum why_reader reader, size_t count)
 {
-	const char *level = text_in(answer, "level");
-	const char *sandbox = arena_printf(&page->arena, "%s (%s)%s", text_in(answer, "name"), page->id,
+	const char *level = json_text_at(answer, "level");
+	const char *sandbox = arena_printf(&page->arena, "%s (%s)%s", json_text_at(answer, "name"), page->id,
 					   strcmp(level, level_name(LEVEL_NORMAL)) == 0
 						   ? ""
 						   : arena_printf(&page->arena, ", which is %s", level));
@@ -132,7 +129,7 @@ void why_text(const json_t *answer, enum why_reader reader, struct buf *out)
 {
 	struct page page = { .out = out,
 			     .is_inside = reader != WHY_FOR_OPERATOR,
-			     .id = text_in(answer, "id") };
+			     .id = json_text_at(answer, "id") };
 	const json_t *refusals = json_object_get(answer, "refusals");
 	json_int_t unlisted = number_of(answer, "total");
 	bool some_stand = false;
