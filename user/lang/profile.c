@@ -91,8 +91,11 @@ bool complain(struct reading *reading, const struct item *item, enum code code, 
 	va_start(args, format);
 	const char *message = arena_vprintf(&arena, format, args);
 	va_end(args);
-	return report(&reading->reporter, code, origin_of(item->node), "%s%s'%.*s' %s",
-		      item->flag ? item->flag : "", item->flag ? " " : "", SHOW(str_of(item->text)), message);
+
+	const char *flag = item->line ? arena_printf(&arena, "%s:%u:", item->flag, item->line) : item->flag;
+
+	return report(&reading->reporter, code, origin_of(item->node), "%s%s'%.*s' %s", flag ? flag : "",
+		      flag ? " " : "", SHOW(str_of(item->text)), message);
 }
 
 struct entry_origin origin_of_item(struct reading *reading, const struct item *item)
@@ -101,6 +104,7 @@ struct entry_origin origin_of_item(struct reading *reading, const struct item *i
 				       .is_builtin = reading->layer && reading->layer->is_builtin };
 
 	origin.where.file = lasting(reading, item->node ? item->node->source->name : item->flag);
+	origin.where.line = item->line;
 	if (item->node) {
 		origin.where.line = source_line(item->node->source, item->node->start.line);
 		origin.where.column = item->node->start.column + 1;
@@ -335,10 +339,12 @@ static bool is_needless(const struct profile *profile, const struct setting *set
 	return setting->read == read_endpoint && !profile->network.confines;
 }
 
-static void read_flag(struct reading *reading, const struct profile_flag *flag)
+static void read_flag(struct reading *reading, const struct profile_flag *flag, uint32_t line, bool is_real)
 {
-	const struct item item = { .text = flag->text, .flag = flag->flag };
+	const struct item item = { .text = flag->text, .flag = flag->flag, .line = line, .is_real = is_real };
 
+	fingerprint_add_text(&reading->profile->print, flag->key);
+	fingerprint_add_text(&reading->profile->print, flag->text);
 	for (const struct setting *setting = settings; setting < settings + ARRAY_SIZE(settings); setting++) {
 		if (strcmp(setting->key, flag->key) != 0)
 			continue;
@@ -387,11 +393,10 @@ static int read_layers(struct reading *reading, const struct profile_request *re
 		read_layer(reading, layer->root);
 	}
 	reading->layer = NULL;
-	VEC_EACH(flag, &request->flags) {
-		fingerprint_add_text(&reading->profile->print, flag->key);
-		fingerprint_add_text(&reading->profile->print, flag->text);
-		read_flag(reading, flag);
-	}
+	VEC_EACH(flag, &request->flags)
+		read_flag(reading, flag, 0, false);
+	VEC_EACH(addition, &request->additions)
+		read_flag(reading, &addition->item, addition->line, true);
 	finish_paths(reading);
 	finish_variables(reading);
 	arena_free(&reading->arena);

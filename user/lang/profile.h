@@ -38,8 +38,9 @@ struct profile_context {
 	bool workspace_is_named;
 	VEC(const char *) homes; /* of other users */
 	const char *tmp;
-	const char *search_path; /* as in PATH */
-	const char *streams[3];	 /* the files that the standard streams lead to */
+	const char *search_path;	   /* as in PATH */
+	const char *streams[3];		   /* the files that the standard streams lead to */
+	VEC(const char *) private_folders; /* picket's own, which are denied if an entry would open them */
 
 	/* Of a container, whose image may have no workspace and no home. */
 	struct file_view *container_files;
@@ -53,6 +54,12 @@ struct profile_flag {
 	const char *flag, *key, *text;
 };
 
+/* An item from `picket allow`. Its path was a real one, and so grants nothing if a link is now on its way. */
+struct profile_addition {
+	struct profile_flag item;
+	uint32_t line; /* in the file that `item.flag` names; or 0 */
+};
+
 /* The files that profiles were read from, so that a later load gets the same. A zeroed struct is empty. */
 struct profile_texts {
 	struct arena arena;
@@ -63,6 +70,7 @@ struct profile_request {
 	struct profile_texts *texts; /* preferred to the disk, and filled from it; or NULL */
 	VEC(const char *) names;     /* built-in profiles or files; a built-in name wins */
 	VEC(struct profile_flag) flags;
+	VEC(struct profile_addition) additions; /* after the flags */
 	struct profile_context context;
 };
 

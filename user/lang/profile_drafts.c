@@ -36,7 +36,7 @@ static bool is_in_workspace(const struct places *places, const char *path)
 static const char *find_loose_link(const struct places *places, const struct draft *draft)
 {
 	VEC_EACH(link, &draft->links)
-		if (path_list_find(&places->claimed, *link) ||
+		if (draft->is_real || path_list_find(&places->claimed, *link) ||
 		    (is_in_workspace(places, *link) && !is_in_workspace(places, draft->target)))
 			return *link;
 	return NULL;
@@ -133,6 +133,27 @@ static void anchor(struct reading *reading, const struct places *places, const s
 	}
 }
 
+/* Whether a list that grants reaches into the folder. */
+static bool opens(const struct profile *profile, const char *folder)
+{
+	static const enum path_list_kind granting[] = { PATHS_READ, PATHS_WRITE, PATHS_READ_ONLY };
+
+	for (size_t i = 0; i < ARRAY_SIZE(granting); i++)
+		VEC_EACH(entry, &profile->paths[granting[i]].entries)
+			if (path_entry_covers(entry, folder) || is_below(entry->path, folder))
+				return true;
+	return false;
+}
+
+static void deny_private_folders(struct reading *reading)
+{
+	VEC_EACH(folder, &reading->context->private_folders)
+		if (opens(reading->profile, *folder))
+			add_entry(reading, PATHS_DENY,
+				  (struct path_entry){ .origin = own_origin(lasting(reading, *folder)),
+						       .path = *folder });
+}
+
 void settle_drafts(struct reading *reading)
 {
 	const struct places places = find_places(reading);
@@ -141,11 +162,12 @@ void settle_drafts(struct reading *reading)
 		const char *link =
 			grants(reading->profile, draft->kind) ? find_loose_link(&places, draft) : NULL;
 
-		if (link && !path_list_find(&places.sound, draft->target))
+		if (link && (draft->is_real || !path_list_find(&places.sound, draft->target)))
 			withhold(reading, draft, link);
 		else if (freezes_workspace(&places, draft))
 			anchor(reading, &places, &draft->entry);
 		else
 			add_entry(reading, draft->kind, draft->entry);
 	}
+	deny_private_folders(reading);
 }

@@ -140,6 +140,7 @@ static void add_followed(struct listing *listing, const struct resolved *resolve
 	struct arena *arena = &listing->reading->arena;
 	struct draft *draft = add_joined(listing, resolved->path, wild);
 
+	draft->is_real = listing->item->is_real;
 	if (resolved->links.count)
 		draft->target = arena_str(arena, str_of(resolved->path)).data;
 	VEC_EACH(link, &resolved->links)

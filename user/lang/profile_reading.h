@@ -20,6 +20,7 @@ struct draft {
 	enum path_list_kind kind;
 	const char *target;	 /* where the part before any wildcard leads, if there are links */
 	VEC(const char *) links; /* that were followed to there */
+	bool is_real;		 /* it is of a struct profile_addition */
 };
 
 struct reading {
@@ -49,6 +50,8 @@ struct item {
 	const char *text;
 	const struct node *node;
 	const char *flag;
+	uint32_t line; /* these two are set for a struct profile_addition */
+	bool is_real;
 };
 
 /* profile.c */
