@@ -1,0 +1,65 @@
+/* All that one `picket run` holds, and the steps that it takes. Those that fail log why. */
+#pragma once
+
+#include "cli/join.h"
+#include "cli/monitor.h"
+#include "cli/run_options.h"
+#include "kernel/homes.h"
+#include "sandbox/launch.h"
+
+#include <sys/utsname.h>
+
+struct session {
+	struct rules rules;
+	struct profile_rules by_hooks, by_traces;
+	struct buf listed_sockets;
+	struct identity identity;
+	struct join join;
+	struct guard guard;
+	struct homes homes;
+	struct fence fence;
+	struct cgroup cgroup;
+	struct ledger ledger;
+	struct limits limits;
+	struct redaction redaction;
+	struct monitor monitor;
+	struct habits recorded;
+	struct utsname host;
+	VEC(const char *) own_paths; /* picket's files, which the baseline protects */
+	int stats_fd;
+	bool gives_receipt;
+};
+
+/* session.c. It borrows the options, and must not be moved. */
+void session_init(struct session *session, struct run_options *options);
+void session_free(struct session *session);
+const char *session_profile_name(const struct run_options *options);
+/* Whether the command is put behind a fence on this backend. */
+bool session_is_fenced(enum backend backend, enum mode mode);
+
+/* session_load.c: these need no privilege. */
+int session_make_identity(struct session *session, const struct run_options *options);
+/* Reads and compiles the rules and the profile. What is wrong is in the diagnostics. */
+int session_load(struct session *session, struct run_options *options);
+
+/* session_caller.c: done by the process that was given the command line, with its rights alone. */
+/* Before there is a sandbox: loads, checks, and opens the outputs. */
+int session_prepare(struct session *session, struct run_options *options);
+/* Once the private folder exists: the last steps before the command's process is made. */
+int session_prepare_command(struct session *session, const struct run_options *options, enum backend backend);
+/* What holds less than it seems to, of all that the command's process does to itself. */
+void session_tell_command(const struct session *session, enum backend backend, enum mode mode);
+
+/* session_guard.c: these need root. */
+/* Makes the cgroup, puts the rules in force there, and sets up the private folder and the limits. */
+int session_guard(struct session *session, const struct run_options *options);
+const struct profile_rules *session_profile_rules(const struct session *session);
+int session_prepare_raise(void *session);
+
+/* session_watch.c: so do these. */
+/* Says what holds, and starts the monitor. */
+int session_begin_watch(struct session *session, const struct run_options *options);
+/* All of a launch but what concerns the command's process. */
+struct launch session_launch(struct session *session);
+/* After monitor_finish(): the counts and the receipt. `status` is negative if the command never started. */
+void session_conclude(struct session *session, int status);

@@ -1,0 +1,197 @@
+#include "base/log.h"
+#include "cli/options.h"
+#include "cli/session.h"
+#include "kernel/baseline.h"
+#include "kernel/fence_watch.h"
+#include "kernel/network.h"
+#include "kernel/programs.h"
+#include "kernel/proof.h"
+#include "kernel/store.h"
+#include "kernel/tallies.h"
+#include "policy/named_files.h"
+#include "policy/placing.h"
+#include "sandbox/fence_sockets.h"
+#include "sandbox/tmp.h"
+
+static const struct profile_rules *profile_rules_for(const struct session *session, enum backend backend)
+{
+	return backend_uses_hooks(backend) ? &session->by_hooks : &session->by_traces;
+}
+
+const struct profile_rules *session_profile_rules(const struct session *session)
+{
+	return profile_rules_for(session, session->guard.backend);
+}
+
+static struct guard_needs needs_for(const struct session *session, enum backend backend)
+{
+	const struct profile *profile = &session->rules.profile;
+	AUTO(buf_free) struct buf binding = { 0 };
+	struct guard_needs needs = { .baseline = profile->refused,
+				     .file_size = profile->limits[LIMIT_FILE_SIZE].amount != 0,
+				     .counts = session->gives_receipt ||
+					       session->rules.policy.finds_anomalies ||
+					       session->rules.policy.records };
+
+	binding_build(&session->rules.policy.needs, &session->identity, &binding);
+	needs.arena_bytes = store_size_of(binding.len) + store_size_of(session->listed_sockets.len);
+	guard_needs_add(&needs, &session->rules.policy);
+	guard_needs_add(&needs, &profile_rules_for(session, backend)->policy);
+	return needs;
+}
+
+static bool join_daemon(struct session *session, const struct run_options *options)
+{
+	struct join *join = &session->join;
+
+	if (!join_begin(join, options, &session->rules.profile))
+		return false;
+
+	struct guard_needs needs = needs_for(session, join->backend);
+
+	needs.pinned = &join->pinned;
+	needs.scope = &join->scope;
+	needs.joins = true;
+	if (guard_open(&session->guard, join->backend, &needs) == 0)
+		return true;
+	join_abandon(join, session->guard.failure);
+	guard_close(&session->guard);
+	return false;
+}
+
+static int open_guard(struct session *session, const struct run_options *options)
+{
+	struct guard *guard = &session->guard;
+	const bool chosen = options->backend != BACKEND_STRONGEST;
+
+	if (join_daemon(session, options))
+		return 0;
+
+	const struct guard_needs first = needs_for(session, chosen ? options->backend : BACKEND_LSM);
+	const struct guard_needs last = needs_for(session, BACKEND_TRACEPOINT);
+	const int err = chosen ? guard_open_proved(guard, options->backend, &first)
+			       : guard_open_strongest(guard, &first, &last);
+
+	if (err < 0)
+		log_line("%s backend works here: %s; see 'picket doctor'",
+			 chosen ? arena_printf(&guard->arena, "no %s", backend_name(options->backend)) : "no",
+			 guard->failure);
+	return err;
+}
+
+int session_prepare_raise(void *context)
+{
+	struct session *session = context;
+
+	if (session->monitor.warden.count && !session->guard.holds_levels &&
+	    (!backend_uses_hooks(session->guard.backend) || !session->guard.needs.levels))
+		log_line(
+			"this level will not cut sockets that were handed in, or Unix connections that are open");
+	return network_hold_levels(&session->guard, &session->cgroup);
+}
+
+static int guard_sandbox(struct session *session, const struct run_options *options)
+{
+	const struct policy *policy = &session->rules.policy;
+	struct guard *guard = &session->guard;
+	struct sandbox model = { .kind = SANDBOX_LONE, .terms[0].mode = options->mode };
+	struct terms *terms = &model.terms[0];
+	int err = open_guard(session, options);
+
+	if (err < 0)
+		return err;
+	err = cgroup_create(arena_printf(&guard->arena, "picket-%s", session->identity.id), &session->cgroup);
+	if (err < 0)
+		return log_errno(err, "cannot make the sandbox's cgroup");
+	if (policy->has_hours && !guard->needs.joins)
+		tallies_set_zone(guard);
+	err = place_rules(guard, policy, &session->identity, terms);
+	if (!err)
+		err = place_profile(guard, &session->rules.profile, session_profile_rules(session),
+				    buf_str(&session->listed_sockets), terms);
+	if (!err)
+		err = baseline_protect(guard, session->own_paths.items, session->own_paths.count);
+	if (!err && guard->needs.joins)
+		err = join_add(guard, &session->cgroup, &session->identity, session_profile_name(options),
+			       &model);
+	if (!err)
+		err = guard_add_sandbox(guard, &session->cgroup, model);
+	if (!err && terms->network && !guard->needs.joins)
+		err = network_attach(guard, &session->cgroup);
+	if (!err && policy->escalates && options->mode == MODE_ENFORCE)
+		err = session_prepare_raise(session);
+	if (!err && !guard->needs.joins)
+		err = programs_attach_counters(guard, &session->cgroup);
+	if (err < 0)
+		log_line("%s", guard->failure);
+	session->monitor.ward.image = terms->images[IMAGE_RULES].image;
+	return err;
+}
+
+static int make_private_folder(struct session *session, enum mode mode)
+{
+	const struct profile *profile = &session->rules.profile;
+	const struct run_user *user = &profile->privileges.user;
+	const uint64_t bytes = mode == MODE_ENFORCE ? profile->limits[LIMIT_TMP].amount : 0;
+
+	if (!profile->has_private_tmp)
+		return 0;
+
+	int err = launch_open_ledger(&session->cgroup, &session->ledger);
+
+	if (err < 0)
+		return err;
+	err = tmp_create(&session->ledger, profile->tmp, bytes, user->uid, user->gid);
+	return err < 0 ? log_errno(err, "cannot make the private folder %s", profile->tmp) : 0;
+}
+
+static int set_limits(struct session *session, enum mode mode)
+{
+	const struct profile *profile = &session->rules.profile;
+	const bool enforced = mode == MODE_ENFORCE;
+	const int err = limits_need_ledger(profile, enforced)
+				? launch_open_ledger(&session->cgroup, &session->ledger)
+				: 0;
+
+	return err < 0 ? err
+		       : limits_set(&session->limits, profile, enforced, &session->cgroup, &session->ledger);
+}
+
+/* Hooks hold the baseline by themselves. */
+static int prepare_fence(struct session *session)
+{
+	const uint32_t refused = fence_items_of(&session->rules.profile);
+
+	if (!refused || backend_uses_hooks(session->guard.backend))
+		return 0;
+
+	int err = fence_prepare(&session->fence, refused, session->own_paths.items, session->own_paths.count);
+
+	if (err < 0)
+		return err;
+	fence_spare_sockets(&session->fence.places, &session->rules.profile);
+	err = fence_watch(&session->guard, &session->fence);
+	if (err < 0)
+		log_line("%s", session->guard.failure);
+	return err;
+}
+
+int session_guard(struct session *session, const struct run_options *options)
+{
+	int err = guard_sandbox(session, options);
+
+	if (!err)
+		err = make_private_folder(session, options->mode);
+	if (!err)
+		err = set_limits(session, options->mode);
+	if (!err)
+		err = prepare_fence(session);
+	if (err < 0)
+		return err;
+	follow_named_files(&session->homes, &session->guard,
+			   (const struct policy *const[]){ &session->rules.policy,
+							   &session_profile_rules(session)->policy },
+			   2);
+	join_finish(&session->join);
+	return 0;
+}

@@ -1,0 +1,82 @@
+#include "base/log.h"
+#include "cli/options.h"
+#include "cli/session.h"
+#include "kernel/listed_sockets.h"
+#include "policy/profile_options.h"
+
+int session_make_identity(struct session *session, const struct run_options *options)
+{
+	struct identity *identity = &session->identity;
+	const int err = identity_init(identity, options->name);
+
+	if (err < 0)
+		return log_errno(err, "cannot make up an id for the sandbox");
+	VEC_EACH(label, &options->labels) {
+		const struct str text = str_of(*label);
+		const size_t equals = strcspn(text.data, "=");
+
+		identity_add_label(identity, str_slice(text, 0, equals),
+				   str_slice(text, equals + 1, text.len));
+	}
+	return 0;
+}
+
+/* Under --redact the command must not open the files behind its output by name. */
+static void note_streams(const struct session *session, struct rule_sources *sources)
+{
+	const struct terminal *terminal = &session->redaction.terminal;
+	const char **streams = sources->profile.context.streams;
+
+	profile_context_add_streams(&sources->profile.context, &sources->arena);
+	for (int fd = STDIN_FILENO; session->limits.redaction && fd <= STDERR_FILENO; fd++) {
+		if (terminal_stands_for(terminal, fd))
+			streams[fd] = terminal->path;
+		else if (fd != STDIN_FILENO)
+			streams[fd] = NULL;
+	}
+}
+
+/* The profile's private folder is named after the sandbox. */
+static int load_rules(struct session *session, struct rule_sources *sources, enum mode mode)
+{
+	profile_context_finish(&sources->profile.context, &sources->arena, session->identity.id);
+	note_streams(session, sources);
+
+	const int err = rules_load(&session->rules, sources);
+	struct fingerprint print = session->rules.set.print;
+
+	fingerprint_add(&print, KEY_OF(session->rules.profile.print));
+	fingerprint_add_text(&print, mode == MODE_AUDIT ? "audit" : "enforce");
+	session->identity.policy =
+		arena_str(&session->identity.arena, str_of(fingerprint_text(print).digits)).data;
+	session->identity.has_launcher = true;
+	session->identity.launcher = launching_user();
+	return err;
+}
+
+/* Which backend will work is not known yet, so the profile is compiled for each that may be tried. */
+static int compile_profile(struct session *session, const struct run_options *options)
+{
+	const struct profile *profile = &session->rules.profile;
+	struct diagnostics *diagnostics = &session->rules.diagnostics;
+	const bool is_fenced = options->mode == MODE_ENFORCE && fence_holds_lists(profile);
+
+	session->by_hooks.holds_levels = session->by_traces.holds_levels = session->rules.policy.escalates;
+
+	int err =
+		listed_sockets_compile(&profile->paths[PATHS_SOCKETS], &session->listed_sockets, diagnostics);
+
+	if (!err && options->backend != BACKEND_TRACEPOINT)
+		err = profile_rules_compile(&session->by_hooks, profile, PROFILE_BY_HOOKS, diagnostics);
+	if (!err && (options->backend == BACKEND_TRACEPOINT || options->backend == BACKEND_STRONGEST))
+		err = profile_rules_compile(&session->by_traces, profile,
+					    is_fenced ? PROFILE_BY_FENCE : PROFILE_BY_TRACES, diagnostics);
+	return err;
+}
+
+int session_load(struct session *session, struct run_options *options)
+{
+	const int err = load_rules(session, &options->sources, options->mode);
+
+	return err < 0 ? err : compile_profile(session, options);
+}

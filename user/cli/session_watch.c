@@ -1,0 +1,96 @@
+#include "base/log.h"
+#include "cli/session.h"
+#include "kernel/baseline.h"
+#include "policy/notices.h"
+
+#include <malloc.h>
+#include <time.h>
+
+static void catch_up(void *context)
+{
+	struct session *session = context;
+
+	monitor_catch_up(&session->monitor);
+}
+
+static bool is_own_file(void *context, const char *path)
+{
+	const struct session *session = context;
+
+	return paths_cover(session->own_paths.items, session->own_paths.count, path);
+}
+
+static int start_monitor(struct session *session, enum mode mode)
+{
+	struct monitor *monitor = &session->monitor;
+
+	uname(&session->host);
+	tzset();
+	monitor->hostname = getenv("FALCO_HOSTNAME") ? getenv("FALCO_HOSTNAME") : session->host.nodename;
+	monitor->limits = &session->limits;
+	monitor->ward.id = session->cgroup.id;
+	monitor->ward.fenced_files =
+		session_is_fenced(session->guard.backend, mode) ? &session->fence.files : NULL;
+	monitor->ward.mode = mode;
+	monitor->ward.profile_rules = session_profile_rules(session);
+	monitor->warden.host = (struct warden_host){ .context = session,
+						     .catch_up = catch_up,
+						     .prepare_raise = session_prepare_raise,
+						     .is_own_file = is_own_file };
+	return monitor_start(monitor);
+}
+
+int session_begin_watch(struct session *session, const struct run_options *options)
+{
+	struct monitor *monitor = &session->monitor;
+
+	tell_backend(&session->guard);
+	tell_rules(arena_printf(&session->guard.arena, "sandbox %s%s", session->identity.name,
+				session->guard.needs.joins ? " of the daemon" : ""),
+		   &session->rules.policy, &session->guard, &session->identity, options->mode);
+	recorder_note_profile(&monitor->recorder, &session->rules.profile, session_profile_rules(session),
+			      &options->sources.profile.context);
+
+	const int err = start_monitor(session, options->mode);
+
+	if (err < 0)
+		return err;
+	recorder_start(&monitor->recorder, &session->rules.policy, &session->identity, monitor->hostname,
+		       session->guard.backend);
+	malloc_trim(0); /* Compiling and loading leave much behind, and the command may run for days. */
+	return 0;
+}
+
+struct launch session_launch(struct session *session)
+{
+	return (struct launch){
+		.cgroup = &session->cgroup,
+		.ledger = &session->ledger,
+		.limits = &session->limits,
+		.links = session->guard.links.items,
+		.link_count = session->guard.links.count,
+		.process_map = guard_process_map(&session->guard),
+		.events_fd = session->monitor.events,
+		.on_events = monitor_poll,
+		.context = &session->monitor,
+	};
+}
+
+static void write_stats(const struct session *session)
+{
+	AUTO(buf_free) struct buf line = { 0 };
+
+	monitor_stats(&session->monitor, &line);
+
+	const int err = session->stats_fd < 0 ? 0 : write_all(session->stats_fd, buf_str(&line));
+
+	if (err < 0)
+		log_errno(err, "cannot write the counts");
+}
+
+void session_conclude(struct session *session, int status)
+{
+	write_stats(session);
+	if (status >= 0 && session->gives_receipt)
+		monitor_give_receipt(&session->monitor);
+}
