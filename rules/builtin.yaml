@@ -183,9 +183,10 @@
     - {match: false, event: {evt.type: execve, proc.cmdline: git config --get core.hooksPath}}
     - {match: false, event: {evt.type: execve, proc.cmdline: git config user.name Ada}}
 
-# A checkout or an installed package brings such files along as a matter of course.
+# A checkout or an installed package brings such files along as a matter of course. What lies in $STATE and
+# $CACHE is never read outside a sandbox.
 - list: picket_package_folders
-  items: [/node_modules/, /_cacache/, /site-packages/, /.cargo/registry/, /pkg/mod/, /.cache/]
+  items: [/node_modules/, /_cacache/, /site-packages/, /.cargo/registry/, /pkg/mod/, /.cache/, /.picket/v1/]
 
 - macro: picket_writes_own_file
   condition: >
@@ -521,7 +522,7 @@
 # Tools empty these all the time, and make them again.
 - macro: picket_in_disposable_folder
   condition: >
-    (fs.path.name regex ".*/(node_modules|[.]git|[.]cache|[.]npm|[.]?venv|__pycache__|build|dist|target)/.*"
+    (fs.path.name regex ".*/(node_modules|[.]git|[.]cache|[.]npm|[.]picket|[.]?venv|__pycache__|build|dist|target)/.*"
      or fs.path.name startswith /run/picket-tmp/)
 
 - rule: Mass deletion

@@ -194,7 +194,7 @@ static const char *list_hint(struct refusal refusal, const struct path_entry *en
 	if (refusal.list == PATHS_PROTECTED)
 		return refusal.deed == DEED_EXPOSE ? "permit: [configuration]"
 						   : arena_printf(arena, "files: {unprotected: [%s]}", path);
-	return refusal.list == PATHS_DENY && entry && entry->origin.is_builtin ? "permit: [secrets]" : NULL;
+	return refusal.list == PATHS_DENY && entry && entry->origin.is_builtin && !entry->is_lasting ? "permit: [secrets]" : NULL;
 }
 
 /* Dropping an entry that denies does not open its path. */

@@ -60,6 +60,11 @@ static void add_paths(struct rows *rows, const struct profile *profile, enum pat
 			row.reason = hold.why;
 		}
 		add_row(rows, row);
+		VEC_EACH(hole, &entry->holes)
+			add_row(rows, (struct row){ .key = "files.except",
+						    .value = *hole,
+						    .origin = &entry->origin,
+						    .strength = APPLIED });
 	}
 }
 
@@ -147,6 +152,8 @@ static void add_all(struct rows *rows, const struct profile *profile, enum backe
 {
 	for (enum path_list_kind kind = 0; kind < PATH_LISTS; kind++)
 		add_paths(rows, profile, kind, backend);
+	VEC_EACH(folder, &profile->lasting.list)
+		add_row(rows, (struct row){ .key = folder->variable, .value = folder->path, .strength = APPLIED });
 	add_network(rows, &profile->network);
 	for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++)
 		if (profile->limits[kind].amount)

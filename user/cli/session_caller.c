@@ -3,6 +3,7 @@
 #include "kernel/requirements.h"
 #include "policy/held_output.h"
 #include "policy/notices.h"
+#include "sandbox/lasting.h"
 #include "sandbox/privileges.h"
 
 #include <errno.h>
@@ -105,7 +106,7 @@ int session_prepare(struct session *session, struct run_options *options)
 
 int session_prepare_command(struct session *session, const struct run_options *options, enum backend backend)
 {
-	int err = 0;
+	int err = lasting_prepare(&session->rules.profile);
 
 	if (!err && session_is_fenced(backend, options->mode))
 		err = fence_add_files(&session->fence, &session->rules.profile);

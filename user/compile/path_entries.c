@@ -1,5 +1,6 @@
 #include "compile/path_entries.h"
 
+#include "base/mountinfo.h"
 #include "compile/language.h"
 
 const struct pattern *path_entry_pattern(const struct path_entry *entry, struct arena *arena)
@@ -29,6 +30,9 @@ bool path_entry_covers(const struct path_entry *entry, const char *path)
 	AUTO(arena_free) struct arena arena = { 0 };
 	const size_t len = strcmp(entry->path, "/") == 0 ? 0 : strlen(entry->path);
 
+	VEC_EACH(hole, &entry->holes)
+		if (path_within(path, *hole))
+			return false;
 	if (!entry->is_glob)
 		return strncmp(path, entry->path, len) == 0 && (path[len] == '/' || (len && !path[len]));
 	return has_plain_names(entry->path, str_of(path)) &&

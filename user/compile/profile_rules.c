@@ -130,7 +130,7 @@ static const struct expr *is_member(struct arena *arena, const struct membership
 struct scope {
 	struct membership refused, spared;
 	struct membership trees; /* `refused`, less the entries that are only a name */
-	struct membership spared_outside_git, git;
+	struct membership holes, mended; /* the first is spared too, except where the second has the path */
 	bool refuses_pathless;
 };
 
@@ -160,9 +160,27 @@ static void add_exceptions(struct arena *arena, struct scope *scope, const struc
 	struct path_list git = { 0 };
 
 	VEC_PUSH(arena, &git.entries, git_folders);
-	add_list(arena, &scope->git, &git, false);
+	add_list(arena, &scope->mended, &git, false);
 	add_list(arena, &scope->spared, without(arena, exceptions, exception_omits_git), false);
-	add_list(arena, &scope->spared_outside_git, without(arena, exceptions, is_whole_exception), false);
+	add_list(arena, &scope->holes, without(arena, exceptions, is_whole_exception), false);
+}
+
+static bool has_holes(const struct path_entry *entry)
+{
+	return entry->holes.count;
+}
+
+/* An entry's hole is none in the other entries. */
+static void add_holes(struct arena *arena, struct scope *scope, const struct path_list *denied)
+{
+	struct path_list holes = { 0 };
+
+	VEC_EACH(entry, &denied->entries)
+		VEC_EACH(hole, &entry->holes)
+			VEC_PUSH(arena, &holes.entries, (struct path_entry){ .path = *hole });
+	add_list(arena, &scope->holes, &holes, false);
+	if (holes.entries.count)
+		add_list(arena, &scope->mended, without(arena, denied, has_holes), true);
 }
 
 static struct scope scope_of(const struct profile *profile, enum path_list_kind list,
@@ -177,6 +195,8 @@ static struct scope scope_of(const struct profile *profile, enum path_list_kind 
 			held = without(arena, held, is_git_lock_entry);
 		add_list(arena, &scope.refused, held, true);
 		add_list(arena, &scope.trees, without(arena, held, is_only_name), true);
+		if (list == PATHS_DENY)
+			add_holes(arena, &scope, held);
 		if (list == PATHS_PROTECTED)
 			add_exceptions(arena, &scope, &profile->paths[PATHS_UNPROTECTED]);
 		return scope;
@@ -222,13 +242,13 @@ static const struct expr *with_scope(struct arena *arena, const struct expr *exp
 	copy->kind = EXPR_AND;
 	VEC_PUSH(arena, &copy->children, is_member(arena, refused, expr->test.left));
 	VEC_PUSH(arena, &copy->children, is_no_member(arena, &scope->spared, expr->test.left));
-	if (scope->spared_outside_git.patterns.constants.count) {
+	if (scope->holes.patterns.constants.count) {
 		struct expr *either = NEW(arena, struct expr);
 
 		either->kind = EXPR_OR;
 		VEC_PUSH(arena, &either->children,
-			 is_no_member(arena, &scope->spared_outside_git, expr->test.left));
-		VEC_PUSH(arena, &either->children, is_member(arena, &scope->git, expr->test.left));
+			 is_no_member(arena, &scope->holes, expr->test.left));
+		VEC_PUSH(arena, &either->children, is_member(arena, &scope->mended, expr->test.left));
 		VEC_PUSH(arena, &copy->children, either);
 	}
 	return copy;

@@ -174,6 +174,8 @@ static int load_pack(struct charter *charter, struct selected *selected)
 	if (selector != &pending_selector)
 		VEC_PUSH(&charter->arena, &request.names, selector->profile);
 	profile_context_finish(&request.context, &charter->arena, NO_SANDBOX);
+	request.context.lasting = LASTING_NOWHERE;
+	request.context.ssh_agent = NULL;
 	request.context.user = request.context.caller;
 	request.context.user.home = selector->home ?: request.context.user.home;
 

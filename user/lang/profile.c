@@ -46,6 +46,7 @@ static const struct setting settings[] = {
 	{ "limits.time", SHAPE_ONE, LIMIT_TIME, read_limit },
 	{ "limits.tmp", SHAPE_ONE, LIMIT_TMP, read_limit },
 	{ "files.protected_names", SHAPE_LIST, PATHS_PROTECTED, read_protected_name },
+	{ "files.except", SHAPE_LIST, PATHS_READ_ONLY, read_exception },
 	{ "network.allow", SHAPE_LIST, ENDPOINTS_ALLOW, read_endpoint },
 	{ "network.restricted", SHAPE_LIST, ENDPOINTS_RESTRICTED, read_endpoint },
 	{ "network.listen", SHAPE_LIST, ENDPOINTS_LISTEN, read_endpoint },
@@ -56,7 +57,7 @@ static const struct setting settings[] = {
 };
 
 static const char *const top_keys[] = { "extends", "permit", "files",	 "exec",
-					"network", "limits", "syscalls", "env" };
+					"network", "limits", "syscalls", "env", "state" };
 
 static const char *short_key(const struct setting *setting)
 {
@@ -228,8 +229,7 @@ static void read_setting(struct reading *reading, const struct setting *setting,
 		read_item(reading, setting, value);
 }
 
-/* Whether the mapping's key at `at` is a text that has not come before. */
-static bool is_new_key(struct reading *reading, const struct node *mapping, size_t at)
+bool is_new_key(struct reading *reading, const struct node *mapping, size_t at)
 {
 	const struct node *key = mapping->children.items[at];
 
@@ -302,7 +302,7 @@ static const char *advice_on_top_key(struct reading *reading, struct str key)
 					    setting->key);
 	}
 	return *near ? near
-		     : "; the keys are extends, files, exec, network, limits, syscalls, env and permit";
+		     : "; the keys are extends, files, exec, network, limits, syscalls, env, state and permit";
 }
 
 static void check_version(struct reading *reading, const struct node *value)
@@ -315,11 +315,12 @@ static void check_version(struct reading *reading, const struct node *value)
 
 static void read_layer(struct reading *reading, const struct node *root)
 {
+	read_state(reading, mapping_get(root, "state"));
 	for (size_t i = 0; i < root->children.count; i += 2) {
 		const struct node *key = root->children.items[i];
 
 		if (!is_new_key(reading, root, i) || str_is(key->text, "extends") ||
-		    str_is(key->text, "permit"))
+		    str_is(key->text, "permit") || str_is(key->text, "state"))
 			continue;
 		if (str_is(key->text, "version"))
 			check_version(reading, root->children.items[i + 1]);

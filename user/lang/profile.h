@@ -7,6 +7,7 @@
 #include "lang/diagnostic.h"
 #include "lang/file_view.h"
 #include "lang/profile_entries.h"
+#include "lang/profile_lasting.h"
 
 #define PROFILE_NONE "none"
 #define PROFILE_BASELINE "baseline"
@@ -25,7 +26,9 @@ struct profile {
 	struct network_policy network;
 	struct profile_limit limits[LIMIT_KINDS];
 	struct privileges privileges;
+	struct lasting_folders lasting;
 	bool has_private_tmp;
+	bool has_private_terminals;
 	const char *workspace, *tmp;
 };
 
@@ -38,6 +41,8 @@ struct profile_context {
 	bool workspace_is_named;
 	VEC(const char *) homes; /* of other users */
 	const char *tmp;
+	enum lasting_place lasting;
+	const char *ssh_agent; /* as in SSH_AUTH_SOCK */
 	const char *search_path;	   /* as in PATH */
 	const char *streams[3];		   /* the files that the standard streams lead to */
 	VEC(const char *) private_folders; /* picket's own, which are denied if an entry would open them */

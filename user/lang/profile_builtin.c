@@ -17,6 +17,30 @@ static const char web[] = {
 static const char container[] = {
 #embed "../../rules/profiles/container.yaml"
 };
+static const char claude[] = {
+#embed "../../rules/profiles/claude.yaml"
+};
+static const char codex[] = {
+#embed "../../rules/profiles/codex.yaml"
+};
+static const char gemini[] = {
+#embed "../../rules/profiles/gemini.yaml"
+};
+static const char npm[] = {
+#embed "../../rules/profiles/npm.yaml"
+};
+static const char pypi[] = {
+#embed "../../rules/profiles/pypi.yaml"
+};
+static const char crates[] = {
+#embed "../../rules/profiles/crates.yaml"
+};
+static const char github[] = {
+#embed "../../rules/profiles/github.yaml"
+};
+static const char ssh_agent[] = {
+#embed "../../rules/profiles/ssh-agent.yaml"
+};
 static const char minimal[] = {
 #embed "../../rules/profiles/minimal.yaml"
 };
@@ -33,6 +57,14 @@ const struct builtin_profile builtin_profiles[BUILTIN_PROFILES] = {
 	{ "container",
 	  "for an ordinary image: agent, with every file but the secrets readable",
 	  { container, sizeof(container) } },
+	{ "claude", "Claude Code, with a lasting login of its own", { claude, sizeof(claude) } },
+	{ "codex", "Codex CLI, with a lasting login of its own", { codex, sizeof(codex) } },
+	{ "gemini", "Gemini CLI, with a lasting login of its own", { gemini, sizeof(gemini) } },
+	{ "npm", "agent, the npm registry, and a cache that lasts for the workspace", { npm, sizeof(npm) } },
+	{ "pypi", "agent, PyPI, and a cache that lasts for the workspace", { pypi, sizeof(pypi) } },
+	{ "crates", "agent, crates.io, and a cache that lasts for the workspace", { crates, sizeof(crates) } },
+	{ "github", "agent, GitHub, and the caller's token for it", { github, sizeof(github) } },
+	{ "ssh-agent", "agent, the caller's ssh-agent and known hosts; keys stay refused", { ssh_agent, sizeof(ssh_agent) } },
 	{ PROFILE_MINIMAL,
 	  "nothing is open but harmless devices and the private folder",
 	  { minimal, sizeof(minimal) } },

@@ -9,7 +9,7 @@ struct builtin_profile {
 };
 
 enum {
-	BUILTIN_PROFILES = 7,
+	BUILTIN_PROFILES = 15,
 };
 
 extern const struct builtin_profile builtin_profiles[BUILTIN_PROFILES];

@@ -26,6 +26,9 @@ struct path_entry {
 	/* `*`, `?` and `[...]` match within one name, and `**` any number of names. `\` quotes a byte. */
 	bool is_glob;
 	bool is_file; /* it does not stand for what is below a folder that it names */
+	/* Of PATHS_DENY. The holes are paths below it that it leaves out, with all below them. */
+	bool is_lasting; /* it keeps the sandbox from the lasting folders of others, whatever is permitted */
+	VEC(const char *) holes;
 };
 
 enum path_list_kind {

@@ -1,4 +1,5 @@
 /* The lists of files, programs and Unix sockets. */
+#include "compile/path_entries.h"
 #include "lang/ascii.h"
 #include "lang/limits.h"
 #include "lang/profile_reading.h"
@@ -445,11 +446,13 @@ static void warn_of_defeated(struct reading *reading, enum path_list_kind kind, 
 		const struct entry_origin *by =
 			entry->origin.is_builtin ? NULL : find_above(reading, winner, entry->path);
 
+		if (by && !path_list_find(&reading->profile->paths[winner], entry->path))
+			continue; /* it lies in a hole */
 		if (by && ++reading->reporter.warnings <= LIMIT_WARNINGS)
 			diagnose(reading->reporter.out, CODE_WEAK_RULE, &entry->origin.where,
 				 "'%s' stays refused, since '%s' of %s in %s wins%s", entry->origin.text,
 				 by->text, path_list_key(winner), by->where.file,
-				 by->is_builtin && winner == PATHS_DENY
+				 by->is_builtin && by->where.line && winner == PATHS_DENY
 					 ? "; 'permit: [secrets]' drops the built-in entries"
 					 : "");
 	}
@@ -465,7 +468,9 @@ void finish_paths(struct reading *reading)
 	if (profile->network.confines && !reading->permits_configuration)
 		VEC_EACH(file, &reading->context->resolver_files)
 			add_own(reading, PATHS_READ_ONLY, *file, lasting(reading, *file));
+	draft_lasting_folders(reading);
 	settle_drafts(reading);
+	open_holes(reading);
 	warn_of_defeated(reading, PATHS_READ, PATHS_DENY);
 	warn_of_defeated(reading, PATHS_WRITE, PATHS_DENY);
 	warn_of_defeated(reading, PATHS_WRITE, PATHS_READ_ONLY);

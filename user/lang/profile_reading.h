@@ -39,6 +39,8 @@ struct reading {
 	bool permits_secrets, permits_configuration;
 	const char *home; /* without links */
 	bool has_checked_workspace, has_used_home;
+	const char *state; /* the last name that a layer gave, up to the one at hand */
+	VEC(const char *) exceptions;
 	size_t items;
 	VEC(struct draft) drafts;
 	size_t protected_names;		 /* read from protected folders */
@@ -62,6 +64,8 @@ struct entry_origin origin_of_item(struct reading *reading, const struct item *i
 struct entry_origin own_origin(const char *text);
 /* Counts one more item. False if it is not to be read. */
 bool take_room(struct reading *reading, const struct node *node);
+/* Whether the mapping's key at `at` is a text that has not come before. */
+bool is_new_key(struct reading *reading, const struct node *mapping, size_t at);
 /* A copy that lives as long as the profile. */
 const char *lasting(struct reading *reading, const char *text);
 
@@ -76,6 +80,17 @@ const char *path_beside(struct reading *reading, const struct node *asker, const
 bool expand_variables(struct reading *reading, const struct item *item, bool is_pattern, struct buf *out);
 bool add_workspace(struct reading *reading, const struct item *item, struct buf *pattern);
 void add_quoted(struct buf *pattern, struct str text);
+
+/* profile_lasting.c. A folder's path is NULL if it has none, which was reported. */
+void read_state(struct reading *reading, const struct node *value);
+const char *state_of(struct reading *reading, const struct item *item);
+const char *cache_of(struct reading *reading, const struct item *item, const char *workspace);
+void draft_lasting_folders(struct reading *reading);
+
+/* profile_holes.c */
+void read_exception(struct reading *reading, const struct item *item, int which);
+/* Once the drafts are settled. */
+void open_holes(struct reading *reading);
 
 /* profile_links.c */
 bool is_below(const char *path, const char *folder); /* or is that folder */

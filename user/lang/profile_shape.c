@@ -24,6 +24,8 @@ struct fingerprint profile_shape(const struct profile *profile)
 			buf_add_str(&shape, KEY_OF(entry->is_file));
 			add_text(&shape, entry->path);
 			add_text(&shape, entry->origin.text);
+			VEC_EACH(hole, &entry->holes)
+				add_text(&shape, *hole);
 		}
 	}
 	fingerprint_add(&print, buf_str(&shape));

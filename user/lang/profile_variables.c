@@ -1,4 +1,4 @@
-/* `~`, $HOME, $WORKSPACE and $TMPDIR; and $PATH in the value of a variable. */
+/* `~`, $HOME, $WORKSPACE, $TMPDIR, $STATE, $CACHE and $SSH_AUTH_SOCK; and $PATH in the value of a variable. */
 #include "base/suggest.h"
 #include "lang/ascii.h"
 #include "lang/limits.h"
@@ -8,11 +8,14 @@ enum variable {
 	VARIABLE_HOME,
 	VARIABLE_WORKSPACE,
 	VARIABLE_TMPDIR,
+	VARIABLE_STATE,
+	VARIABLE_CACHE,
+	VARIABLE_SSH_AUTH_SOCK,
 	VARIABLE_PATH, /* not in a path */
 	VARIABLES,
 };
 
-static const char *const variable_names[VARIABLES] = { "HOME", "WORKSPACE", "TMPDIR", "PATH" };
+static const char *const variable_names[VARIABLES] = { "HOME", "WORKSPACE", "TMPDIR", "STATE", "CACHE", "SSH_AUTH_SOCK", "PATH" };
 
 void add_quoted(struct buf *pattern, struct str text)
 {
@@ -109,6 +112,18 @@ static const char *home_of(struct reading *reading, const struct item *item)
 	return reading->home;
 }
 
+static const char *ssh_agent_of(struct reading *reading, const struct item *item)
+{
+	const char *socket = reading->context->ssh_agent;
+
+	if (socket && *socket == '/')
+		return socket;
+	complain(
+		reading, item, CODE_WEAK_RULE,
+		"has no effect: SSH_AUTH_SOCK names no path here; sudo keeps it with --preserve-env=SSH_AUTH_SOCK");
+	return NULL;
+}
+
 /* NULL if it has none, which was reported where it matters. */
 static const char *value_of(struct reading *reading, const struct item *item, enum variable variable)
 {
@@ -119,6 +134,13 @@ static const char *value_of(struct reading *reading, const struct item *item, en
 		return home_of(reading, item);
 	case VARIABLE_WORKSPACE:
 		return workspace_of(reading, item);
+	case VARIABLE_STATE:
+		return state_of(reading, item);
+	case VARIABLE_CACHE:
+		value = workspace_of(reading, item);
+		return value ? cache_of(reading, item, value) : NULL;
+	case VARIABLE_SSH_AUTH_SOCK:
+		return ssh_agent_of(reading, item);
 	case VARIABLE_TMPDIR:
 		reading->profile->has_private_tmp = true;
 		value = reading->context->tmp;
@@ -156,7 +178,7 @@ static const char *take_variable(struct reading *reading, const struct item *ite
 	const char *near = suggest_among(&reading->arena, name, variable_names, known);
 
 	complain(reading, item, CODE_ERR_VALIDATE, "has the unknown variable $%.*s%s", SHOW(name),
-		 *near ? near : "; there are $HOME, $WORKSPACE and $TMPDIR, and \\$ is a dollar sign");
+		 *near ? near : "; there are $HOME, $WORKSPACE, $TMPDIR, $STATE, $CACHE and $SSH_AUTH_SOCK, and \\$ is a dollar sign");
 	return NULL;
 }
 

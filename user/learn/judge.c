@@ -96,6 +96,7 @@ static void set_context(struct judge *judge, const struct judge_options *options
 	context->workspace = context->workspace ?: NO_WORKSPACE;
 	context->workspace_is_named = true;
 	context->tmp = setting->tmp ? real_folder(judge, setting->tmp) : NO_TMP;
+	context->lasting = setting->in_container ? LASTING_NOWHERE : LASTING_IN_HOME;
 	context->search_path = kept(judge, setting->search_path ?: getenv("PATH") ?: "");
 	for (size_t i = 0; i < ARRAY_SIZE(context->streams); i++)
 		context->streams[i] = kept(judge, setting->streams[i]);

@@ -115,7 +115,7 @@ static void take_secret(struct learner *learner, const struct act *act)
 {
 	const struct path_entry *entry = path_list_find(&learner->judge.profile.paths[PATHS_DENY], act->path);
 
-	if (entry && !entry->origin.is_builtin) {
+	if (entry && (!entry->origin.is_builtin || entry->is_lasting)) {
 		warn_of_entry(learner, PATHS_DENY, act);
 		return;
 	}

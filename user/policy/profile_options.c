@@ -193,6 +193,8 @@ void profile_context_finish(struct profile_context *context, struct arena *arena
 		context->workspace = copy(arena, folder);
 	list_homes(context, arena);
 	context->tmp = arena_printf(arena, TMP_ROOT "/%s", sandbox_id);
+	context->lasting = LASTING_IN_HOME;
+	context->ssh_agent = getenv("SSH_AUTH_SOCK");
 	context->search_path = search_path ? search_path : DEFAULT_SEARCH_PATH;
 }
 

@@ -6,10 +6,13 @@
 
 enum {
 	AS_IT_IS = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT,
+	MOUNT_SHUT = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_NOSUID,
 };
 
 /* A detached copy, or -1. */
 int bind_copy_of(const char *path, unsigned int flags);
+/* A detached tmpfs whose top has this octal mode, or -1. */
+int bind_empty_folder(const char *mode, unsigned int attributes);
 int bind_attach(int copy, const char *path);
 int bind_to(const char *from, const char *to, unsigned int flags);
 /* Mounts the path on itself, unless it is the root of a mount, and changes that mount. */

@@ -230,6 +230,12 @@ static void choose_places(struct fence_files *files)
 		}
 		VEC_PUSH(&files->arena, &files->places, *found);
 		pin_above(files, &seen, found->path);
+
+		struct holed_folder holed;
+
+		if (found->list == PATHS_DENY && found->type == DT_DIR &&
+		    holed_folder_find(&holed, refused->profile, found->path, &files->arena))
+			VEC_PUSH(&files->arena, &files->holed, holed);
 	}
 }
 

@@ -20,6 +20,7 @@ struct fence_files {
 	VEC(struct finding) places; /* of the lists that refuse */
 	path_vec pinned;	    /* the folders above them, which must keep their names */
 	path_vec trees;		    /* the outermost of what PATHS_WRITE names */
+	VEC(struct holed_folder) holed; /* among the places */
 	struct search refused;	    /* all that was found, with or without a mount */
 	struct timespec start;	    /* by the clock of file times */
 	bool allowed_were_cut, refused_were_cut;

@@ -19,6 +19,9 @@ static bool exists(const struct profile *profile, const char *path)
 {
 	struct stat status;
 
+	VEC_EACH(folder, &profile->lasting.list)
+		if (path_within(folder->path, path))
+			return true;
 	return lstat(path, &status) == 0 || (profile->has_private_tmp && strcmp(path, profile->tmp) == 0);
 }
 

@@ -6,10 +6,6 @@
 #include <dirent.h>
 #include <errno.h>
 
-enum {
-	SHUT = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_NOSUID,
-};
-
 /* A file may have gone since the search. */
 static int outcome(int err, const char *path)
 {
@@ -27,26 +23,20 @@ static int make_writable(const char *path)
 static int cover_for_file(void)
 {
 	AUTO(close_fd) int cover = bind_copy_of("/dev/null", 0);
-	struct mount_attr change = { .attr_set = SHUT };
+	struct mount_attr change = { .attr_set = MOUNT_SHUT };
 
 	if (cover < 0 || mount_setattr(cover, "", AT_EMPTY_PATH, &change, sizeof(change)) < 0)
 		return -1;
 	return move_fd(&cover);
 }
 
-static int cover_for_folder(void)
+static int cover(const struct fence_files *files, const struct finding *place)
 {
-	AUTO(close_fd) int context = fsopen("tmpfs", FSOPEN_CLOEXEC);
+	VEC_EACH(folder, &files->holed)
+		if (strcmp(folder->entry->path, place->path) == 0)
+			return holed_folder_cover(folder);
 
-	if (context < 0 || fsconfig(context, FSCONFIG_SET_STRING, "mode", "0", 0) < 0 ||
-	    fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
-		return -1;
-	return fsmount(context, FSMOUNT_CLOEXEC, SHUT);
-}
-
-static int cover(const struct finding *place)
-{
-	AUTO(close_fd) int lid = place->type == DT_DIR ? cover_for_folder() : cover_for_file();
+	AUTO(close_fd) int lid = place->type == DT_DIR ? bind_empty_folder("0", MOUNT_SHUT) : cover_for_file();
 
 	/* A lack of /dev/null must not pass for a place that has gone. */
 	if (lid < 0)
@@ -55,7 +45,7 @@ static int cover(const struct finding *place)
 }
 
 /* Real paths are judged, so a link only has to stay. */
-static int hold(const struct finding *place)
+static int hold(const struct fence_files *files, const struct finding *place)
 {
 	if (place->list == PATHS_UNPROTECTED)
 		return make_writable(place->path);
@@ -63,14 +53,14 @@ static int hold(const struct finding *place)
 		return bind_change(place->path, AT_RECURSIVE,
 				   (struct mount_attr){ .attr_set = MOUNT_ATTR_NOEXEC });
 	if (place->list == PATHS_DENY && place->type != DT_LNK)
-		return cover(place);
+		return cover(files, place);
 	return bind_read_only(place->path, AT_RECURSIVE);
 }
 
 static int hold_list(const struct fence_files *files, enum path_list_kind list)
 {
 	VEC_EACH(place, &files->places) {
-		const int err = place->list == list ? outcome(hold(place), place->path) : 0;
+		const int err = place->list == list ? outcome(hold(files, place), place->path) : 0;
 
 		if (err < 0)
 			return err;
