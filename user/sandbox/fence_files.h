@@ -5,6 +5,7 @@
 #pragma once
 
 #include "compile/plan.h"
+#include "sandbox/fence_holes.h"
 #include "sandbox/landlock_lists.h"
 
 #include <time.h>
@@ -15,14 +16,14 @@ typedef VEC(const char *) path_vec;
 struct fence_files {
 	struct arena arena;
 	struct landlock_lists lists;
-	bool seals_root;	    /* all is read-only but `writable` */
-	path_vec writable;	    /* each before those below it */
-	VEC(struct finding) places; /* of the lists that refuse */
-	path_vec pinned;	    /* the folders above them, which must keep their names */
-	path_vec trees;		    /* the outermost of what PATHS_WRITE names */
+	bool seals_root;		/* all is read-only but `writable` */
+	path_vec writable;		/* each before those below it */
+	VEC(struct finding) places;	/* of the lists that refuse */
+	path_vec pinned;		/* the folders above them, which must keep their names */
+	path_vec trees;			/* the outermost of what PATHS_WRITE names */
 	VEC(struct holed_folder) holed; /* among the places */
-	struct search refused;	    /* all that was found, with or without a mount */
-	struct timespec start;	    /* by the clock of file times */
+	struct search refused;		/* all that was found, with or without a mount */
+	struct timespec start;		/* by the clock of file times */
 	bool allowed_were_cut, refused_were_cut;
 };
 
