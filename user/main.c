@@ -2,6 +2,7 @@
 #include "base/suggest.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "door/usher.h"
 
 #include <signal.h>
 
@@ -65,6 +66,8 @@ int main(int argc, char **argv)
 		return finish_with(str_of(usage), EXIT_SUCCESS);
 	if (str_is(word, "--version"))
 		return finish_with_version();
+	if (str_is(word, USHER_COMMAND))
+		return usher_main();
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		suggest_offer(&near, commands[i].name);
 		if (!str_is(word, commands[i].name))

@@ -4,6 +4,7 @@
 #include "cli/options.h"
 #include "control/outsider.h"
 #include "daemon/selected_limits.h"
+#include "door/protocol.h"
 #include "kernel/containers.h"
 #include "kernel/sandboxes.h"
 #include "sandbox/clock.h"
@@ -112,6 +113,7 @@ static int disarm(struct pinned *pinned, struct outcome_counts *counts)
 	folder_remove_tree(arena_printf(&pinned->arena, "%s/" CONTAINER_MEMORY, state_folder()));
 	unlink(arena_printf(&pinned->arena, "%s/" CONTROL_FOLDER "/" CONTROL_DAEMON, state_folder()));
 	unlink(desk_path(CONTROL_DAEMON, &pinned->arena));
+	unlink(door_path(&pinned->arena));
 	err = pinned_remove(pinned);
 	return err < 0 ? log_errno(err, "cannot remove %s", pinned->root) : 0;
 }

@@ -44,6 +44,10 @@ static void log_lines(struct buf *lines)
 
 static int complain(const char *warden, int err)
 {
+	if (err == -EACCES) {
+		log_line("%s", control_failure(err));
+		return err;
+	}
 	if (strcmp(warden, CONTROL_DAEMON) != 0)
 		return log_errno(err, "the run of sandbox %s does not answer", warden);
 	if (err != -ENOENT)
@@ -73,8 +77,12 @@ int listing_fetch(struct listing *listing, const char *sandbox)
 	struct table seen = { 0 };
 	const int err = control_list(&listing->arena, &names);
 
-	if (err < 0)
-		return log_errno(err, "cannot reach the sandboxes, which takes root");
+	if (err < 0) {
+		log_line("cannot reach the sandboxes, which takes root, or the daemon and its group: %s",
+			 control_failure(err));
+		return err;
+	}
+	listing->has_answer = geteuid() != 0;
 	request.sandbox = (char *)sandbox;
 	VEC_EACH(name, &names) {
 		AUTO(buf_free) struct buf lines = { 0 };
@@ -87,6 +95,7 @@ int listing_fetch(struct listing *listing, const char *sandbox)
 			return -EPERM;
 		}
 		if (status > 0) {
+			listing->has_answer = true;
 			VEC_PUSH(&listing->arena, &listing->wardens, *name);
 			add_rows(listing, *name, &lines, &seen);
 		} else if (status != -ENOENT && status != -EPIPE) { /* Those have ended. */
@@ -105,8 +114,8 @@ const struct listed *listing_only(struct listing *listing, const char *sandbox)
 		return listing->sandboxes.items;
 	if (!listing->sandboxes.count)
 		log_line("there is no sandbox '%s'%s", sandbox,
-			 listing->wardens.count ? "; see 'picket ps'"
-						: ", and neither a daemon nor a run answers");
+			 listing->has_answer ? "; see 'picket ps'"
+					     : ", and neither a daemon nor a run answers");
 	VEC_EACH(listed, &listing->sandboxes)
 		log_line("'%s' may be %s, in %s", sandbox, json_text_at(listed->row, "id"),
 			 json_text_at(listed->row, "cgroup"));

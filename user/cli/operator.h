@@ -28,6 +28,7 @@ struct listing {
 	struct arena arena;
 	warden_names wardens;
 	VEC(struct listed) sandboxes;
+	bool has_answer; /* from a warden, or from the door */
 	bool is_partial; /* some warden did not answer, which was logged */
 };
 

@@ -77,7 +77,7 @@ int command_ps(int argc, char **argv)
 		return status;
 	if (listing_fetch(&listing, line.operand) < 0)
 		return EXIT_FAILURE;
-	if (!listing.wardens.count && !listing.is_partial)
+	if (!listing.has_answer && !listing.is_partial)
 		log_line(
 			"neither a daemon nor a run answers; what a daemon has left in force is listed once it runs again");
 	if (!line.json)

@@ -14,8 +14,8 @@ static const char usage[] =
 	"\n"
 	"  --json   each sandbox as one object\n"
 	"\n"
-	"Inside a sandbox it needs no privilege, and tells of that sandbox alone. Outside it takes root,\n"
-	"and without SANDBOX tells of every sandbox that has had a refusal.\n";
+	"Inside a sandbox it needs no privilege, and tells of that sandbox alone. Outside, without SANDBOX,\n"
+	"it tells root of every sandbox that has had a refusal, and a member of the group of their own.\n";
 
 enum {
 	RUN_PATIENCE_MS = 3000,
@@ -84,9 +84,12 @@ static int tell_operator(const struct operator_line *line)
 	AUTO(buf_free) struct buf out = { 0 };
 	const struct listed *only = line->operand ? listing_only(&listing, line->operand) : NULL;
 
-	if (line->operand ? !only : listing_fetch(&listing, NULL) < 0)
+	if (line->operand ? !only : listing_fetch(&listing, NULL) < 0) {
+		if (!listing.has_answer && geteuid() != 0)
+			log_line("this is no sandbox of picket's, or " DESK_FOLDER " is not mounted in it");
 		return EXIT_FAILURE;
-	if (!listing.wardens.count) {
+	}
+	if (!listing.has_answer) {
 		log_line("neither a daemon nor a run answers; the refusals of a run end with it");
 		return EXIT_FAILURE;
 	}
@@ -120,9 +123,7 @@ int command_why(int argc, char **argv)
 		return tell_own(own.answer, &line);
 	if (own.failure)
 		log_line("%s", own.failure);
-	else if (geteuid() != 0)
-		log_line("this is no sandbox of picket's, or " DESK_FOLDER
-			 " is not mounted in it; to ask about "
-			 "others takes root");
-	return geteuid() == 0 ? tell_operator(&line) : EXIT_FAILURE;
+	if (own.failure && geteuid() != 0)
+		return EXIT_FAILURE;
+	return tell_operator(&line);
 }

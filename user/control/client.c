@@ -1,5 +1,6 @@
 #include "control/client.h"
 
+#include "door/client.h"
 #include "kernel/pinned.h"
 #include "sandbox/folder.h"
 #include "why/protocol.h"
@@ -19,8 +20,54 @@ Control__Request control_request(Control__Command command)
 	return request;
 }
 
+/* Why the door last failed. */
+static char door_failure[256];
+
+static bool takes_door(void)
+{
+	return geteuid() != 0;
+}
+
+static int note_failure(int err, const char *why)
+{
+	(void)snprintf(door_failure, sizeof(door_failure), "%s", why);
+	return err;
+}
+
+const char *control_failure(int err)
+{
+	return *door_failure ? door_failure : strerror(-err);
+}
+
+static int list_own_runs(struct arena *arena, warden_names *names)
+{
+	const char *why = "";
+	char *ids = NULL;
+	const int err = door_list(arena, &ids, &why);
+
+	while (ids && *ids)
+		VEC_PUSH(arena, names, strsep(&ids, "\n"));
+	return note_failure(err, why);
+}
+
+static int send_through_door(const char *name, struct str request)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *why = "";
+
+	if (strcmp(name, CONTROL_DAEMON) == 0)
+		return note_failure(-EACCES, "only root may ask the daemon for that");
+
+	const int fd = door_ask(name, request, &arena, &why);
+
+	return fd == -ESRCH ? note_failure(-ENOENT, "") : note_failure(fd, why);
+}
+
 int control_list(struct arena *arena, warden_names *names)
 {
+	if (takes_door())
+		return list_own_runs(arena, names);
+
 	AUTO(folder_close)
 	DIR *list = folder_list(AT_FDCWD, arena_printf(arena, "%s/" CONTROL_FOLDER, state_folder()));
 	bool has_daemon = false;
@@ -40,12 +87,19 @@ int control_list(struct arena *arena, warden_names *names)
 
 int control_send(const char *name, Control__Request request)
 {
-	AUTO(close_fd) int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	uint8_t packet[CONTROL_REQUEST_MOST];
 
 	if (control__request__get_packed_size(&request) > sizeof(packet))
 		return -E2BIG;
+
+	const size_t size = control__request__pack(&request, packet);
+
+	if (takes_door())
+		return send_through_door(name, (struct str){ (const char *)packet, size });
+
+	AUTO(close_fd) int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
 	(void)snprintf(address.sun_path, sizeof(address.sun_path), "%s/" CONTROL_FOLDER "/%s", state_folder(),
 		       name);
 	if (fd < 0 || connect(fd, (const struct sockaddr *)&address, sizeof(address)) < 0) {
@@ -60,8 +114,7 @@ int control_send(const char *name, Control__Request request)
 		}
 		return -ENOENT;
 	}
-	return send(fd, packet, control__request__pack(&request, packet), MSG_NOSIGNAL) < 0 ? -errno
-											    : move_fd(&fd);
+	return send(fd, packet, size, MSG_NOSIGNAL) < 0 ? -errno : move_fd(&fd);
 }
 
 int control_receive(int fd, struct buf *lines, int timeout_ms)

@@ -1,4 +1,5 @@
-/* Asks the daemon and the runs of this host. */
+/* Asks the daemon and the runs of this host. All but root go through the door, and find only their own runs.
+ */
 #pragma once
 
 #include "control/server.h"
@@ -17,4 +18,6 @@ int control_send(const char *name, Control__Request request);
 int control_receive(int fd, struct buf *lines, int timeout_ms);
 /* Both, until there is a status. */
 int control_ask(const char *name, Control__Request request, struct buf *lines, int timeout_ms);
+/* The text for a negative errno of the last of these calls. */
+const char *control_failure(int err);
 Control__Request control_request(Control__Command command);

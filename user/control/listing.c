@@ -80,8 +80,8 @@ static json_t *json_of_requests(struct listing *listing, const struct ward *ward
 			list,
 			json_pack("{ss so so sI}", "id",
 				  request_id(ward->identity, row->request.number, &listing->arena), "rule",
-				  json_of_text(
-					  rule_name_in(listing->warden->guard, box, row->request.rule, NULL)),
+				  json_of_text(rule_name_in(listing->warden->guard, box,
+							    request_rule_key(row), NULL)),
 				  "object", json_of_text(request_text(&row->key, &listing->arena)),
 				  "granted_seconds",
 				  (json_int_t)(row->request.granted > now

@@ -1,6 +1,7 @@
 /* Answers the operator's requests. */
 #include "base/log.h"
 #include "control/approval.h"
+#include "control/member_rights.h"
 #include "control/outsider.h"
 #include "control/warden.h"
 #include "kernel/sandboxes.h"
@@ -45,16 +46,6 @@ static const char *objection_to(const struct warden *warden, const struct client
 	if (is_in_sandbox(&warden->top, cgroup.path, client->peer.pid, guard_process_map(warden->guard)))
 		return "nobody inside a sandbox may ask";
 	return NULL;
-}
-
-static const char *describe_peer(const struct ucred *peer, struct arena *arena)
-{
-	const char *login = cgroup_read(arena, arena_printf(arena, "/proc/%d", peer->pid), "loginuid");
-	const unsigned long login_uid = login ? strtoul(login, NULL, 10) : UINT32_MAX;
-
-	return arena_printf(
-		arena, "uid %u (pid %d%s)", peer->uid, peer->pid,
-		login_uid == UINT32_MAX ? "" : arena_printf(arena, ", logged in as uid %lu", login_uid));
 }
 
 /* NAMESPACE/POD stands for one of its containers, since they share a level. */
@@ -192,7 +183,15 @@ static Control__Status grant(struct errand *errand, const struct ward *ward, con
 	if (!milliseconds || milliseconds > UINT64_C(86400000) * GRANT_DAYS_MOST)
 		return refuse(errand->client, "a grant lasts for at most a year");
 
-	const int err = requests_grant(errand->warden->guard, row, milliseconds);
+	const char *objection = objection_to_approval(errand->warden->guard, errand->request->member, row);
+
+	if (objection) {
+		log_line("%s may not approve a request of %s: %s", errand->who, ward->identity->name,
+			 objection);
+		return refuse(errand->client, objection);
+	}
+
+	const int err = grant_as(errand->warden->guard, errand->request->member, row, milliseconds);
 	const char *id = request_id(ward->identity, row->request.number, arena);
 	const char *object = request_masked_text(&row->key, masker, arena);
 	const char *text = arena_printf(arena, "%s may %s for %s", ward->identity->name, object,
@@ -288,7 +287,10 @@ Control__Status warden_answer(struct client *client, const Control__Request *req
 	const char *objection = objection_to(warden, client);
 	Control__Status status;
 
-	errand.who = describe_peer(&client->peer, &errand.arena);
+	if (!objection && request->member)
+		objection = objection_to_member(request->command);
+	errand.who = request->member && client->peer.uid == 0 ? request->member->who
+							      : describe_peer(&client->peer, &errand.arena);
 	if (objection) {
 		if (request->command != CONTROL__COMMAND__GREET)
 			log_line("refused a request from %s: %s", errand.who, objection);

@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "kernel/pinned.h"
 #include "sandbox/clock.h"
+#include "why/porch.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -65,7 +66,7 @@ static void dismiss(struct server *server, struct client *client)
 {
 	epoll_ctl(server->epoll, EPOLL_CTL_DEL, client->fd, NULL);
 	shutdown(client->fd, SHUT_RDWR);
-	close_fd(&client->fd);
+	porch_hang_up(&client->fd);
 	buf_free(&client->queue);
 	free_text(&client->filter);
 }
@@ -187,6 +188,9 @@ static Control__Status answer(struct server *server, struct client *client, cons
 			   CONTROL_VERSION);
 	else if (request->command == CONTROL__COMMAND__FOLLOW && count_followers(server) >= FOLLOWERS_MOST)
 		client_say(client, "%d clients are following events already", FOLLOWERS_MOST);
+	else if (request->command == CONTROL__COMMAND__FOLLOW && request->member &&
+		 count_followers(server) >= FOLLOWERS_MOST / 2)
+		client_say(client, "%d clients are following events already", FOLLOWERS_MOST / 2);
 	else
 		status = server->handler(client, request, server->context);
 	if (request)
@@ -197,11 +201,12 @@ static Control__Status answer(struct server *server, struct client *client, cons
 static void take_request(struct server *server, struct client *client)
 {
 	uint8_t packet[CONTROL_REQUEST_MOST];
-	const ssize_t size = recv(client->fd, packet, sizeof(packet), MSG_TRUNC);
+	/* The connection may be a member's by now, and what is not read brings no descriptors along. */
+	const ssize_t size = client->has_asked ? 0 : recv(client->fd, packet, sizeof(packet), MSG_TRUNC);
 
 	if (size < 0 && errno == EAGAIN)
 		return;
-	if (size <= 0 || client->has_asked) {
+	if (size <= 0) {
 		dismiss(server, client);
 		return;
 	}

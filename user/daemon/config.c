@@ -66,6 +66,7 @@ static int load(struct config *config, const struct config_request *request, con
 
 	*config = defaults;
 	config->history = history_defaults;
+	config->door = door_defaults();
 	for (size_t i = 0; i < ARRAY_SIZE(usual_profiles); i++)
 		VEC_PUSH(&config->arena, &config->containers.profiles,
 			 { usual_profiles[i], usual_profiles[i] });

@@ -5,6 +5,7 @@
 #include "daemon/http.h"
 #include "daemon/trail.h"
 #include "daemon/watch.h"
+#include "door/settings.h"
 #include "exporters/feed.h"
 #include "lang/choice.h"
 #include "lang/folder.h"
@@ -110,6 +111,7 @@ struct config {
 	VEC(struct selector) selectors;
 	struct container_settings containers;
 	struct anomaly_settings anomalies;
+	struct door_settings door;
 
 	struct masker masker;
 	struct output_settings outputs;

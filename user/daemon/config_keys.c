@@ -335,6 +335,8 @@ const struct setting top_settings[] = {
 	SECTION("history", history_keys),
 	SECTION("anomalies", anomaly_keys),
 	SECTION("containers", container_keys),
+	SECTION("members", member_keys),
+	SECTION("nested", nested_keys),
 	WHOLE("sandboxes", read_sandboxes), /* after the keys that the selectors take over */
 
 	WHOLE("grpc", read_grpc),

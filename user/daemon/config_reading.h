@@ -131,6 +131,9 @@ void finish_history(struct config_reading *reading, const struct node *root);
 extern const struct setting container_keys[];
 const char *engine_word(enum container_engine engine);
 setting_reader read_globs, read_engines, read_wanted_labels;
+/* config_door.c */
+struct door_settings door_defaults(void);
+extern const struct setting member_keys[], nested_keys[];
 /* config_mask.c */
 extern const struct setting mask_settings[];
 /* config_shape.c */

@@ -6,6 +6,7 @@
 #include "daemon/history.h"
 #include "daemon/notify.h"
 #include "daemon/tenants.h"
+#include "door/door.h"
 
 /* A sandbox, or the host. */
 struct member {
@@ -34,6 +35,7 @@ struct daemon {
 	struct tenants tenants;
 	struct alerter alerter;
 	struct warden warden;
+	struct door door;
 	struct outputs *outputs;
 	struct feed feed;
 	struct histories histories;
@@ -87,6 +89,12 @@ void containers_settle(struct daemon *daemon);
 void containers_each_second(struct daemon *daemon);
 /* NULL unless some container may be without its policy. */
 const char *containers_ailment(struct daemon *daemon, struct arena *arena);
+
+/* doorkeeper.c */
+/* Logs a failure, after which the daemon goes on without a door. */
+void doorkeeper_open(struct daemon *daemon);
+/* Once a new policy is in force: ends the approvals of members that would pass one of its rules. */
+void doorkeeper_follow_policy(struct daemon *daemon);
 
 /* pods.c */
 /* Before the container gets its terms. */

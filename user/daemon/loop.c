@@ -24,6 +24,7 @@ enum wait {
 	WAIT_REPORTS,
 	WAIT_CONTROL,
 	WAIT_DESK,
+	WAIT_DOOR,
 	WAIT_OUTPUTS,
 	WAIT_HTTP,
 	WAIT_RUNTIMES,
@@ -88,6 +89,7 @@ int daemon_serve(struct daemon *daemon, int signals, uint32_t seconds)
 		[WAIT_REPORTS] = { guard_reports_fd(&daemon->guard), POLLIN, 0 },
 		[WAIT_CONTROL] = { daemon->warden.server.epoll, POLLIN, 0 },
 		[WAIT_DESK] = { desk_fd(&daemon->warden.desk), POLLIN, 0 },
+		[WAIT_DOOR] = { door_fd(&daemon->door), POLLIN, 0 },
 		[WAIT_OUTPUTS] = { outputs_fd(daemon->outputs), POLLIN, 0 },
 		[WAIT_HTTP] = { http_fd(daemon->http), POLLIN, 0 },
 	};
@@ -120,6 +122,8 @@ int daemon_serve(struct daemon *daemon, int signals, uint32_t seconds)
 			server_poll(&daemon->warden.server);
 		if (waits[WAIT_DESK].revents)
 			desk_poll(&daemon->warden.desk, &daemon->warden);
+		if (waits[WAIT_DOOR].revents || has_ticked)
+			door_poll(&daemon->door);
 		if (waits[WAIT_OUTPUTS].revents)
 			outputs_poll(daemon->outputs);
 		if (waits[WAIT_HTTP].revents)

@@ -271,6 +271,7 @@ static int open_warden(struct daemon *daemon)
 /* Every member points into the charter, so this comes before the last one is freed. */
 static void settle_in(struct daemon *daemon)
 {
+	doorkeeper_follow_policy(daemon);
 	daemon->alerter.matches_all = daemon->charter->config.matches_all;
 	daemon->alerter.origin.cluster = daemon->charter->config.cluster;
 	daemon->alerter.origin.masker = &daemon->charter->config.masker;
@@ -327,6 +328,7 @@ int daemon_start(struct daemon *daemon)
 	daemon->drop_tokens = config->drops.max_burst;
 	watch_follow(&daemon->watch, &config->watched);
 	settle_in(daemon);
+	doorkeeper_open(daemon);
 	feed_news_tell(daemon);
 	malloc_trim(0);
 	return 0;
@@ -436,6 +438,7 @@ bool daemon_reload(void *context, const char *who, struct buf *messages)
 
 void daemon_free(struct daemon *daemon)
 {
+	door_close(&daemon->door);
 	feed_tick(&daemon->feed);
 	feed_drain(&daemon->feed, 0, FLUSH_MS);
 	feed_close(&daemon->feed);

@@ -1,36 +1,21 @@
 #include "sandbox/unit_scope.h"
 
 #include "base/log.h"
-#include "exporters/library.h"
 #include "sandbox/clock.h"
 #include "sandbox/folder.h"
+#include "sandbox/systemd.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <poll.h>
-#include <sys/socket.h>
-#include <systemd/sd-bus.h>
 
 #define UNIFIED_TREE "/sys/fs/cgroup"
-#define SYSTEMD "org.freedesktop.systemd1"
-#define SYSTEMD_OBJECT "/org/freedesktop/systemd1"
 
 enum {
-	PATIENCE_MS = 10000,
 	LOOK_AGAIN_MS = 1,
 };
-
-/* clang-format off */
-#define BUS_FUNCTIONS(F) \
-	F(sd_bus_call_method) F(sd_bus_close_unref) F(sd_bus_get_fd) F(sd_bus_get_property_trivial) F(sd_bus_new) \
-	F(sd_bus_path_encode) F(sd_bus_set_address) F(sd_bus_set_method_call_timeout) F(sd_bus_start)
-/* clang-format on */
-
-static struct {
-	BUS_FUNCTIONS(LIBRARY_MEMBER)
-} lib;
 
 /* The first pattern that fits a file says how that starts while nobody has set it. It may also be empty. */
 static const struct {
@@ -102,45 +87,14 @@ bool unit_scope_find(struct cgroup *top, struct cgroup *own)
 	       cgroup_open(path, own) == 0;
 }
 
-static void close_bus(sd_bus **bus)
-{
-	if (*bus)
-		lib.sd_bus_close_unref(*bus);
-}
-
-/* Root's own way to systemd needs no D-Bus daemon. From another pid namespace, a pid would name someone else.
- */
-static int connect_to_systemd(sd_bus **bus)
-{
-	static const char *const names[] = { BUS_FUNCTIONS(LIBRARY_NAME) NULL };
-	AUTO(buf_free) struct buf why = { 0 };
-	struct ucred peer;
-	int err = library_load("libsystemd.so.0", "libsystemd0", names, &lib, &why);
-
-	if (err >= 0)
-		err = lib.sd_bus_new(bus);
-	if (err >= 0)
-		err = lib.sd_bus_set_address(*bus, "unix:path=/run/systemd/private");
-	if (err >= 0)
-		err = lib.sd_bus_set_method_call_timeout(*bus, PATIENCE_MS * UINT64_C(1000));
-	if (err >= 0)
-		err = lib.sd_bus_start(*bus);
-	if (err < 0)
-		return err;
-	if (getsockopt(lib.sd_bus_get_fd(*bus), SOL_SOCKET, SO_PEERCRED, &peer,
-		       &(socklen_t){ sizeof(peer) }) < 0)
-		return -errno;
-	return peer.pid == 1 ? 0 : -ESRCH;
-}
-
 static int ask_scope(sd_bus *bus, const char *unit, const char *property, char type, void *value)
 {
 	AUTO(free_text) char *object = NULL;
-	const int err = lib.sd_bus_path_encode(SYSTEMD_OBJECT "/unit", unit, &object);
+	const int err = systemd.sd_bus_path_encode(SYSTEMD_OBJECT "/unit", unit, &object);
 
 	return err < 0 ? err
-		       : lib.sd_bus_get_property_trivial(bus, SYSTEMD, object, SYSTEMD ".Scope", property,
-							 NULL, type, value);
+		       : systemd.sd_bus_get_property_trivial(bus, SYSTEMD, object, SYSTEMD ".Scope", property,
+							     NULL, type, value);
 }
 
 /* Every scope but a login session's has systemd's default limit of tasks, and so will the new one. */
@@ -155,15 +109,15 @@ static bool systemd_lets_go(sd_bus *bus, const struct cgroup *own, uint64_t *tas
 	*tasks = written_tasks ?: UINT64_MAX;
 	return ask_scope(bus, unit, "Delegate", 'b', &is_delegated) >= 0 && !is_delegated &&
 	       ask_scope(bus, unit, "RuntimeMaxUSec", 't', &lifetime) >= 0 && lifetime == UINT64_MAX &&
-	       lib.sd_bus_get_property_trivial(bus, SYSTEMD, SYSTEMD_OBJECT, SYSTEMD ".Manager",
-					       "DefaultTasksMax", NULL, 't', &usual_tasks) >= 0 &&
+	       systemd.sd_bus_get_property_trivial(bus, SYSTEMD, SYSTEMD_OBJECT, SYSTEMD ".Manager",
+						   "DefaultTasksMax", NULL, 't', &usual_tasks) >= 0 &&
 	       *tasks >= usual_tasks;
 }
 
 static int start_scope(sd_bus *bus, const char *name, const char *slice, const char *callers, uint64_t tasks)
 {
 	/* clang-format off */
-	return lib.sd_bus_call_method(bus, SYSTEMD, SYSTEMD_OBJECT, SYSTEMD ".Manager", "StartTransientUnit", NULL, NULL,
+	return systemd.sd_bus_call_method(bus, SYSTEMD, SYSTEMD_OBJECT, SYSTEMD ".Manager", "StartTransientUnit", NULL, NULL,
 		"ssa(sv)a(sa(sv))", name, "fail", 7,
 		"Description", "s", "picket run",
 		"PIDs", "au", 1, (uint32_t)getpid(),
@@ -179,7 +133,7 @@ static int start_scope(sd_bus *bus, const char *name, const char *slice, const c
 /* The answer only says that a job is queued. */
 static int await_move(const char *name)
 {
-	for (const int64_t deadline = monotonic_ms() + PATIENCE_MS; ms_until(deadline);) {
+	for (const int64_t deadline = monotonic_ms() + SYSTEMD_PATIENCE_MS; ms_until(deadline);) {
 		AUTO(arena_free) struct arena arena = { 0 };
 
 		if (strstr(cgroup_read(&arena, "/proc/self", "cgroup") ?: "", name))
@@ -192,10 +146,10 @@ static int await_move(const char *name)
 void unit_scope_take(const struct cgroup *top, const struct cgroup *own)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO(close_bus) sd_bus *bus = NULL;
+	AUTO(systemd_close) sd_bus *bus = NULL;
 	uint64_t tasks;
 
-	if (unit_scope_has_limits(own->path) || has_programs(own) || connect_to_systemd(&bus) < 0 ||
+	if (unit_scope_has_limits(own->path) || has_programs(own) || systemd_connect(&bus) < 0 ||
 	    !systemd_lets_go(bus, own, &tasks))
 		return;
 

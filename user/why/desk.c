@@ -1,99 +1,28 @@
 #include "why/desk.h"
 
 #include "sandbox/clock.h"
-#include "sandbox/fence_places.h"
 #include "why/alarm.h"
 #include "why/answer.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
-#include <sys/timerfd.h>
-#include <sys/un.h>
-
-enum {
-	BACKLOG = 128,
-	TIME_SHARE = 5, /* the desk takes at most one part in so many of the warden's time */
-	BURST_US = 200000,
-	REST_MOST_US = 2000000,
-};
-
-/* Every user must get through it, whatever the umask was. */
-static int make_passable(const char *folder, mode_t mode)
-{
-	struct stat status;
-
-	if ((mkdir(folder, mode) < 0 && errno != EEXIST) || stat(folder, &status) < 0)
-		return -errno;
-	return (status.st_mode & 0111) == 0111 || chmod(folder, (status.st_mode & 07777) | 0111) == 0
-		       ? 0
-		       : -errno;
-}
-
-static int listen_at(int listener, const char *path)
-{
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-
-	(void)snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
-	unlink(path);
-	if (bind(listener, (const struct sockaddr *)&address, sizeof(address)) < 0 || chmod(path, 0666) < 0 ||
-	    listen(listener, BACKLOG) < 0)
-		return -errno;
-	return 0;
-}
-
-static int await(const struct desk *desk, int operation, int fd, uint32_t events)
-{
-	return epoll_ctl(desk->epoll, operation, fd,
-			 &(struct epoll_event){ .events = events, .data.fd = fd }) < 0
-		       ? -errno
-		       : 0;
-}
 
 int desk_open(struct desk *desk, const char *name)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
-	int err = make_passable(PICKET_RUN_FOLDER, 0755) ?: make_passable(DESK_FOLDER, 0711);
 
-	if (err < 0)
-		return err;
-
-	char *path = strdup(desk_path(name, &arena));
-
-	if (!path)
-		return -ENOMEM;
-	*desk = (struct desk){
-		.path = path,
-		.listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
-		.epoll = epoll_create1(EPOLL_CLOEXEC),
-		.timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC),
-	};
-	err = desk->listener < 0 || desk->epoll < 0 || desk->timer < 0 ? -errno
-								       : listen_at(desk->listener, path);
-	err = err ?: await(desk, EPOLL_CTL_ADD, desk->listener, EPOLLIN);
-	err = err ?: await(desk, EPOLL_CTL_ADD, desk->timer, EPOLLIN);
-	if (err < 0)
-		desk_close(desk);
-	return err;
+	return porch_open(&desk->porch, desk_path(name, &arena));
 }
 
 int desk_fd(const struct desk *desk)
 {
-	return desk->path ? desk->epoll : -1;
-}
-
-static void hang_up(int *fd)
-{
-	AUTO(alarm_clear) struct alarm alarm = alarm_set();
-
-	close_fd(fd);
+	return porch_fd(&desk->porch);
 }
 
 static void dismiss(struct desk *desk, size_t place)
 {
-	await(desk, EPOLL_CTL_DEL, desk->visitors[place].fd, 0);
-	hang_up(&desk->visitors[place].fd);
+	porch_await(&desk->porch, EPOLL_CTL_DEL, desk->visitors[place].fd, 0);
+	porch_hang_up(&desk->visitors[place].fd);
 	memmove(desk->visitors + place, desk->visitors + place + 1,
 		(--desk->count - place) * sizeof(*desk->visitors));
 }
@@ -194,7 +123,7 @@ static void make_room(struct desk *desk, uint64_t sandbox)
 
 static void admit(struct desk *desk, const struct warden *warden)
 {
-	int fd = accept4(desk->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	int fd = porch_accept(&desk->porch);
 
 	if (fd < 0)
 		return;
@@ -203,35 +132,19 @@ static void admit(struct desk *desk, const struct warden *warden)
 
 	if (!ward)
 		reply(fd, error_of(DESK_STRANGER));
-	if (!ward || await(desk, EPOLL_CTL_ADD, fd, EPOLLIN) < 0) {
-		hang_up(&fd);
+	if (!ward || porch_await(&desk->porch, EPOLL_CTL_ADD, fd, EPOLLIN) < 0) {
+		porch_hang_up(&fd);
 		return;
 	}
 	make_room(desk, ward->id);
 	desk->visitors[desk->count++] = (struct visitor){ fd, ward->id };
 }
 
-/* Admits nobody until the time since `start` is made up for. */
-static void rest(struct desk *desk, int64_t start)
-{
-	const int64_t now = monotonic_us();
-
-	desk->rested_at = MIN(MAX(desk->rested_at, start - BURST_US) + (TIME_SHARE * (now - start)),
-			      now + REST_MOST_US);
-
-	const struct itimerspec end = { .it_value = { desk->rested_at / 1000000,
-						      desk->rested_at % 1000000 * 1000 } };
-
-	if (desk->rested_at > now && timerfd_settime(desk->timer, TFD_TIMER_ABSTIME, &end, NULL) == 0)
-		await(desk, EPOLL_CTL_MOD, desk->listener, 0);
-}
-
 void desk_poll(struct desk *desk, struct warden *warden)
 {
 	struct epoll_event events[DESK_VISITORS + 2];
-	const int count = desk->path ? epoll_wait(desk->epoll, events, ARRAY_SIZE(events), 0) : 0;
+	const int count = desk->porch.path ? epoll_wait(desk->porch.epoll, events, ARRAY_SIZE(events), 0) : 0;
 	bool has_callers = false;
-	uint64_t expiries;
 
 	if (count <= 0)
 		return;
@@ -244,27 +157,19 @@ void desk_poll(struct desk *desk, struct warden *warden)
 	for (int i = 0; i < count; i++) {
 		const int fd = events[i].data.fd;
 
-		has_callers |= fd == desk->listener;
-		if (fd == desk->timer && read(fd, &expiries, sizeof(expiries)) > 0)
-			await(desk, EPOLL_CTL_MOD, desk->listener, EPOLLIN);
+		has_callers |= porch_has_callers(&desk->porch, fd);
 		for (size_t place = desk->count; place-- > 0;)
 			if (desk->visitors[place].fd == fd)
 				serve(desk, warden, place);
 	}
 	if (has_callers)
 		admit(desk, warden);
-	rest(desk, start);
+	porch_rest(&desk->porch, start);
 }
 
 void desk_close(struct desk *desk)
 {
-	if (!desk->path)
-		return;
 	while (desk->count)
 		dismiss(desk, 0);
-	unlink(desk->path);
-	free_text(&desk->path);
-	hang_up(&desk->listener);
-	close_fd(&desk->epoll);
-	close_fd(&desk->timer);
+	porch_close(&desk->porch);
 }

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "why/porch.h"
+
 #include <stddef.h>
-#include <stdint.h>
 
 enum {
 	DESK_VISITORS = 64,
@@ -22,11 +22,9 @@ struct visitor {
 
 /* A zeroed struct is closed. */
 struct desk {
-	char *path;
-	int listener, epoll, timer;
+	struct porch porch;
 	struct visitor visitors[DESK_VISITORS]; /* who have yet to ask; the earliest first */
 	size_t count;
-	int64_t rested_at; /* when it has made up for the time that it took, in microseconds */
 };
 
 /* `name` is that of the warden's control socket. 0 or a negative errno. */
