@@ -5,6 +5,7 @@
 #include "control/outsider.h"
 #include "daemon/selected_limits.h"
 #include "door/protocol.h"
+#include "door/seats.h"
 #include "kernel/containers.h"
 #include "kernel/sandboxes.h"
 #include "sandbox/clock.h"
@@ -114,6 +115,7 @@ static int disarm(struct pinned *pinned, struct outcome_counts *counts)
 	unlink(arena_printf(&pinned->arena, "%s/" CONTROL_FOLDER "/" CONTROL_DAEMON, state_folder()));
 	unlink(desk_path(CONTROL_DAEMON, &pinned->arena));
 	unlink(door_path(&pinned->arena));
+	folder_remove_tree(arena_printf(&pinned->arena, "%s/" SEATS_FOLDER, state_folder()));
 	err = pinned_remove(pinned);
 	return err < 0 ? log_errno(err, "cannot remove %s", pinned->root) : 0;
 }

@@ -25,7 +25,7 @@ static char door_failure[256];
 
 static bool takes_door(void)
 {
-	return geteuid() != 0;
+	return getuid() != 0 && geteuid() != 0;
 }
 
 static int note_failure(int err, const char *why)

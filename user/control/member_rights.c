@@ -10,6 +10,7 @@ const char *objection_to_member(Control__Command command)
 	case CONTROL__COMMAND__WHY:
 	case CONTROL__COMMAND__RAISE:
 	case CONTROL__COMMAND__APPROVE:
+	case CONTROL__COMMAND__ALLOW:
 		return NULL;
 	case CONTROL__COMMAND__RELEASE:
 		/* With the kernel's table of causes full, a level rises without one, so whose it is cannot be
