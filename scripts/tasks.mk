@@ -17,6 +17,7 @@ INSTALL := scripts/packages install build $(if $(CROSS),cross)
 SUBMAKE = $(MAKE) --no-print-directory
 BUILD_AS_USER = scripts/as-user $(SUBMAKE) --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 RECEIVERS := otel-tui=0.7.1 $(if $(PICKET_TEST_LONG),opensearch=3.5.0)
+CODEX := @openai/codex@0.177.3
 PICKET := $(BUILD)/picket
 KERNEL_PROGRAMS := $(PICKET) $(BUILD)/tests/kernel $(HELPERS)
 # One at a time, since these tests watch what the whole kernel holds.
@@ -59,6 +60,7 @@ test-page:
 test-kernel:
 	@$(INSTALL) test
 	+@$(BUILD_AS_USER) $(KERNEL_PROGRAMS)
+	@$(if $(filter-out codex%,$(FILTER)),:,scripts/as-user scripts/packages npm $(PICKET_BUILD)/receivers/codex $(CODEX))
 	@PICKET_BACKENDS=tracepoint tests/lane kernel $(KERNEL_SUITE)
 
 include scripts/lanes.mk
