@@ -101,7 +101,8 @@ static void check_own_servers(struct stage *stage)
 static void await_client_alert(struct stage *stage, const char *target)
 {
 	await_alerts(stage->picket, stage->alerts_seen + 1);
-	assert_told(stage, "listen", target, textf("network: {listen: ['%s']}", target));
+	assert_told(stage, "listen", target,
+		    textf(*target == '[' ? "--allow-listen '%s'" : "--allow-listen %s", target));
 }
 
 static void check_listeners(struct stage *stage)
@@ -192,7 +193,7 @@ Test(network, audit_refuses_nothing_and_replays)
 	wire_serve(stage, "tcp", 0, "127.0.0.1", 81);
 	outside_client(SOCK_STREAM, "127.0.0.1", 81);
 	ASSERT_WIRE("ok", stage, "accept", 0, NULL, 0, NO_DATA);
-	assert_would_deny(stage, "listen", "127.0.0.1:81", "network: {listen: ['127.0.0.1:81']}");
+	assert_would_deny(stage, "listen", "127.0.0.1:81", "--allow-listen 127.0.0.1:81");
 	stage_finish(stage);
 
 	assert_status(

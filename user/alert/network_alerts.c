@@ -94,7 +94,9 @@ static struct advice advise_client(const struct refused *refused)
 				      refused->verb, refused->transport,
 				      end_text(refused->event, FACT_CLIENT, arena), refused->server),
 		.target = refused->server,
-		.hint = arena_printf(arena, "network: {listen: ['%s']}", refused->server),
+		.hint = arena_printf(arena,
+				     *refused->server == '[' ? "--allow-listen '%s'" : "--allow-listen %s",
+				     refused->server),
 	};
 }
 

@@ -1,5 +1,6 @@
 #include "alert/own_alerts.h"
 
+#include "alert/inner_sandbox.h"
 #include "event/calls.h"
 #include "lang/baseline.h"
 
@@ -116,14 +117,24 @@ struct alert baseline_alert(struct own_alerts *own, const struct event *event, e
 	const char *verb = outcome == OUTCOME_KILLED   ? "kills for"
 			   : outcome == OUTCOME_DENIED ? "refuses"
 						       : "would refuse";
-	const char *hint = item == BASELINE_OUTSIDE_SOCKETS ? socket_hint(target, arena) : NULL;
-	struct rule *rule = rule_like(
-		own, MODEL_BASELINE,
-		arena_printf(
-			arena, "The baseline %s %s; %s'permit: [%s]' in a profile allows it | evt_type=%s %s",
-			verb, words->refuses, hint ? arena_printf(arena, "'%s' or ", hint) : "", words->name,
-			call_of(event), target ? arena_printf(arena, "target=%s ", target) : ""),
-		arena);
+	struct inner_sandbox inner = { 0 };
+	const bool is_inner = (item == BASELINE_USER_NAMESPACES || item == BASELINE_MOUNTS) &&
+			      inner_sandbox_of(event, &inner);
+	const char *hint = item == BASELINE_OUTSIDE_SOCKETS ? socket_hint(target, arena) : inner.profile;
+	const char *remedy =
+		is_inner ? arena_printf(arena,
+					"'%s' has the 'permit: [%s]' that this program's own sandbox needs",
+					hint, words->name)
+			 : arena_printf(arena, "%s'permit: [%s]' in a profile allows it",
+					hint ? arena_printf(arena, "'%s' or ", hint) : "", words->name);
+	const char *way_off =
+		inner.way_off ? arena_printf(arena, "%s turns that sandbox off", inner.way_off) : NULL;
+	struct rule *rule = rule_like(own, MODEL_BASELINE,
+				      arena_printf(arena, "The baseline %s %s; %s%s%s | evt_type=%s %s", verb,
+						   words->refuses, remedy, way_off ? ", and " : "",
+						   way_off ?: "", call_of(event),
+						   target ? arena_printf(arena, "target=%s ", target) : ""),
+				      arena);
 	struct alert alert = { .rule = rule, .event = event, .outcome = outcome, .certain = true };
 
 	rule->name = arena_printf(arena, "Baseline: %s", words->name);
@@ -132,6 +143,8 @@ struct alert baseline_alert(struct own_alerts *own, const struct event *event, e
 	VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "picket.permit", words->name, 0 });
 	if (target)
 		VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "picket.target", target, 0 });
+	if (way_off)
+		hint = arena_printf(arena, "%s; or else %s", hint, way_off);
 	if (hint)
 		VEC_PUSH(arena, &alert.extras, (struct alert_extra){ "picket.hint", hint, 0 });
 	if (target && (*target == '/' || *target == '@'))

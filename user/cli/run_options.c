@@ -16,7 +16,7 @@ const char run_usage[] =
 	"      --audit RULE     only report what that rule would do; likewise\n"
 	"      --profile NAME   what the command may touch: a FILE, or a name from 'picket profiles';\n"
 	"                       repeatable. The default is agent; none means rules only\n"
-	"      --allow-read PATH, --allow-write PATH, --allow-net HOST:PORT\n"
+	"      --allow-read PATH, --allow-write PATH, --allow-net HOST:PORT, --allow-listen [ADDRESS:]PORT\n"
 	"                       add an entry to the profile for this run; repeatable\n"
 	"      --env NAME[=VAL] pass on a variable, or set it; repeatable\n"
 	"      --user USER      run as NAME or UID[:GID]; without it, as the user who called sudo\n"

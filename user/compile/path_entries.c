@@ -5,8 +5,14 @@
 
 const struct pattern *path_entry_pattern(const struct path_entry *entry, struct arena *arena)
 {
-	const struct pattern *tree =
-		language_of_tree(&(struct languages){ .arena = arena }, str_of(entry->path), entry->is_glob);
+	struct languages languages = { .arena = arena };
+	const struct constant root = { .value = { .presence = VALUE_PRESENT, .text = str_of("/") } };
+
+	/* A tree is spelt without its last slash, which is all that the root has. */
+	if (entry->is_file && strcmp(entry->path, "/") == 0)
+		return language_of(&languages, OP_EQ, false, &root, 1);
+
+	const struct pattern *tree = language_of_tree(&languages, str_of(entry->path), entry->is_glob);
 
 	return entry->is_file ? tree->parts.items[0] : tree;
 }

@@ -47,6 +47,7 @@ static const struct setting settings[] = {
 	{ "limits.tmp", SHAPE_ONE, LIMIT_TMP, read_limit },
 	{ "files.protected_names", SHAPE_LIST, PATHS_PROTECTED, read_protected_name },
 	{ "files.except", SHAPE_LIST, PATHS_READ_ONLY, read_exception },
+	{ "files.list", SHAPE_LIST, PATHS_READ, read_listed_folder },
 	{ "network.allow", SHAPE_LIST, ENDPOINTS_ALLOW, read_endpoint },
 	{ "network.restricted", SHAPE_LIST, ENDPOINTS_RESTRICTED, read_endpoint },
 	{ "network.listen", SHAPE_LIST, ENDPOINTS_LISTEN, read_endpoint },
@@ -56,8 +57,8 @@ static const struct setting settings[] = {
 	{ "env.set", SHAPE_VARIABLES, 0, read_assignment },
 };
 
-static const char *const top_keys[] = { "extends", "permit", "files",	 "exec",
-					"network", "limits", "syscalls", "env", "state" };
+static const char *const top_keys[] = { "extends", "permit",   "files", "exec", "network",
+					"limits",  "syscalls", "env",	"state" };
 
 static const char *short_key(const struct setting *setting)
 {

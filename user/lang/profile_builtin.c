@@ -41,6 +41,12 @@ static const char github[] = {
 static const char ssh_agent[] = {
 #embed "../../rules/profiles/ssh-agent.yaml"
 };
+static const char bubblewrap[] = {
+#embed "../../rules/profiles/bubblewrap.yaml"
+};
+static const char chromium[] = {
+#embed "../../rules/profiles/chromium.yaml"
+};
 static const char minimal[] = {
 #embed "../../rules/profiles/minimal.yaml"
 };
@@ -62,9 +68,19 @@ const struct builtin_profile builtin_profiles[BUILTIN_PROFILES] = {
 	{ "gemini", "Gemini CLI, with a lasting login of its own", { gemini, sizeof(gemini) } },
 	{ "npm", "agent, the npm registry, and a cache that lasts for the workspace", { npm, sizeof(npm) } },
 	{ "pypi", "agent, PyPI, and a cache that lasts for the workspace", { pypi, sizeof(pypi) } },
-	{ "crates", "agent, crates.io, and a cache that lasts for the workspace", { crates, sizeof(crates) } },
+	{ "crates",
+	  "agent, crates.io, and a cache that lasts for the workspace",
+	  { crates, sizeof(crates) } },
 	{ "github", "agent, GitHub, and the caller's token for it", { github, sizeof(github) } },
-	{ "ssh-agent", "agent, the caller's ssh-agent and known hosts; keys stay refused", { ssh_agent, sizeof(ssh_agent) } },
+	{ "ssh-agent",
+	  "agent, the caller's ssh-agent and known hosts; keys stay refused",
+	  { ssh_agent, sizeof(ssh_agent) } },
+	{ "bubblewrap",
+	  "agent, with the user namespaces and mounts that bubblewrap needs",
+	  { bubblewrap, sizeof(bubblewrap) } },
+	{ "chromium",
+	  "agent, with the user namespaces that Chromium's sandbox needs",
+	  { chromium, sizeof(chromium) } },
 	{ PROFILE_MINIMAL,
 	  "nothing is open but harmless devices and the private folder",
 	  { minimal, sizeof(minimal) } },

@@ -9,7 +9,7 @@ struct builtin_profile {
 };
 
 enum {
-	BUILTIN_PROFILES = 15,
+	BUILTIN_PROFILES = 17,
 };
 
 extern const struct builtin_profile builtin_profiles[BUILTIN_PROFILES];

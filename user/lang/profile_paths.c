@@ -332,6 +332,40 @@ void read_path(struct reading *reading, const struct item *item, int which)
 		add_pattern(&listing, buf_str(&pattern));
 }
 
+/* The folder and each above it, as patterns that nothing below them matches. */
+void read_listed_folder(struct reading *reading, const struct item *item, int which)
+{
+	const size_t first = reading->drafts.count;
+
+	read_path(reading, item, which);
+
+	const size_t end = reading->drafts.count;
+
+	for (size_t i = first; i < end; i++) {
+		struct draft draft = reading->drafts.items[i];
+		const char *path = draft.entry.path;
+
+		if (draft.entry.is_glob) {
+			complain(reading, item, CODE_ERR_VALIDATE,
+				 "has a wildcard, but files.list takes folders");
+			return;
+		}
+		draft.entry.is_glob = draft.entry.is_file = true;
+		for (size_t len = 1; path[len - 1]; len++) {
+			AUTO(buf_free) struct buf glob = { 0 };
+
+			if (len > 1 && path[len] && path[len] != '/')
+				continue;
+			add_quoted(&glob, (struct str){ path, len });
+			draft.entry.path = arena_str(&reading->arena, buf_str(&glob)).data;
+			if (path[len])
+				VEC_PUSH(&reading->arena, &reading->drafts, draft);
+			else
+				reading->drafts.items[i] = draft;
+		}
+	}
+}
+
 /* Whatever has that name, in any folder, but not what is below it. */
 static void add_anywhere(struct listing *listing, const char *name)
 {

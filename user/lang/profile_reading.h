@@ -102,6 +102,7 @@ void settle_drafts(struct reading *reading);
 
 /* The readers of items. `which` tells apart the keys that share one. */
 void read_path(struct reading *reading, const struct item *item, int which);
+void read_listed_folder(struct reading *reading, const struct item *item, int which);
 void read_protected_name(struct reading *reading, const struct item *item, int which);
 void read_program(struct reading *reading, const struct item *item, int which);
 void read_socket(struct reading *reading, const struct item *item, int which);

@@ -129,6 +129,9 @@ int profile_option_take(struct profile_request *request, struct arena *arena, in
 	case OPTION_ALLOW_WRITE:
 		flag = (struct profile_flag){ "--allow-write", "files.write", value };
 		break;
+	case OPTION_ALLOW_LISTEN:
+		flag = (struct profile_flag){ "--allow-listen", "network.listen", value };
+		break;
 	case OPTION_ALLOW_NET:
 		flag = (struct profile_flag){ "--allow-net",
 					      is_one_of(*value, "/@") ? "network.sockets" : "network.allow",

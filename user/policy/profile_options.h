@@ -12,6 +12,7 @@ enum profile_option {
 	OPTION_ALLOW_READ,
 	OPTION_ALLOW_WRITE,
 	OPTION_ALLOW_NET,
+	OPTION_ALLOW_LISTEN,
 	OPTION_ENV,
 	OPTION_USER,
 	OPTION_WORKSPACE,
@@ -23,6 +24,7 @@ enum profile_option {
 	{ "allow-read", required_argument, NULL, OPTION_ALLOW_READ }, \
 	{ "allow-write", required_argument, NULL, OPTION_ALLOW_WRITE }, \
 	{ "allow-net", required_argument, NULL, OPTION_ALLOW_NET }, \
+	{ "allow-listen", required_argument, NULL, OPTION_ALLOW_LISTEN }, \
 	{ "env", required_argument, NULL, OPTION_ENV }, \
 	{ "user", required_argument, NULL, OPTION_USER }, \
 	{ "workspace", required_argument, NULL, OPTION_WORKSPACE }

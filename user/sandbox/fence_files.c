@@ -142,7 +142,7 @@ static void search_readable(const struct fence_files *files, struct search *sear
 
 	for (size_t i = 0; i < ARRAY_SIZE(reading); i++) {
 		VEC_EACH(entry, &profile->paths[reading[i]].entries) {
-			if (!entry->origin.is_builtin && !entry_floats(entry))
+			if (!entry->origin.is_builtin && !entry_floats(entry) && !entry->is_file)
 				VEC_PUSH(search->arena, &stems, entry_stem(entry, search->arena));
 		}
 	}
@@ -248,7 +248,8 @@ int fence_files_prepare(struct fence_files *files, const struct profile *profile
 
 	for (size_t i = 0; i < ARRAY_SIZE(allowing); i++) {
 		VEC_EACH(entry, &profile->paths[allowing[i]].entries) {
-			if (!entry_floats(entry))
+			/* Landlock cannot open a folder without all that is below it. */
+			if (!entry_floats(entry) && !entry->is_file)
 				search_for_entry(&allowed, allowing[i], entry);
 		}
 	}

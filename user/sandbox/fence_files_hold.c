@@ -73,6 +73,10 @@ static struct fence_hold allowing_hold(const struct profile *profile, enum path_
 	if (list_has_tree_over(profile, list, stem) ||
 	    (list == PATHS_READ && list_has_tree_over(profile, PATHS_WRITE, stem)))
 		return (struct fence_hold){ STRENGTH_REFUSED, NULL };
+	if (entry->is_file)
+		return (struct fence_hold){
+			STRENGTH_REFUSED, "it allows nothing, since Landlock would let all below it be listed"
+		};
 	return (struct fence_hold){ STRENGTH_REFUSED,
 				    entry->is_glob ? "it only allows what it matches at start"
 						   : "it allows nothing, since it does not exist at start" };
@@ -112,6 +116,7 @@ struct fence_hold fence_hold_of_entry(const struct profile *profile, enum path_l
 static void tell_of_allowing(const struct profile *profile, enum path_list_kind list)
 {
 	size_t count = 0;
+	const char *last = NULL; /* one item can come to several entries */
 
 	if (profile->paths[list].confines && !fence_holds_lists(profile)) {
 		log_line("%s: %s: %s", path_list_key(list), strength_name(fallback_of(list)),
@@ -121,7 +126,10 @@ static void tell_of_allowing(const struct profile *profile, enum path_list_kind 
 	VEC_EACH(entry, &profile->paths[list].entries) {
 		const char *why = entry->origin.is_builtin ? NULL : allowing_hold(profile, list, entry).why;
 
-		if (why && ++count <= NAMED_MOST)
+		if (!why || entry->origin.text == last)
+			continue;
+		last = entry->origin.text;
+		if (++count <= NAMED_MOST)
 			log_line("%s: %s: %s", path_list_key(list), entry->origin.text, why);
 	}
 	if (count > NAMED_MOST)
