@@ -2,6 +2,7 @@
 #include "base/suggest.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "door/admission.h"
 #include "door/usher.h"
 
 #include <signal.h>
@@ -66,6 +67,8 @@ int main(int argc, char **argv)
 		return finish_with(str_of(usage), EXIT_SUCCESS);
 	if (str_is(word, "--version"))
 		return finish_with_version();
+	if (str_is(word, SUPERVISOR_COMMAND))
+		return command_supervise(argc - 1, argv + 1);
 	if (str_is(word, USHER_COMMAND))
 		return usher_main();
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {

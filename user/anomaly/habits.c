@@ -114,7 +114,6 @@ static const char *lack_of(const struct study *study, struct arena *arena)
 bool habits_read(struct habits *habits, const char *recording, const char **remark)
 {
 	AUTO(close_fd) int fd = open(recording, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	struct study study = { .habits = habits };
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) < 0) {
@@ -125,7 +124,12 @@ bool habits_read(struct habits *habits, const char *recording, const char **rema
 		*remark = "is not a regular file";
 		return false;
 	}
+	return habits_read_open(habits, fd, remark);
+}
 
+bool habits_read_open(struct habits *habits, int fd, const char **remark)
+{
+	struct study study = { .habits = habits };
 	const struct reading reading = recording_read(fd, &(struct recording_visitor){ .on_header = on_header,
 										       .on_event = on_event,
 										       .on_losses = on_losses,

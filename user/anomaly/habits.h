@@ -27,4 +27,5 @@ const struct recorded_peak *habits_peak(const struct habits *habits, const char 
 struct recorded_peak *habits_add_peak(struct habits *habits, const char *name);
 /* `remark` gets words that follow the file's name: why it failed, or else what it lacks, or NULL. */
 bool habits_read(struct habits *habits, const char *recording, const char **remark);
+bool habits_read_open(struct habits *habits, int fd, const char **remark);
 void habits_free(struct habits *habits);

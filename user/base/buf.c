@@ -1,6 +1,7 @@
 #include "base/buf.h"
 
 #include "base/arena.h"
+#include "base/file_tap.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -63,7 +64,24 @@ void buf_free(struct buf *buf)
 	*buf = (struct buf){ 0 };
 }
 
+static struct {
+	file_tap *read;
+	void *context;
+} tapped;
+
+void file_tap_set(file_tap *tap, void *context)
+{
+	tapped.read = tap;
+	tapped.context = context;
+}
+
 int buf_add_file(struct buf *buf, const char *path, size_t limit)
+{
+	return tapped.read ? tapped.read(buf, path, limit, tapped.context)
+			   : file_read_untapped(buf, path, limit);
+}
+
+int file_read_untapped(struct buf *buf, const char *path, size_t limit)
 {
 	AUTO(close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	char chunk[16384];

@@ -6,6 +6,7 @@ enum {
 };
 
 int command_run(int argc, char **argv);
+int command_supervise(int argc, char **argv); /* only for the daemon's door */
 int command_check(int argc, char **argv);
 int command_profiles(int argc, char **argv);
 int command_test(int argc, char **argv);

@@ -8,6 +8,9 @@
 #include "kernel/sandboxes.h"
 #include "kernel/store.h"
 
+#include <bpf/bpf.h>
+#include <errno.h>
+
 enum {
 	PATIENCE_MS = 10000,
 };
@@ -50,8 +53,8 @@ bool join_is_daemons_scope(const struct cgroup *cgroup)
 }
 
 /* On tracepoint the daemon's table of the fence's refusals is that of the whole baseline. */
-static const char *obstacle(struct join *join, const struct run_options *options,
-			    const struct profile *profile)
+const char *join_misfit(const struct join *join, const struct run_options *options,
+			const struct profile *profile)
 {
 	if (options->record)
 		return "a recording would flood it";
@@ -61,6 +64,11 @@ static const char *obstacle(struct join *join, const struct run_options *options
 		return "it has another backend";
 	if (!backend_uses_hooks(join->backend) && profile->refused && profile->refused != BASELINE_ALL)
 		return "on the tracepoint backend it holds only the whole baseline";
+	return NULL;
+}
+
+static const char *take_lock(struct join *join)
+{
 	return greet(&join->pinned.arena)
 		       ?: pinned_lock(&join->pinned, PATIENCE_MS) < 0 ? "it is busy"
 								      : NULL;
@@ -77,11 +85,36 @@ bool join_begin(struct join *join, const struct run_options *options, const stru
 		return false;
 	}
 
-	const char *why = obstacle(join, options, profile);
+	const char *why = join_misfit(join, options, profile) ?: take_lock(join);
 
 	if (why)
 		join_abandon(join, why);
 	return !why;
+}
+
+int join_find(struct join *join)
+{
+	if (pinned_find(&join->pinned) == 0 && read_state(join))
+		return 0;
+	log_line("cannot use the daemon: it has gone");
+	return -ENOENT;
+}
+
+int join_insist(struct join *join)
+{
+	const char *why = take_lock(join);
+
+	if (why)
+		log_line("cannot use the daemon: %s", why);
+	return why ? -EBUSY : 0;
+}
+
+bool join_is_selected(const struct join *join, const struct cgroup *cgroup)
+{
+	AUTO(close_fd) int table = pinned_map(&join->pinned, "sandboxes");
+	struct sandbox box;
+
+	return table >= 0 && bpf_map_lookup_elem(table, &cgroup->id, &box) == 0;
 }
 
 void join_abandon(struct join *join, const char *why)

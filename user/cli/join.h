@@ -17,6 +17,15 @@ struct join {
  * there and cannot, the reason is logged.
  */
 bool join_begin(struct join *join, const struct run_options *options, const struct profile *profile);
+/* For a supervisor, which cannot go on alone: finds the daemon's state. 0 or a negative errno, logged. */
+int join_find(struct join *join);
+/* After that: takes the daemon's lock, until join_finish(). Likewise. */
+int join_insist(struct join *join);
+/* Why the daemon's programs would not do for this run, or NULL. */
+const char *join_misfit(const struct join *join, const struct run_options *options,
+			const struct profile *profile);
+/* Whether one of the daemon's selectors has made a sandbox of the cgroup. */
+bool join_is_selected(const struct join *join, const struct cgroup *cgroup);
 /* Says why the run goes on alone. */
 void join_abandon(struct join *join, const char *why);
 /* Adds the daemon's rules to the sandbox, and tells the daemon its names. A negative errno sets `failure`. */

@@ -4,6 +4,7 @@
 #include "alert/secret_alerts.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "delegate/rights.h"
 #include "kernel/report.h"
 #include "kernel/requests.h"
 #include "kernel/sandboxes.h"
@@ -28,6 +29,7 @@ static void look_at_sandbox(struct monitor *monitor)
 	if (sandboxes_read(monitor->guard, monitor->ward.id, &box) < 0)
 		return;
 	monitor->counters = box.counters;
+	escort_add_counts(&monitor->escort, &monitor->counters);
 	receipt_update(&monitor->receipt, monitor->guard, box.id, monitor->ward.policy->counts_calls);
 	warden_reconcile(&monitor->warden, &monitor->ward, &box, NULL);
 }
@@ -48,11 +50,42 @@ static void on_report(struct str record, void *context)
 	recorder_add_event(&monitor->recorder, &event, &report, record,
 			   is_stopped_by_level(monitor->guard, &report));
 	receipt_begin_report(&monitor->receipt, report.outcome);
+	rights_borrow(monitor->caller);
 	raise_report(&monitor->alerter, monitor->guard, &monitor->ward, &event, &report);
+	rights_return(monitor->caller);
 	receipt_end_report(&monitor->receipt);
 	if (report.level > monitor->ward.level)
 		look_at_sandbox(monitor);
 	lookout_take_report(&monitor->lookout, &event, &report);
+}
+
+static void on_escorts_report(struct str record, void *context)
+{
+	struct monitor *monitor = context;
+	struct escort *escort = &monitor->escort;
+	struct event event = { .hostname = monitor->hostname, .identity = monitor->ward.identity };
+	struct report report;
+
+	if (report_decode(record, escort->guard.boot_time, &report, &event) < 0) {
+		monitor->malformed++;
+		return;
+	}
+	event.serial = (int64_t)++monitor->reports;
+	escort->ward.identity = monitor->ward.identity;
+	receipt_begin_report(&monitor->receipt, report.outcome);
+	raise_report(&monitor->alerter, &escort->guard, &escort->ward, &event, &report);
+	receipt_end_report(&monitor->receipt);
+	monitor->alerter.policy = monitor->ward.policy;
+}
+
+/* A batch from each ring. */
+static size_t read_reports(struct monitor *monitor)
+{
+	struct escort *escort = &monitor->escort;
+	const size_t count = guard_read_reports(monitor->guard, on_report, monitor);
+
+	return count +
+	       (escort_fd(escort) < 0 ? 0 : guard_read_reports(&escort->guard, on_escorts_report, monitor));
 }
 
 void monitor_take_secret(const char *kind, const char *stream, void *context)
@@ -125,6 +158,8 @@ int monitor_start(struct monitor *monitor)
 
 	int err = monitor->events < 0 ? -errno : await(monitor, guard_reports_fd(monitor->guard));
 
+	if (!err && escort_fd(&monitor->escort) >= 0)
+		err = await(monitor, escort_fd(&monitor->escort));
 	if (err < 0)
 		return log_errno(err, "cannot wait for reports");
 	err = warden_open(warden, monitor->ward.identity->id);
@@ -142,6 +177,7 @@ int monitor_start(struct monitor *monitor)
 void monitor_close(struct monitor *monitor)
 {
 	warden_close(&monitor->warden);
+	escort_close(&monitor->escort);
 	close_fd(&monitor->events);
 	alerter_close(&monitor->alerter);
 	recorder_close(&monitor->recorder);
@@ -231,7 +267,7 @@ void monitor_poll(void *context)
 	struct monitor *monitor = context;
 	const time_t now = time(NULL);
 	const uint64_t alerts = monitor->alerter.alerts;
-	const size_t batch = guard_read_reports(monitor->guard, on_report, monitor);
+	const size_t batch = read_reports(monitor);
 	const bool look = now != monitor->last_look;
 
 	server_poll(&monitor->warden.server);
@@ -256,8 +292,7 @@ void monitor_poll(void *context)
 
 void monitor_catch_up(struct monitor *monitor)
 {
-	for (int batch = 0; batch < BATCHES_A_RING && guard_read_reports(monitor->guard, on_report, monitor);
-	     batch++)
+	for (int batch = 0; batch < BATCHES_A_RING && read_reports(monitor); batch++)
 		continue;
 	look_at_sandbox(monitor);
 	tell_limits(monitor);
@@ -265,7 +300,7 @@ void monitor_catch_up(struct monitor *monitor)
 
 void monitor_finish(struct monitor *monitor)
 {
-	while (guard_read_reports(monitor->guard, on_report, monitor))
+	while (read_reports(monitor))
 		continue;
 	look_at_sandbox(monitor);
 	lookout_finish(&monitor->lookout);

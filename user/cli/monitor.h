@@ -4,6 +4,8 @@
 #include "anomaly/lookout.h"
 #include "cli/receipt.h"
 #include "control/warden.h"
+#include "delegate/escort.h"
+#include "door/caller.h"
 #include "record/recorder.h"
 #include "sandbox/limits.h"
 
@@ -19,6 +21,8 @@ struct losses {
 struct monitor {
 	struct guard *guard;
 	struct ward ward;
+	const struct caller *caller; /* with whose rights a supervisor follows the paths of alerts; or NULL */
+	struct escort escort;
 	struct warden warden;
 	int events; /* readable when there is something to poll for */
 	struct limits *limits;

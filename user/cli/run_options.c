@@ -93,6 +93,8 @@ static int take_option(struct run_options *options, int id, const char *value)
 {
 	struct arena *arena = &options->sources.arena;
 
+	if (id == OPTION_USER && options->knows_user)
+		return 0;
 	if (is_profile_option(id))
 		return profile_option_take(&options->sources.profile, arena, id, value);
 	switch (id) {

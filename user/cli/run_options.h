@@ -12,6 +12,7 @@ struct run_options {
 	enum mode mode;
 	struct masker masker;
 	bool redacts, omits_receipt, reports_anomalies, counts_calls;
+	bool knows_user; /* set beforehand: the name of --user is not looked up */
 	bool help, version;
 	char **command;
 };

@@ -14,6 +14,7 @@ void session_init(struct session *session, struct run_options *options)
 		.ledger = LEDGER_NONE,
 		.limits = LIMITS_NONE,
 		.stats_fd = -1,
+		.is_on_terminal = isatty(STDERR_FILENO),
 		.gives_receipt = !options->omits_receipt,
 		.monitor = {
 			.guard = &session->guard,
@@ -54,7 +55,9 @@ void session_free(struct session *session)
 
 const char *session_profile_name(const struct run_options *options)
 {
-	return options->sources.profile.names.items[options->sources.profile.names.count - 1];
+	const struct profile_request *request = &options->sources.profile;
+
+	return request->names.count ? request->names.items[request->names.count - 1] : PROFILE_NONE;
 }
 
 bool session_is_fenced(enum backend backend, enum mode mode)

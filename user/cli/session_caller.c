@@ -3,6 +3,8 @@
 #include "kernel/requirements.h"
 #include "policy/held_output.h"
 #include "policy/notices.h"
+#include "sandbox/fence_bare.h"
+#include "sandbox/fence_planted.h"
 #include "sandbox/lasting.h"
 #include "sandbox/privileges.h"
 
@@ -90,12 +92,15 @@ int session_prepare(struct session *session, struct run_options *options)
 
 	int err = options->redacts ? prepare_redaction(session, &options->masker) : 0;
 
+	session_describe(session, options);
+	file_tap_set(session->tap, session->tap_context);
 	if (!err)
 		err = session_load(session, options);
+	file_tap_set(NULL, NULL);
 	tell_diagnostics(&session->rules.diagnostics);
 	if (!err)
 		err = prepare_lookout(session, options);
-	if (!err)
+	if (!err && !session->is_client)
 		err = requirements_check();
 	if (!err)
 		err = open_outputs(session, options);
@@ -113,14 +118,41 @@ int session_prepare_command(struct session *session, const struct run_options *o
 	return err;
 }
 
-void session_tell_command(const struct session *session, enum backend backend, enum mode mode)
+/* What holds less than it seems to, of all that the command's process does to itself. */
+static void tell_command(const struct session *session, enum backend backend, enum mode mode)
 {
 	if (session->rules.policy.escalates && mode == MODE_ENFORCE)
 		tell_handed_sockets(backend);
-	if (session_is_fenced(backend, mode)) {
+	if (session_is_fenced(backend, mode) && session->fence.without_mounts) {
+		fence_tell_without_mounts(&session->fence, &session->rules.profile);
+	} else if (session_is_fenced(backend, mode)) {
 		fence_tell(&session->fence);
 		fence_files_tell(&session->fence.files, &session->rules.profile);
 	}
 	limits_tell(&session->limits);
 	privileges_tell(&session->rules.profile);
+}
+
+int session_run_command(struct session *session, const struct run_options *options, enum backend backend,
+			struct launch launch)
+{
+	const struct profile *profile = &session->rules.profile;
+	const bool was_bare = workspace_looks_bare(profile);
+
+	tell_command(session, backend, options->mode);
+	launch.argv = options->command;
+	launch.fence = session_is_fenced(backend, options->mode) ? &session->fence : NULL;
+	launch.privileges = &profile->privileges;
+	launch.filters = options->mode == MODE_ENFORCE ? &session->rules.filters : NULL;
+	if (profile->privileges.user.differs)
+		terminal_give_to(&session->redaction.terminal, profile->privileges.user.uid);
+
+	const int status = launch_run(&launch);
+
+	if (!launch.delegate)
+		monitor_finish(&session->monitor);
+	if (launch.fence)
+		fence_tell_planted(&launch.fence->files);
+	tell_if_made_bare(profile, was_bare);
+	return status;
 }

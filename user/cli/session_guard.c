@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "cli/options.h"
 #include "cli/session.h"
+#include "delegate/rights.h"
 #include "kernel/baseline.h"
 #include "kernel/fence_watch.h"
 #include "kernel/network.h"
@@ -23,7 +24,7 @@ const struct profile_rules *session_profile_rules(const struct session *session)
 	return profile_rules_for(session, session->guard.backend);
 }
 
-static struct guard_needs needs_for(const struct session *session, enum backend backend)
+struct guard_needs session_needs(const struct session *session, enum backend backend)
 {
 	const struct profile *profile = &session->rules.profile;
 	AUTO(buf_free) struct buf binding = { 0 };
@@ -47,7 +48,7 @@ static bool join_daemon(struct session *session, const struct run_options *optio
 	if (!join_begin(join, options, &session->rules.profile))
 		return false;
 
-	struct guard_needs needs = needs_for(session, join->backend);
+	struct guard_needs needs = session_needs(session, join->backend);
 
 	needs.pinned = &join->pinned;
 	needs.scope = &join->scope;
@@ -67,8 +68,8 @@ static int open_guard(struct session *session, const struct run_options *options
 	if (join_daemon(session, options))
 		return 0;
 
-	const struct guard_needs first = needs_for(session, chosen ? options->backend : BACKEND_LSM);
-	const struct guard_needs last = needs_for(session, BACKEND_TRACEPOINT);
+	const struct guard_needs first = session_needs(session, chosen ? options->backend : BACKEND_LSM);
+	const struct guard_needs last = session_needs(session, BACKEND_TRACEPOINT);
 	const int err = chosen ? guard_open_proved(guard, options->backend, &first)
 			       : guard_open_strongest(guard, &first, &last);
 
@@ -90,19 +91,38 @@ int session_prepare_raise(void *context)
 	return network_hold_levels(&session->guard, &session->cgroup);
 }
 
+static int open_for_root(struct session *session, const struct run_options *options)
+{
+	int err = open_guard(session, options);
+
+	if (err < 0)
+		return err;
+	err = cgroup_create(arena_printf(&session->guard.arena, "picket-%s", session->identity.id),
+			    &session->cgroup);
+	return err < 0 ? log_errno(err, "cannot make the sandbox's cgroup") : 0;
+}
+
+static int protect_own_files(struct session *session)
+{
+	rights_borrow(session->caller);
+
+	const int err = baseline_protect(&session->guard, session->own_paths.items, session->own_paths.count);
+
+	rights_return(session->caller);
+	return err;
+}
+
 static int guard_sandbox(struct session *session, const struct run_options *options)
 {
 	const struct policy *policy = &session->rules.policy;
 	struct guard *guard = &session->guard;
 	struct sandbox model = { .kind = SANDBOX_LONE, .terms[0].mode = options->mode };
 	struct terms *terms = &model.terms[0];
-	int err = open_guard(session, options);
+	int err =
+		session->caller ? session_open_for_caller(session, options) : open_for_root(session, options);
 
 	if (err < 0)
 		return err;
-	err = cgroup_create(arena_printf(&guard->arena, "picket-%s", session->identity.id), &session->cgroup);
-	if (err < 0)
-		return log_errno(err, "cannot make the sandbox's cgroup");
 	if (policy->has_hours && !guard->needs.joins)
 		tallies_set_zone(guard);
 	err = place_rules(guard, policy, &session->identity, terms);
@@ -110,8 +130,10 @@ static int guard_sandbox(struct session *session, const struct run_options *opti
 		err = place_profile(guard, &session->rules.profile, session_profile_rules(session),
 				    buf_str(&session->listed_sockets), terms);
 	if (!err)
-		err = baseline_protect(guard, session->own_paths.items, session->own_paths.count);
-	if (!err && guard->needs.joins)
+		err = protect_own_files(session);
+	if (!err && session->caller)
+		err = session_add_daemons(session, options, &model);
+	else if (!err && guard->needs.joins)
 		err = join_add(guard, &session->cgroup, &session->identity, session_profile_name(options),
 			       &model);
 	if (!err)
@@ -134,7 +156,7 @@ static int make_private_folder(struct session *session, enum mode mode)
 	const struct run_user *user = &profile->privileges.user;
 	const uint64_t bytes = mode == MODE_ENFORCE ? profile->limits[LIMIT_TMP].amount : 0;
 
-	if (!profile->has_private_tmp)
+	if (!profile->has_private_tmp || session->is_nested)
 		return 0;
 
 	int err = launch_open_ledger(&session->cgroup, &session->ledger);
@@ -176,6 +198,29 @@ static int prepare_fence(struct session *session)
 	return err;
 }
 
+static void count_line(struct str message, void *count)
+{
+	(void)message;
+	++*(size_t *)count;
+}
+
+/* The lines of this step name files, which an enclosing sandbox may not let the caller list. */
+static void follow_files(struct session *session)
+{
+	const struct policy *const policies[] = { &session->rules.policy,
+						  &session_profile_rules(session)->policy };
+	size_t lines = 0;
+
+	if (session->is_nested)
+		log_divert(count_line, &lines);
+	follow_named_files_for(session->caller, &session->homes, &session->guard, policies,
+			       ARRAY_SIZE(policies));
+	if (session->is_nested)
+		log_divert(NULL, NULL);
+	if (lines)
+		log_line("this sandbox's rules do not follow some files to their other names");
+}
+
 int session_guard(struct session *session, const struct run_options *options)
 {
 	int err = guard_sandbox(session, options);
@@ -184,14 +229,14 @@ int session_guard(struct session *session, const struct run_options *options)
 		err = make_private_folder(session, options->mode);
 	if (!err)
 		err = set_limits(session, options->mode);
-	if (!err)
-		err = prepare_fence(session);
 	if (err < 0)
 		return err;
-	follow_named_files(&session->homes, &session->guard,
-			   (const struct policy *const[]){ &session->rules.policy,
-							   &session_profile_rules(session)->policy },
-			   2);
+	rights_borrow(session->caller);
+	err = prepare_fence(session);
+	rights_return(session->caller);
+	if (err < 0)
+		return err;
+	follow_files(session);
 	join_finish(&session->join);
 	return 0;
 }

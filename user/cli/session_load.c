@@ -1,16 +1,21 @@
 #include "base/log.h"
 #include "cli/options.h"
 #include "cli/session.h"
+#include "delegate/rights.h"
 #include "kernel/listed_sockets.h"
 #include "policy/profile_options.h"
 
-int session_make_identity(struct session *session, const struct run_options *options)
+int session_make_identity(struct session *session, const struct run_options *options, const char *id)
 {
 	struct identity *identity = &session->identity;
 	const int err = identity_init(identity, options->name);
 
 	if (err < 0)
 		return log_errno(err, "cannot make up an id for the sandbox");
+	if (id) {
+		memcpy(identity->id, id, SANDBOX_ID_DIGITS);
+		identity->name = options->name ?: arena_printf(&identity->arena, "picket-%s", id);
+	}
 	VEC_EACH(label, &options->labels) {
 		const struct str text = str_of(*label);
 		const size_t equals = strcspn(text.data, "=");
@@ -37,11 +42,21 @@ static void note_streams(const struct session *session, struct rule_sources *sou
 }
 
 /* The profile's private folder is named after the sandbox. */
+void session_describe(struct session *session, struct run_options *options)
+{
+	struct rule_sources *sources = &options->sources;
+	struct profile_context *context = &sources->profile.context;
+
+	profile_context_finish(context, &sources->arena, session->identity.id);
+	note_streams(session, sources);
+	if (session->is_nested) {
+		context->tmp = session->nested_tmp;
+		context->lasting = LASTING_IN_TMP;
+	}
+}
+
 static int load_rules(struct session *session, struct rule_sources *sources, enum mode mode)
 {
-	profile_context_finish(&sources->profile.context, &sources->arena, session->identity.id);
-	note_streams(session, sources);
-
 	const int err = rules_load(&session->rules, sources);
 	struct fingerprint print = session->rules.set.print;
 
@@ -79,4 +94,45 @@ int session_load(struct session *session, struct run_options *options)
 	const int err = load_rules(session, &options->sources, options->mode);
 
 	return err < 0 ? err : compile_profile(session, options);
+}
+
+int session_as_caller(struct session *session, int (*work)(void *context), void *context)
+{
+	char **own = environ;
+
+	if (!session->caller)
+		return work(context);
+	environ = session->safe_variables;
+
+	const int result = rights_call(session->caller, work, context);
+
+	environ = own;
+	return result;
+}
+
+struct confined_work {
+	int (*work)(void *context);
+	void *context;
+};
+
+static int work_without_files(void *context)
+{
+	const struct confined_work *confined = context;
+	const int err = rights_shut_files();
+
+	return err < 0 ? log_errno(err, "cannot give up the right to open files")
+		       : confined->work(confined->context);
+}
+
+int session_confined(struct session *session, int (*work)(void *context), void *context)
+{
+	if (!session->caller)
+		return work(context);
+	file_tap_set(session->tap, session->tap_context);
+
+	const int result =
+		session_as_caller(session, work_without_files, &(struct confined_work){ work, context });
+
+	file_tap_set(NULL, NULL);
+	return result;
 }

@@ -1,5 +1,6 @@
 #include "base/log.h"
 #include "cli/session.h"
+#include "delegate/rights.h"
 #include "kernel/baseline.h"
 #include "policy/notices.h"
 
@@ -17,7 +18,12 @@ static bool is_own_file(void *context, const char *path)
 {
 	const struct session *session = context;
 
-	return paths_cover(session->own_paths.items, session->own_paths.count, path);
+	rights_borrow(session->caller);
+
+	const bool is_own = paths_cover(session->own_paths.items, session->own_paths.count, path);
+
+	rights_return(session->caller);
+	return is_own;
 }
 
 static int start_monitor(struct session *session, enum mode mode)
@@ -46,7 +52,9 @@ int session_begin_watch(struct session *session, const struct run_options *optio
 
 	tell_backend(&session->guard);
 	tell_rules(arena_printf(&session->guard.arena, "sandbox %s%s", session->identity.name,
-				session->guard.needs.joins ? " of the daemon" : ""),
+				session->is_nested				? ", nested"
+				: session->guard.needs.joins || session->caller ? " of the daemon"
+										: ""),
 		   &session->rules.policy, &session->guard, &session->identity, options->mode);
 	recorder_note_profile(&monitor->recorder, &session->rules.profile, session_profile_rules(session),
 			      &options->sources.profile.context);

@@ -56,7 +56,8 @@ static void describe_program(struct program *program, uint32_t pid)
 		program->args_extent = keep(program->args, VECTOR_ROOM, str_slice(vector, first, vector.len));
 }
 
-static int record_program(struct guard *guard, uint64_t id, uint32_t pid, uint64_t users)
+static int record_program(struct guard *guard, uint64_t id, uint32_t pid, uint64_t users,
+			  bool with_environment)
 {
 	struct program program = { .users = users };
 	struct environment environment = { 0 };
@@ -66,7 +67,7 @@ static int record_program(struct guard *guard, uint64_t id, uint32_t pid, uint64
 
 	const int err = bpf_map_update_elem(bpf_map__fd(guard->bpf->maps.programs), &id, &program, BPF_ANY);
 
-	if (err < 0 || !guard->needs.environments || !read_proc(&variables, pid, "environ"))
+	if (err < 0 || !with_environment || !read_proc(&variables, pid, "environ"))
 		return err;
 	environment.extent = keep(environment.text, VECTOR_ROOM, without_last_nul(buf_str(&variables)));
 	return bpf_map_update_elem(bpf_map__fd(guard->bpf->maps.environments), &id, &environment, BPF_ANY);
@@ -105,6 +106,7 @@ struct census {
 	struct table by_pid;
 	VEC(struct forebear *) forebears;
 	VEC(struct process *) processes;
+	size_t depth; /* if not 0, a line ends there, and has no environments */
 };
 
 static void census_free(struct census *census)
@@ -139,7 +141,7 @@ static struct process *add_process(struct census *census, uint32_t pid)
 	     pid && process->count < LINEAGE_ROOM && (forebear = forebear_of(census, pid));) {
 		forebear->users++;
 		process->line[process->count++] = forebear->relative;
-		pid = forebear->parent;
+		pid = process->count == census->depth ? 0 : forebear->parent;
 	}
 	process->cut = pid != 0;
 	process->count = MAX(process->count, 1);
@@ -164,7 +166,8 @@ static int store(struct census *census)
 	VEC_EACH(forebear, &census->forebears)
 		err = err
 			      ?: record_program(census->guard, (*forebear)->relative.program,
-						(*forebear)->relative.pid, (*forebear)->users);
+						(*forebear)->relative.pid, (*forebear)->users,
+						census->guard->needs.environments && !census->depth);
 	VEC_EACH(process, &census->processes)
 		if (!err && !is_known(census->guard, (*process)->pid))
 			err = bpf_map_update_elem(guard_process_map(census->guard), &(*process)->pid,
@@ -189,6 +192,14 @@ int ancestry_record(struct guard *guard)
 
 	process->pid = process->line[0].pid = guard->self.pid;
 	process->is_launcher = true;
+	return store(&census);
+}
+
+int ancestry_record_stranger(struct guard *guard, pid_t pid, size_t depth)
+{
+	AUTO(census_free) struct census census = { .guard = guard, .depth = depth };
+
+	add_process(&census, (uint32_t)pid);
 	return store(&census);
 }
 

@@ -5,6 +5,7 @@
 #include "lang/limits.h"
 #include "lang/profile_builtin.h"
 #include "lang/profile_reading.h"
+#include "lang/profile_texts.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -127,6 +128,11 @@ static void keep_file(struct profile_texts *texts, const char *path, const char 
 
 	*table_slot(&texts->arena, &texts->by_path, str_of(path)) =
 		arena_copy(&texts->arena, &file, sizeof(file));
+}
+
+void profile_texts_add(struct profile_texts *texts, const char *path, struct str text)
+{
+	keep_file(texts, path, path, text);
 }
 
 static void add_file_layer(struct reading *reading, const char *name, const struct node *asker)

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "compile/walk.h"
+#include "delegate/rights.h"
 #include "sandbox/folder.h"
 
 #include <fcntl.h>
@@ -251,6 +252,12 @@ static void give_home(int fd, const char *path, void *context)
 void follow_named_files(struct homes *homes, struct guard *guard, const struct policy *const *policies,
 			size_t count)
 {
+	follow_named_files_for(NULL, homes, guard, policies, count);
+}
+
+void follow_named_files_for(const struct caller *caller, struct homes *homes, struct guard *guard,
+			    const struct policy *const *policies, size_t count)
+{
 	AUTO(arena_free) struct arena arena = { 0 };
 	named_places places = { 0 };
 	uint32_t enforced = 0;
@@ -274,9 +281,11 @@ void follow_named_files(struct homes *homes, struct guard *guard, const struct p
 	};
 
 	homes_add_mounts(homes, guard);
+	rights_borrow(caller);
 
 	const char *last = scan_places(&places, &scan, &arena);
 
+	rights_return(caller);
 	if (last)
 		log_line(
 			"enforced rules name folders with over %d entries; from %s on, their files are not followed %s",

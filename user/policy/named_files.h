@@ -42,3 +42,9 @@ const char *scan_places(const named_places *places, const struct file_scan *scan
 /* Before the command starts: gives homes to mounts and named files, and logs what is left out. */
 void follow_named_files(struct homes *homes, struct guard *guard, const struct policy *const *policies,
 			size_t count);
+
+struct caller;
+
+/* The same, with the rights of a supervisor's caller, which may be NULL. */
+void follow_named_files_for(const struct caller *caller, struct homes *homes, struct guard *guard,
+			    const struct policy *const *policies, size_t count);

@@ -26,6 +26,7 @@ enum {
 int cgroup_own_path(char **path);
 /* The same on the v1 hierarchy that has this controller. -ENOENT if none has. */
 int cgroup_own_v1_path(const char *controller, char **path);
+int cgroup_v1_path_of(pid_t pid, const char *controller, char **path);
 /*
  * For a container that has the host's processes and the host's tree, but a cgroup namespace of its own, out
  * of which no process could be started: enters that of process 1. Anywhere else it does nothing.

@@ -40,7 +40,7 @@ static const char *without_lone_slash(const char *path)
 }
 
 /* A mount may be hidden by a later one, so only the cgroup's own list of members is proof. */
-static bool holds_caller(const char *folder)
+static bool holds(const char *folder, pid_t pid)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	struct statfs filesystem;
@@ -50,17 +50,16 @@ static bool holds_caller(const char *folder)
 		return false;
 
 	char *members = read_text(&arena, arena_printf(&arena, "%s/cgroup.procs", folder));
-	const pid_t self = getpid();
 
 	while (members) {
-		if (strtol(strsep(&members, "\n"), NULL, 10) == self)
+		if (strtol(strsep(&members, "\n"), NULL, 10) == pid)
 			return true;
 	}
 	return false;
 }
 
 /* Tries `rest` in each folder that is `depth` levels below `top`. */
-static const char *search(struct arena *arena, const char *top, size_t depth, const char *rest)
+static const char *search(struct arena *arena, const char *top, size_t depth, const char *rest, pid_t pid)
 {
 	VEC(const char *) folders = { 0 };
 	size_t next = 0;
@@ -78,7 +77,7 @@ static const char *search(struct arena *arena, const char *top, size_t depth, co
 	for (; next < folders.count; next++) {
 		const char *folder = arena_printf(arena, "%s%s", folders.items[next], rest);
 
-		if (holds_caller(folder))
+		if (holds(folder, pid))
 			return folder;
 	}
 	return NULL;
@@ -89,7 +88,7 @@ static const char *search(struct arena *arena, const char *top, size_t depth, co
  * like "/../..", which tells how deep the namespace lies but not under which names.
  */
 static const char *find_in_mount(struct arena *arena, const char *mount_point, const char *root,
-				 const char *own)
+				 const char *own, pid_t pid)
 {
 	size_t hidden = 0;
 
@@ -104,7 +103,7 @@ static const char *find_in_mount(struct arena *arena, const char *mount_point, c
 
 	const char *rest = after(own, root);
 
-	return rest ? search(arena, mount_point, hidden, rest) : NULL;
+	return rest ? search(arena, mount_point, hidden, rest, pid) : NULL;
 }
 
 static bool has_word(struct arena *arena, const char *commas, const char *word)
@@ -113,9 +112,12 @@ static bool has_word(struct arena *arena, const char *commas, const char *word)
 }
 
 /* Here and below, `controller` is NULL for v2. */
-static const char *own_cgroup(struct arena *arena, const char *controller)
+static const char *cgroup_of(struct arena *arena, pid_t pid, const char *controller)
 {
-	for (char *lines = read_text(arena, "/proc/self/cgroup"); lines;) {
+	const char *file =
+		pid == getpid() ? "/proc/self/cgroup" : arena_printf(arena, "/proc/%d/cgroup", pid);
+
+	for (char *lines = read_text(arena, file); lines;) {
 		char *line = strsep(&lines, "\n");
 		const char *hierarchy = strsep(&line, ":");
 		const char *controllers = strsep(&line, ":");
@@ -127,10 +129,10 @@ static const char *own_cgroup(struct arena *arena, const char *controller)
 	return NULL;
 }
 
-static int find_own(const char *controller, char **path)
+static int find(pid_t pid, const char *controller, char **path)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
-	const char *own = own_cgroup(&arena, controller);
+	const char *own = cgroup_of(&arena, pid, controller);
 	const char *best = NULL;
 	mount_list mounts;
 
@@ -141,7 +143,8 @@ static int find_own(const char *controller, char **path)
 		    (controller && !has_word(&arena, mount->options, controller)))
 			continue;
 
-		const char *found = find_in_mount(&arena, mount->point, without_lone_slash(mount->root), own);
+		const char *found =
+			find_in_mount(&arena, mount->point, without_lone_slash(mount->root), own, pid);
 
 		/* A container may have a read-only mount and a writable one. */
 		if (found && (!best || access(best, W_OK) < 0))
@@ -164,13 +167,18 @@ int cgroup_own_path(char **path)
 
 	/* Another run may move the caller into CGROUP_ANNEX, or out of it, during the search. */
 	for (int tries = 0; err == -ENOENT && tries < FIND_TRIES; tries++)
-		err = find_own(NULL, path);
+		err = find(getpid(), NULL, path);
 	return err;
 }
 
 int cgroup_own_v1_path(const char *controller, char **path)
 {
-	return find_own(controller, path);
+	return find(getpid(), controller, path);
+}
+
+int cgroup_v1_path_of(pid_t pid, const char *controller, char **path)
+{
+	return find(pid, controller, path);
 }
 
 int cgroup_join_host_namespace(void)

@@ -9,6 +9,9 @@ int fence_prepare(struct fence *fence, uint32_t refused, const char *const *own,
 	fence->refused = refused;
 	fence->domain = fence_domain_for(landlock_abi(), refused);
 
+	if (fence->without_mounts)
+		return 0;
+
 	const int err = fence_places_find(&fence->places, &fence->arena, own, own_count,
 					  refused & BASELINE_BIT(BASELINE_OUTSIDE_SOCKETS) &&
 						  !fence->domain.socket_files);
@@ -20,6 +23,7 @@ int fence_add_files(struct fence *fence, const struct profile *profile)
 {
 	/* On Linux 6.12, once one layer concerns itself with files, any that does not refuses their moves. */
 	fence->domain.mounts |= fence->domain.ptrace && fence_holds_lists(profile);
+	fence->files.has_no_mounts = fence->without_mounts != NULL;
 	return fence_files_prepare(&fence->files, profile);
 }
 
@@ -33,7 +37,7 @@ void fence_free(struct fence *fence)
 /* Each step takes away what the one before it needs. */
 int fence_raise(const struct fence *fence, const struct inheritance *inheritance)
 {
-	int err = fence_mounts_enter(&fence->places, fence->refused, &fence->files, inheritance);
+	int err = fence->without_mounts ? 0 : fence_mounts_enter(fence, inheritance);
 
 	if (!err)
 		err = landlock_lists_enter(&fence->files.lists);

@@ -12,7 +12,9 @@
 /* A zeroed struct refuses nothing. */
 struct fence {
 	struct arena arena;
-	uint32_t refused; /* BASELINE_BIT of each item */
+	uint32_t refused;	    /* BASELINE_BIT of each item */
+	bool in_user_namespace;	    /* of its own, for the mounts */
+	const char *without_mounts; /* why it can have none, or NULL */
 	struct fence_domain domain;
 	struct fence_places places;
 	struct fence_files files;
@@ -28,5 +30,7 @@ int fence_raise(const struct fence *fence, const struct inheritance *inheritance
 
 /* How well this kernel holds one of the `refused` items. To permit one item can weaken another. */
 struct fence_hold fence_hold_of(uint32_t refused, enum baseline_item item);
+/* In place of fence_tell() and fence_files_tell(), for a fence without mounts. */
+void fence_tell_without_mounts(const struct fence *fence, const struct profile *profile);
 /* A line for each item that holds less than in full. */
 void fence_tell(const struct fence *fence);

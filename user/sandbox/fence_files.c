@@ -263,14 +263,17 @@ int fence_files_prepare(struct fence_files *files, const struct profile *profile
 
 	int err = has_landlock ? landlock_lists_make(&files->lists, &allowed) : 0;
 
-	if (!err && profile->paths[PATHS_WRITE].confines && !lies_in(&files->trees, "/"))
+	if (!err && !files->has_no_mounts && profile->paths[PATHS_WRITE].confines &&
+	    !lies_in(&files->trees, "/"))
 		err = seal_root(files);
 	if (err < 0)
 		return err;
 	clock_gettime(CLOCK_REALTIME_COARSE, &files->start);
 	files->refused = (struct search){ .arena = &files->arena, .profile = profile };
-	fence_files_search(files, &files->refused, UINT_MAX);
-	choose_places(files);
+	fence_files_search(files, &files->refused,
+			   files->has_no_mounts ? LIST_BIT(PATHS_PROTECTED) : UINT_MAX);
+	if (!files->has_no_mounts)
+		choose_places(files);
 	return 0;
 }
 

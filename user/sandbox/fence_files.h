@@ -25,6 +25,10 @@ struct fence_files {
 	struct search refused;		/* all that was found, with or without a mount */
 	struct timespec start;		/* by the clock of file times */
 	bool allowed_were_cut, refused_were_cut;
+	bool has_no_mounts; /* set beforehand: only Landlock holds them */
+	/* If set, it is called in place of fence_take_back(). */
+	void (*hand_back)(const char *path, bool made_name, void *context);
+	void *context;
 };
 
 /* Whether Landlock will hold PATHS_READ, PATHS_WRITE and PATHS_EXEC_ALLOW in enforce mode. */
@@ -46,5 +50,7 @@ struct fence_hold {
 /* How well this kernel holds an entry, with the files as they are now. */
 struct fence_hold fence_hold_of_entry(const struct profile *profile, enum path_list_kind list,
 				      const struct path_entry *entry);
+/* What the next says of the lists that allow. */
+void fence_files_tell_of_allowing(const struct fence_files *files, const struct profile *profile);
 /* A short summary of the entries that hold less than in full. */
 void fence_files_tell(const struct fence_files *files, const struct profile *profile);

@@ -170,17 +170,22 @@ static void tell_of_unsearched(const struct profile *profile)
 	}
 }
 
-void fence_files_tell(const struct fence_files *files, const struct profile *profile)
+void fence_files_tell_of_allowing(const struct fence_files *files, const struct profile *profile)
 {
 	for (enum path_list_kind list = 0; list < PATH_LISTS; list++) {
 		if (path_list_allows(list))
 			tell_of_allowing(profile, list);
 	}
-	tell_of_refusing(profile);
-	tell_of_unsearched(profile);
 	if (files->allowed_were_cut)
 		log_line(
 			"files: the search for what globs allow met a limit or an unreadable folder; what it missed stays refused");
+}
+
+void fence_files_tell(const struct fence_files *files, const struct profile *profile)
+{
+	fence_files_tell_of_allowing(files, profile);
+	tell_of_refusing(profile);
+	tell_of_unsearched(profile);
 	if (files->refused_were_cut)
 		log_line(
 			"files: the search for what is refused met a limit or an unreadable folder; what it missed is killed afterwards");

@@ -1,7 +1,10 @@
 /* What the fence cannot do on a given kernel, in words. */
+#include "base/buf.h"
 #include "base/log.h"
+#include "compile/path_entries.h"
 #include "lang/baseline.h"
 #include "sandbox/fence.h"
+#include "sandbox/fence_calls.h"
 
 #define PERMITS(refused, name) (!((refused) & BASELINE_BIT(BASELINE_##name)))
 
@@ -94,16 +97,54 @@ struct fence_hold fence_hold_of(uint32_t refused, enum baseline_item item)
 	return hold;
 }
 
-void fence_tell(const struct fence *fence)
+static void tell_of_items(uint32_t refused, uint32_t items)
 {
 	for (enum baseline_item item = 0; item < BASELINE_ITEMS; item++) {
-		const struct fence_hold hold = fence_hold_of(fence->refused, item);
+		const struct fence_hold hold =
+			items & BASELINE_BIT(item) ? fence_hold_of(refused, item) : (struct fence_hold){ 0 };
 
-		if (fence->refused & BASELINE_BIT(item) && hold.why)
+		if (hold.why)
 			log_line("baseline: %s: %s: %s", baseline_words(item)->name,
 				 hold.strength == STRENGTH_NONE ? "not held" : strength_name(hold.strength),
 				 hold.why);
 	}
+}
+
+static void tell_of_read_only_items(uint32_t refused)
+{
+	AUTO(buf_free) struct buf names = { 0 };
+
+	for (enum baseline_item item = 0; item < BASELINE_ITEMS; item++)
+		if (refused & FENCE_READ_ONLY_ITEMS & BASELINE_BIT(item))
+			buf_printf(&names, "%s%s", names.len ? ", " : "", baseline_words(item)->name);
+	if (names.len)
+		log_line("baseline: %s: held only by files.write, the files' modes and any enclosing sandbox",
+			 names.data);
+}
+
+void fence_tell_without_mounts(const struct fence *fence, const struct profile *profile)
+{
+	const uint32_t sockets = fence->refused & BASELINE_BIT(BASELINE_OUTSIDE_SOCKETS);
+	bool has_refusing_list = false;
+
+	for (enum path_list_kind list = 0; list < PATH_LISTS; list++)
+		has_refusing_list |= !path_list_allows(list) && profile->paths[list].entries.count;
+	if (fence->refused || has_refusing_list)
+		log_line("the fence is weaker, since %s", fence->without_mounts);
+	tell_of_items(fence->refused, fence->refused & ~(FENCE_READ_ONLY_ITEMS | sockets));
+	tell_of_read_only_items(fence->refused);
+	if (sockets && !(fence->domain.socket_files && fence->domain.abstract_sockets))
+		log_line(
+			"baseline: outside_sockets: killed afterwards: a datagram that is sent without connecting arrives");
+	fence_files_tell_of_allowing(&fence->files, profile);
+	if (has_refusing_list)
+		log_line(
+			"files.deny, files.read_only, files.protected, exec.deny: killed, not refused, within what is allowed; the first write may take effect");
+}
+
+void fence_tell(const struct fence *fence)
+{
+	tell_of_items(fence->refused, fence->refused);
 	if (!PERMITS(fence->refused, PICKET_FILES) && fence->places.linked)
 		log_line(
 			"baseline: picket_files: not held for %s: it can be written through its other hard link",

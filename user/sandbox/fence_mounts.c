@@ -4,6 +4,7 @@
 #include "base/mountinfo.h"
 #include "sandbox/fence_bind.h"
 #include "sandbox/fence_files_mounts.h"
+#include "sandbox/fence_unprivileged.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -66,7 +67,7 @@ static bool applies(const struct fence_place *place, uint32_t refused)
  * mount it on itself would make renames across its edge fail. So the folders are stacked at one spot, where
  * each is the mount point of the next, and what was there before goes on top and hides them.
  */
-static int hold_folders(const path_vec *folders)
+static int hold_folders(const path_vec *folders, unsigned int depth)
 {
 	const char *spot = access(PICKET_RUN_FOLDER, F_OK) == 0 ? PICKET_RUN_FOLDER : "/proc/fs";
 	AUTO(close_fd) int lid = bind_copy_of(spot, AS_IT_IS | AT_RECURSIVE);
@@ -74,7 +75,7 @@ static int hold_folders(const path_vec *folders)
 	if (lid < 0)
 		return log_errno(-errno, FAILED "cannot copy the mount of %s", spot);
 	VEC_EACH(folder, folders) {
-		const int err = path_within(*folder, spot) ? 0 : bind_to(*folder, spot, 0);
+		const int err = path_within(*folder, spot) ? 0 : bind_to(*folder, spot, depth);
 
 		if (err < 0)
 			return log_errno(err, FAILED "cannot keep %s from being renamed", *folder);
@@ -85,7 +86,7 @@ static int hold_folders(const path_vec *folders)
 	return err < 0 ? log_errno(err, FAILED "cannot mount on %s", spot) : 0;
 }
 
-static int hold_own_folders(const struct fence_places *places)
+static int hold_own_folders(const struct fence_places *places, unsigned int depth)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	path_vec folders = { 0 };
@@ -94,7 +95,7 @@ static int hold_own_folders(const struct fence_places *places)
 		if (place->kind == PLACE_FOLDER)
 			VEC_PUSH(&arena, &folders, place->path);
 	}
-	return hold_folders(&folders);
+	return hold_folders(&folders, depth);
 }
 
 /* The working folder stays under a mount that is made over it. */
@@ -132,9 +133,13 @@ static int reopen_if_folder(int fd)
 	return dup2(again, fd) < 0 ? -errno : 0;
 }
 
-int fence_mounts_enter(const struct fence_places *places, uint32_t refused, const struct fence_files *files,
-		       const struct inheritance *inheritance)
+int fence_mounts_enter(const struct fence *fence, const struct inheritance *inheritance)
 {
+	const struct fence_places *places = &fence->places;
+	const struct fence_files *files = &fence->files;
+	const uint32_t refused = fence->refused;
+	/* In a user namespace, no mount can be copied without those below it. */
+	const unsigned int depth = fence->in_user_namespace ? AT_RECURSIVE : 0;
 	const bool has_files = files->seals_root || files->places.count;
 	bool needed = has_files;
 
@@ -142,11 +147,14 @@ int fence_mounts_enter(const struct fence_places *places, uint32_t refused, cons
 		needed |= applies(place, refused);
 	if (!needed)
 		return 0;
+
+	int err = fence->in_user_namespace ? fence_enter_user_namespace() : 0;
+
+	if (err < 0)
+		return log_errno(err, FAILED "cannot make a user namespace");
 	if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
 		return log_errno(-errno, FAILED "cannot make a mount namespace");
-
-	int err = fence_files_restrict(files);
-
+	err = fence_files_restrict(files);
 	if (err < 0)
 		return err;
 	VEC_EACH(place, &places->list) {
@@ -157,9 +165,9 @@ int fence_mounts_enter(const struct fence_places *places, uint32_t refused, cons
 		    (err != -ENOENT || (place->kind != PLACE_MOUNT && place->kind != PLACE_SOCKET)))
 			return log_errno(err, FAILED "cannot protect %s", place->path);
 	}
-	err = refused & BASELINE_BIT(BASELINE_PICKET_FILES) ? hold_own_folders(places) : 0;
+	err = refused & BASELINE_BIT(BASELINE_PICKET_FILES) ? hold_own_folders(places, depth) : 0;
 	if (!err && files->pinned.count)
-		err = hold_folders(&files->pinned);
+		err = hold_folders(&files->pinned, depth);
 	if (!err)
 		err = fence_files_cover(files);
 	if (!err)

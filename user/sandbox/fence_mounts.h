@@ -1,10 +1,7 @@
 /* The fence's mount namespace. It follows the host's mounts, and nothing done in it reaches the host. */
 #pragma once
 
-#include "sandbox/fence_files.h"
-#include "sandbox/fence_places.h"
-#include "sandbox/inherit.h"
+#include "sandbox/fence.h"
 
 /* Every path leads to the same file afterwards, unless it is covered. 0 or a negative errno, logged. */
-int fence_mounts_enter(const struct fence_places *places, uint32_t refused, const struct fence_files *files,
-		       const struct inheritance *inheritance);
+int fence_mounts_enter(const struct fence *fence, const struct inheritance *inheritance);

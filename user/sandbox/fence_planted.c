@@ -70,6 +70,10 @@ void fence_take_back(const struct fence_files *files, const char *path, bool mad
 
 	if (*path != '/' || strstr(path, "/../"))
 		return;
+	if (files->hand_back) {
+		files->hand_back(path, made_name, files->context);
+		return;
+	}
 
 	AUTO(close_fd)
 	int folder = (int)syscall(SYS_openat2, AT_FDCWD, arena_copy(&arena, path, (size_t)(name - path)),

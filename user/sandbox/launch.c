@@ -85,6 +85,9 @@ int launch_open_ledger(const struct cgroup *cgroup, struct ledger *ledger)
 
 static int post_guardian(const struct launch *launch)
 {
+	/* That of a delegated launch only helps with signals and stops. */
+	if (launch->delegate)
+		return self.guardian.pid ? 0 : guardian_start(&self.guardian);
 	if (guardian_brief(&self.guardian, launch, &self.pins) == 0)
 		return 0;
 	companion_stop(&self.guardian);
@@ -94,21 +97,49 @@ static int post_guardian(const struct launch *launch)
 	return err < 0 ? err : guardian_brief(&self.guardian, launch, &self.pins);
 }
 
-static int secure(const struct launch *launch)
+static void pin(const struct launch *launch)
 {
 	pins_sweep();
 	cgroup_sweep_beside(launch->cgroup);
 
-	int err = pins_create(launch, &self.pins);
+	const int err = pins_create(launch, &self.pins);
 
 	if (err < 0)
 		log_errno(
 			err,
 			"the rules will lapse if picket and its guardian are killed together: cannot pin them in " PINS_ROOT);
-	err = post_guardian(launch);
+}
+
+int launch_secure(const struct launch *launch)
+{
+	if (!launch->delegate)
+		pin(launch);
+
+	int err = post_guardian(launch);
+
 	if (err == 0 && !self.relay.witness.pid)
 		err = relay_start_witness(&self.relay);
 	return err < 0 ? log_errno(err, "cannot start a helper process") : 0;
+}
+
+static int confine_self(const struct launch *launch)
+{
+	int err = limits_enter(launch->limits);
+
+	if (!err && launch->fence)
+		err = fence_raise(launch->fence, &self.inheritance);
+	return err < 0 ? err : privileges_drop(launch->privileges);
+}
+
+/* The sandbox makes no exception for a launcher that it cannot trust, so all this comes before the move. */
+static int park(const struct launch *launch, int gate)
+{
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) < 0)
+		return log_errno(-errno, "cannot give up new privileges");
+
+	const int err = confine_self(launch) ?: launch->delegate->park(launch->context);
+
+	return !err && send(gate, "", 1, MSG_NOSIGNAL) < 0 ? -errno : err;
 }
 
 /* This runs inside the sandbox, so it opens nothing that a rule would have to judge. */
@@ -118,13 +149,11 @@ static _Noreturn void become_command(const struct launch *launch, int gate)
 	char go;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (launch->delegate && park(launch, gate) < 0)
+		_exit(EXIT_OWN_FAILURE);
 	if (read(gate, &go, 1) != 1 || getppid() != self.pid)
 		_exit(EXIT_OWN_FAILURE);
-	if (limits_enter(launch->limits) < 0)
-		_exit(EXIT_OWN_FAILURE);
-	if (launch->fence && fence_raise(launch->fence, &self.inheritance) < 0)
-		_exit(EXIT_OWN_FAILURE);
-	if (privileges_drop(launch->privileges) < 0)
+	if (!launch->delegate && confine_self(launch) < 0)
 		_exit(EXIT_OWN_FAILURE);
 	inheritance_restore_signals(&self.inheritance);
 	if (launch->filters && call_filters_enter(launch->filters) < 0)
@@ -143,6 +172,24 @@ static bool next_signal(int signals, struct signalfd_siginfo *info)
 	return read(signals, info, sizeof(*info)) == sizeof(*info);
 }
 
+static pid_t make_child(const struct launch *launch)
+{
+	if (!launch->delegate)
+		return cgroup_fork(launch->cgroup);
+
+	const pid_t pid = fork();
+
+	return pid < 0 ? -errno : pid;
+}
+
+static bool is_let_in(const struct launch *launch, int opener)
+{
+	char parked;
+
+	return !launch->delegate ||
+	       (read(opener, &parked, 1) == 1 && launch->delegate->await_go(launch->context) == 0);
+}
+
 static int start_command(const struct launch *launch, int signals)
 {
 	int ends[2];
@@ -156,7 +203,7 @@ static int start_command(const struct launch *launch, int signals)
 	inheritance_seal(&self.inheritance);
 	privileges_share_streams(launch->privileges, &self.inheritance);
 
-	const pid_t pid = cgroup_fork(launch->cgroup);
+	const pid_t pid = make_child(launch);
 
 	if (pid < 0)
 		return pid;
@@ -164,7 +211,10 @@ static int start_command(const struct launch *launch, int signals)
 		close_fd(&opener);
 		become_command(launch, gate);
 	}
+	close_fd(&gate);
+
 	/* Without its go, the child ends by itself. */
+	const bool may_go = is_let_in(launch, opener);
 	const int err = limits_admit(launch->limits, pid);
 
 	if (err < 0)
@@ -175,29 +225,49 @@ static int start_command(const struct launch *launch, int signals)
 	 */
 	for (struct signalfd_siginfo info; next_signal(signals, &info);)
 		relay_early_signal(&self.relay, &info);
-	send(opener, "", 1, MSG_NOSIGNAL);
+	if (may_go)
+		send(opener, "", 1, MSG_NOSIGNAL);
 	return 0;
 }
 
-static void tend_companion(const struct launch *launch, struct companion *companion, int status)
+/* False if the sandbox has to end. */
+static bool tend_companion(const struct launch *launch, struct companion *companion, int status)
 {
 	if (WIFSTOPPED(status)) {
 		kill(companion->pid, SIGCONT);
-		return;
+		return true;
 	}
 	companion_forget(companion);
 	/* Without a witness a signal may arrive twice, which is no reason to end the command. */
 	if (companion == &self.relay.witness) {
 		relay_start_witness(&self.relay);
-		return;
+		return true;
 	}
 
 	const int err = post_guardian(launch);
 
-	if (err < 0) {
-		kill(self.relay.command, SIGKILL);
+	if (err < 0)
 		log_errno(err, "ending the sandbox: its guardian died and cannot be replaced");
-	}
+	return err == 0;
+}
+
+static bool tend_child(const struct launch *launch, pid_t pid, int status)
+{
+	if (WIFCONTINUED(status))
+		return true;
+	if (pid == self.guardian.pid)
+		return tend_companion(launch, &self.guardian, status);
+	return pid != self.relay.witness.pid || tend_companion(launch, &self.relay.witness, status);
+}
+
+bool launch_tend_helpers(const struct launch *launch)
+{
+	bool is_guarded = true;
+	int status;
+
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;)
+		is_guarded &= tend_child(launch, pid, status);
+	return is_guarded;
 }
 
 /* True once the command has ended. Other children, which picket may have inherited, are only reaped. */
@@ -213,10 +283,8 @@ static bool reap(const struct launch *launch, int *wait_status)
 		}
 		if (pid == self.relay.command)
 			stop_signal = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
-		else if (pid == self.guardian.pid && !WIFCONTINUED(status))
-			tend_companion(launch, &self.guardian, status);
-		else if (pid == self.relay.witness.pid && !WIFCONTINUED(status))
-			tend_companion(launch, &self.relay.witness, status);
+		else if (!tend_child(launch, pid, status))
+			kill(self.relay.command, SIGKILL);
 	}
 	if (stop_signal)
 		job_follow_stop(self.relay.command, stop_signal, &self.guardian);
@@ -244,10 +312,11 @@ static void report_events(const struct launch *launch)
 		launch->on_events(launch->context);
 }
 
-/* The command may have left the cgroup. Others that have are found in tear_down(). */
+/* The command may have left the cgroup. Others that have are found in launch_tear_down(). */
 static void end_sandbox(const struct launch *launch)
 {
-	cgroup_kill(launch->cgroup, 0);
+	if (!launch->delegate)
+		cgroup_kill(launch->cgroup, 0);
 	kill(self.relay.command, SIGKILL);
 }
 
@@ -279,8 +348,12 @@ static int supervise(const struct launch *launch, int signals)
 			end_sandbox(launch);
 		if (ticked || waits[1].revents)
 			report_events(launch);
-		if (waits[1].revents & ~POLLIN)
+		if (launch->delegate && launch->delegate->is_abandoned(launch->context)) {
+			end_sandbox(launch);
 			waits[1].fd = -1;
+		} else if (!launch->delegate && waits[1].revents & ~POLLIN) {
+			waits[1].fd = -1;
+		}
 		relay_signals(signals);
 	}
 	job_reclaim_terminal(self.relay.command);
@@ -297,17 +370,14 @@ static int run_command(const struct launch *launch)
 	const int err = signals < 0 ? -errno : start_command(launch, signals);
 
 	if (err < 0)
-		return log_errno(err, "cannot start a process in %s", launch->cgroup->path);
+		return log_errno(err, "cannot start a process in %s",
+				 launch->delegate ? "the sandbox" : launch->cgroup->path);
 	return supervise(launch, signals);
 }
 
-/* `result` is what launch_run() will return. */
-static void tear_down(const struct launch *launch, int result)
+/* Once the sandbox is empty. */
+static void conclude(const struct launch *launch, int result)
 {
-	int err = cgroup_kill(launch->cgroup, CGROUP_KILL_TIMEOUT_MS);
-
-	if (err == 0)
-		err = strays_kill(launch->process_map, launch->cgroup->id, CGROUP_KILL_TIMEOUT_MS);
 	if (result >= 0)
 		limits_conclude(launch->limits, result);
 	report_events(launch);
@@ -318,6 +388,15 @@ static void tear_down(const struct launch *launch, int result)
 		limits_flush(launch->limits);
 		launch_interruptible(false);
 	}
+}
+
+void launch_tear_down(const struct launch *launch, int result)
+{
+	int err = cgroup_kill(launch->cgroup, CGROUP_KILL_TIMEOUT_MS);
+
+	if (err == 0)
+		err = strays_kill(launch->process_map, launch->cgroup->id, CGROUP_KILL_TIMEOUT_MS);
+	conclude(launch, result);
 	if (err == 0)
 		err = cgroup_remove(launch->cgroup);
 	if (err < 0) {
@@ -344,11 +423,16 @@ int launch_run(const struct launch *launch)
 {
 	launch_prepare();
 
-	int result = secure(launch);
+	int result = launch_secure(launch);
 
 	if (result == 0)
 		result = run_command(launch);
-	tear_down(launch, result);
+	if (launch->delegate) {
+		launch->delegate->await_empty(launch->context);
+		conclude(launch, result);
+	} else {
+		launch_tear_down(launch, result);
+	}
 	return result;
 }
 

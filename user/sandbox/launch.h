@@ -14,7 +14,17 @@ enum {
 	EXIT_OWN_FAILURE = 125,
 };
 
+/* For a launcher without privilege, whose supervisor has the cgroup. Each gets the launch's `context`. */
+struct launch_delegate {
+	int (*park)(void *context);	/* in the child, behind its fence. 0 or a negative errno, logged */
+	int (*await_go)(void *context); /* until the child is in the sandbox. Likewise */
+	bool (*is_abandoned)(void *context);
+	void (*await_empty)(void *context);
+};
+
 struct launch {
+	const struct launch_delegate
+		*delegate; /* or NULL. With one there is no cgroup, ledger, link or map */
 	char *const *argv;
 	struct cgroup *cgroup; /* destroyed by launch_run, whatever happens */
 	struct ledger *ledger; /* settled by it too; may be LEDGER_NONE */
@@ -53,5 +63,14 @@ int launch_open_ledger(const struct cgroup *cgroup, struct ledger *ledger);
  * ends the sandbox shows as an end by SIGKILL.
  */
 int launch_run(const struct launch *launch);
+
+/* The parts of launch_run() for a supervisor, whose command is another's child. */
+/* Pins the links and briefs the guardian. 0 or a negative errno, logged. */
+int launch_secure(const struct launch *launch);
+/* After a SIGCHLD. False if the sandbox has to end, for want of a guardian. */
+bool launch_tend_helpers(const struct launch *launch);
+/* `result` is the command's wait status, or negative if the limits need no last look. */
+void launch_tear_down(const struct launch *launch, int result);
+
 /* Ends picket the way the command ended. */
 _Noreturn void launch_exit(int wait_status);

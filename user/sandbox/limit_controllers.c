@@ -119,7 +119,7 @@ static int find_place(struct controller *controller, enum limit_kind kind, struc
 {
 	AUTO(free_text) char *v1_parent = NULL;
 
-	if (cgroup_own_v1_path(names[kind].v1, &v1_parent) == 0)
+	if (cgroup_v1_path_of(setup->caller, names[kind].v1, &v1_parent) == 0)
 		return make_v1(controller, setup, v1_parent);
 	controller->path = arena_str(setup->arena, str_of(setup->cgroup->path)).data;
 

@@ -18,6 +18,7 @@ struct controller_setup {
 	struct arena *arena;
 	const struct cgroup *cgroup;
 	const struct ledger *ledger;
+	pid_t caller;	 /* below whose v1 cgroups the sandbox's are made */
 	int *oom_fd;	 /* becomes an eventfd under v1, where the kernel kills one process and not all */
 	bool is_default; /* nobody asked for it, so it may not rearrange what is not picket's */
 	const char *failure;

@@ -55,6 +55,8 @@ static int set_one(struct limits *limits, enum limit_kind kind, struct controlle
 {
 	int err = 0;
 
+	if (limits->elsewhere & LIMIT_BIT(kind))
+		return 0;
 	if (is_held_by_controller(kind) && limits->enforced)
 		return controller_set(&limits->controllers[kind], kind, amount_of(limits, kind), setup);
 	if (kind == LIMIT_OUTPUT)
@@ -105,7 +107,11 @@ int limits_set(struct limits *limits, const struct profile *profile, bool enforc
 	       const struct cgroup *cgroup, const struct ledger *ledger)
 {
 	struct controller_setup setup = {
-		.arena = &limits->arena, .cgroup = cgroup, .ledger = ledger, .oom_fd = &limits->oom_fd
+		.arena = &limits->arena,
+		.cgroup = cgroup,
+		.ledger = ledger,
+		.caller = limits->caller ?: getpid(),
+		.oom_fd = &limits->oom_fd,
 	};
 
 	limits->profile = profile;
@@ -199,8 +205,12 @@ static int give_up_raising_limits(void)
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
 	struct __user_cap_data_struct *word = &sets[CAP_TO_INDEX(CAP_SYS_RESOURCE)];
 
-	if ((prctl(PR_CAPBSET_READ, CAP_SYS_RESOURCE) && prctl(PR_CAPBSET_DROP, CAP_SYS_RESOURCE) < 0) ||
-	    syscall(SYS_capget, &header, sets) < 0)
+	if (syscall(SYS_capget, &header, sets) < 0)
+		return -errno;
+	if (!(word->permitted & CAP_TO_MASK(CAP_SYS_RESOURCE)) &&
+	    prctl(PR_GET_NO_NEW_PRIVS, 0L, 0L, 0L, 0L) == 1)
+		return 0;
+	if (prctl(PR_CAPBSET_READ, CAP_SYS_RESOURCE) && prctl(PR_CAPBSET_DROP, CAP_SYS_RESOURCE) < 0)
 		return -errno;
 	word->inheritable &= ~CAP_TO_MASK(CAP_SYS_RESOURCE);
 	return syscall(SYS_capset, &header, sets) < 0 ? -errno : 0;
@@ -242,7 +252,7 @@ static void reach(struct limits *limits, enum limit_kind kind)
 
 bool limits_is_pending(const struct limits *limits, enum limit_kind kind)
 {
-	return limits->active & ~(limits->reached | limits->fatal) & LIMIT_BIT(kind);
+	return limits->active & ~(limits->reached | limits->fatal | limits->elsewhere) & LIMIT_BIT(kind);
 }
 
 void limits_waits(const struct limits *limits, struct pollfd *waits)

@@ -9,6 +9,8 @@
 
 enum {
 	LIMIT_WAITS = OUTPUT_WAITS + 2,
+	LIMITS_OF_CGROUP = LIMIT_BIT(LIMIT_MEMORY) | LIMIT_BIT(LIMIT_CPUS) | LIMIT_BIT(LIMIT_PIDS) |
+			   LIMIT_BIT(LIMIT_DISK_READ) | LIMIT_BIT(LIMIT_DISK_WRITE),
 };
 
 struct limits {
@@ -18,6 +20,7 @@ struct limits {
 	bool enforced; /* otherwise they are only watched */
 	struct controller controllers[LIMIT_KINDS];
 	struct redaction *redaction; /* set beforehand, or NULL */
+	pid_t caller;		     /* likewise, if the command is not picket's child */
 	struct output output;
 	int timer; /* readable for good once the time is up, so nobody reads it */
 	int oom_fd;
@@ -25,6 +28,7 @@ struct limits {
 	int64_t seen_at;
 
 	/* LIMIT_BITs */
+	uint32_t elsewhere; /* set beforehand: those that the other process of a delegated run sees to */
 	uint32_t active;
 	uint32_t reached;
 	uint32_t fatal; /* those for which the sandbox is ended */

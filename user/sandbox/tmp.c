@@ -1,6 +1,8 @@
 #include "sandbox/tmp.h"
 
 #include "base/buf.h"
+#include "base/log.h"
+#include "sandbox/folder.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -57,6 +59,28 @@ int tmp_remove(const char *path)
 		continue;
 	/* This also detaches the copies in other mount namespaces. */
 	return rmdir(path) == 0 || errno == ENOENT ? 0 : -errno;
+}
+
+const char *tmp_nested_path(const char *sandbox_id, struct arena *arena)
+{
+	AUTO(free_text) char *enclosing = realpath(getenv("TMPDIR") ?: "/tmp", NULL);
+
+	return arena_printf(arena, "%s/picket-%s", enclosing && enclosing[1] ? enclosing : "/tmp",
+			    sandbox_id);
+}
+
+int tmp_create_plain(const char *path, const struct run_user *user)
+{
+	return mkdir(path, 0700) < 0 || (user->differs && lchown(path, user->uid, user->gid) < 0) ? -errno
+												  : 0;
+}
+
+void tmp_remove_plain(const char *path)
+{
+	const int err = folder_remove_tree(path);
+
+	if (err < 0)
+		log_errno(err, "cannot remove the private folder %s", path);
 }
 
 bool tmp_is_full(const char *path, uint64_t bytes)

@@ -86,7 +86,8 @@ static struct asking ask_run(const char *id, const struct desk_question *questio
 /* /proc comes last, since a profile may refuse it. */
 struct asking why_ask(struct desk_question question, struct arena *arena)
 {
-	const char *by_folder = id_after(getenv("TMPDIR"), "/run/picket-tmp/", arena);
+	const char *by_folder = id_after(getenv("TMPDIR"), "/picket-", arena)
+					?: id_after(getenv("TMPDIR"), "/run/picket-tmp/", arena);
 
 	question.version = DESK_VERSION;
 

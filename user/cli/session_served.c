@@ -1,0 +1,132 @@
+/* Where the sandbox of a member or of another sandbox goes, and whose programs judge it. */
+#include "base/log.h"
+#include "base/mountinfo.h"
+#include "cli/options.h"
+#include "cli/session.h"
+#include "kernel/proof.h"
+
+#include <errno.h>
+
+/* The daemon's policy memory is the operator's: a reload needs room in it. */
+enum {
+	SHARED_BYTES_MOST = 1 << 20,
+};
+
+/* As cgroup_create() does, unless that would lead out of a sandbox. */
+static const char *parent_for(const struct caller *caller, struct arena *arena)
+{
+	const char *path = caller->cgroup.path;
+	const char *name = basename(path);
+	bool may_climb = strcmp(name, CGROUP_ANNEX) == 0;
+
+	VEC_EACH(enclosure, &caller->sandboxes)
+		may_climb &= enclosure->id != caller->cgroup.id;
+	return may_climb ? arena_copy(arena, path, (size_t)(name - path) - 1) : path;
+}
+
+/*
+ * Rules of the member's own stay out of the daemon's programs: they could add to those for good, and an
+ * approval for one would also answer the operator's rule on the same object.
+ */
+static bool may_share_programs(const struct session *session, const struct run_options *options)
+{
+	const struct rule_sources *sources = &options->sources;
+
+	return options->mode == MODE_ENFORCE && !sources->files.count && !sources->denied.count &&
+	       !join_misfit(&session->join, options, &session->rules.profile) &&
+	       session_needs(session, session->join.backend).arena_bytes <= SHARED_BYTES_MOST;
+}
+
+/* The outermost sandbox in the daemon's table holds all below it, so a second entry would hold nothing. */
+static bool needs_daemons_rules(const struct session *session)
+{
+	return !session->is_nested && !join_is_selected(&session->join, &session->cgroup);
+}
+
+/* To the operator's rules it has its default name and no label, so it can pass for no other sandbox. */
+static struct identity plain_names(const struct identity *identity, struct arena *arena)
+{
+	struct identity names = { .name = arena_printf(arena, "picket-%s", identity->id),
+				  .launcher = identity->launcher,
+				  .policy = identity->policy };
+
+	memcpy(names.id, identity->id, sizeof(names.id));
+	return names;
+}
+
+static int share_programs(struct session *session)
+{
+	struct join *join = &session->join;
+	struct guard_needs needs = session_needs(session, join->backend);
+	int err = join_insist(join);
+
+	if (err < 0)
+		return err;
+	needs.pinned = &join->pinned;
+	needs.scope = &join->scope;
+	needs.joins = true;
+	err = guard_open(&session->guard, join->backend, &needs);
+	if (err < 0)
+		log_line("cannot use the daemon: %s", session->guard.failure);
+	return err;
+}
+
+static int load_own_programs(struct session *session)
+{
+	const enum backend backend = session->join.backend;
+	const struct guard_needs needs = session_needs(session, backend);
+	const int err = guard_open_proved(&session->guard, backend, &needs);
+
+	if (err < 0)
+		log_line("cannot load programs for this run: %s", session->guard.failure);
+	return err;
+}
+
+static int add_escort(struct session *session, const struct run_options *options)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const struct identity names = plain_names(&session->identity, &arena);
+	int err = join_insist(&session->join);
+
+	/* Asked again under the lock, since a reload may have come between. */
+	if (!err && needs_daemons_rules(session))
+		err = escort_open(&session->monitor.escort, &session->join, &session->cgroup, &names,
+				  session_profile_name(options));
+	join_finish(&session->join);
+	return err;
+}
+
+int session_open_for_caller(struct session *session, const struct run_options *options)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	int err = join_find(&session->join);
+
+	if (err < 0)
+		return err;
+	if (options->backend != BACKEND_STRONGEST && options->backend != session->join.backend) {
+		log_line("cannot use --backend %s: this run has the daemon's, %s",
+			 backend_name(options->backend), backend_name(session->join.backend));
+		return -EPERM;
+	}
+	err = cgroup_create_in(parent_for(session->caller, &arena),
+			       arena_printf(&arena, "picket-%s", session->identity.id), &session->cgroup);
+	if (err < 0)
+		return log_errno(err, "cannot make the sandbox's cgroup");
+	if (needs_daemons_rules(session) && may_share_programs(session, options))
+		return share_programs(session);
+	err = load_own_programs(session);
+	return err < 0 || session->is_nested ? err : add_escort(session, options);
+}
+
+int session_add_daemons(struct session *session, const struct run_options *options, struct sandbox *model)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const struct identity names = plain_names(&session->identity, &arena);
+	struct guard *guard = &session->guard;
+
+	if (!guard->needs.joins)
+		return 0;
+	if (!needs_daemons_rules(session))
+		return guard_fail(guard, 0, "the daemon's selectors have just changed; try again");
+	return join_add(guard, &session->cgroup, &names, session_profile_name(options), model);
+}

@@ -1,0 +1,153 @@
+/* From an untrusted request to rules and a profile, with the caller's rights and none of the disk's files. */
+#include "base/log.h"
+#include "cli/options.h"
+#include "delegate/rights.h"
+#include "delegate/supervisor.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+static int refuse(const char *what, const char *why)
+{
+	log_line("%s: %s", what, why);
+	return -EPERM;
+}
+
+static int receive(struct supervisor *supervisor, const char *id)
+{
+	struct hello hello = { .version = DELEGATE_VERSION,
+			       .is_nested = supervisor->admission.caller.sandboxes.count > 0 };
+
+	memcpy(hello.id, id, sizeof(hello.id));
+	line_queue(&supervisor->line, MESSAGE_HELLO, KEY_OF(hello));
+	line_flush(&supervisor->line, 0);
+
+	const char *fault = request_receive(&supervisor->request, &supervisor->line, REQUEST_SECONDS * 1000);
+
+	if (fault)
+		log_line("the daemon refuses the run: its request %s", fault);
+	return fault ? -EINVAL : 0;
+}
+
+/* The working folder belongs to the process, so relative paths go on meaning what they do to the client. */
+static int parse(void *context)
+{
+	struct supervisor *supervisor = context;
+	const struct run_request *request = &supervisor->request;
+	struct run_options *options = &supervisor->options;
+	const char *folder = request->settings[SETTING_FOLDER];
+
+	if (folder && chdir(folder) < 0)
+		return log_errno(-errno, "the daemon cannot enter %s", folder);
+	options->knows_user = true;
+	if (run_options_parse(options, (int)request->arguments.count, request->arguments.items) < 0)
+		return -EINVAL;
+	return options->help || options->version ? -EINVAL : 0;
+}
+
+static int describe(void *context)
+{
+	struct supervisor *supervisor = context;
+	struct profile_request *request = &supervisor->options.sources.profile;
+
+	session_describe(&supervisor->session, &supervisor->options);
+	request_describe(&supervisor->request, &request->context);
+	request->texts = &supervisor->request.unnamed_profiles;
+	return 0;
+}
+
+static int study(struct supervisor *supervisor, int recording)
+{
+	struct session *session = &supervisor->session;
+	const char *name = supervisor->options.compare;
+	const char *remark;
+
+	if (!habits_read_open(&session->recorded, recording, &remark)) {
+		log_line("cannot compare with %s: it %s", name, remark);
+		return -EINVAL;
+	}
+	session->monitor.lookout.recorded = &session->recorded;
+	return 0;
+}
+
+static int load_recording(struct supervisor *supervisor)
+{
+	AUTO(close_fd) int recording = memfd_create("recording", MFD_CLOEXEC);
+	const int err =
+		recording < 0 ? -errno : write_all(recording, buf_str(&supervisor->request.recording));
+
+	buf_free(&supervisor->request.recording);
+	if (err < 0 || lseek(recording, 0, SEEK_SET) < 0)
+		return log_errno(err ?: -errno, "cannot keep the recording to compare with");
+	return study(supervisor, recording);
+}
+
+/* The client has told of every fault that it met. Others could name what a sandbox may not list. */
+static int load(void *context)
+{
+	struct supervisor *supervisor = context;
+	struct session *session = &supervisor->session;
+
+	if (session_load(session, &supervisor->options) < 0 ||
+	    !fingerprint_equal(profile_shape(&session->rules.profile), supervisor->request.submission.shape))
+		return refuse(
+			"the daemon refuses the run",
+			"the rules or the profile mean something else to it. It may see other files, or be another build of picket");
+	return supervisor->options.compare ? load_recording(supervisor) : 0;
+}
+
+static int check_wishes(const struct supervisor *supervisor)
+{
+	const struct run_options *options = &supervisor->options;
+
+	if (supervisor->session.is_nested && options->record)
+		return refuse(
+			"a nested run cannot have --record",
+			"a recording holds accounts and settings of the host. Record the enclosing run");
+	return 0;
+}
+
+static void settle(struct supervisor *supervisor)
+{
+	struct session *session = &supervisor->session;
+	const struct run_request *request = &supervisor->request;
+
+	session_init(session, &supervisor->options);
+	session->caller = session->monitor.caller = &supervisor->admission.caller;
+	session->is_nested = session->caller->sandboxes.count > 0;
+	session->nested_tmp = session->is_nested ? request->settings[SETTING_TMP] : NULL;
+	session->is_on_terminal = request->submission.is_on_terminal != 0;
+	session->limits.caller = session->caller->pid;
+	session->limits.elsewhere = LIMIT_BIT(LIMIT_OUTPUT) | (session->is_nested ? LIMIT_BIT(LIMIT_TMP) : 0);
+	session->tap = request_give_file;
+	session->tap_context = &supervisor->request;
+	session->safe_variables = request_safe_variables(&supervisor->request);
+	session->variables = request->variables.items;
+	session->own_paths.items = request->own_paths.items;
+	session->own_paths.count = request->own_paths.count;
+}
+
+int supervisor_load(struct supervisor *supervisor)
+{
+	struct session *session = &supervisor->session;
+	const struct caller *caller = &supervisor->admission.caller;
+	char id[SANDBOX_ID_DIGITS + 1];
+	int err = identity_new_id(id) ?: rights_prepare(caller) ?: admission_name_run(&supervisor->admission, id);
+
+	if (err < 0)
+		return log_errno(err, "cannot begin a run for user %u", caller->uid);
+	err = receive(supervisor, id) ?: rights_call(caller, parse, supervisor);
+	if (err < 0)
+		return err;
+	settle(supervisor);
+	err = check_wishes(supervisor) ?: session_make_identity(session, &supervisor->options, id);
+	if (!err)
+		err = session_as_caller(session, describe, supervisor)
+			      ?: session_confined(session, load, supervisor);
+	if (err < 0)
+		return err;
+	session->identity.launcher = caller->uid;
+	session->monitor.lookout.workspace = supervisor->options.sources.profile.context.workspace;
+	session->monitor.lookout.reports_all = supervisor->options.reports_anomalies;
+	return 0;
+}
