@@ -3,6 +3,7 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 DATADIR ?= $(PREFIX)/share
 UNITDIR ?= $(PREFIX)/lib/systemd/system
+SYSUSERSDIR ?= $(PREFIX)/lib/sysusers.d
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
 DEB := $(BUILD)/picket_$(VERSION)_$(ARCH).deb
 MAN_PAGES := picket.1 picket.yaml.5 picket-profile.5
@@ -27,6 +28,7 @@ install:
 	$(foreach page,$(MAN_PAGES),install -D -m 644 $(BUILD)/man/$(page) $(call man_page,$(page)) &&) true
 	for unit in $(UNITS); do sed 's|@BINDIR@|$(BINDIR)|' deploy/systemd/$$unit.in | \
 		install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/$$unit" || exit; done
+	install -D -m 644 deploy/systemd/sysusers.conf "$(DESTDIR)$(SYSUSERSDIR)/picket.conf"
 	install -D -m 644 deploy/completions/picket.bash "$(BASH_COMPLETION)"
 	install -D -m 644 deploy/completions/_picket "$(DESTDIR)$(ZSHDIR)/_picket"
 	install -D -m 644 -t "$(DOC)" README.md LICENSE
@@ -37,6 +39,9 @@ install:
 	install -d "$(ETC)/config.d" "$(ETC)/rules.d"
 	test -e "$(ETC)/picket.yaml" || install -m 644 deploy/systemd/picket.yaml "$(ETC)"
 	test -e "$(ETC)/rules.d/local.yaml" || install -m 644 deploy/systemd/local.yaml "$(ETC)/rules.d"
+ifeq ($(DESTDIR),)
+	systemd-sysusers "$(SYSUSERSDIR)/picket.conf" || echo "For runs without sudo: groupadd --system picket"
+endif
 
 # Without the program, nothing could remove what it has pinned. A configuration that was changed stays.
 uninstall:
@@ -45,7 +50,8 @@ ifeq ($(DESTDIR),)
 	if [ -x "$(BINDIR)/picket" ]; then "$(BINDIR)/picket" disarm; fi
 endif
 	rm -f "$(DESTDIR)$(BINDIR)/picket" $(foreach page,$(MAN_PAGES),$(call man_page,$(page))) \
-		$(UNITS:%="$(DESTDIR)$(UNITDIR)/%") "$(BASH_COMPLETION)" "$(DESTDIR)$(ZSHDIR)/_picket"
+		$(UNITS:%="$(DESTDIR)$(UNITDIR)/%") "$(BASH_COMPLETION)" "$(DESTDIR)$(ZSHDIR)/_picket" \
+		"$(DESTDIR)$(SYSUSERSDIR)/picket.conf"
 	rm -rf "$(DOC)"
 	if cmp -s deploy/systemd/picket.yaml "$(ETC)/picket.yaml"; then rm "$(ETC)/picket.yaml"; fi
 	if cmp -s deploy/systemd/local.yaml "$(ETC)/rules.d/local.yaml"; then rm "$(ETC)/rules.d/local.yaml"; fi

@@ -12,6 +12,9 @@ rules_files: [rules.d]
 # Under systemd, alerts go to the journal: journalctl -u picket
 stdout_output: {enabled: true}
 
+# Members of the group run sandboxes of their own without sudo. The rules above hold in those too.
+# members: {group: picket, runs_per_user: 16}
+
 # sandboxes:
 #   - match: {unit: agent.slice}
 #     profile: agent

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "cli/boot_line.h"
 #include "cli/commands.h"
+#include "cli/doctor_door.h"
 #include "cli/doctor_exporters.h"
 #include "cli/doctor_runtimes.h"
 #include "cli/options.h"
@@ -17,6 +18,7 @@ static const char usage[] =
 	"       picket doctor --exporters [-c CONFIG] [-o KEY=VALUE]... [--json]\n"
 	"Prove, with real refusals in a sandbox of its own, what this kernel can enforce.\n"
 	"Name the container runtimes, at the places in the daemon's configuration.\n"
+	"Without root, say whether the daemon runs sandboxes for you.\n"
 	"With --exporters, send one test alert to each exporter of the daemon's configuration instead.\n"
 	"\n"
 	"Exits with 0 when a backend works, or when every exporter has taken the alert, and otherwise with 1.\n";
@@ -39,6 +41,7 @@ struct examination {
 	enum backend strongest;		     /* BACKEND_COUNT if none does */
 	struct boot_line boot;
 	json_t *runtimes;
+	json_t *door; /* NULL for root */
 };
 
 static const char *lsm_advice(struct boot_line boot, struct arena *arena)
@@ -134,6 +137,8 @@ static void print_text(const struct examination *found, struct buf *out)
 	print_runtimes(found->runtimes, out);
 	if (found->boot.parameter)
 		print_boot_line(found->boot.parameter, out);
+	if (found->door)
+		print_door(found->door, out);
 	if (found->strongest == BACKEND_COUNT)
 		buf_add_text(out, "picket can enforce nothing here.\n");
 	else
@@ -169,6 +174,8 @@ static void print_json(const struct examination *found, struct buf *out)
 				   "boot_parameter", json_of_text(found->boot.parameter));
 
 	json_object_update(report, found->runtimes);
+	if (found->door)
+		json_object_set(report, "daemon", found->door);
 	buf_add_json_line(out, report);
 }
 
@@ -185,11 +192,21 @@ static int examine_kernel(const struct config_request *request, bool json)
 		if (request->file || request->settings.count)
 			return EXIT_FAILURE;
 	}
-	examine(&found, &config.containers.finder);
-	(json ? print_json : print_text)(&found, &out);
+	found.door = geteuid() == 0 ? NULL : examine_door();
+
+	const bool is_member = door_serves(found.door);
+
+	if (is_member) {
+		print_membership(found.door, json, &out);
+	} else {
+		examine(&found, &config.containers.finder);
+		(json ? print_json : print_text)(&found, &out);
+	}
 	json_decref(found.runtimes);
+	json_decref(found.door);
 	arena_free(&found.arena);
-	return finish_with(buf_str(&out), found.strongest == BACKEND_COUNT ? EXIT_FAILURE : EXIT_SUCCESS);
+	return finish_with(buf_str(&out),
+			   is_member || found.strongest != BACKEND_COUNT ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 int command_doctor(int argc, char **argv)

@@ -78,6 +78,7 @@ static const char *keep_door(void *context, int connection, struct caller *calle
 				   .cgroup = query.peer_cgroup,
 				   .generation = daemon->guard.state->generation,
 				   .asked_kinds = asked_kinds(daemon->charter),
+				   .backend = daemon->guard.backend,
 				   .is_service = service_is_own() };
 	return NULL;
 }

@@ -129,14 +129,24 @@ int door_connect(struct arena *arena, const char **why)
 	return move_fd(&visit.socket);
 }
 
-int door_list(struct arena *arena, char **ids, const char **why)
+static int fetch(enum door_verb verb, struct arena *arena, char **text, const char **why)
 {
 	AUTO(visit_close) struct visit visit = { .arena = arena };
-	const int err = pay(&visit, DOOR_LIST, why);
+	const int err = pay(&visit, verb, why);
 
 	if (!err)
-		*ids = visit.text;
+		*text = visit.text;
 	return err;
+}
+
+int door_list(struct arena *arena, char **ids, const char **why)
+{
+	return fetch(DOOR_LIST, arena, ids, why);
+}
+
+int door_describe(struct arena *arena, char **json, const char **why)
+{
+	return fetch(DOOR_DESCRIBE, arena, json, why);
 }
 
 int door_ask(const char *run, struct str request, struct arena *arena, const char **why)

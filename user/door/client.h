@@ -12,5 +12,7 @@
 int door_connect(struct arena *arena, const char **why);
 /* Sets `ids` to those of the caller's runs, a line each. */
 int door_list(struct arena *arena, char **ids, const char **why);
+/* Sets `json` to an object with `backend`, `runs`, `runs_most` and `nested`. */
+int door_describe(struct arena *arena, char **json, const char **why);
 /* Passes a packed request to one of them, and gives the socket of its replies. -ESRCH if there is none. */
 int door_ask(const char *run, struct str request, struct arena *arena, const char **why);

@@ -16,9 +16,10 @@ enum {
 };
 
 enum door_verb {
-	DOOR_RUN = 1, /* the supervisor answers, and the connection is then the run's */
-	DOOR_LIST,    /* the answer's text is the ids of the caller's runs, a line each */
-	DOOR_ASK,     /* a request of control.proto follows; the answer brings a socket with the replies */
+	DOOR_RUN = 1,  /* the supervisor answers, and the connection is then the run's */
+	DOOR_LIST,     /* the answer's text is the ids of the caller's runs, a line each */
+	DOOR_ASK,      /* a request of control.proto follows; the answer brings a socket with the replies */
+	DOOR_DESCRIBE, /* the answer's text is a JSON object: what the caller may run */
 };
 
 struct door_request {

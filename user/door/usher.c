@@ -1,5 +1,6 @@
 #include "door/usher.h"
 
+#include "base/json.h"
 #include "base/log.h"
 #include "control/client.h"
 #include "control/member_rights.h"
@@ -173,7 +174,7 @@ static const char *start_run(struct errand *errand)
 		       ?: admission_hand_on(&errand->admission, errand->ticket.is_service, &errand->arena);
 }
 
-static const char *list_runs(struct errand *errand, warden_names *runs)
+static const char *list_runs(struct errand *errand, bool with_nested, warden_names *runs)
 {
 	AUTO(seats_close) struct seats seats = SEATS_NONE;
 
@@ -182,7 +183,8 @@ static const char *list_runs(struct errand *errand, warden_names *runs)
 	if (seats_open(&seats) < 0)
 		return "the daemon cannot list the runs";
 	VEC_EACH(seat, &seats.taken)
-		if (seat->owner == errand->admission.caller.uid && *seat->run)
+		if (seat->owner == errand->admission.caller.uid && *seat->run &&
+		    (with_nested || !seat->outermost))
 			VEC_PUSH(&errand->arena, runs, arena_printf(&errand->arena, "%s", seat->run));
 	return NULL;
 }
@@ -191,13 +193,30 @@ static const char *tell_runs(struct errand *errand)
 {
 	AUTO(buf_free) struct buf lines = { 0 };
 	warden_names runs = { 0 };
-	const char *why = list_runs(errand, &runs);
+	const char *why = list_runs(errand, true, &runs);
 
 	VEC_EACH(run, &runs)
 		buf_printf(&lines, "%s\n", *run);
 	if (!why)
 		door_answer(errand->admission.connection, DOOR_OPENS, buf_str(&lines).data, -1);
 	return why;
+}
+
+static const char *describe_service(struct errand *errand)
+{
+	const struct door_settings *settings = &errand->ticket.settings;
+	AUTO(buf_free) struct buf line = { 0 };
+	warden_names runs = { 0 };
+	const char *why = list_runs(errand, false, &runs);
+
+	if (why)
+		return why;
+	buf_add_json_line(&line,
+			  json_pack("{ss sI sI sb}", "backend", backend_name(errand->ticket.backend), "runs",
+				    (json_int_t)runs.count, "runs_most", (json_int_t)settings->runs_per_user,
+				    "nested", settings->has_nested));
+	door_answer(errand->admission.connection, DOOR_OPENS, buf_str(&line).data, -1);
+	return NULL;
 }
 
 static void free_request(Control__Request **request)
@@ -226,7 +245,7 @@ static const char *pass_on(struct errand *errand)
 		control__request__unpack(NULL, errand->rest.len, (const uint8_t *)errand->rest.data);
 	Control__Member member = CONTROL__MEMBER__INIT;
 	warden_names runs = { 0 };
-	const char *why = list_runs(errand, &runs);
+	const char *why = list_runs(errand, true, &runs);
 
 	if (why)
 		return why;
@@ -278,6 +297,8 @@ static const char *serve(struct errand *errand)
 		return start_run(errand);
 	case DOOR_LIST:
 		return tell_runs(errand);
+	case DOOR_DESCRIBE:
+		return describe_service(errand);
 	case DOOR_ASK:
 		return pass_on(errand);
 	default:

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "compile/backend.h"
 #include "door/settings.h"
 
 #define USHER_COMMAND "usher"
@@ -19,7 +20,8 @@ struct ticket {
 	uint64_t cgroup;      /* in which the caller's socket was made */
 	uint64_t generation;  /* of the policy */
 	uint32_t asked_kinds; /* EVENT_BIT of each kind about which one of its rules asks */
-	bool is_service;      /* systemd has confined the daemon, and so each of its children */
+	enum backend backend;
+	bool is_service; /* systemd has confined the daemon, and so each of its children */
 };
 
 struct arena;
