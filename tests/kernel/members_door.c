@@ -63,6 +63,17 @@ static void the_caller_is_what_the_kernel_says(const struct test_daemon *daemon)
 		      "refuses: the caller has left a sandbox");
 }
 
+static void a_container_gets_no_run(const struct test_daemon *daemon)
+{
+	const char *const *run = ARGS(shared_helper("knock"), door_of(daemon), "run");
+	const char *refusal = "refuses: no run can start in a container";
+
+	assert_answer(DAEMON_START_IN(daemon, textf("docker-%064d.scope", 7), .argv = run), refusal);
+	assert_answer(DAEMON_START_IN(daemon, "boxes/a",
+				      .argv = ARGS("unshare", "--pid", "--fork", run[0], run[1], run[2])),
+		      refusal);
+}
+
 static void a_crowd_keeps_out_only_its_own(const struct test_daemon *daemon)
 {
 	struct child *crowd = KNOCK(daemon, ADA, "crowd", "20");
@@ -110,6 +121,7 @@ Test(members, the_door_withstands_bad_requests_and_crowds)
 
 	bad_requests_are_refused(daemon);
 	the_caller_is_what_the_kernel_says(daemon);
+	a_container_gets_no_run(daemon);
 	a_crowd_keeps_out_only_its_own(daemon);
 	floods_keep_out_nobody(daemon);
 	assert_answer(silent, "refuses: no request came in 5 seconds");

@@ -18,8 +18,11 @@ struct source {
 	struct buf part; /* of a line */
 };
 
-static bool has_joined(const struct listing *listing, const char *warden)
+/* The daemon answers last, and only to root. */
+static bool is_told_by_daemon(const struct listing *listing, const char *warden)
 {
+	if (strcmp(listing->wardens.items[listing->wardens.count - 1], CONTROL_DAEMON) != 0)
+		return false;
 	VEC_EACH(listed, &listing->sandboxes)
 		if (strcmp(listed->warden, warden) == 0)
 			return json_is_true(json_object_get(listed->row, "daemon"));
@@ -73,7 +76,7 @@ int command_events(int argc, char **argv)
 	request.sandbox = only ? (char *)json_text_at(only->row, "id") : NULL;
 	VEC_EACH(warden, &listing.wardens) {
 		if (only ? strcmp(*warden, only->warden) != 0
-			 : strcmp(*warden, CONTROL_DAEMON) != 0 && has_joined(&listing, *warden))
+			 : strcmp(*warden, CONTROL_DAEMON) != 0 && is_told_by_daemon(&listing, *warden))
 			continue;
 
 		AUTO(buf_free) struct buf refusal = { 0 };

@@ -35,7 +35,8 @@ static int tell_own(json_t *answer, const struct operator_line *line)
 {
 	AUTO(buf_free) struct buf out = { 0 };
 	const bool is_other = line->operand && strcmp(line->operand, json_text_at(answer, "name")) != 0 &&
-			      !str_starts(str_of(json_text_at(answer, "id")), str_of(line->operand));
+			      (strlen(line->operand) < ID_PREFIX_LEAST ||
+			       !str_starts(str_of(json_text_at(answer, "id")), str_of(line->operand)));
 
 	if (is_other)
 		log_line("inside a sandbox only its own refusals can be read, and this is %s",

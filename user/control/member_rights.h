@@ -6,7 +6,7 @@
 #include <control.pb-c.h>
 
 /* These give NULL, or why not. `member` is NULL for the operator. */
-const char *objection_to_member(Control__Command command);
+const char *objection_to_member(const Control__Request *request);
 const char *objection_to_approval(const struct guard *guard, const Control__Member *member,
 				  const struct request_row *row);
 /* 0 or a negative errno; -EAGAIN if the daemon's rules have changed since the member knocked. */

@@ -12,7 +12,6 @@
 #include <inttypes.h>
 
 enum {
-	ID_PREFIX_LEAST = 4,
 	GRANT_DAYS_MOST = 366,
 };
 
@@ -288,7 +287,7 @@ Control__Status warden_answer(struct client *client, const Control__Request *req
 	Control__Status status;
 
 	if (!objection && request->member)
-		objection = objection_to_member(request->command);
+		objection = objection_to_member(request);
 	errand.who = request->member && client->peer.uid == 0 ? request->member->who
 							      : describe_peer(&client->peer, &errand.arena);
 	if (objection) {

@@ -14,6 +14,7 @@ enum {
 	CONTROL_REQUEST_MOST = 8192,
 	CONTROL_REPLY_MOST = 128 << 10,
 	CONTROL_CLIENTS_MOST = 64,
+	ID_PREFIX_LEAST = 4,	      /* digits that stand for a sandbox's id */
 	CONTROL_DEFERRED_MS = 120000, /* for which a client waits for a deferred answer */
 };
 

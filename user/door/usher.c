@@ -251,7 +251,7 @@ static const char *pass_on(struct errand *errand)
 		return why;
 	if (!request || request->member)
 		return "the request is malformed, or of another version of picket";
-	why = objection_to_member(request->command);
+	why = objection_to_member(request);
 	if (why)
 		return why;
 
