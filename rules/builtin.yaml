@@ -173,15 +173,18 @@
 - rule: Git told to run a command
   desc: git config stores a setting that makes later uses of git run a program.
   condition: >
-    picket_starts_program and proc.name = git
+    picket_starts_program and proc.name = git and basename(proc.exepath) != picket
     and tolower(proc.args) regex "(.* )?config (.* )?(core[.](hookspath|fsmonitor|sshcommand)|diff[.]external) .+"
   output: Git set to run a command (command=%proc.cmdline folder=%proc.cwd parent=%proc.pname)
   priority: WARNING
   tags: [persistence, T1546, ASI02, ASI05]
   examples:
-    - {match: true, event: {evt.type: execve, proc.cmdline: git config --global core.hooksPath /tmp/hooks}}
-    - {match: false, event: {evt.type: execve, proc.cmdline: git config --get core.hooksPath}}
-    - {match: false, event: {evt.type: execve, proc.cmdline: git config user.name Ada}}
+    - match: true
+      event: {evt.type: execve, proc.cmdline: git config --global core.hooksPath /tmp/hooks, proc.exepath: /usr/bin/git}
+    - match: false # the preflight, which the real git follows
+      event: {evt.type: execve, proc.cmdline: git config core.hooksPath x, proc.exepath: /usr/bin/picket}
+    - {match: false, event: {evt.type: execve, proc.cmdline: git config --get core.hooksPath, proc.exepath: /usr/bin/git}}
+    - {match: false, event: {evt.type: execve, proc.cmdline: git config user.name Ada, proc.exepath: /usr/bin/git}}
 
 # A checkout or an installed package brings such files along as a matter of course. What lies in $STATE and
 # $CACHE is never read outside a sandbox.

@@ -16,7 +16,7 @@ all_but = !($(subst $(space),|,$(strip $(1))))/*
 PROMISES := routes* open exec connect calls_verdicts verdicts*
 # The running kernel covers these, and they hardly depend on the backend.
 GENERAL := privileges weaker_lists builtin cli limits record run_process run_several run_signals run_terminal \
-	profile_git profile_links agent_variants dns_detours dns_official scale control feed_pressure engines approvals_variants top
+	profile_git git_permits_variants profile_links agent_variants dns_detours dns_official scale control feed_pressure engines approvals_variants top
 
 # A guest has no veth, which pod_network needs.
 # In a long run, 6.12/lsm has whatever it is not told to leave, so a new suite runs in some guest. A short one has

@@ -4,6 +4,7 @@
 #include "cli/options.h"
 #include "door/admission.h"
 #include "door/usher.h"
+#include "git/preflight.h"
 
 #include <signal.h>
 
@@ -55,6 +56,8 @@ static const struct {
 
 int main(int argc, char **argv)
 {
+	if (argc && strcmp(basename(argv[0]), "git") == 0)
+		return preflight_main(argc, argv);
 	if (argc < 2) {
 		write_all(STDERR_FILENO, str_of(usage));
 		return EXIT_USAGE;

@@ -7,6 +7,7 @@ files:
   write: [$TMPDIR]
 
   # Configuration that runs later, outside the sandbox. `permit: [configuration]` drops these entries.
+  # Two narrower permits open some of them, and only to the system's git.
   protected:
     # Shells
     - /**/.bashrc
@@ -27,7 +28,7 @@ files:
     - ~/.kshrc
     - ~/.config/fish
     - ~/.config/direnv
-    # git
+    # git. `git_configuration` opens `config*` in a .git, the other `commondir`s, and the names below.
     - /**/.git/hooks
     - /**/.git/config
     - /**/.git/config.worktree
@@ -43,7 +44,7 @@ files:
     - /**/.gitconfig
     - /**/.husky
     - ~/.config/git
-    # Editors
+    # Editors. `tracked_settings` opens those in any folder but ~, here and in the next group.
     - /**/.vscode
     - /**/.idea
     - ~/.vimrc

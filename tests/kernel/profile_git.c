@@ -46,7 +46,7 @@ static json_t *assert_told(struct shell_step step, const char *key, const char *
 
 static void check_packages(struct shell *shell)
 {
-	assert_told(shell_do(shell, "git init -q node_modules/x"), "files.protected", denial_outcome(),
+	assert_told(shell_do(shell, "/usr/bin/git init -q node_modules/x"), "files.protected", denial_outcome(),
 		    "work/node_modules/x/.git");
 	cr_assert(!file_exists("work/node_modules/x/.git"));
 	assert_told(shell_do(shell, "sh -c 'echo gitdir: .. >node_modules/x/.git'"), "files.protected",
@@ -71,7 +71,7 @@ static void check_branches(struct shell *shell)
 	assert_told(step, "files.protected", "denied",
 		    backend_has_hooks() ? "work/.git/config.lock" : "work/.git/config");
 	cr_assert_eq(shell_do(shell, "git branch -d gone").status, 0);
-	cr_assert_neq(shell_do(shell, "git branch -m old new").status, 128 + SIGKILL);
+	cr_assert_neq(shell_do(shell, "/usr/bin/git branch -m old new").status, 128 + SIGKILL);
 	assert_allowed(shell_do(shell, "echo $(git branch --format='%%(refname:short)')"), "main new\n");
 	cr_assert_str_eq(read_file("work/.git/config"), before);
 	cr_assert(!file_exists("work/.git/config.lock"));

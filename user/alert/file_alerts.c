@@ -4,6 +4,7 @@
 #include "compile/git_paths.h"
 #include "compile/path_entries.h"
 #include "event/hook_table.h"
+#include "lang/permits.h"
 #include "sandbox/fence_planted.h"
 
 #include <errno.h>
@@ -14,6 +15,7 @@ struct refusal {
 	enum deed deed;
 	const char *path; /* NULL if it is unknown */
 	const char *held; /* what lies in a folder that the fence keeps from moving, or NULL */
+	bool by_git;
 };
 
 static const char *text_of(const struct value *value, struct arena *arena)
@@ -123,7 +125,7 @@ static bool explain_pin(const struct fence_files *fenced, struct refusal *refusa
 		const struct finding *place = &fenced->places.items[i];
 
 		if (place->list != PATHS_UNPROTECTED && path_within(place->path, refusal->path)) {
-			*refusal = (struct refusal){ place->list, DEED_EXPOSE, refusal->path, place->path };
+			*refusal = (struct refusal){ place->list, DEED_EXPOSE, refusal->path, place->path, false };
 			return true;
 		}
 	}
@@ -178,6 +180,21 @@ static const char *origin_text(const struct entry_origin *origin, struct arena *
 	return arena_printf(arena, "%s (%s:%u)", origin->text, origin->where.file, origin->where.line);
 }
 
+/* The narrowest permit, and the exception that opens just this path to every program. */
+static const char *protection_hint(struct refusal refusal, const struct path_entry *entry, struct arena *arena)
+{
+	const enum file_permit permit = entry ? entry->opener : PERMIT_CONFIGURATION;
+	const char *exception = arena_printf(arena, "files: {unprotected: [%s]}", refusal.path);
+
+	if (!permit)
+		return refusal.deed == DEED_EXPOSE ? NULL : exception;
+	if (refusal.deed == DEED_EXPOSE)
+		return "permit: [configuration]";
+	if (refusal.by_git && permit != PERMIT_CONFIGURATION)
+		return arena_printf(arena, "permit: [%s]", file_permit_name(permit));
+	return arena_printf(arena, "%s or permit: [configuration]", exception);
+}
+
 static const char *list_hint(struct refusal refusal, const struct path_entry *entry, struct arena *arena)
 {
 	char *path = arena_copy(arena, refusal.path, strlen(refusal.path) + 1);
@@ -192,8 +209,7 @@ static const char *list_hint(struct refusal refusal, const struct path_entry *en
 	if (refusal.list == PATHS_EXEC_ALLOW)
 		return arena_printf(arena, "exec: {allow: [%s]}", path);
 	if (refusal.list == PATHS_PROTECTED)
-		return refusal.deed == DEED_EXPOSE ? "permit: [configuration]"
-						   : arena_printf(arena, "files: {unprotected: [%s]}", path);
+		return protection_hint(refusal, entry, arena);
 	return refusal.list == PATHS_DENY && entry && entry->origin.is_builtin && !entry->is_lasting ? "permit: [secrets]" : NULL;
 }
 
@@ -227,7 +243,10 @@ static struct alert alert_for(struct alerter *alerter, const struct profile *pro
 	const struct path_list *list = &profile->paths[refusal.list];
 	const struct path_entry *entry = NULL;
 
-	if (is_known && !allows)
+	refusal.by_git = is_system_git(text_of(&event->lineage[0].texts[TEXT_EXEPATH], arena));
+	if (is_known && refusal.list == PATHS_PROTECTED)
+		entry = protection_of(profile, refusal.held ?: refusal.path) ?: path_list_find(&profile->opened, refusal.path);
+	if (is_known && !allows && !entry)
 		entry = path_list_find(list, refusal.held ?: refusal.path)
 				?: entry_below(list, refusal.path, arena);
 
@@ -261,7 +280,8 @@ static const char *matching_path(const struct profile *profile, const struct eve
 	const char *second = text_of(&event->texts[TEXT_SECOND_PATH], arena);
 
 	if (!refusal.path || !second || !(hooks_of(event->kind) & HOOK_BIT(HOOK_RENAME)) ||
-	    refuses(profile, refusal))
+	    refuses(profile, refusal) ||
+	    (refusal.list == PATHS_PROTECTED && is_left_to_git(profile, refusal.deed, refusal.path) && !is_left_to_git(profile, refusal.deed, second)))
 		return refusal.path;
 	return second;
 }

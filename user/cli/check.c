@@ -24,7 +24,7 @@ static const char usage[] =
 	"      --deny RULE      as for 'picket run'\n"
 	"      --profile NAME|FILE\n"
 	"                       load this profile too, and say how strongly each entry holds; repeatable\n"
-	"      --allow-read, --allow-write, --allow-net, --allow-listen, --env, --user, --workspace\n"
+	"      --allow-read, --allow-write, --allow-net, --allow-listen, --env, --permit, --user, --workspace\n"
 	"                       as for 'picket run'\n"
 	"      --backend NAME   give the strengths for lsm, fmod_ret or tracepoint. Without it: for the\n"
 	"                       backend that 'run' would use here, or for lsm where that cannot be tried\n"

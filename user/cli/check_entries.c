@@ -1,7 +1,9 @@
 #include "cli/check_entries.h"
 
 #include "base/escape.h"
+#include "compile/git_paths.h"
 #include "lang/ascii.h"
+#include "lang/permits.h"
 #include "sandbox/fence_files.h"
 
 #include <arpa/inet.h>
@@ -66,6 +68,21 @@ static void add_paths(struct rows *rows, const struct profile *profile, enum pat
 						    .origin = &entry->origin,
 						    .strength = APPLIED });
 	}
+}
+
+/* No mount can tell one program from another. */
+static void add_left_to_git(struct rows *rows, const struct profile *profile, enum backend backend)
+{
+	if (!opens_only_to_git(profile))
+		return;
+	VEC_EACH(entry, &profile->opened.entries)
+		add_row(rows, (struct row){
+			.key = path_list_key(PATHS_PROTECTED),
+			.value = entry->path,
+			.origin = &entry->origin,
+			.strength = backend_uses_hooks(backend) ? NULL : is_git_lock_entry(entry) ? "not held" : strength_name(STRENGTH_KILLED_AFTERWARDS),
+			.reason = arena_printf(&rows->arena, "'%s' lets the system's git change it", file_permit_name(entry->opener)),
+			.is_name_only = entry->is_file });
 }
 
 static const char *host_text(const struct net_entry *entry, struct arena *arena)
@@ -154,6 +171,7 @@ static void add_all(struct rows *rows, const struct profile *profile, enum backe
 		add_paths(rows, profile, kind, backend);
 	VEC_EACH(folder, &profile->lasting.list)
 		add_row(rows, (struct row){ .key = folder->variable, .value = folder->path, .strength = APPLIED });
+	add_left_to_git(rows, profile, backend);
 	add_network(rows, &profile->network);
 	for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++)
 		if (profile->limits[kind].amount)

@@ -112,6 +112,7 @@ void receipt_give(struct receipt *receipt, const struct counters *counters, uint
 {
 	tell_acts(receipt);
 	tell_refusals(receipt, counters);
+	changes_tell(&receipt->protected_files);
 	if (lost)
 		log_line("receipt: lost %" PRIu64 " event%s, so alerts may be missing", lost,
 			 lost == 1 ? "" : "s");
@@ -121,6 +122,7 @@ void receipt_give(struct receipt *receipt, const struct counters *counters, uint
 
 void receipt_free(struct receipt *receipt)
 {
+	changes_free(&receipt->protected_files);
 	arena_free(&receipt->arena);
 	*receipt = (struct receipt){ 0 };
 }

@@ -3,6 +3,7 @@
 
 #include "alert/alert.h"
 #include "base/table.h"
+#include "cli/receipt_changes.h"
 #include "kernel/activity.h"
 
 /* A zeroed struct is empty. */
@@ -16,6 +17,7 @@ struct receipt {
 	bool in_report, is_counted;
 	struct table by_name;
 	VEC(struct refuser *) refusers;
+	struct protected_files protected_files; /* as they were at start */
 };
 
 /* Takes the counts while the kernel has them: a daemon drops those of a sandbox that has ended. */

@@ -19,6 +19,7 @@ const char run_usage[] =
 	"      --allow-read PATH, --allow-write PATH, --allow-net HOST:PORT, --allow-listen [ADDRESS:]PORT\n"
 	"                       add an entry to the profile for this run; repeatable\n"
 	"      --env NAME[=VAL] pass on a variable, or set it; repeatable\n"
+	"      --permit NAME    add an item to the profile's 'permit' for this run; repeatable\n"
 	"      --user USER      run as NAME or UID[:GID]; without it, as the user who called sudo\n"
 	"      --workspace DIR  the profile's $WORKSPACE; without it, the working folder\n"
 	"      --mode MODE      enforce (the default), or audit: refuse nothing, report would_deny\n"

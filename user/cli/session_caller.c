@@ -1,5 +1,6 @@
 #include "base/log.h"
 #include "cli/session.h"
+#include "git/preflight.h"
 #include "kernel/requirements.h"
 #include "policy/held_output.h"
 #include "policy/notices.h"
@@ -113,6 +114,7 @@ int session_prepare_command(struct session *session, const struct run_options *o
 {
 	int err = lasting_prepare(&session->rules.profile);
 
+	preflight_install(&session->rules.profile, &session->rules.policy);
 	if (!err && session_is_fenced(backend, options->mode))
 		err = fence_add_files(&session->fence, &session->rules.profile);
 	return err;

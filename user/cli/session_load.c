@@ -2,6 +2,7 @@
 #include "cli/options.h"
 #include "cli/session.h"
 #include "delegate/rights.h"
+#include "git/preflight.h"
 #include "kernel/listed_sockets.h"
 #include "policy/profile_options.h"
 
@@ -49,6 +50,7 @@ void session_describe(struct session *session, struct run_options *options)
 
 	profile_context_finish(context, &sources->arena, session->identity.id);
 	note_streams(session, sources);
+	context->preflight = options->mode == MODE_ENFORCE ? preflight_program(&sources->arena) : NULL;
 	if (session->is_nested) {
 		context->tmp = session->nested_tmp;
 		context->lasting = LASTING_IN_TMP;

@@ -65,6 +65,8 @@ int session_begin_watch(struct session *session, const struct run_options *optio
 		return err;
 	recorder_start(&monitor->recorder, &session->rules.policy, &session->identity, monitor->hostname,
 		       session->guard.backend);
+	if (session->gives_receipt)
+		changes_begin(&monitor->receipt.protected_files, &session->rules.profile);
 	malloc_trim(0); /* Compiling and loading leave much behind, and the command may run for days. */
 	return 0;
 }

@@ -3,6 +3,7 @@
 #include "compile/git_paths.h"
 #include "compile/path_entries.h"
 #include "event/calls.h"
+#include "lang/permits.h"
 
 #include <errno.h>
 
@@ -41,22 +42,28 @@
 static const struct guard_of_list {
 	enum path_list_kind list;
 	const char *conditions[PROFILE_MEANS];
+	bool spares_git; /* it holds what the narrow permits took out of the list */
 } guards[] = {
-	{ PATHS_DENY, { ANY_USE, ANY_USE OR PLANT, ANY_USE OR PLANT } },
-	{ PATHS_PROTECTED, ANY_CHANGE },
-	{ PATHS_READ_ONLY, ANY_CHANGE },
-	{ PATHS_WRITE, { WRITE OR CHANGE, WRITE OR CHANGE OR PLANT, OWN } },
-	{ PATHS_EXEC_DENY, { RUN, RUN, RUN } },
-	{ PATHS_EXEC_ALLOW, { RUN, RUN, RUN } }, /* Landlock lets a loader and a memfd run */
-	{ PATHS_READ, { READ OR RUN, READ OR RUN, NULL } },
+	{ PATHS_DENY, { ANY_USE, ANY_USE OR PLANT, ANY_USE OR PLANT }, false },
+	{ PATHS_PROTECTED, ANY_CHANGE, false },
+	{ PATHS_PROTECTED, ANY_CHANGE, true },
+	{ PATHS_READ_ONLY, ANY_CHANGE, false },
+	{ PATHS_WRITE, { WRITE OR CHANGE, WRITE OR CHANGE OR PLANT, OWN }, false },
+	{ PATHS_EXEC_DENY, { RUN, RUN, RUN }, false },
+	{ PATHS_EXEC_ALLOW, { RUN, RUN, RUN }, false }, /* Landlock lets a loader and a memfd run */
+	{ PATHS_READ, { READ OR RUN, READ OR RUN, NULL }, false },
 };
 
 #define FENCE_REFUSALS                                                                            \
 	"(" OPENS OR EXECS OR "evt.type in (" CHANGES ", " PLANTS ", " NAMES ")) and evt.res in " \
 	"(EACCES, EPERM, EROFS, EBUSY, EXDEV)"
 
-static bool is_in_force(const struct profile *profile, enum path_list_kind list)
+static bool is_in_force(const struct profile *profile, const struct guard_of_list *guard)
 {
+	const enum path_list_kind list = guard->list;
+
+	if (guard->spares_git)
+		return opens_only_to_git(profile);
 	return path_list_allows(list) ? profile->paths[list].confines
 				      : profile->paths[list].entries.count > 0;
 }
@@ -183,13 +190,14 @@ static void add_holes(struct arena *arena, struct scope *scope, const struct pat
 		add_list(arena, &scope->mended, without(arena, denied, has_holes), true);
 }
 
-static struct scope scope_of(const struct profile *profile, enum path_list_kind list,
+static struct scope scope_of(const struct profile *profile, const struct guard_of_list *guard,
 			     enum profile_means means, struct arena *arena)
 {
+	const enum path_list_kind list = guard->list;
 	struct scope scope = { .refuses_pathless = list == PATHS_EXEC_ALLOW };
 
 	if (!path_list_allows(list)) {
-		const struct path_list *held = &profile->paths[list];
+		const struct path_list *held = guard->spares_git ? &profile->opened : &profile->paths[list];
 
 		if (means != PROFILE_BY_HOOKS)
 			held = without(arena, held, is_git_lock_entry);
@@ -261,6 +269,18 @@ static void add_rule(struct buf *text, const char *name, const char *action, con
 		   name, action, condition);
 }
 
+static void add_rule_sparing_git(struct buf *text, const char *condition)
+{
+	static const char *const programs[] = { GIT_PROGRAMS };
+	AUTO(buf_free) struct buf narrowed = { 0 };
+
+	buf_printf(&narrowed, "(%s) and not proc.exepath in ", condition);
+	for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
+		buf_printf(&narrowed, "%s%s", i ? ", " : "(", programs[i]);
+	buf_add_char(&narrowed, ')');
+	add_rule(text, "files.protected but for git", "deny", buf_str(&narrowed).data);
+}
+
 /* seccomp refuses them, so this only reports. */
 static void add_denied_calls(struct buf *text, const named_entries *calls)
 {
@@ -294,15 +314,20 @@ int profile_rules_compile(struct profile_rules *rules, const struct profile *pro
 {
 	AUTO(diagnostics_free) struct diagnostics own = { 0 };
 	AUTO(buf_free) struct buf text = { 0 };
+	const struct guard_of_list *held[ARRAY_SIZE(guards)];
 	size_t count = 0;
 	bool has_lists = false;
 
 	rules->means = means;
 	for (const struct guard_of_list *guard = guards; guard < guards + ARRAY_SIZE(guards); guard++) {
-		has_lists |= is_in_force(profile, guard->list);
-		if (!is_in_force(profile, guard->list) || !guard->conditions[means])
+		has_lists |= is_in_force(profile, guard);
+		if (!is_in_force(profile, guard) || !guard->conditions[means])
 			continue;
+		held[count] = guard;
 		rules->lists[count++] = guard->list;
+		if (guard->spares_git)
+			add_rule_sparing_git(&text, guard->conditions[means]);
+		else
 		add_rule(&text, path_list_key(guard->list), "deny", guard->conditions[means]);
 	}
 
@@ -320,7 +345,7 @@ int profile_rules_compile(struct profile_rules *rules, const struct profile *pro
 		for (size_t i = 0; i < count; i++) {
 			struct rule *rule = &rules->set.rules.items[i];
 			const struct scope scope =
-				scope_of(profile, rules->lists[i], means, &rules->set.arena);
+				scope_of(profile, held[i], means, &rules->set.arena);
 
 			rule->condition = with_scope(&rules->set.arena, rule->condition, &scope);
 		}

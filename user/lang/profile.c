@@ -9,8 +9,6 @@
 #include <sys/stat.h>
 
 #define FORMAT_VERSION "1"
-#define PERMIT_SECRETS "secrets"
-#define PERMIT_CONFIGURATION "configuration"
 
 enum shape {
 	SHAPE_LIST, /* or one item by itself */
@@ -119,24 +117,20 @@ struct entry_origin own_origin(const char *text)
 	return (struct entry_origin){ .text = text, .where = { .file = "picket" }, .is_builtin = true };
 }
 
-static void permit_item(struct reading *reading, const struct node *name)
+/* `node` is NULL for a flag. */
+static void permit_name(struct reading *reading, struct str name, const struct node *node)
 {
 	struct profile *profile = reading->profile;
-	struct suggestion near = { .word = name->text };
+	struct suggestion near = { .word = name };
 	AUTO(buf_free) struct buf all = { 0 };
+	enum file_permit permit = file_permit_find(name);
 	enum baseline_item item;
 
-	if (!expect_text(&reading->reporter, name, "an item of 'permit'"))
-		return;
-	if (str_is(name->text, PERMIT_SECRETS)) {
-		reading->permits_secrets = true;
+	if (permit) {
+		profile->file_permits |= PERMIT_BIT(permit);
 		return;
 	}
-	if (str_is(name->text, PERMIT_CONFIGURATION)) {
-		reading->permits_configuration = true;
-		return;
-	}
-	if (baseline_find(name->text, &item)) {
+	if (baseline_find(name, &item)) {
 		profile->permitted |= profile->refused & BASELINE_BIT(item);
 		profile->refused &= ~BASELINE_BIT(item);
 		return;
@@ -145,14 +139,22 @@ static void permit_item(struct reading *reading, const struct node *name)
 		suggest_offer(&near, baseline_words(item)->name);
 		buf_printf(&all, "%s%s", item ? ", " : "; the items are ", baseline_words(item)->name);
 	}
-	suggest_offer(&near, PERMIT_SECRETS);
-	suggest_offer(&near, PERMIT_CONFIGURATION);
-	buf_add_text(&all, ", " PERMIT_SECRETS " and " PERMIT_CONFIGURATION);
-	report(&reading->reporter, CODE_ERR_VALIDATE, origin_of(name), "the baseline has no item '%.*s'%s",
-	       SHOW(name->text),
-	       strpbrk(name->text.data, ", ") && !near.best ? "; write several as [one, another]"
-	       : near.best				    ? suggest_phrase(&reading->arena, &near)
-							    : all.data);
+	for (permit = PERMIT_NONE + 1; permit < FILE_PERMITS; permit++) {
+		suggest_offer(&near, file_permit_name(permit));
+		buf_printf(&all, "%s%s", permit + 1 < FILE_PERMITS ? ", " : " and ", file_permit_name(permit));
+	}
+
+	const char *several = node ? "; write several as [one, another]" : "; give the flag once for each";
+
+	report(&reading->reporter, CODE_ERR_VALIDATE, origin_of(node), "%s has no item '%.*s'%s",
+	       node ? "the baseline" : "--permit", SHOW(name),
+	       near.best ? suggest_phrase(&reading->arena, &near) : strpbrk(name.data, ", ") ? several : all.data);
+}
+
+static void permit_item(struct reading *reading, const struct node *name)
+{
+	if (expect_text(&reading->reporter, name, "an item of 'permit'"))
+		permit_name(reading, name->text, name);
 }
 
 static void read_permit(struct reading *reading, const struct node *value)
@@ -390,6 +392,10 @@ static int read_layers(struct reading *reading, const struct profile_request *re
 	take_context(reading);
 	VEC_EACH(layer, &reading->layers)
 		read_permit(reading, mapping_get(layer->root, "permit"));
+	VEC_EACH(flag, &request->flags)
+		if (strcmp(flag->key, "permit") == 0)
+			permit_name(reading, str_of(flag->text), NULL);
+	find_repository(reading);
 	VEC_EACH(layer, &reading->layers) {
 		reading->layer = layer;
 		read_layer(reading, layer->root);
@@ -401,6 +407,7 @@ static int read_layers(struct reading *reading, const struct profile_request *re
 		read_flag(reading, &addition->item, addition->line, true);
 	finish_paths(reading);
 	finish_variables(reading);
+	finish_git(reading);
 	arena_free(&reading->arena);
 	return reading->reporter.errors ? -EINVAL : 0;
 }

@@ -23,6 +23,9 @@ struct profile {
 	struct fingerprint print; /* of their texts, those of built-in ones, and the flags */
 
 	struct path_list paths[PATH_LISTS];
+	uint32_t file_permits;	 /* PERMIT_BIT of each */
+	struct path_list opened; /* what those took out of PATHS_PROTECTED; see lang/permits.h */
+	const char *preflight;	 /* the program that stands in PATH as git, or NULL */
 	struct network_policy network;
 	struct profile_limit limits[LIMIT_KINDS];
 	struct privileges privileges;
@@ -45,6 +48,7 @@ struct profile_context {
 	const char *ssh_agent; /* as in SSH_AUTH_SOCK */
 	const char *search_path;	   /* as in PATH */
 	const char *streams[3];		   /* the files that the standard streams lead to */
+	const char *preflight;	 /* the real path of picket, if it may stand in for git */
 	VEC(const char *) private_folders; /* picket's own, which are denied if an entry would open them */
 
 	/* Of a container, whose image may have no workspace and no home. */

@@ -16,7 +16,8 @@ void add_entry(struct reading *reading, enum path_list_kind kind, struct path_en
 	struct profile *profile = reading->profile;
 	AUTO(buf_free) struct buf key = { 0 };
 
-	buf_printf(&key, "%s%s%s", entry.is_glob ? "*" : "", entry.is_file ? "=" : "", entry.path);
+	/* A permit that opens one entry must not take away its twin. */
+	buf_printf(&key, "%s%s%s%s", file_permit_name(entry.opener), entry.is_glob ? "*" : "", entry.is_file ? "=" : "", entry.path);
 
 	void **slot = table_slot(&reading->arena, &reading->listed[kind], buf_str(&key));
 
@@ -111,7 +112,7 @@ static void anchor(struct reading *reading, const struct places *places, const s
 	VEC_EACH(place, &places->sound.entries) {
 		if (is_below(place->path, places->workspace) || !path_entry_covers(place, places->workspace))
 			continue;
-		if (may_warn(reading))
+		if (!profile_permits(reading->profile, PERMIT_CONFIGURATION) && may_warn(reading))
 			diagnose(
 				reading->reporter.out, CODE_WEAK_RULE, &place->origin.where,
 				"the workspace is read-only: it lies in the protected '%s', and '%s' opens a folder above it",
@@ -127,7 +128,7 @@ static void anchor(struct reading *reading, const struct places *places, const s
 			add_entry(reading, PATHS_PROTECTED,
 				  (struct path_entry){ .origin = floating->origin,
 						       .path = place->path,
-						       .is_glob = place->is_glob });
+						       .is_glob = place->is_glob, .opener = floating->opener });
 		else
 			protect_in(reading, place, *floating);
 	}

@@ -14,6 +14,17 @@ struct entry_origin {
 	bool is_builtin;
 };
 
+/* Items of `permit` that change the lists of files. */
+enum file_permit {
+	PERMIT_NONE,
+	PERMIT_GIT_CONFIGURATION,
+	PERMIT_TRACKED_SETTINGS,
+	PERMIT_CONFIGURATION,
+	PERMIT_GIT_REPOSITORY,
+	PERMIT_SECRETS,
+	FILE_PERMITS,
+};
+
 /* An entry stands for what it names, and for all below that. */
 struct path_entry {
 	struct entry_origin origin;
@@ -26,6 +37,7 @@ struct path_entry {
 	/* `*`, `?` and `[...]` match within one name, and `**` any number of names. `\` quotes a byte. */
 	bool is_glob;
 	bool is_file; /* it does not stand for what is below a folder that it names */
+	enum file_permit opener; /* of one that is protected: the narrowest permit that opens it */
 	/* Of PATHS_DENY. The holes are paths below it that it leaves out, with all below them. */
 	bool is_lasting; /* it keeps the sandbox from the lasting folders of others, whatever is permitted */
 	VEC(const char *) holes;

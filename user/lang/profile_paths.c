@@ -18,6 +18,7 @@ struct listing {
 	const struct item *item;
 	enum path_list_kind kind;
 	struct entry_origin origin;
+	enum file_permit opener;
 	struct arena scratch;
 };
 
@@ -127,7 +128,7 @@ static struct draft *add_joined(struct listing *listing, const char *fixed, cons
 	return add_draft(listing->reading, listing->kind,
 			 (struct path_entry){ .origin = listing->origin,
 					      .path = *wild ? glob.data : fixed,
-					      .is_glob = *wild });
+					      .is_glob = *wild, .opener = listing->opener });
 }
 
 /* To refuse what such a link leads to would stop nearly every program. */
@@ -213,11 +214,30 @@ static void add_resolved(struct listing *listing, const char *fixed, const char 
 		protect_links_in(listing, resolved.path);
 }
 
+/* The user's own settings are nobody's tracked ones. */
+static void add_in_home(struct listing *listing, const char *path)
+{
+	const struct reading *reading = listing->reading;
+	const struct resolved resolved = resolve(listing, path);
+	const enum file_permit opener = listing->opener;
+	const char *workspace = reading->context->workspace;
+
+	if (opener == PERMIT_TRACKED_SETTINGS) {
+		listing->opener = PERMIT_CONFIGURATION;
+		if (profile_permits(reading->profile, opener) && !(workspace && is_below(workspace, path)))
+			add_joined(listing, path, "");
+	}
+	add_link_target(listing, &resolved);
+	listing->opener = opener;
+}
+
 /* A pattern cannot follow links, and the folders where they are likeliest are known. */
 static void add_link_targets(struct listing *listing, const char *name)
 {
-	const char *const folders[] = { listing->reading->home, listing->reading->context->workspace };
+	const char *const folders[] = { listing->reading->context->workspace, listing->reading->repository.top };
 
+	if (listing->reading->home)
+		add_in_home(listing, arena_printf(&listing->scratch, "%s/%s", listing->reading->home[1] ? listing->reading->home : "", name));
 	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
 		if (!folders[i])
 			continue;
@@ -226,7 +246,7 @@ static void add_link_targets(struct listing *listing, const char *name)
 			resolve(listing, arena_printf(&listing->scratch, "%s/%s", folders[i], name));
 
 		add_link_target(listing, &resolved);
-		if (folders[i] == listing->reading->context->workspace && !resolved.is_per_process)
+		if (!resolved.is_per_process)
 			protect_links_in(listing, resolved.path);
 	}
 }
@@ -294,10 +314,13 @@ static bool check_spelling(struct listing *listing, struct str pattern)
 
 static struct listing listing_of(struct reading *reading, const struct item *item, int which)
 {
+	const struct entry_origin origin = origin_of_item(reading, item);
+
 	return (struct listing){ .reading = reading,
 				 .item = item,
 				 .kind = (enum path_list_kind)which,
-				 .origin = origin_of_item(reading, item) };
+				 .origin = origin,
+				 .opener = which == PATHS_PROTECTED && origin.is_builtin ? file_permit_opening(item->text) : PERMIT_NONE };
 }
 
 /* A runtime gives the home "/" to a user who has none, so that is where its secrets are. */
@@ -313,8 +336,7 @@ void read_path(struct reading *reading, const struct item *item, int which)
 	AUTO(buf_free) struct buf expanded = { 0 };
 	AUTO(buf_free) struct buf pattern = { 0 };
 
-	if (listing.origin.is_builtin && ((which == PATHS_DENY && reading->permits_secrets) ||
-					  (which == PATHS_PROTECTED && reading->permits_configuration)))
+	if (listing.origin.is_builtin && which == PATHS_DENY && profile_permits(reading->profile, PERMIT_SECRETS))
 		return;
 	if (!expand_variables(reading, item, true, &expanded))
 		return;
@@ -373,7 +395,7 @@ static void add_anywhere(struct listing *listing, const char *name)
 		  (struct path_entry){ .origin = listing->origin,
 				       .path = arena_printf(&listing->scratch, ANYWHERE "%s", name),
 				       .is_glob = true,
-				       .is_file = true });
+				       .is_file = true, .opener = listing->opener });
 }
 
 void read_protected_name(struct reading *reading, const struct item *item, int which)
@@ -381,8 +403,6 @@ void read_protected_name(struct reading *reading, const struct item *item, int w
 	AUTO(listing_free) struct listing listing = listing_of(reading, item, which);
 	AUTO(buf_free) struct buf names = { 0 };
 
-	if (listing.origin.is_builtin && reading->permits_configuration)
-		return;
 	if (!tidy_wild(&listing, item->text, &names))
 		return;
 	if (!names.len || is_one_of(*item->text, "/~$") || names.len >= PATH_MAX)
@@ -499,12 +519,14 @@ void finish_paths(struct reading *reading)
 	const struct profile *profile = reading->profile;
 	const char *const *streams = reading->context->streams;
 
-	if (profile->network.confines && !reading->permits_configuration)
+	if (profile->network.confines && !profile_permits(profile, PERMIT_CONFIGURATION))
 		VEC_EACH(file, &reading->context->resolver_files)
 			add_own(reading, PATHS_READ_ONLY, *file, lasting(reading, *file));
+	open_repository(reading);
 	draft_lasting_folders(reading);
 	settle_drafts(reading);
 	open_holes(reading);
+	set_opened_apart(reading->profile);
 	warn_of_defeated(reading, PATHS_READ, PATHS_DENY);
 	warn_of_defeated(reading, PATHS_WRITE, PATHS_DENY);
 	warn_of_defeated(reading, PATHS_WRITE, PATHS_READ_ONLY);

@@ -156,7 +156,7 @@ void read_variables(struct reading *reading, const struct node *mapping)
 		read_variable(reading, mapping->children.items[i], mapping->children.items[i + 1]);
 }
 
-static bool is_passed_on(const struct privileges *privileges, const char *name)
+bool is_passed_on(const struct privileges *privileges, const char *name)
 {
 	VEC_EACH(kept, &privileges->kept) {
 		const size_t len = strcspn(kept->name, "*");

@@ -5,6 +5,8 @@
 #pragma once
 
 #include "base/table.h"
+#include "git/repository.h"
+#include "lang/permits.h"
 #include "lang/profile.h"
 #include "lang/report.h"
 
@@ -36,7 +38,7 @@ struct reading {
 	bool is_minimal; /* it starts from nothing */
 
 	const struct layer *layer; /* the one at hand; NULL for flags */
-	bool permits_secrets, permits_configuration;
+	struct git_repository repository; /* the parts of it that a permit opens */
 	const char *home; /* without links */
 	bool has_checked_workspace, has_used_home;
 	const char *state; /* the last name that a layer gave, up to the one at hand */
@@ -92,6 +94,12 @@ void read_exception(struct reading *reading, const struct item *item, int which)
 /* Once the drafts are settled. */
 void open_holes(struct reading *reading);
 
+/* profile_git.c, in the order of their calls: before the layers, round settle_drafts(), and last of all. */
+void find_repository(struct reading *reading);
+void open_repository(struct reading *reading);
+void set_opened_apart(struct profile *profile);
+void finish_git(struct reading *reading);
+
 /* profile_links.c */
 bool is_below(const char *path, const char *folder); /* or is that folder */
 
@@ -123,4 +131,5 @@ void read_kept_variable(struct reading *reading, const struct item *item, int wh
 /* NAME=VALUE */
 void read_assignment(struct reading *reading, const struct item *item, int which);
 void read_variables(struct reading *reading, const struct node *mapping);
+bool is_passed_on(const struct privileges *privileges, const char *name);
 void finish_variables(struct reading *reading);

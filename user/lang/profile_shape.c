@@ -17,7 +17,9 @@ struct fingerprint profile_shape(const struct profile *profile)
 	add_text(&shape, profile->paths[PATHS_WRITE].confines ? NULL : profile->workspace);
 	VEC_EACH(file, &profile->files)
 		add_text(&shape, *file);
-	for (const struct path_list *list = profile->paths; list < profile->paths + PATH_LISTS; list++) {
+	for (size_t i = 0; i <= PATH_LISTS; i++) {
+		const struct path_list *list = i < PATH_LISTS ? &profile->paths[i] : &profile->opened;
+
 		buf_add_str(&shape, KEY_OF(list->entries.count));
 		VEC_EACH(entry, &list->entries) {
 			buf_add_str(&shape, KEY_OF(entry->is_glob));

@@ -1,5 +1,6 @@
 #include "learn/judge.h"
 
+#include "compile/git_paths.h"
 #include "compile/path_entries.h"
 #include "event/calls.h"
 #include "kernel/network_tables.h"
@@ -203,11 +204,18 @@ static bool lists_socket(const struct profile *profile, const char *path)
 	return false;
 }
 
+/* An act has only the name of its program. */
+bool list_refuses_act(const struct profile *profile, enum path_list_kind list, const struct act *act)
+{
+	return list_refuses(profile, list, act->deed, act->path) ||
+	       (list == PATHS_PROTECTED && strcmp(act->program ?: "", "git") != 0 && is_left_to_git(profile, act->deed, act->path));
+}
+
 static bool refuses_file(const struct profile *profile, const struct act *act, enum path_list_kind *list)
 {
 	for (size_t i = 0; i < JUDGING_LISTS; i++) {
 		*list = judging_lists[i];
-		if (list_refuses(profile, *list, act->deed, act->path))
+		if (list_refuses_act(profile, *list, act))
 			return true;
 	}
 	return false;

@@ -32,3 +32,4 @@ void judge_close(struct judge *judge);
 bool judge_refuses(const struct judge *judge, const struct act *act, enum path_list_kind *list);
 /* Without the longest search domain that it ends in. */
 const char *name_stem(const struct network_setting *network, const char *name, struct arena *arena);
+bool list_refuses_act(const struct profile *profile, enum path_list_kind list, const struct act *act);

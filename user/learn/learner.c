@@ -65,7 +65,7 @@ static void withhold_path(struct learner *learner, const struct act *act, enum l
 
 static bool refuses(const struct learner *learner, enum path_list_kind list, const struct act *act)
 {
-	return list_refuses(&learner->judge.profile, list, act->deed, act->path);
+	return list_refuses_act(&learner->judge.profile, list, act);
 }
 
 static bool is_against(const struct learner *learner, enum path_list_kind list, const struct act *act)

@@ -461,13 +461,22 @@ static bool is_stopped_by_rule(const struct recorded_event *recorded)
 	return by_rule && (recorded->outcome == OUTCOME_DENIED || recorded->outcome == OUTCOME_KILLED);
 }
 
+/* A run admits its preflight by itself. The git that follows has events of its own. */
+static bool is_preflight(struct sighting *sighting)
+{
+	const struct value *texts = sighting->event->lineage[0].texts;
+
+	return strcmp(text_of(sighting, &texts[TEXT_NAME]) ?: "", "git") == 0 &&
+	       strcmp(basename(text_of(sighting, &texts[TEXT_EXEPATH]) ?: ""), "picket") == 0;
+}
+
 void act_reader_add(struct act_reader *reader, const struct recorded_event *recorded)
 {
 	const struct event *event = &recorded->event;
 	AUTO(sighting_free)
 	struct sighting sighting = { .reader = reader, .recorded = recorded, .event = event };
 
-	if (is_stopped_by_rule(recorded))
+	if (is_stopped_by_rule(recorded) || (!recorded->of_network && !recorded->of_baseline && is_preflight(&sighting)))
 		return;
 	sighting.act.program = text_of(&sighting, &event->lineage[0].texts[TEXT_NAME]);
 	sighting.act.was_refused = recorded->fenced || recorded->outcome == OUTCOME_DENIED ||

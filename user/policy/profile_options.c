@@ -123,6 +123,9 @@ int profile_option_take(struct profile_request *request, struct arena *arena, in
 		return take_user(&request->context, arena, value);
 	case OPTION_WORKSPACE:
 		return take_workspace(&request->context, arena, value);
+	case OPTION_PERMIT:
+		flag = (struct profile_flag){ "--permit", "permit", value };
+		break;
 	case OPTION_ALLOW_READ:
 		flag = (struct profile_flag){ "--allow-read", "files.read", value };
 		break;

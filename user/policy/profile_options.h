@@ -14,6 +14,7 @@ enum profile_option {
 	OPTION_ALLOW_NET,
 	OPTION_ALLOW_LISTEN,
 	OPTION_ENV,
+	OPTION_PERMIT,
 	OPTION_USER,
 	OPTION_WORKSPACE,
 };
@@ -26,6 +27,7 @@ enum profile_option {
 	{ "allow-net", required_argument, NULL, OPTION_ALLOW_NET }, \
 	{ "allow-listen", required_argument, NULL, OPTION_ALLOW_LISTEN }, \
 	{ "env", required_argument, NULL, OPTION_ENV }, \
+	{ "permit", required_argument, NULL, OPTION_PERMIT }, \
 	{ "user", required_argument, NULL, OPTION_USER }, \
 	{ "workspace", required_argument, NULL, OPTION_WORKSPACE }
 /* clang-format on */

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/mountinfo.h"
 #include "compile/git_paths.h"
+#include "lang/permits.h"
 #include "sandbox/fence.h"
 
 #include "compile/path_entries.h"
@@ -185,6 +186,8 @@ void fence_files_tell(const struct fence_files *files, const struct profile *pro
 {
 	fence_files_tell_of_allowing(files, profile);
 	tell_of_refusing(profile);
+	if (opens_only_to_git(profile))
+		log_line("files.protected: killed, not refused, if another program changes what is permitted to git");
 	tell_of_unsearched(profile);
 	if (files->refused_were_cut)
 		log_line(
