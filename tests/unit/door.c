@@ -42,7 +42,7 @@ Test(door, the_sandboxes_of_a_member_share_one_quota)
 	struct seat_record taken[] = { { .owner = 7, .run = "a" },	 { .owner = 7, .run = "b" },
 				       { .owner = 7, .outermost = 100 }, { .owner = 7, .outermost = 101 },
 				       { .owner = 8, .run = "c" },	 { .owner = 0, .outermost = 103 } };
-	const struct seats seats = { .taken = { taken, ARRAY_SIZE(taken) } };
+	const struct seats seats = { .taken = { .items = taken, .count = ARRAY_SIZE(taken) } };
 	const struct {
 		struct seat_record wanted;
 		size_t depth;
