@@ -9,7 +9,8 @@ const char *forecast_path(struct forecast *forecast, const char *typed)
 {
 	struct arena *arena = &forecast->arena;
 
-	return resolve_links(NULL, arena, *typed == '/' ? typed : arena_printf(arena, "%s/%s", forecast->folder, typed))
+	return resolve_links(NULL, arena,
+			     *typed == '/' ? typed : arena_printf(arena, "%s/%s", forecast->folder, typed))
 		.path;
 }
 
@@ -33,8 +34,10 @@ static enum file_permit permit_to_reach(const struct forecast *forecast, const c
 		return PERMIT_NONE;
 	if (path_within(path, repository->top))
 		return strcmp(workspace, repository->top) != 0 ? PERMIT_GIT_REPOSITORY : PERMIT_NONE;
-	return repository->common && strcmp(repository->own, repository->common) != 0 && path_within(path, repository->common) ? PERMIT_GIT_REPOSITORY
-											       : PERMIT_NONE;
+	return repository->common && strcmp(repository->own, repository->common) != 0 &&
+			       path_within(path, repository->common)
+		       ? PERMIT_GIT_REPOSITORY
+		       : PERMIT_NONE;
 }
 
 void will_change(struct forecast *forecast, const char *folder, const char *name)
@@ -93,7 +96,9 @@ void check_reach(struct forecast *forecast)
 	struct git_repository *repository = &forecast->repository;
 
 	repository->top = git_find_top(forecast->folder, &forecast->arena);
-	if (repository->top && can_reach(forecast, forecast_path(forecast, arena_printf(&forecast->arena, "%s/.git", repository->top))) &&
+	if (repository->top &&
+	    can_reach(forecast,
+		      forecast_path(forecast, arena_printf(&forecast->arena, "%s/.git", repository->top))) &&
 	    git_repository_at(repository, repository->top, &forecast->arena))
 		can_reach(forecast, repository->common);
 }
@@ -110,7 +115,8 @@ static void tell_remedy(const struct obstacle *obstacle, struct arena *arena)
 	if (obstacle->list == PATHS_PROTECTED) {
 		log_line("'files: {unprotected: [%s]}' in a profile opens just that", obstacle->path);
 	} else if (obstacle->list == PATHS_READ || obstacle->list == PATHS_WRITE) {
-		for (char *slash; access(folder, F_OK) < 0 && (slash = strrchr(folder, '/')) && slash != folder;)
+		for (char *slash;
+		     access(folder, F_OK) < 0 && (slash = strrchr(folder, '/')) && slash != folder;)
 			*slash = 0;
 		log_line("--allow-write %s allows that", folder);
 	}
@@ -126,7 +132,8 @@ void tell_obstacles(struct forecast *forecast)
 	VEC_EACH(obstacle, &forecast->obstacles) {
 		log_line("it would %s %s, which is %s %s", obstacle->list == PATHS_READ ? "read" : "change",
 			 obstacle->path,
-			 obstacle->list == PATHS_READ || obstacle->list == PATHS_WRITE ? "outside" : "against",
+			 obstacle->list == PATHS_READ || obstacle->list == PATHS_WRITE ? "outside"
+										       : "against",
 			 path_list_key(obstacle->list));
 		if (!obstacle->permit || obstacle->permit == PERMIT_CONFIGURATION)
 			tell_remedy(obstacle, &forecast->arena);
@@ -142,4 +149,6 @@ void tell_obstacles(struct forecast *forecast)
 	}
 	if (names.len)
 		log_line("'permit: [%s]' in a profile allows it, or picket run%s", names.data, flags.data);
+	if (forecast->way_round && permits & PERMIT_BIT(PERMIT_GIT_CONFIGURATION))
+		log_line("%s", forecast->way_round);
 }

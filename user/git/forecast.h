@@ -27,6 +27,7 @@ struct forecast {
 	struct git_repository repository; /* without `top` if it is bare */
 
 	VEC(struct obstacle) obstacles; /* the first of each kind */
+	const char *way_round;		/* that leaves git's configuration alone, or NULL */
 };
 
 /* probe.c: questions to the real git. Its errors are dropped, since the command itself will give them. */

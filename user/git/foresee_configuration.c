@@ -30,7 +30,10 @@ static bool has_upstream(struct forecast *forecast, const char *branch)
 const char *guess_remote_branch(struct forecast *forecast, const char *name)
 {
 	struct arena *arena = &forecast->arena;
-	const git_words all = git_ask(forecast, WORDS("for-each-ref", "--format=%(refname)", arena_printf(arena, REMOTES "*/%s", name)), NULL);
+	const git_words all = git_ask(
+		forecast,
+		WORDS("for-each-ref", "--format=%(refname)", arena_printf(arena, REMOTES "*/%s", name)),
+		NULL);
 
 	if (all.count < 2)
 		return all.count ? all.items[0] : NULL;
@@ -43,7 +46,9 @@ const char *guess_remote_branch(struct forecast *forecast, const char *name)
 static bool tracks_by_default(struct forecast *forecast, const char *name, const char *start)
 {
 	const char *habit = git_setting(forecast, "branch.autoSetupMerge") ?: "true";
-	const char *ref = git_ask_line(forecast, WORDS("rev-parse", "-q", "--verify", "--symbolic-full-name", start)) ?: "";
+	const char *ref =
+		git_ask_line(forecast, WORDS("rev-parse", "-q", "--verify", "--symbolic-full-name", start))
+			?: "";
 	const bool is_remote = str_starts(str_of(ref), str_of(REMOTES));
 	const bool is_local = str_starts(str_of(ref), str_of(HEADS));
 
@@ -59,7 +64,9 @@ static bool tracks_by_default(struct forecast *forecast, const char *name, const
 
 void foresee_tracking(struct forecast *forecast, const char *name, const char *start)
 {
-	if (git_option_find(&forecast->arguments, "track") ? is_on(forecast, "track") : tracks_by_default(forecast, name, start))
+	forecast->way_round = "a branch that is made with --no-track gets no upstream";
+	if (git_option_find(&forecast->arguments, "track") ? is_on(forecast, "track")
+							   : tracks_by_default(forecast, name, start))
 		will_change_configuration(forecast);
 }
 
@@ -94,6 +101,7 @@ static void foresee_push(struct forecast *forecast)
 {
 	if (is_on(forecast, "dry-run"))
 		return;
+	forecast->way_round = "a push that names its remote and branch, without -u, sets no upstream";
 	will_change_refs(forecast);
 	if (is_on(forecast, "set-upstream") || sets_up_remote(forecast))
 		will_change_configuration(forecast);
@@ -131,8 +139,10 @@ static void foresee_submodule(struct forecast *forecast)
 static void will_make_repository(struct forecast *forecast, const char *folder)
 {
 	const char *separate = git_option_value(&forecast->arguments, "separate-git-dir");
-	const char *template = git_option_value(&forecast->arguments, "template") ?: getenv("GIT_TEMPLATE_DIR");
-	const char *own = is_on(forecast, "bare") ? folder : arena_printf(&forecast->arena, "%s/.git", folder);
+	const char *template =
+		git_option_value(&forecast->arguments, "template") ?: getenv("GIT_TEMPLATE_DIR");
+	const char *own =
+		is_on(forecast, "bare") ? folder : arena_printf(&forecast->arena, "%s/.git", folder);
 
 	if (separate) {
 		will_change(forecast, folder, ".git");
@@ -157,7 +167,8 @@ static const char *folder_for_clone(struct forecast *forecast, const char *sourc
 	struct str name = str_of(source);
 
 	for (const char *const *end = WORDS("/", ".git", ".bundle", "/"); *end; end++)
-		if (name.len > strlen(*end) && str_is(str_slice(name, name.len - strlen(*end), name.len), *end))
+		if (name.len > strlen(*end) &&
+		    str_is(str_slice(name, name.len - strlen(*end), name.len), *end))
 			name.len -= strlen(*end);
 
 	size_t start = name.len;
@@ -187,14 +198,18 @@ static git_words names_in_remote(struct forecast *forecast, const char *source)
 	if (!mkdtemp(scratch))
 		return more;
 	VEC_EACH(option, &forecast->arguments.options)
-		if (option->value && git_word_is_in(option->name, "branch config upload-pack server-option revision"))
+		if (option->value &&
+		    git_word_is_in(option->name, "branch config upload-pack server-option revision"))
 			VEC_PUSH(arena, &more, arena_printf(arena, "--%s=%s", option->name, option->value));
 	VEC_PUSH(arena, &more, "--");
 	VEC_PUSH(arena, &more, source);
 	VEC_PUSH(arena, &more, scratch);
-	git_ask(forecast, WORDS("clone", "-q", "--bare", "--shared", "--template=", "--depth=1", "--filter=blob:none"), &more);
+	git_ask(forecast,
+		WORDS("clone", "-q", "--bare", "--shared", "--template=", "--depth=1", "--filter=blob:none"),
+		&more);
 
-	const git_words names = git_ask(forecast, WORDS("--git-dir", scratch, "ls-tree", "-r", "-z", "--name-only", "HEAD"), NULL);
+	const git_words names = git_ask(
+		forecast, WORDS("--git-dir", scratch, "ls-tree", "-r", "-z", "--name-only", "HEAD"), NULL);
 
 	nftw(scratch, remove_one, OPEN_FOLDERS_MOST, FTW_DEPTH | FTW_PHYS);
 	return names;
@@ -207,7 +222,8 @@ static void foresee_clone(struct forecast *forecast)
 	if (!source)
 		return;
 
-	const char *folder = forecast_path(forecast, operand(forecast, 1) ?: folder_for_clone(forecast, source));
+	const char *folder =
+		forecast_path(forecast, operand(forecast, 1) ?: folder_for_clone(forecast, source));
 
 	will_make_repository(forecast, folder);
 	if (is_worth_fetching(forecast) && !is_on(forecast, "bare") && !is_on(forecast, "n") &&
@@ -224,8 +240,11 @@ static void foresee_new_worktree(struct forecast *forecast, const char *folder)
 	else if (!is_on(forecast, "b") && !is_on(forecast, "detach"))
 		start = git_commit(forecast, arena_printf(&forecast->arena, HEADS "%s", basename(folder)));
 	if (!git_option_is_off(&forecast->arguments, "checkout") && !is_on(forecast, "orphan"))
-		will_change_each(forecast, folder,
-				 git_ask(forecast, WORDS("ls-tree", "-r", "-z", "--name-only", "--full-tree", start ?: "HEAD"), NULL));
+		will_change_each(
+			forecast, folder,
+			git_ask(forecast,
+				WORDS("ls-tree", "-r", "-z", "--name-only", "--full-tree", start ?: "HEAD"),
+				NULL));
 }
 
 static bool has_stale_worktree(struct forecast *forecast)
@@ -255,12 +274,15 @@ static void foresee_worktree(struct forecast *forecast)
 			    arena_printf(&forecast->arena, "worktrees/%s/commondir", basename(folder)));
 	if (git_word_is_in(verb, "add"))
 		foresee_new_worktree(forecast, folder);
-	if (git_word_is_in(verb, "remove") && !list_refuses(&forecast->profile, PATHS_READ, DEED_READ, folder))
-		will_change_each(forecast, folder, git_ask(forecast, WORDS("-C", folder, "ls-files", "-z", "-co"), NULL));
+	if (git_word_is_in(verb, "remove") &&
+	    !list_refuses(&forecast->profile, PATHS_READ, DEED_READ, folder))
+		will_change_each(forecast, folder,
+				 git_ask(forecast, WORDS("-C", folder, "ls-files", "-z", "-co"), NULL));
 }
 
 const struct git_command configuring_commands[] = {
-	{ "init", "bare template= separate-git-dir= b|initial-branch= object-format= ref-format=", foresee_init, true },
+	{ "init", "bare template= separate-git-dir= b|initial-branch= object-format= ref-format=",
+	  foresee_init, true },
 	{ "clone",
 	  "bare|mirror n checkout template= separate-git-dir= branch|b= config|c= upload-pack|u= server-option= "
 	  "revision= o|origin|j|jobs|depth|reference|reference-if-able|shallow-since|shallow-exclude|filter|"
@@ -271,7 +293,8 @@ const struct git_command configuring_commands[] = {
 	  "track|t? delete|d|D configure|m|M|move|c|C|copy|unset-upstream|edit-description set-upstream-to|u= "
 	  "list|l|a|all|r|remotes|contains|merged|points-at|show-current sort|format=",
 	  foresee_branch, false },
-	{ "push", "set-upstream|u dry-run|n all|branches|mirror|tags o|push-option|repo|receive-pack|exec|recurse-submodules=",
+	{ "push",
+	  "set-upstream|u dry-run|n all|branches|mirror|tags o|push-option|repo|receive-pack|exec|recurse-submodules=",
 	  foresee_push, false },
 	{ "fetch", "set-upstream", foresee_fetch, false },
 	{ "remote", "", foresee_remote, false },
