@@ -1,5 +1,6 @@
 # For Claude Code. Its login, settings and MCP servers last in $STATE, and ~/.claude stays shut.
 extends: agent
+terminals: private
 state: claude
 
 files:

@@ -1,5 +1,6 @@
 # For Codex CLI. Its login, settings and MCP servers last in $STATE, and ~/.codex stays shut.
 extends: agent
+terminals: private
 
 state:
   name: codex
@@ -10,6 +11,17 @@ state:
       check_for_update_on_startup = false
       cli_auth_credentials_store = "file"
       mcp_oauth_credentials_store = "file"
+      # Your shell's start-up files often hold tokens, and cannot be read.
+      allow_login_shell = false
+
+      [features]
+      shell_snapshot = false
+      # A server that one run left for the next would lie in another sandbox.
+      daemon_auto_start = false
+      daemon_updates = false
+      # An account's connectors reach its mail and documents, past every rule. Plugins come from github.com.
+      apps = false
+      plugins = false
 
       [analytics]
       enabled = false
@@ -18,7 +30,9 @@ state:
       enabled = false
 
 files:
-  read: [~/.codex/packages]  # where its own installer puts it
+  read:
+    - ~/.codex/packages  # where its own installer puts it
+    - ~/.agents/skills
 
 network:
   allow:

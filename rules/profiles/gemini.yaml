@@ -1,5 +1,6 @@
 # For Gemini CLI. Its login, settings and MCP servers last in $STATE/.gemini, and ~/.gemini stays shut.
 extends: agent
+terminals: private
 
 state:
   name: gemini
@@ -7,7 +8,8 @@ state:
     .gemini/settings.json: |
       {
         "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
-        "privacy": {"usageStatisticsEnabled": false}
+        "privacy": {"usageStatisticsEnabled": false},
+        "tools": {"shell": {"enableInteractiveShell": false}}
       }
 
 network:

@@ -261,10 +261,17 @@ Test(profile, a_builtin_one_means_the_same_as_its_printed_text)
 {
 	for (size_t i = 0; i < BUILTIN_PROFILES; i++) {
 		const struct str text = builtin_profiles[i].text;
-		const struct read *builtin = named(builtin_profiles[i].name);
-		const struct profile *copy = quiet(textf("%.*s", (int)text.len, text.data));
+		struct profile_request *request = new_request();
 
-		cr_assert_eq(refused(builtin), copy->refused);
+		request->context.lasting = LASTING_IN_HOME;
+		request->context.ssh_agent = "/made-up/agent";
+
+		const struct read *builtin =
+			written_for(request, textf("extends: %s\n", builtin_profiles[i].name));
+		const struct read *printed = written_for(request, textf("%.*s", (int)text.len, text.data));
+		const struct profile *copy = &printed->profile;
+
+		cr_assert_eq(refused(builtin), refused(printed));
 		for (enum path_list_kind kind = 0; kind < PATH_LISTS; kind++)
 			cr_assert_str_eq(paths_of(&builtin->profile, kind), paths_of(copy, kind));
 	}

@@ -40,7 +40,7 @@ Test(profile_paths, every_spelling_comes_to_one_form)
 	cr_assert_str_eq(paths_of(quiet("\xef\xbb\xbf"
 					"files:\r\n  deny:\r\n    - ~/a/\r\n    - ~\r\n"),
 				  PATHS_DENY),
-			 "home/a home");
+			 "home/a home home/.picket");
 }
 
 Test(profile_paths, what_would_never_match_is_an_error)
@@ -221,7 +221,7 @@ Test(profile_paths, a_permit_drops_only_the_builtin_entries)
 	const struct profile *profile = quiet(
 		"extends: agent\npermit: [secrets, configuration]\nfiles: {deny: ~/a, protected: ~/b, read: ~/.aws}");
 
-	cr_assert_str_eq(paths_of(profile, PATHS_DENY), "home/a");
+	cr_assert_str_eq(paths_of(profile, PATHS_DENY), "home/a home/.picket");
 	cr_assert_str_eq(paths_of(profile, PATHS_PROTECTED), "home/b");
 	cr_assert_eq(profile->refused, BASELINE_ALL);
 	assert_warning(

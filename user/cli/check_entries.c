@@ -171,6 +171,8 @@ static void add_all(struct rows *rows, const struct profile *profile, enum backe
 		add_paths(rows, profile, kind, backend);
 	VEC_EACH(folder, &profile->lasting.list)
 		add_row(rows, (struct row){ .key = folder->variable, .value = folder->path, .strength = APPLIED });
+	if (profile->has_private_terminals)
+		add_row(rows, (struct row){ .key = "terminals", .value = "private", .strength = APPLIED });
 	add_left_to_git(rows, profile, backend);
 	add_network(rows, &profile->network);
 	for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++)

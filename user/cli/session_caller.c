@@ -145,6 +145,7 @@ int session_run_command(struct session *session, const struct run_options *optio
 	launch.argv = options->command;
 	launch.fence = session_is_fenced(backend, options->mode) ? &session->fence : NULL;
 	launch.privileges = &profile->privileges;
+	launch.has_private_terminals = profile->has_private_terminals;
 	launch.filters = options->mode == MODE_ENFORCE ? &session->rules.filters : NULL;
 	if (profile->privileges.user.differs)
 		terminal_give_to(&session->redaction.terminal, profile->privileges.user.uid);

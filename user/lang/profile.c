@@ -55,8 +55,8 @@ static const struct setting settings[] = {
 	{ "env.set", SHAPE_VARIABLES, 0, read_assignment },
 };
 
-static const char *const top_keys[] = { "extends", "permit",   "files", "exec", "network",
-					"limits",  "syscalls", "env",	"state" };
+static const char *const top_keys[] = { "extends", "permit",   "files", "exec",	 "network",
+					"limits",  "syscalls", "env",	"state", "terminals" };
 
 static const char *short_key(const struct setting *setting)
 {
@@ -305,7 +305,7 @@ static const char *advice_on_top_key(struct reading *reading, struct str key)
 					    setting->key);
 	}
 	return *near ? near
-		     : "; the keys are extends, files, exec, network, limits, syscalls, env, state and permit";
+		     : "; the keys are extends, files, exec, network, limits, syscalls, env, state, terminals and permit";
 }
 
 static void check_version(struct reading *reading, const struct node *value)
@@ -314,6 +314,26 @@ static void check_version(struct reading *reading, const struct node *value)
 		report(&reading->reporter, CODE_ERR_VALIDATE, origin_of(value),
 		       "the profile has version '%.*s', and this picket reads version " FORMAT_VERSION,
 		       SHOW(value->text));
+}
+
+/* Only root can mount them, and not from inside a sandbox. Without the mount, /dev/pts is not opened. */
+static void read_terminals(struct reading *reading, const struct node *value)
+{
+	const struct profile_context *context = reading->context;
+	const struct item item = { .text = value->text.data, .node = value };
+
+	if (!expect_text(&reading->reporter, value, "'terminals'"))
+		return;
+
+	const bool is_wanted = str_is(value->text, "private");
+	const bool can_mount = !context->caller.uid && context->lasting == LASTING_IN_HOME;
+
+	if (!is_wanted && !str_is(value->text, "none"))
+		complain(reading, &item, CODE_ERR_VALIDATE, "is neither 'private' nor 'none'");
+	else if (is_wanted && !can_mount && !reading->layer->is_builtin)
+		complain(reading, &item, CODE_WEAK_RULE,
+			 "has no effect: only root's 'picket run' can give a sandbox terminals of its own");
+	reading->profile->has_private_terminals = is_wanted && can_mount;
 }
 
 static void read_layer(struct reading *reading, const struct node *root)
@@ -327,6 +347,8 @@ static void read_layer(struct reading *reading, const struct node *root)
 			continue;
 		if (str_is(key->text, "version"))
 			check_version(reading, root->children.items[i + 1]);
+		else if (str_is(key->text, "terminals"))
+			read_terminals(reading, root->children.items[i + 1]);
 		else if (index_of(key->text, top_keys, ARRAY_SIZE(top_keys)) < ARRAY_SIZE(top_keys))
 			read_section(reading, key->text, root->children.items[i + 1]);
 		else

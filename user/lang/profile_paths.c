@@ -536,6 +536,8 @@ void finish_paths(struct reading *reading)
 		add_own(reading, PATHS_WRITE, devices[i], devices[i]);
 	VEC_EACH(output, &reading->context->outputs)
 		add_own(reading, PATHS_WRITE, *output, lasting(reading, *output));
+	if (profile->has_private_terminals)
+		add_own(reading, PATHS_WRITE, "/dev/pts", "terminals: private");
 	if (profile->has_private_tmp)
 		add_own(reading, PATHS_WRITE, profile->tmp, "$TMPDIR");
 	add_own(reading, PATHS_READ, streams[STDIN_FILENO], "/dev/stdin");

@@ -133,6 +133,7 @@ int landlock_lists_make(struct landlock_lists *lists, const struct search *allow
 	if (lists->ruleset < 0)
 		return log_errno(-errno, "cannot make a Landlock ruleset");
 	lists->is_made = true;
+	lists->handled = maker.handled;
 
 	/* A move still needs the rights to remove and to make, and may gain the file no right. */
 	int err = grant(&maker, "/", LANDLOCK_ACCESS_FS_REFER);
@@ -146,6 +147,16 @@ int landlock_lists_make(struct landlock_lists *lists, const struct search *allow
 			err = grant_loader_of(&maker, found->path);
 	}
 	return err;
+}
+
+int landlock_lists_add_writable(const struct landlock_lists *lists, const char *folder)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct landlock_lists same = { .ruleset = lists->ruleset };
+
+	return lists->is_made ? grant(&(struct maker){ &same, &arena, lists->handled }, folder,
+				      rights_of[PATHS_WRITE])
+			      : 0;
 }
 
 int landlock_lists_enter(const struct landlock_lists *lists)

@@ -6,6 +6,7 @@
 #include "sandbox/guardian.h"
 #include "sandbox/inherit.h"
 #include "sandbox/job.h"
+#include "sandbox/own_terminals.h"
 #include "sandbox/pins.h"
 #include "sandbox/privileges.h"
 #include "sandbox/relay.h"
@@ -202,6 +203,12 @@ static int start_command(const struct launch *launch, int signals)
 
 	inheritance_seal(&self.inheritance);
 	privileges_share_streams(launch->privileges, &self.inheritance);
+
+	AUTO(own_terminals_leave) struct own_terminals terminals = OWN_TERMINALS_NONE;
+
+	if (launch->has_private_terminals &&
+	    own_terminals_enter(&terminals, launch->fence ? &launch->fence->files.lists : NULL) < 0)
+		return -EPERM;
 
 	const pid_t pid = make_child(launch);
 

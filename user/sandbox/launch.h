@@ -36,6 +36,7 @@ struct launch {
 	int process_map;	   /* see strays.h */
 	const struct fence *fence; /* to raise around the command, or NULL */
 	const struct privileges *privileges;
+	bool has_private_terminals;
 	const struct call_filters *filters; /* or NULL */
 	/* `on_events` is called when `events_fd` is readable, about once a second, and once more at the end.
 	 */
