@@ -56,8 +56,10 @@ int session_begin_watch(struct session *session, const struct run_options *optio
 				: session->guard.needs.joins || session->caller ? " of the daemon"
 										: ""),
 		   &session->rules.policy, &session->guard, &session->identity, options->mode);
+	rights_borrow(session->caller);
 	recorder_note_profile(&monitor->recorder, &session->rules.profile, session_profile_rules(session),
 			      &options->sources.profile.context);
+	rights_return(session->caller);
 
 	const int err = start_monitor(session, options->mode);
 

@@ -16,6 +16,7 @@
 #include <errno.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/prctl.h>
 
 enum {
 	MESSAGES_A_TURN = 64,
@@ -41,7 +42,7 @@ static void delegation_free(struct delegation *run)
 	session_free(&run->session);
 }
 
-/* Root can ask for nothing in a sandbox that refuses the baseline, and to try would raise an alert. */
+/* Root goes alone where it can. Under a baseline, or in a run that was delegated, a try would raise alerts. */
 bool client_is_wanted(const struct run_options *options)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
@@ -52,10 +53,10 @@ bool client_is_wanted(const struct run_options *options)
 		return false;
 
 	json_t *answer = why_ask((struct desk_question){ .verb = DESK_WHY }, &arena).answer;
-	const bool is_enclosed = answer != NULL;
+	const bool is_confined = json_is_true(json_object_get(answer, "baseline")) || (answer && prctl(PR_GET_NO_NEW_PRIVS, 0L, 0L, 0L, 0L) == 1);
 
 	json_decref(answer);
-	return is_enclosed;
+	return is_confined;
 }
 
 static void pass_on(struct delegation *run, enum outlet outlet, struct str bytes)
@@ -371,15 +372,10 @@ static int knock(struct delegation *run)
 		run->line.fd = fd;
 		return 0;
 	}
-	if (fd == -ENOENT && requirement_met(REQUIREMENT_ROOT))
-		return -EALREADY;
 	if (fd == -ENOENT)
-		log_line(
-			"%s. With the daemon running, members of the group picket and sandboxes need no sudo",
-			requirement_advice(REQUIREMENT_ROOT));
-	else
-		log_line("%s", why);
-	return fd;
+		return -EALREADY;
+	log_line("%s", why);
+	return requirement_met(REQUIREMENT_ROOT) ? -EALREADY : fd;
 }
 
 int client_run(struct run_options *options, char *const *arguments)

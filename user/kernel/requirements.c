@@ -37,7 +37,7 @@ static const struct {
 } requirements[REQUIREMENT_COUNT] = {
 	[REQUIREMENT_ROOT] = { "root", is_privileged,
 			       "loading BPF programs and making cgroups needs root, with CAP_SYS_ADMIN: "
-			       "run picket with sudo, or in a privileged container" },
+			       "run picket with sudo, or in a privileged container. While the daemon runs, 'picket run' needs neither for members of the group picket, or inside a sandbox" },
 	[REQUIREMENT_BTF] = { "BTF", has_btf,
 			      "the kernel's type information (BTF) is not at /sys/kernel/btf/vmlinux: mount sysfs, or "
 			      "boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, as Debian's and Ubuntu's are" },

@@ -58,11 +58,12 @@ json_t *why_answer(const struct warden *warden, const struct ward *ward, enum wh
 	/* The kernel's count also has those that were lost, or told to an earlier daemon. */
 	const uint64_t total = MAX(dossier ? dossier->total : 0,
 				   counters->outcomes[OUTCOME_DENIED] + counters->outcomes[OUTCOME_KILLED]);
+	const struct terms *terms = &inquiry.box.terms[terms_slot(warden->guard)];
 	json_t *answer = json_pack(
-		"{ss so ss sb sI sI so}", "id", ward->identity->id, "name",
+		"{ss so ss sb sb sI sI so}", "id", ward->identity->id, "name",
 		json_of_text(
 			mask_string(warden->alerter->origin.masker, ward->identity->name, &inquiry.arena)),
-		"level", level_name(inquiry.box.level), "joined", inquiry.box.kind == SANDBOX_JOINED, "lost",
+		"level", level_name(inquiry.box.level), "joined", inquiry.box.kind == SANDBOX_JOINED, "baseline", terms->baseline && terms->mode == MODE_ENFORCE, "lost",
 		(json_int_t)(warden->guard->needs.joins ? counters->unheard : counters->lost), "total",
 		(json_int_t)total, "refusals", refusals);
 
