@@ -26,15 +26,18 @@ static const char *own_file(const char *name, const char *text)
 static void only_a_member_may(const struct test_daemon *daemon)
 {
 	const char *tools = textf("%s/tools", work_of(ADA));
-	const char *script = "echo ran >made; id -u; grep -E 'CapEff|NoNewPrivs' /proc/self/status; own-tool; "
-			     "echo x >\"$TMPDIR/x\" && echo \"tmp $TMPDIR\"; exit 7";
+	const char *script =
+		"echo ran >made; id -u; grep -E 'CapEff|NoNewPrivs' /proc/self/status; own-tool; "
+		"echo x >\"$TMPDIR/x\" && echo \"tmp $TMPDIR\"; exit 7";
 
 	write_script(textf("%s/own-tool", tools), "#!/bin/sh\necho from my PATH\n");
 
-	const struct child *run = RUN_AS(daemon, ADA, "env", textf("PATH=%s:/usr/bin:/bin", tools), shared_picket(), "run", "--", "sh", "-c", script);
+	const struct child *run = RUN_AS(daemon, ADA, "env", textf("PATH=%s:/usr/bin:/bin", tools),
+					 shared_picket(), "run", "--", "sh", "-c", script);
 
 	assert_status(run, 7);
-	assert_has(run->out, "61001\nCapEff:\t0000000000000000\nNoNewPrivs:\t1\nfrom my PATH\ntmp /run/picket-tmp/");
+	assert_has(run->out,
+		   "61001\nCapEff:\t0000000000000000\nNoNewPrivs:\t1\nfrom my PATH\ntmp /run/picket-tmp/");
 	assert_has(run->err, "receipt: refused nothing");
 	cr_assert_str_eq(read_file(in_work("made")), "ran\n");
 
@@ -50,19 +53,24 @@ static void its_profile_holds(const struct test_daemon *daemon)
 	const struct listener *open = listener_open(AF_INET, SOCK_STREAM);
 	const struct listener *shut = listener_open(AF_INET, SOCK_STREAM);
 	const char *act = shared_helper("act");
-	const char *script = textf("cat notes key; echo x >>.envrc; %s tcp 127.0.0.1 %s; %s tcp 127.0.0.1 %s", act, open->port_text, act, shut->port_text);
+	const char *script = textf("cat notes key; echo x >>.envrc; %s tcp 127.0.0.1 %s; %s tcp 127.0.0.1 %s",
+				   act, open->port_text, act, shut->port_text);
 
 	own_file("notes", PLAIN);
 	own_file("key", SECRET);
 	own_file(".envrc", "");
 	own_file("task.yaml", "extends: agent\nfiles: {deny: [key]}\n");
 
-	const struct child *run = RUN_BY_ADA(daemon, "--profile", "./task.yaml", "--allow-read", act, "--allow-net", textf("127.0.0.1:%s", open->port_text), "--alerts", "alerts.json", "--stats", "stats.json", "--", "sh", "-c", script);
+	const struct child *run =
+		RUN_BY_ADA(daemon, "--profile", "./task.yaml", "--allow-read", act, "--allow-net",
+			   textf("127.0.0.1:%s", open->port_text), "--alerts", "alerts.json", "--stats",
+			   "stats.json", "--", "sh", "-c", script);
 	const json_t *alerts = read_alerts(in_work("alerts.json"));
 	struct stat status;
 
 	assert_lacks(run->out, SECRET);
-	cr_assert_eq(json_array_size(alerts_by_rule(alerts, "Profile: files.deny")), 1, "%s", child_report(run));
+	cr_assert_eq(json_array_size(alerts_by_rule(alerts, "Profile: files.deny")), 1, "%s",
+		     child_report(run));
 	cr_assert(stat(in_work("alerts.json"), &status) == 0 && status.st_uid == ADA);
 	assert_has(run->out, PLAIN);
 	/* Where users get no namespaces, the run has said what that costs. */
@@ -71,7 +79,8 @@ static void its_profile_holds(const struct test_daemon *daemon)
 		return;
 	}
 	cr_assert_str_empty(read_file(in_work(".envrc")));
-	assert_field(json_array_get(alerts_by_rule(alerts, "Profile: files.protected"), 0), "picket.outcome", "denied");
+	assert_field(json_array_get(alerts_by_rule(alerts, "Profile: files.protected"), 0), "picket.outcome",
+		     "denied");
 	cr_assert(listener_arrivals(open) == 1 && listener_arrivals(shut) == 0, "%s", child_report(run));
 	cr_assert_eq(stats_count(in_work("stats.json"), "alerts"), (json_int_t)json_array_size(alerts));
 }
@@ -90,27 +99,39 @@ static void no_option_sheds_the_daemons_rules(const struct test_daemon *daemon)
 	const char *script = textf("cat %s; cat %s", test_path(TWIN), test_path(DECOY));
 	const char *namesake = own_file("rules.yaml", rule_on_file("Decoy", DECOY, "enabled: false"));
 
-	assert_daemons_rule_holds(RUN_BY_ADA(daemon, "--profile", "none", "--name", "trusted", "--label", "tier=ops", "--", "sh", "-c", script));
-	assert_daemons_rule_holds(RUN_BY_ADA(daemon, "--profile", "none", "--mode", "audit", "-r", namesake, "--record", "run.rec", "--", "sh", "-c", script));
+	assert_daemons_rule_holds(RUN_BY_ADA(daemon, "--profile", "none", "--name", "trusted", "--label",
+					     "tier=ops", "--", "sh", "-c", script));
+	assert_daemons_rule_holds(RUN_BY_ADA(daemon, "--profile", "none", "--mode", "audit", "-r", namesake,
+					     "--record", "run.rec", "--", "sh", "-c", script));
 	assert_has(PICKET_AS(daemon, ADA, "report", "run.rec")->out, "cat");
 	cr_assert_eq(json_array_size(daemon_alerts(daemon, "Decoy", 2)), 2);
 
-	const struct child *roots = child_finish(DAEMON_START_RUN(daemon, .options = ARGS("--name", "trusted"), .argv = SHELL(script)));
+	const struct child *roots = child_finish(
+		DAEMON_START_RUN(daemon, .options = ARGS("--name", "trusted"), .argv = SHELL(script)));
 
 	assert_has(roots->out, SECRET);
+	assert_refused(RUN_BY_ADA(daemon, "--name", "0123456789ab", "--", "true"), 125,
+		       "another sandbox's id");
 	assert_refused(RUN_BY_ADA(daemon, "--user", "0", "--", "true"), 125, "--user");
-	assert_refused(RUN_BY_ADA(daemon, "--backend", backend_is("lsm") ? "tracepoint" : "lsm", "--", "true"), 125, "this run has the daemon's");
+	assert_refused(
+		RUN_BY_ADA(daemon, "--backend", backend_is("lsm") ? "tracepoint" : "lsm", "--", "true"), 125,
+		"this run has the daemon's");
 }
 
 static void a_selector_keeps_what_it_picks(const struct test_daemon *daemon)
 {
-	const char *config = textf("sandboxes: [{match: {cgroup: '%s/picked/*'}, profile: none, rules_files: [%s]}]\nmembers: {group: " MEMBERS_GROUP "}\n",
-				   daemon->scope, write_file("picked.yaml", rule_on_file("Picked", "picked", "action: deny")));
+	const char *config = textf(
+		"sandboxes: [{match: {cgroup: '%s/picked/*'}, profile: none, rules_files: [%s]}]\nmembers: {group: " MEMBERS_GROUP
+		"}\n",
+		daemon->scope, write_file("picked.yaml", rule_on_file("Picked", "picked", "action: deny")));
 
 	daemon_write_config(daemon, config);
 	daemon_reload_now(daemon);
 
-	const struct child *run = child_finish(start_as(daemon, ADA, "picked", ARGS(shared_picket(), "run", "--profile", "none", "--", "sh", "-c", textf("cat %s; cat %s", test_path(TWIN), test_path("picked")))));
+	const struct child *run =
+		child_finish(start_as(daemon, ADA, "picked",
+				      ARGS(shared_picket(), "run", "--profile", "none", "--", "sh", "-c",
+					   textf("cat %s; cat %s", test_path(TWIN), test_path("picked")))));
 
 	assert_has(run->out, PLAIN);
 	assert_lacks(run->out, SECRET);
@@ -128,7 +149,8 @@ static void root_opens_nothing_for_it(const struct test_daemon *daemon)
 
 	assert_refused(run, 125, "Permission denied");
 	assert_lacks(run->err, SECRET);
-	assert_refused(RUN_BY_ADA(daemon, "--alerts", test_path("roots/made"), "--", "true"), 125, "Permission denied");
+	assert_refused(RUN_BY_ADA(daemon, "--alerts", test_path("roots/made"), "--", "true"), 125,
+		       "Permission denied");
 	cr_assert(!file_exists("roots/made"));
 	cr_assert_str_eq(RUN_BY_ADA(daemon, "--profile", "none", "--", setuid, "-u")->out, "61001\n");
 }
@@ -139,7 +161,9 @@ static void limits_and_redaction_hold(const struct test_daemon *daemon)
 	own_file("terse.yaml", "extends: agent\nlimits: {output: 1K, file_size: 1K}\n");
 
 	const struct child *slow = RUN_BY_ADA(daemon, "--profile", "./brief.yaml", "--", "sleep", "600");
-	const struct child *loud = RUN_BY_ADA(daemon, "--profile", "./terse.yaml", "--redact", "--mask", "hush-[0-9]+", "--", "sh", "-c", "echo hush-1234; head -c 9999 /dev/zero >large; yes");
+	const struct child *loud =
+		RUN_BY_ADA(daemon, "--profile", "./terse.yaml", "--redact", "--mask", "hush-[0-9]+", "--",
+			   "sh", "-c", "echo hush-1234; head -c 9999 /dev/zero >large; yes");
 
 	assert_refused(slow, 128 + SIGKILL, "Limit: time");
 	assert_refused(loud, 128 + SIGKILL, "Limit: output");
@@ -150,7 +174,8 @@ static void limits_and_redaction_hold(const struct test_daemon *daemon)
 
 static struct child *start_puppet(const struct test_daemon *daemon, const char *name, pid_t *command)
 {
-	struct child *run = START_AS(daemon, ADA, shared_picket(), "run", "--profile", "baseline", "--name", name, "--", shared_helper("puppet"));
+	struct child *run = START_AS(daemon, ADA, shared_picket(), "run", "--profile", "baseline", "--name",
+				     name, "--", shared_helper("puppet"));
 
 	*command = number_in(child_await_line(run, "ready "));
 	return run;
@@ -159,12 +184,14 @@ static struct child *start_puppet(const struct test_daemon *daemon, const char *
 /* It alone listens at the run's control socket. */
 static pid_t supervisor_of(const struct test_daemon *daemon, const char *name)
 {
-	AUTO(close_fd) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	AUTO(close_fd) int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	struct ucred peer = { 0 };
 
-	(void)snprintf(address.sun_path, sizeof(address.sun_path), "%s/control/%s", daemon->state, alert_key(daemon_sandbox(daemon, name), "id"));
-	cr_assert_eq(connect(fd, (const struct sockaddr *)&address, sizeof(address)), 0, "%s", address.sun_path);
+	(void)snprintf(address.sun_path, sizeof(address.sun_path), "%s/control/%s", daemon->state,
+		       alert_key(daemon_sandbox(daemon, name), "id"));
+	cr_assert_eq(connect(fd, (const struct sockaddr *)&address, sizeof(address)), 0, "%s",
+		     address.sun_path);
 	cr_assert_eq(getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }), 0);
 	return peer.pid;
 }
@@ -176,7 +203,8 @@ static void assert_ends(pid_t command, const char *cgroup)
 
 static const char *cgroup_of_run(const struct test_daemon *daemon, const char *name)
 {
-	const char *path = textf("%s/users/picket-%s", daemon->scope, alert_key(daemon_sandbox(daemon, name), "id"));
+	const char *path =
+		textf("%s/users/picket-%s", daemon->scope, alert_key(daemon_sandbox(daemon, name), "id"));
 
 	cr_assert(file_exists(path));
 	return path;
@@ -205,13 +233,17 @@ static void it_ends_with_either_side(const struct test_daemon *daemon)
 
 static void a_stopped_client_holds_up_no_order(const struct test_daemon *daemon)
 {
-	struct child *run = START_AS(daemon, ADA, shared_picket(), "run", "--profile", "none", "--name", "deaf", "--alerts", "deaf.json", "--", "sh", "-c", textf("echo pid $$; read -r _; while :; do cat %s; done 2>/dev/null", test_path(DECOY)));
+	struct child *run = START_AS(
+		daemon, ADA, shared_picket(), "run", "--profile", "none", "--name", "deaf", "--alerts",
+		"deaf.json", "--", "sh", "-c",
+		textf("echo pid $$; read -r _; while :; do cat %s; done 2>/dev/null", test_path(DECOY)));
 	const pid_t command = number_in(child_await_line(run, "pid "));
 
 	kill(run->pid, SIGSTOP);
 	child_send(run, "\n");
 	/* More than the connection holds. */
-	EVENTUALLY(json_array_size(daemon_alerts(daemon, "Decoy", 1)) > 200, "the command is refused too rarely");
+	EVENTUALLY(json_array_size(daemon_alerts(daemon, "Decoy", 1)) > 200,
+		   "the command is refused too rarely");
 	assert_status(OPERATE(daemon, "kill", "deaf"), 0);
 	EVENTUALLY(!process_is_alive(command), "the command outlives the order");
 	kill(run->pid, SIGCONT);
@@ -223,7 +255,12 @@ Test(members_run, a_member_runs_under_the_daemons_rules_and_gains_nothing)
 {
 	write_file(TWIN, PLAIN);
 
-	struct test_daemon *daemon = members_daemon(rule_with("Decoy", textf(ON_OPEN "fd.name = \"%s\" and container.name != trusted and not container.label[tier] = ops", write_file(DECOY, SECRET)), "action: deny"));
+	struct test_daemon *daemon = members_daemon(rule_with(
+		"Decoy",
+		textf(ON_OPEN
+		      "fd.name = \"%s\" and container.name != trusted and not container.label[tier] = ops",
+		      write_file(DECOY, SECRET)),
+		"action: deny"));
 
 	only_a_member_may(daemon);
 	its_profile_holds(daemon);

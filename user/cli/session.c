@@ -14,6 +14,7 @@ void session_init(struct session *session, struct run_options *options)
 		.ledger = LEDGER_NONE,
 		.limits = LIMITS_NONE,
 		.stats_fd = -1,
+		.berth = -1,
 		.is_on_terminal = isatty(STDERR_FILENO),
 		.gives_receipt = !options->omits_receipt,
 		.monitor = {
@@ -46,6 +47,7 @@ void session_free(struct session *session)
 	habits_free(&session->recorded);
 	join_close(&session->join);
 	close_fd(&session->stats_fd);
+	close_fd(&session->berth);
 	identity_free(&session->identity);
 	buf_free(&session->listed_sockets);
 	profile_rules_free(&session->by_hooks);

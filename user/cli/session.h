@@ -34,6 +34,7 @@ struct session {
 	/* A run for a member or a sandbox has two sessions; see delegate/protocol.h. */
 	bool is_client;
 	const struct caller *caller; /* in the supervisor */
+	int berth;		     /* held while a member's run has programs of its own */
 	bool is_nested;
 	const char *nested_tmp;
 	file_tap *tap; /* through which the load reads, or NULL */

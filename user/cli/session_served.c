@@ -4,12 +4,19 @@
 #include "cli/options.h"
 #include "cli/session.h"
 #include "kernel/proof.h"
+#include "sandbox/folder.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 
-/* The daemon's policy memory is the operator's: a reload needs room in it. */
 enum {
-	SHARED_BYTES_MOST = 1 << 20,
+	SHARED_BYTES_MOST =
+		1 << 20, /* the daemon's policy memory is the operator's: a reload needs room in it */
+	/* Of members' runs with programs of their own. A hook takes 38, and the daemon must be able to
+	 * upgrade. */
+	BERTHS_WITH_HOOKS = 6,
+	BERTHS_WITHOUT = 16,
 };
 
 /* As cgroup_create() does, unless that would lead out of a sandbox. */
@@ -24,10 +31,7 @@ static const char *parent_for(const struct caller *caller, struct arena *arena)
 	return may_climb ? arena_copy(arena, path, (size_t)(name - path) - 1) : path;
 }
 
-/*
- * Rules of the member's own stay out of the daemon's programs: they could add to those for good, and an
- * approval for one would also answer the operator's rule on the same object.
- */
+/* Rules of the member's own stay out of the daemon's programs, to which they could add for good. */
 static bool may_share_programs(const struct session *session, const struct run_options *options)
 {
 	const struct rule_sources *sources = &options->sources;
@@ -69,6 +73,29 @@ static int share_programs(struct session *session)
 	if (err < 0)
 		log_line("cannot use the daemon: %s", session->guard.failure);
 	return err;
+}
+
+/* The door counts nested runs. */
+static int take_berth(struct session *session)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const int count = backend_uses_hooks(session->join.backend) ? BERTHS_WITH_HOOKS : BERTHS_WITHOUT;
+	const char *folder = state_make_folder(&arena, "berths");
+
+	if (!folder)
+		return log_errno(-errno, "cannot count the runs that have programs of their own");
+	for (int number = 0; session->berth < 0 && number < count; number++) {
+		const char *path = arena_printf(&arena, "%s/%d", folder, number);
+
+		(void)mkdir(path, 0700);
+		session->berth = folder_seize(AT_FDCWD, path);
+	}
+	if (session->berth >= 0)
+		return 0;
+	log_line(
+		"this run needs programs of its own, and members have %d such runs already; wait for one to end, or use sudo",
+		count);
+	return -EDQUOT;
 }
 
 static int load_own_programs(struct session *session)
@@ -114,8 +141,9 @@ int session_open_for_caller(struct session *session, const struct run_options *o
 		return log_errno(err, "cannot make the sandbox's cgroup");
 	if (needs_daemons_rules(session) && may_share_programs(session, options))
 		return share_programs(session);
-	err = load_own_programs(session);
-	return err < 0 || session->is_nested ? err : add_escort(session, options);
+	if (session->is_nested)
+		return load_own_programs(session);
+	return take_berth(session) ?: load_own_programs(session) ?: add_escort(session, options);
 }
 
 int session_add_daemons(struct session *session, const struct run_options *options, struct sandbox *model)

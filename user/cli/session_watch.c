@@ -67,7 +67,8 @@ int session_begin_watch(struct session *session, const struct run_options *optio
 		return err;
 	recorder_start(&monitor->recorder, &session->rules.policy, &session->identity, monitor->hostname,
 		       session->guard.backend);
-	if (session->gives_receipt)
+	/* That reads the caller's files, so a client does it itself. */
+	if (session->gives_receipt && !session->caller)
 		changes_begin(&monitor->receipt.protected_files, &session->rules.profile);
 	malloc_trim(0); /* Compiling and loading leave much behind, and the command may run for days. */
 	return 0;

@@ -14,9 +14,9 @@
 #include "why/ask.h"
 
 #include <errno.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/prctl.h>
 
 enum {
 	MESSAGES_A_TURN = 64,
@@ -42,7 +42,8 @@ static void delegation_free(struct delegation *run)
 	session_free(&run->session);
 }
 
-/* Root goes alone where it can. Under a baseline, or in a run that was delegated, a try would raise alerts. */
+/* Root goes alone where it can. Under a baseline, or in a run that was delegated, a try would raise alerts.
+ */
 bool client_is_wanted(const struct run_options *options)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
@@ -53,7 +54,8 @@ bool client_is_wanted(const struct run_options *options)
 		return false;
 
 	json_t *answer = why_ask((struct desk_question){ .verb = DESK_WHY }, &arena).answer;
-	const bool is_confined = json_is_true(json_object_get(answer, "baseline")) || (answer && prctl(PR_GET_NO_NEW_PRIVS, 0L, 0L, 0L, 0L) == 1);
+	const bool is_confined = json_is_true(json_object_get(answer, "baseline")) ||
+				 (answer && prctl(PR_GET_NO_NEW_PRIVS, 0L, 0L, 0L, 0L) == 1);
 
 	json_decref(answer);
 	return is_confined;
@@ -352,6 +354,10 @@ static int launch_command(struct delegation *run, const struct run_options *opti
 		.park = park, .await_go = await_go, .is_abandoned = is_abandoned, .await_empty = await_empty
 	};
 	struct session *session = &run->session;
+
+	if (session->gives_receipt)
+		changes_begin(&session->monitor.receipt.protected_files, &session->rules.profile);
+
 	const int status = session_run_command(session, options, run->backend,
 					       (struct launch){ .delegate = &delegate,
 								.limits = &session->limits,
@@ -400,5 +406,7 @@ int client_run(struct run_options *options, char *const *arguments)
 	if (has_heard(&run, MESSAGE_READY) && shutdown(run.line.fd, SHUT_WR) == 0)
 		while (hear(&run, -1))
 			continue;
+	if (has_heard(&run, MESSAGE_GO))
+		changes_tell(&run.session.monitor.receipt.protected_files);
 	return result;
 }

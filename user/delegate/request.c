@@ -19,6 +19,7 @@ void request_queue_context(struct line *line, const struct profile_context *cont
 	queue_setting(line, SETTING_FOLDER, folder);
 	queue_setting(line, SETTING_WORKSPACE, context->workspace);
 	queue_setting(line, SETTING_TMP, context->tmp);
+	queue_setting(line, SETTING_PREFLIGHT, context->preflight);
 	queue_setting(line, SETTING_CALLER_NAME, context->caller.name);
 	queue_setting(line, SETTING_CALLER_HOME, context->caller.home);
 	queue_setting(line, SETTING_USER_NAME, context->user.name);
@@ -53,7 +54,8 @@ static bool take_file(struct run_request *request, struct str body)
 
 	const struct str text = str_slice(body, path.len + 1, body.len);
 
-	*table_slot(&request->arena, &request->files, path) = arena_copy(&request->arena, &text, sizeof(text));
+	*table_slot(&request->arena, &request->files, path) =
+		arena_copy(&request->arena, &text, sizeof(text));
 	if (path_within(path.data, "/dev/fd") || path_within(path.data, "/proc"))
 		profile_texts_add(&request->unnamed_profiles, path.data, text);
 	return true;
@@ -135,7 +137,8 @@ const char *request_receive(struct run_request *request, struct line *line, int 
 			return "is malformed";
 		room -= line->body.len;
 	}
-	return arena_printf(&request->arena, "has more than %d files, words and variables", REQUEST_PARTS_MOST);
+	return arena_printf(&request->arena, "has more than %d files, words and variables",
+			    REQUEST_PARTS_MOST);
 }
 
 int request_give_file(struct buf *buf, const char *path, size_t limit, void *request)
@@ -166,6 +169,7 @@ void request_describe(const struct run_request *request, struct profile_context 
 	}
 	context->user_is_named = submission->user_is_named != 0;
 	context->workspace = settings[SETTING_WORKSPACE];
+	context->preflight = settings[SETTING_PREFLIGHT];
 	context->homes.items = request->homes.items;
 	context->homes.count = request->homes.count;
 	for (size_t fd = 0; fd < ARRAY_SIZE(context->streams); fd++)

@@ -7,6 +7,12 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+enum {
+	NAME_BYTES_MOST = 128,
+	LABELS_MOST = 64,
+	LABEL_BYTES_MOST = 1024,
+};
+
 static int refuse(const char *what, const char *why)
 {
 	log_line("%s: %s", what, why);
@@ -96,6 +102,26 @@ static int load(void *context)
 	return supervisor->options.compare ? load_recording(supervisor) : 0;
 }
 
+/* The operator's orders go by names and ids. */
+static int check_names(const struct run_options *options)
+{
+	const char *name = options->name ?: "";
+	const size_t len = strlen(name);
+	bool labels_fit = options->labels.count <= LABELS_MOST;
+
+	VEC_EACH(label, &options->labels)
+		labels_fit &= strlen(*label) <= LABEL_BYTES_MOST;
+	if (len > NAME_BYTES_MOST || !labels_fit) {
+		log_line(
+			"without sudo a name has at most %d bytes, and there are at most %d labels of %d bytes",
+			NAME_BYTES_MOST, LABELS_MOST, LABEL_BYTES_MOST);
+		return -E2BIG;
+	}
+	if (cgroup_is_of_run(name) || (len == SANDBOX_ID_DIGITS && strspn(name, "0123456789abcdef") == len))
+		return refuse("cannot use this --name", "it could be taken for another sandbox's id");
+	return 0;
+}
+
 static int check_wishes(const struct supervisor *supervisor)
 {
 	const struct run_options *options = &supervisor->options;
@@ -104,7 +130,7 @@ static int check_wishes(const struct supervisor *supervisor)
 		return refuse(
 			"a nested run cannot have --record",
 			"a recording holds accounts and settings of the host. Record the enclosing run");
-	return 0;
+	return check_names(options);
 }
 
 static void settle(struct supervisor *supervisor)
