@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "door/admission.h"
+#include "proxy/relay.h"
 #include "door/usher.h"
 #include "git/preflight.h"
 
@@ -58,6 +59,8 @@ int main(int argc, char **argv)
 {
 	if (argc && strcmp(basename(argv[0]), "git") == 0)
 		return preflight_main(argc, argv);
+	if (argc == 1 && strcmp(argv[0], RELAY_NAME) == 0)
+		return relay_main();
 	if (argc < 2) {
 		write_all(STDERR_FILENO, str_of(usage));
 		return EXIT_USAGE;

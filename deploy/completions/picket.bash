@@ -2,7 +2,7 @@
 # Completion of picket(1) for bash.
 
 _picket_options() {
-	local profile='--profile --allow-read --allow-write --allow-net --allow-listen --env --permit --user --workspace'
+	local profile='--profile --allow-read --allow-write --allow-net --allow-listen --proxy --env --permit --user --workspace'
 
 	case $1 in
 	run) echo "--rules --deny --audit $profile --mode --name --label --alerts --record --mask --redact --stats" \

@@ -42,6 +42,17 @@ static const char *flag_for(const char *host, unsigned int port, const char *mar
 	return arena_printf(arena, "--allow-net %s%s:%u%s%s", quote, host, port, mark, quote);
 }
 
+const char *network_hint(const struct net_goal *goal, struct arena *arena)
+{
+	const enum net_scope scope = net_goal_scope(goal);
+
+	if (goal->name && scope != NET_FORBIDDEN)
+		return flag_for(goal->name, goal->port, scope == NET_PRIVATE ? " private" : "", arena);
+	return net_is_behind_proxy(goal->address, goal->name)
+		       ? NULL
+		       : flag_for(net_address_text(goal->address, arena), goal->port, "", arena);
+}
+
 static struct advice advise_address(const struct refused *refused)
 {
 	static const char *const scopes[] = {
@@ -52,17 +63,17 @@ static struct advice advise_address(const struct refused *refused)
 	struct arena *arena = refused->arena;
 	const enum net_scope scope = net_scope_of(refused->address);
 	const char *name = text_of(refused, TEXT_FD_NAME);
-	const bool by_name = name && scope != NET_FORBIDDEN;
+	const char *more = name ? arena_printf(arena, ", %s address of %s", scopes[scope], name) : "";
 
 	return (struct advice){
 		.rule = "Profile: network.allow",
 		.cause = arena_printf(arena, "The profile %s %s to %s%s", refused->verb, refused->transport,
 				      refused->server,
-				      name ? arena_printf(arena, ", %s address of %s", scopes[scope], name)
-					   : ""),
+				      net_is_behind_proxy(refused->address, name) ? ", through the proxy" : more),
 		.target = refused->server,
-		.hint = flag_for(by_name ? name : net_address_text(refused->address, arena), refused->port,
-				 by_name && scope == NET_PRIVATE ? " private" : "", arena),
+		.hint = network_hint(
+			&(struct net_goal){ .address = refused->address, .name = name, .port = (uint16_t)refused->port },
+			arena),
 	};
 }
 
@@ -137,7 +148,7 @@ void raise_network_alert(struct alerter *alerter, const struct event *event, enu
 			 enum outcome outcome)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
-	const struct refused refused = {
+	struct refused refused = {
 		.event = event,
 		.arena = &arena,
 		.verb = outcome == OUTCOME_DENIED ? "refuses" : "would refuse",
@@ -146,6 +157,11 @@ void raise_network_alert(struct alerter *alerter, const struct event *event, enu
 		.server = end_text(event, FACT_SERVER, &arena),
 		.transport = event->facts.number[FACT_PROTOCOL] == PROTOCOL_UDP ? "UDP" : "TCP",
 	};
+	const char *name = text_of(&refused, TEXT_FD_NAME);
+
+	if (net_is_behind_proxy(refused.address, name))
+		refused.server = arena_printf(&arena, "%s:%u", name, refused.port);
+
 	const struct advice advice = advise(&refused, refusal);
 	struct alert alert =
 		refusal == NET_REFUSED_LEVEL

@@ -24,7 +24,8 @@ static const char usage[] =
 	"      --deny RULE      as for 'picket run'\n"
 	"      --profile NAME|FILE\n"
 	"                       load this profile too, and say how strongly each entry holds; repeatable\n"
-	"      --allow-read, --allow-write, --allow-net, --allow-listen, --env, --permit, --user, --workspace\n"
+	"      --allow-read, --allow-write, --allow-net, --allow-listen, --proxy, --env, --permit,\n"
+	"      --user, --workspace\n"
 	"                       as for 'picket run'\n"
 	"      --backend NAME   give the strengths for lsm, fmod_ret or tracepoint. Without it: for the\n"
 	"                       backend that 'run' would use here, or for lsm where that cannot be tried\n"
@@ -265,6 +266,7 @@ int command_check(int argc, char **argv)
 	if (!sources.profile.names.count &&
 	    (sources.profile.flags.count || context->user_is_named || context->workspace_is_named))
 		VEC_PUSH(&sources.arena, &sources.profile.names, PROFILE_AGENT);
+	context->environment = environ;
 	profile_context_finish(context, &sources.arena, "ID");
 	if (sources.files.count || sources.profile.names.count)
 		return check(&sources, backend, json);

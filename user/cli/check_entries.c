@@ -126,6 +126,23 @@ static void add_endpoints(struct rows *rows, const net_entries *list, struct row
 	}
 }
 
+static void add_proxy(struct rows *rows, const struct network_policy *network)
+{
+	const struct proxy_setting *proxy = &network->proxy;
+	struct row row = { .key = "network.proxy",
+			   .value = proxy->for_tunnels.endpoint,
+			   .origin = &proxy->origin,
+			   .strength = proxy->is_bypassed || !network->confines ? "names not enforced"
+										: "names checked" };
+
+	if (!proxy->is_used)
+		return;
+	add_row(rows, row);
+	row.value = arena_printf(&rows->arena, "%s, for plain HTTP", proxy->for_plain.endpoint);
+	if (strcmp(proxy->for_plain.endpoint, proxy->for_tunnels.endpoint) != 0)
+		add_row(rows, row);
+}
+
 static void add_network(struct rows *rows, const struct network_policy *network)
 {
 	if (network->confines && !network->allow.count)
@@ -175,6 +192,7 @@ static void add_all(struct rows *rows, const struct profile *profile, enum backe
 		add_row(rows, (struct row){ .key = "terminals", .value = "private", .strength = APPLIED });
 	add_left_to_git(rows, profile, backend);
 	add_network(rows, &profile->network);
+	add_proxy(rows, &profile->network);
 	for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++)
 		if (profile->limits[kind].amount)
 			add_row(rows,

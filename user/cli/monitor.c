@@ -135,6 +135,34 @@ static int await(const struct monitor *monitor, int fd)
 		       : 0;
 }
 
+static void on_proxy_report(struct str record, enum outcome outcome, void *context)
+{
+	struct monitor *monitor = context;
+
+	monitor->receipt.uncounted[outcome] += outcome != OUTCOME_ALLOWED;
+	on_report(record, monitor);
+}
+
+static int start_proxy(struct monitor *monitor)
+{
+	struct proxy *proxy = &monitor->proxy;
+
+	if (!proxy->policy)
+		return 0;
+	proxy->guard = monitor->guard;
+	proxy->ward = &monitor->ward;
+	proxy->hostname = monitor->hostname;
+	proxy->on_report = on_proxy_report;
+	proxy->context = monitor;
+
+	int err = proxy_start(proxy);
+
+	if (err < 0)
+		return err;
+	err = await(monitor, proxy->link);
+	return err < 0 ? log_errno(err, "cannot wait for the proxy's relay") : 0;
+}
+
 int monitor_start(struct monitor *monitor)
 {
 	struct warden *warden = &monitor->warden;
@@ -162,6 +190,9 @@ int monitor_start(struct monitor *monitor)
 		err = await(monitor, escort_fd(&monitor->escort));
 	if (err < 0)
 		return log_errno(err, "cannot wait for reports");
+	err = start_proxy(monitor);
+	if (err < 0)
+		return err;
 	err = warden_open(warden, monitor->ward.identity->id);
 	if (!err)
 		err = await(monitor, warden->server.epoll);
@@ -178,6 +209,7 @@ void monitor_close(struct monitor *monitor)
 {
 	warden_close(&monitor->warden);
 	escort_close(&monitor->escort);
+	proxy_close(&monitor->proxy);
 	close_fd(&monitor->events);
 	alerter_close(&monitor->alerter);
 	recorder_close(&monitor->recorder);
@@ -270,6 +302,7 @@ void monitor_poll(void *context)
 	const size_t batch = read_reports(monitor);
 	const bool look = now != monitor->last_look;
 
+	proxy_poll(&monitor->proxy);
 	server_poll(&monitor->warden.server);
 	desk_poll(&monitor->warden.desk, &monitor->warden);
 	look_at_sandbox(monitor);
@@ -317,6 +350,7 @@ void monitor_give_receipt(struct monitor *monitor)
 
 	repeats_tell(&monitor->alerter.repeats);
 	repeats_free(&monitor->alerter.repeats);
+	proxy_give_receipt(&monitor->proxy);
 	receipt_give(&monitor->receipt, &monitor->counters,
 		     losses->reports + losses->unjudged + losses->skipped + monitor->recorder.unrecorded);
 }

@@ -6,6 +6,7 @@
 #include "control/warden.h"
 #include "delegate/escort.h"
 #include "door/caller.h"
+#include "proxy/proxy.h"
 #include "record/recorder.h"
 #include "sandbox/limits.h"
 
@@ -32,6 +33,7 @@ struct monitor {
 	struct recorder recorder;
 	struct receipt receipt;
 	struct lookout lookout;
+	struct proxy proxy;
 
 	uint64_t reports, malformed;
 	uint64_t skipped_before;

@@ -18,6 +18,8 @@ const char run_usage[] =
 	"                       repeatable. The default is agent; none means rules only\n"
 	"      --allow-read PATH, --allow-write PATH, --allow-net HOST:PORT, --allow-listen [ADDRESS:]PORT\n"
 	"                       add an entry to the profile for this run; repeatable\n"
+	"      --proxy URL      reach the allowed hosts through this HTTP proxy; 'environment' takes\n"
+	"                       it from HTTPS_PROXY and HTTP_PROXY, and 'none' drops the profile's\n"
 	"      --env NAME[=VAL] pass on a variable, or set it; repeatable\n"
 	"      --permit NAME    add an item to the profile's 'permit' for this run; repeatable\n"
 	"      --user USER      run as NAME or UID[:GID]; without it, as the user who called sudo\n"

@@ -121,6 +121,8 @@ static int guard_sandbox(struct session *session, const struct run_options *opti
 	int err =
 		session->caller ? session_open_for_caller(session, options) : open_for_root(session, options);
 
+	if (!err)
+		err = proxy_open(&session->monitor.proxy, &session->rules.profile, &session->cgroup);
 	if (err < 0)
 		return err;
 	if (policy->has_hours && !guard->needs.joins)

@@ -49,6 +49,7 @@ void session_describe(struct session *session, struct run_options *options)
 	struct profile_context *context = &sources->profile.context;
 
 	profile_context_finish(context, &sources->arena, session->identity.id);
+	context->environment = session->variables ?: environ;
 	note_streams(session, sources);
 	context->preflight = options->mode == MODE_ENFORCE ? preflight_program(&sources->arena) : NULL;
 	if (session->is_nested) {

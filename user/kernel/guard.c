@@ -438,6 +438,11 @@ int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup, struct s
 	return err < 0 || guard->needs.pinned ? err : programs_attach_cgroup(guard, cgroup);
 }
 
+int guard_program_map(const struct guard *guard)
+{
+	return bpf_map__fd(guard->bpf->maps.programs);
+}
+
 int guard_process_map(const struct guard *guard)
 {
 	return bpf_map__fd(guard->bpf->maps.processes);

@@ -109,6 +109,7 @@ int guard_find_depth(struct guard *guard, const struct cgroup *cgroup, uint32_t 
 int guard_add_sandbox(struct guard *guard, const struct cgroup *cgroup, struct sandbox model);
 /* Asks the kernel what one of picket's own descriptors leads to. O_PATH will do. */
 int guard_identify(struct guard *guard, int fd, struct file_query *answer);
+int guard_program_map(const struct guard *guard);
 int guard_process_map(const struct guard *guard);
 /* How often the kernel has skipped a program because another run of it was under way on that CPU. */
 uint64_t guard_skipped_runs(const struct guard *guard);

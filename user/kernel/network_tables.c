@@ -82,16 +82,6 @@ static void add_name(const struct builder *builder, const char *name, struct net
 	VEC_PUSH(builder->arena, &builder->tables->names, row);
 }
 
-bool net_entry_names(const struct net_entry *entry, const char *name)
-{
-	const size_t len = strlen(name);
-	const size_t own = strlen(entry->name);
-
-	if (entry->host == HOST_NAME)
-		return strcmp(name, entry->name) == 0;
-	return len > own && name[len - own - 1] == '.' && strcmp(name + len - own, entry->name) == 0;
-}
-
 /* No question is asked for a name in /etc/hosts, so its line stands for the answer. */
 static void add_named_entry(const struct builder *builder, const struct net_entry *entry,
 			    struct net_services services)

@@ -1,8 +1,8 @@
 /* Turns a profile's network entries into what the kernel looks up. */
 #pragma once
 
+#include "kernel/network_match.h"
 #include "kernel/network_setting.h"
-#include "lang/profile_entries.h"
 
 struct range_row {
 	struct net_range_key key;
@@ -25,5 +25,3 @@ struct network_tables {
 /* The tables start zeroed. -E2BIG if there are over NET_SERVICES. */
 int network_tables_build(struct network_tables *tables, const struct network_policy *policy,
 			 const struct network_setting *setting, struct arena *arena);
-/* Whether an entry of HOST_NAME or HOST_SUBDOMAINS covers the name. */
-bool net_entry_names(const struct net_entry *entry, const char *name);

@@ -131,3 +131,12 @@ sandbox_list sandboxes_list_in(int table, struct arena *arena)
 	}
 	return list;
 }
+
+int sandboxes_open_read_only(const struct guard *guard)
+{
+	LIBBPF_OPTS(bpf_get_fd_by_id_opts, options, .open_flags = BPF_F_RDONLY);
+	struct bpf_map_info info = { 0 };
+	const int err = bpf_obj_get_info_by_fd(table_of(guard), &info, &(uint32_t){ sizeof(info) });
+
+	return err < 0 ? err : bpf_map_get_fd_by_id_opts(info.id, &options);
+}

@@ -24,6 +24,9 @@ int sandboxes_lower(const struct guard *guard, uint64_t id, enum level from, enu
 void sandboxes_drop_request(const struct guard *guard, uint64_t id);
 void sandboxes_remove(struct guard *guard, uint64_t id);
 
+/* A descriptor of the table through which nothing can be changed, or a negative errno. */
+int sandboxes_open_read_only(const struct guard *guard);
+
 /* Each that lasts through the call is listed once. */
 sandbox_list sandboxes_list(const struct guard *guard, struct arena *arena);
 sandbox_list sandboxes_list_in(int table, struct arena *arena);

@@ -49,6 +49,7 @@ static const struct setting settings[] = {
 	{ "network.allow", SHAPE_LIST, ENDPOINTS_ALLOW, read_endpoint },
 	{ "network.restricted", SHAPE_LIST, ENDPOINTS_RESTRICTED, read_endpoint },
 	{ "network.listen", SHAPE_LIST, ENDPOINTS_LISTEN, read_endpoint },
+	{ "network.proxy", SHAPE_ONE, 0, read_proxy },
 	{ "syscalls.deny", SHAPE_LIST, 0, read_denied_call },
 	{ "syscalls.profile", SHAPE_LIST, 0, read_seccomp_file },
 	{ "env.keep", SHAPE_LIST, 0, read_kept_variable },
@@ -427,6 +428,7 @@ static int read_layers(struct reading *reading, const struct profile_request *re
 		read_flag(reading, flag, 0, false);
 	VEC_EACH(addition, &request->additions)
 		read_flag(reading, &addition->item, addition->line, true);
+	finish_proxy(reading);
 	finish_paths(reading);
 	finish_variables(reading);
 	finish_git(reading);

@@ -50,6 +50,8 @@ struct profile_context {
 	const char *streams[3];		   /* the files that the standard streams lead to */
 	const char *preflight;	 /* the real path of picket, if it may stand in for git */
 	VEC(const char *) private_folders; /* picket's own, which are denied if an entry would open them */
+	/* The caller's, for a run. Without it there is no relay to a proxy. */
+	char *const *environment;
 
 	/* Of a container, whose image may have no workspace and no home. */
 	struct file_view *container_files;
@@ -94,6 +96,8 @@ void profile_free(struct profile *profile);
 struct fingerprint profile_shape(const struct profile *profile);
 /* Follows the links of a container's workspace, and drops one that comes to "/" or a home unasked. */
 void profile_context_settle_workspace(struct profile_context *context, struct arena *arena);
+/* Gives the proxy variables their value, once the relay has a port. */
+void profile_point_at_relay(struct profile *profile, uint16_t port);
 /* Whether it is a regular file with a profile's keys, as opposed to rules. */
 bool is_profile_file(const char *path);
 

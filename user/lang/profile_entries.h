@@ -87,11 +87,29 @@ struct net_entry {
 
 typedef VEC(struct net_entry) net_entries;
 
+enum {
+	PROXY_CREDENTIALS_ROOM = 1024,
+};
+
+struct proxy_server {
+	const char *endpoint;	 /* HOST:PORT, or NULL */
+	const char *credentials; /* USER:PASSWORD, or NULL */
+};
+
+struct proxy_setting {
+	struct entry_origin origin; /* has no text unless one was asked for */
+	struct proxy_server for_tunnels, for_plain;
+	uint16_t relay_port; /* of 127.0.0.1, once a run has one */
+	bool is_used;	  /* there are both servers, and the run needs a relay */
+	bool is_bypassed; /* network.allow opens a proxy itself */
+};
+
 struct network_policy {
 	bool confines; /* what is not listed is refused */
 	net_entries allow;
 	net_entries restricted; /* what is left at the level `restricted` */
 	net_entries listen;	/* HOST_ADDRESSES, where others may connect to the sandbox */
+	struct proxy_setting proxy;
 };
 
 enum limit_kind {

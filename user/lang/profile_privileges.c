@@ -11,7 +11,7 @@ enum {
 	MOST_CALLS = 1024,
 };
 
-static struct named_entry *find_named(const named_entries *list, const char *name)
+struct named_entry *find_named(const named_entries *list, const char *name)
 {
 	VEC_EACH(entry, list)
 		if (strcmp(entry->name, name) == 0)
@@ -167,12 +167,15 @@ bool is_passed_on(const struct privileges *privileges, const char *name)
 	return !privileges->filters_env;
 }
 
-static void set_unless_set(struct reading *reading, const char *name, const char *value)
+void set_own_variable(struct reading *reading, const char *name, const char *value)
 {
-	named_entries *set = &reading->profile->privileges.set;
+	put(reading, &reading->profile->privileges.set, own_origin(name), name, value);
+}
 
-	if (value && !find_named(set, name))
-		put(reading, set, own_origin(name), name, value);
+void set_unless_set(struct reading *reading, const char *name, const char *value)
+{
+	if (value && !find_named(&reading->profile->privileges.set, name))
+		set_own_variable(reading, name, value);
 }
 
 void finish_variables(struct reading *reading)

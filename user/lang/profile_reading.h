@@ -123,6 +123,9 @@ enum endpoint_list {
 	ENDPOINTS_LISTEN,
 };
 void read_endpoint(struct reading *reading, const struct item *item, int which);
+void read_proxy(struct reading *reading, const struct item *item, int which);
+/* Before the paths and the variables are finished, since it adds to both. */
+void finish_proxy(struct reading *reading);
 void read_limit(struct reading *reading, const struct item *item, int which);
 
 void read_denied_call(struct reading *reading, const struct item *item, int which);
@@ -131,5 +134,9 @@ void read_kept_variable(struct reading *reading, const struct item *item, int wh
 /* NAME=VALUE */
 void read_assignment(struct reading *reading, const struct item *item, int which);
 void read_variables(struct reading *reading, const struct node *mapping);
+struct named_entry *find_named(const named_entries *list, const char *name);
 bool is_passed_on(const struct privileges *privileges, const char *name);
+void set_own_variable(struct reading *reading, const char *name, const char *value);
+/* Does nothing for a NULL value. */
+void set_unless_set(struct reading *reading, const char *name, const char *value);
 void finish_variables(struct reading *reading);

@@ -107,6 +107,9 @@ static void describe_connection(struct exported *alert)
 	hint += *hint == '\'';
 	act->names[0] = arena_copy(alert->arena, hint, strcspn(hint, ":"));
 	act->name_count = is_host_name(act->names[0]);
+	/* Behind a proxy the target is that name, and the address stays zero. */
+	if (act->name_count && act->port && says_first(alert, ", through the proxy"))
+		act->kind = ACT_CONNECT;
 }
 
 static void describe_lookup(struct exported *alert)

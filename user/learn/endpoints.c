@@ -1,5 +1,6 @@
 #include "learn/endpoints.h"
 
+#include "kernel/network_match.h"
 #include "learn/spelling.h"
 
 #define LOCALHOST "localhost"
@@ -78,7 +79,8 @@ static const char *as_asked(const struct endpoints *endpoints, const struct judg
 static void add_connection(struct endpoints *endpoints, const struct judge *judge, const struct act *act)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
-	const enum net_scope scope = net_scope_of(act->address);
+	const bool is_proxied = net_is_behind_proxy(act->address, act->names[0]);
+	const enum net_scope scope = net_goal_scope(&(struct net_goal){ .address = act->address, .name = act->names[0] });
 	struct endpoint_use model = { .kind = ACT_CONNECT, .port = act->port };
 	const char *address = host_at(act->address, &arena);
 	const bool takes_names =
@@ -86,7 +88,7 @@ static void add_connection(struct endpoints *endpoints, const struct judge *judg
 
 	for (size_t i = 0; takes_names && i < act->name_count && !(act->is_of_hosts && model.host); i++) {
 		const char *name = act->names[i];
-		const char *stem = act->is_of_hosts ? name : as_asked(endpoints, judge, act, name, &arena);
+		const char *stem = act->is_of_hosts || is_proxied ? name : as_asked(endpoints, judge, act, name, &arena);
 
 		if (!is_host_name(name))
 			continue;
@@ -94,7 +96,7 @@ static void add_connection(struct endpoints *endpoints, const struct judge *judg
 		model.is_private = scope == NET_PRIVATE;
 		add_use(endpoints, model, act);
 	}
-	if (model.host)
+	if (model.host || is_proxied)
 		return;
 	model.host = address;
 	model.is_forbidden = scope == NET_FORBIDDEN;

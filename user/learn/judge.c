@@ -157,33 +157,28 @@ static bool has_name(const struct judge *judge, const struct net_entry *entry, c
 	return false;
 }
 
-static bool has_address(const struct net_entry *entry, struct net_address address, bool listens)
-{
-	const struct net_address start = net_address_of(entry->address);
-	const unsigned int prefix = entry->prefix;
-	const uint64_t high = prefix ? UINT64_MAX << (64 - MIN(prefix, 64U)) : 0;
-	const uint64_t low = prefix > 64 ? UINT64_MAX << (ADDRESS_BITS - prefix) : 0;
-
-	/* A range of IPv6 has no IPv4 in it, but a listener on :: takes both. */
-	return (listens && !prefix) ||
-	       (net_is_ipv4(address) == (prefix >= IPV4_PREFIX && net_is_ipv4(start)) &&
-		!((address.high ^ start.high) & high) && !((address.low ^ start.low) & low));
-}
-
 static bool admits(const struct judge *judge, const struct net_entry *entry, const struct act *act)
 {
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct net_goal goal = { .address = act->address,
+				 .name = act->names[0],
+				 .port = act->port,
+				 .transports = act->transports,
+				 .is_served = act->kind == ACT_CLIENT };
+
 	if (act->kind == ACT_LOOKUP)
 		return entry->host == HOST_PUBLIC ||
 		       (entry->host != HOST_ADDRESSES && has_name(judge, entry, act));
-	if (!(entry->transports & act->transports) || act->port < entry->first_port ||
-	    act->port > entry->last_port)
-		return false;
-	if (entry->host == HOST_ADDRESSES)
-		return has_address(entry, act->address, act->kind == ACT_CLIENT);
-	if (entry->host == HOST_PUBLIC)
-		return net_scope_of(act->address) == NET_PUBLIC;
-	return net_scope_of(act->address) <= (entry->is_private ? NET_PRIVATE : NET_PUBLIC) &&
-	       has_name(judge, entry, act);
+	if (!entry->name || net_is_behind_proxy(goal.address, goal.name))
+		return net_entry_admits(entry, &goal);
+	for (size_t i = 0; i < act->name_count; i++) {
+		goal.name = net_entry_names(entry, act->names[i])
+				    ? act->names[i]
+				    : name_stem(&judge->setting.network, act->names[i], &arena);
+		if (net_entry_admits(entry, &goal))
+			return true;
+	}
+	return false;
 }
 
 static bool refuses_traffic(const struct judge *judge, const struct act *act)

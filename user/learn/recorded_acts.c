@@ -1,5 +1,6 @@
 #include "learn/recorded_acts.h"
 
+#include "kernel/network_match.h"
 #include "base/digest.h"
 #include "event/calls.h"
 #include "event/hook_table.h"
@@ -247,10 +248,13 @@ static bool is_same_address(struct net_address a, struct net_address b)
 static bool describe_server(struct sighting *sighting, enum act_kind kind)
 {
 	const uint64_t protocol = number_of(sighting, FACT_PROTOCOL);
+	const struct value *names = &sighting->event->texts[TEXT_SERVER_NAMES];
 	struct act *act = &sighting->act;
 
 	act->kind = kind;
-	act->address = net_destination(address_at(sighting, FACT_SERVER));
+	act->address = address_at(sighting, FACT_SERVER);
+	if (!net_is_behind_proxy(act->address, names->presence == VALUE_PRESENT ? names->text.data : NULL))
+		act->address = net_destination(act->address);
 	act->port = (uint16_t)number_of(sighting, FACT_SERVER_PORT);
 	act->transports = protocol == PROTOCOL_UDP ? TRANSPORT_UDP : TRANSPORT_TCP;
 	return act->port && (protocol == PROTOCOL_TCP || protocol == PROTOCOL_UDP);
@@ -330,7 +334,7 @@ static void take_outgoing(struct sighting *sighting, enum act_kind kind)
 	if (!describe_server(sighting, kind) || is_resolver(sighting))
 		return;
 	add_port(&sighting->reader->called, act->port);
-	if (net_is_loopback(act->address) && has_port(served_ports(sighting), act->port))
+	if (net_is_loopback(act->address) && (has_port(served_ports(sighting), act->port) || act->port == sighting->reader->judge->setting.relay_port))
 		return;
 	add_names(sighting);
 	/* getaddrinfo() connects a UDP socket to each of its results, and sends nothing. */

@@ -140,6 +140,9 @@ int profile_option_take(struct profile_request *request, struct arena *arena, in
 					      is_one_of(*value, "/@") ? "network.sockets" : "network.allow",
 					      value };
 		break;
+	case OPTION_PROXY:
+		flag = (struct profile_flag){ "--proxy", "network.proxy", value };
+		break;
 	default:
 		flag = (struct profile_flag){ "--env", strchr(value, '=') ? "env.set" : "env.keep", value };
 	}

@@ -13,6 +13,7 @@ enum profile_option {
 	OPTION_ALLOW_WRITE,
 	OPTION_ALLOW_NET,
 	OPTION_ALLOW_LISTEN,
+	OPTION_PROXY,
 	OPTION_ENV,
 	OPTION_PERMIT,
 	OPTION_USER,
@@ -26,6 +27,7 @@ enum profile_option {
 	{ "allow-write", required_argument, NULL, OPTION_ALLOW_WRITE }, \
 	{ "allow-net", required_argument, NULL, OPTION_ALLOW_NET }, \
 	{ "allow-listen", required_argument, NULL, OPTION_ALLOW_LISTEN }, \
+	{ "proxy", required_argument, NULL, OPTION_PROXY }, \
 	{ "env", required_argument, NULL, OPTION_ENV }, \
 	{ "permit", required_argument, NULL, OPTION_PERMIT }, \
 	{ "user", required_argument, NULL, OPTION_USER }, \

@@ -60,6 +60,7 @@ struct run_setting setting_of_profile(const struct profile *profile)
 		.workspace = profile->workspace,
 		.home = profile->privileges.user.home,
 		.baseline = profile->refused,
+		.relay_port = network->proxy.relay_port,
 		.reports_network = network->confines && !network->allow.count && !network->listen.count,
 	};
 }

@@ -57,6 +57,8 @@ Recording__Setting *setting_encode(const struct run_setting *setting, const stru
 			message->baseline[message->n_baseline++] = (char *)baseline_words(item)->name;
 	message->has_reports_network = message->reports_network = setting->reports_network;
 	message->has_in_container = message->in_container = setting->in_container;
+	message->has_relay_port = setting->relay_port;
+	message->relay_port = setting->relay_port;
 	encode_network(&setting->network, masker, message, arena);
 	return message;
 }
@@ -104,6 +106,7 @@ const struct run_setting *setting_decode(const Recording__Setting *message, stru
 			setting->baseline |= BASELINE_BIT(item);
 	setting->reports_network = message->reports_network;
 	setting->in_container = message->in_container;
+	setting->relay_port = (uint16_t)message->relay_port;
 	decode_network(message, &setting->network, arena);
 	return setting;
 }

@@ -44,7 +44,7 @@ int companion_start(struct companion *companion, const char *name, void (*serve)
 	return 0;
 }
 
-static int send_request(int socket, const struct request *request, int fd)
+int companion_send(int socket, const struct request *request, int fd)
 {
 	union fd_control control = { .bytes = { 0 } };
 	struct iovec data = { (void *)request, sizeof(*request) };
@@ -83,7 +83,7 @@ int companion_ask(const struct companion *companion, const struct request *reque
 	if (!companion->pid)
 		return -ESRCH;
 
-	int answer = send_request(companion->socket, request, fd);
+	int answer = companion_send(companion->socket, request, fd);
 
 	if (answer == 0)
 		answer = await_answer(companion);

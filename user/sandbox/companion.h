@@ -36,6 +36,8 @@ struct request {
 int companion_start(struct companion *companion, const char *name, void (*serve)(int socket));
 /* Sends `fd` along unless it is -1. Gives the answer, or a negative errno after killing a mute companion. */
 int companion_ask(const struct companion *companion, const struct request *request, int fd);
+/* Only sends, on any socket of that kind. 0 or a negative errno. */
+int companion_send(int socket, const struct request *request, int fd);
 /* Kills and reaps it. */
 void companion_stop(struct companion *companion);
 /* For one that is reaped already, or that must outlive picket. */
