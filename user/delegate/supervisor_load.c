@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 enum {
 	NAME_BYTES_MOST = 128,
@@ -133,6 +134,30 @@ static int check_wishes(const struct supervisor *supervisor)
 	return check_names(options);
 }
 
+static bool shares_network(const struct caller *caller)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct stat own;
+	struct stat callers;
+
+	return stat("/proc/self/ns/net", &own) == 0 &&
+	       stat(arena_printf(&arena, "/proc/%d/ns/net", caller->pid), &callers) == 0 &&
+	       own.st_ino == callers.st_ino && caller_lives(caller);
+}
+
+/* The relay must reach nothing that the caller could not. */
+static int check_proxy(const struct session *session)
+{
+	if (!session->rules.profile.network.proxy.is_used)
+		return 0;
+	if (session->is_nested)
+		return refuse("a nested run cannot have network.proxy",
+			      "its relay would be outside the enclosing sandbox. Give '--proxy none'");
+	return shares_network(session->caller) ? 0
+					       : refuse("this run cannot have network.proxy",
+							"its network namespace is not the daemon's");
+}
+
 static void settle(struct supervisor *supervisor)
 {
 	struct session *session = &supervisor->session;
@@ -169,7 +194,7 @@ int supervisor_load(struct supervisor *supervisor)
 	err = check_wishes(supervisor) ?: session_make_identity(session, &supervisor->options, id);
 	if (!err)
 		err = session_as_caller(session, describe, supervisor)
-			      ?: session_confined(session, load, supervisor);
+			      ?: session_confined(session, load, supervisor) ?: check_proxy(session);
 	if (err < 0)
 		return err;
 	session->identity.launcher = caller->uid;
