@@ -3,6 +3,8 @@
 #include "support/listener.h"
 #include "support/puppet.h"
 
+#include <errno.h>
+#include <seccomp.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -73,6 +75,7 @@ static void its_profile_holds(const struct test_daemon *daemon)
 		     child_report(run));
 	cr_assert(stat(in_work("alerts.json"), &status) == 0 && status.st_uid == ADA);
 	assert_has(run->out, PLAIN);
+	cr_assert(listener_arrivals(open) == 1 && listener_arrivals(shut) == 0, "%s", child_report(run));
 	/* Where users get no namespaces, the run has said what that costs. */
 	if (strstr(run->err, "the fence is weaker")) {
 		assert_has(run->err, "killed, not refused");
@@ -81,7 +84,6 @@ static void its_profile_holds(const struct test_daemon *daemon)
 	cr_assert_str_empty(read_file(in_work(".envrc")));
 	assert_field(json_array_get(alerts_by_rule(alerts, "Profile: files.protected"), 0), "picket.outcome",
 		     "denied");
-	cr_assert(listener_arrivals(open) == 1 && listener_arrivals(shut) == 0, "%s", child_report(run));
 	cr_assert_eq(stats_count(in_work("stats.json"), "alerts"), (json_int_t)json_array_size(alerts));
 }
 
@@ -251,6 +253,45 @@ static void a_stopped_client_holds_up_no_order(const struct test_daemon *daemon)
 	cr_assert_gt(json_array_size(read_alerts(in_work("deaf.json"))), 190);
 }
 
+/* The filter stays on the test's process, and so on all that it starts from here on. */
+static void a_weaker_fence_is_named(const struct test_daemon *daemon)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+
+	cr_assert(filter && seccomp_attr_set(filter, SCMP_FLTATR_CTL_NNP, 0) == 0 &&
+		  seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(unshare), 0) == 0 &&
+		  seccomp_load(filter) == 0);
+	seccomp_release(filter);
+
+	const struct child *run = RUN_BY_ADA(daemon, "--profile", "./task.yaml", "--", "sh", "-c",
+					     textf("cat notes; cat key; cat %s", test_path(TWIN)));
+
+	cr_assert_str_eq(run->out, PLAIN, "%s", child_report(run));
+	cr_assert_eq(strstr(run->err, "this system gives you none") == NULL, backend_has_hooks());
+}
+
+static void it_keeps_the_terminal(const struct test_daemon *daemon)
+{
+	const char *run = shell_line(
+		ARGS(shared_picket(), "run", "--", "sh", "-c",
+		     "test -t 0 && echo ready $((1 + 1)); read -r word; echo got $word; exec sleep 600"));
+	struct child *shell = DAEMON_START_IN(
+		daemon, "users", .terminal = true, .folder = work_of(ADA), .env = ARGS("HOME=/nonexistent"),
+		.argv = ARGS("setpriv", "--reuid=61001", "--regid=61001", "--groups", MEMBERS_GROUP, "bash",
+			     "--norc", "--noediting", "-i"));
+
+	child_send(shell, "%s\n", run);
+	child_await_line(shell, "ready 2");
+	child_send(shell, "\032");
+	child_await_line(shell, "Stopped");
+	child_send(shell, "fg\nkeys\n");
+	child_await_line(shell, "got keys");
+	child_send(shell, "\003");
+	child_await_line(shell, "receipt: lost no event");
+	child_send(shell, "exit\n");
+	child_finish(shell);
+}
+
 Test(members_run, a_member_runs_under_the_daemons_rules_and_gains_nothing)
 {
 	write_file(TWIN, PLAIN);
@@ -269,7 +310,9 @@ Test(members_run, a_member_runs_under_the_daemons_rules_and_gains_nothing)
 	limits_and_redaction_hold(daemon);
 	it_ends_with_either_side(daemon);
 	a_stopped_client_holds_up_no_order(daemon);
+	it_keeps_the_terminal(daemon);
 	a_selector_keeps_what_it_picks(daemon);
+	a_weaker_fence_is_named(daemon);
 	daemon_kill(daemon);
 	assert_refused(RUN_BY_ADA(daemon, "--", "true"), 125, "members of the group picket");
 }

@@ -71,6 +71,18 @@ static void its_denials_hold_within_what_it_allows(const struct test_daemon *dae
 	cr_assert(!file_exists(in_work(".envrc")));
 }
 
+static void an_agents_profile_works_in_it(const struct test_daemon *daemon)
+{
+	const char *inner = "git --version && touch $CLAUDE_CONFIG_DIR/login && echo $CLAUDE_CONFIG_DIR";
+	const struct child *run = child_finish(
+		START_OUTER(daemon, NESTED(inner, "--profile", "claude"), "--profile", "claude"));
+
+	assert_status(run, 0);
+	assert_has(run->out, "\n/run/picket-tmp/");
+	cr_assert_eq(count_in(run->err, "receipt: refused nothing"), 2, "%s", child_report(run));
+	assert_lacks(run->err, "preflight");
+}
+
 static void asking_for_more_gives_no_more(const struct test_daemon *daemon)
 {
 	const struct listener *open = listener_open(AF_INET, SOCK_STREAM);
@@ -188,6 +200,7 @@ Test(nested, a_nested_run_is_narrower_and_never_wider)
 
 	it_is_narrower(daemon);
 	its_denials_hold_within_what_it_allows(daemon);
+	an_agents_profile_works_in_it(daemon);
 	asking_for_more_gives_no_more(daemon);
 	the_supervisor_is_no_way_out(daemon);
 	enclosing_levels_reach_it(daemon);

@@ -31,7 +31,10 @@ static const char *parent_for(const struct caller *caller, struct arena *arena)
 	return may_climb ? arena_copy(arena, path, (size_t)(name - path) - 1) : path;
 }
 
-/* Rules of the member's own stay out of the daemon's programs, to which they could add for good. */
+/*
+ * Rules of the member's own stay out of the daemon's programs: they could add to those for good, and an
+ * approval for one would also answer the operator's rule on the same object.
+ */
 static bool may_share_programs(const struct session *session, const struct run_options *options)
 {
 	const struct rule_sources *sources = &options->sources;

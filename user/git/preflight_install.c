@@ -92,7 +92,8 @@ bool preflight_read_lists(struct profile *profile, const char *folder)
 	profile->workspace = at + sizeof(head);
 	for (size_t list = 0; list < PATH_LISTS; list++)
 		profile->paths[list].confines = head.confining >> list & 1;
-	for (at = strchr(profile->workspace, 0) + 1; end - at > (ptrdiff_t)sizeof(record); at = strchr(at, 0) + 1) {
+	for (at = strchr(profile->workspace, 0) + 1; end - at > (ptrdiff_t)sizeof(record);
+	     at = strchr(at, 0) + 1) {
 		memcpy(&record, at, sizeof(record));
 		at += sizeof(record);
 		if (record.list == LIST_HOLES && denied->entries.count) {
@@ -102,7 +103,8 @@ bool preflight_read_lists(struct profile *profile, const char *folder)
 		if (record.list > LIST_OPENED || record.opener >= FILE_PERMITS)
 			return false;
 
-		struct path_list *list = record.list == LIST_OPENED ? &profile->opened : &profile->paths[record.list];
+		struct path_list *list =
+			record.list == LIST_OPENED ? &profile->opened : &profile->paths[record.list];
 
 		VEC_PUSH(arena, &list->entries,
 			 { .origin = { .text = at, .is_builtin = record.is_builtin },
@@ -127,13 +129,15 @@ static int install(const struct profile *profile)
 	AUTO(buf_free) struct buf lists = { 0 };
 	AUTO(close_fd) int tmp = open(profile->tmp, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
-	if (tmp < 0 || mkdirat(tmp, PREFLIGHT_FOLDER, 0755) < 0)
+	/* A nested run has its lasting folders there already. */
+	if (tmp < 0 || (mkdirat(tmp, PREFLIGHT_FOLDER, 0755) < 0 && errno != EEXIST))
 		return -errno;
 
 	const struct run_user *user = &profile->privileges.user;
 	AUTO(close_fd) int folder = openat(tmp, PREFLIGHT_FOLDER, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
-	if (folder < 0 || fchmod(folder, 0755) < 0 || (user->differs && fchown(folder, user->uid, user->gid) < 0))
+	if (folder < 0 || fchmod(folder, 0755) < 0 ||
+	    (user->differs && fchown(folder, user->uid, user->gid) < 0))
 		return -errno;
 	write_lists(profile, &lists);
 
@@ -163,12 +167,15 @@ void preflight_install(const struct profile *profile, const struct policy *rules
 	if (!profile->preflight)
 		return;
 	if (counting) {
-		log_line("a refusal may stop git halfway: it has no preflight, since the rule \"%s\" counts or asks about programs", counting->name);
+		log_line(
+			"a refusal may stop git halfway: it has no preflight, since the rule \"%s\" counts or asks about programs",
+			counting->name);
 		return;
 	}
 
 	const int err = install(profile);
 
 	if (err < 0)
-		log_errno(err, "a refusal may stop git halfway: cannot put its preflight in %s", profile->tmp);
+		log_errno(err, "a refusal may stop git halfway: cannot put its preflight in %s",
+			  profile->tmp);
 }
