@@ -23,6 +23,7 @@
 
 enum {
 	OVERSIZED = 64 << 10,
+	RETRY_US = 20000,
 };
 
 /* Requests of control.proto: version 1 and LIST, and then `member`, of uid 0. */
@@ -67,12 +68,27 @@ static int tell(struct heard heard)
 	return heard.head.status != DOOR_OPENS;
 }
 
+/* The door puts off a user who has called often. */
+static struct heard be_greeted(const char *door, int *fd)
+{
+	for (;; usleep(RETRY_US)) {
+		close_fd(fd);
+		*fd = call(door, 0);
+
+		const struct heard greeting = hear(*fd);
+
+		if (greeting.head.status != DOOR_IS_BUSY)
+			return greeting;
+	}
+}
+
 static int crowd(const char *door, long count)
 {
 	long greeted = 0, busy = 0;
 
 	for (long i = 0; i < count; i++) {
-		const uint8_t status = hear(call(door, 0)).head.status;
+		int fd = -1;
+		const uint8_t status = (i ? hear(call(door, 0)) : be_greeted(door, &fd)).head.status;
 
 		greeted += status == DOOR_GREETS;
 		busy += status == DOOR_IS_BUSY;
@@ -143,8 +159,8 @@ int main(int argc, char **argv)
 	if (str_is(manner, "flood"))
 		flood(argv[1]);
 
-	const int fd = call(argv[1], 0);
-	const struct heard greeting = hear(fd);
+	int fd = -1;
+	const struct heard greeting = be_greeted(argv[1], &fd);
 
 	if (greeting.head.status != DOOR_GREETS)
 		return tell(greeting);

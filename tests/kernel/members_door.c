@@ -77,9 +77,10 @@ static void a_container_gets_no_run(const struct test_daemon *daemon)
 static void a_crowd_keeps_out_only_its_own(const struct test_daemon *daemon)
 {
 	struct child *crowd = KNOCK(daemon, ADA, "crowd", "20");
+	const long greeted = number_in(child_await_line(crowd, "greeted "));
 
-	cr_assert_str_eq(child_await_line(crowd, "greeted "),
-			 textf("%d, busy %d", DOOR_USHERS_A_PARTY, 20 - DOOR_USHERS_A_PARTY));
+	cr_assert(greeted >= 1 && greeted <= DOOR_USHERS_A_PARTY, "%s", crowd->out);
+	assert_has(crowd->out, textf("busy %ld", 20 - greeted));
 	assert_status(PICKET_AS(daemon, BOB, "ps"), 0);
 	child_finish(crowd);
 	assert_status(PICKET_AS(daemon, ADA, "ps"), 0);

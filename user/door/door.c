@@ -16,6 +16,11 @@ enum {
 	USHER_PATIENCE_MS = 30000, /* It keeps its own time, unless a caller holds it in the kernel. */
 	BATCH = 32,
 	BATCH_US = 5000,
+	/* Starting ushers takes at most half of the porch's time, so that it keeps up with those it turns
+	 * away. */
+	USHERS_TIME_SHARE = 10,
+	CREDIT_US = 500000,
+	DEBT_MOST_US = 5000000,
 	LOGGED_A_SECOND = 5,
 };
 
@@ -74,14 +79,44 @@ static void reap(struct door *door, size_t place)
 	memmove(usher, usher + 1, (--door->count - place) * sizeof(*usher));
 }
 
+static bool is_same_party(struct party a, struct party b)
+{
+	return a.sandbox == b.sandbox && a.uid == b.uid;
+}
+
 static size_t size_of_party(const struct door *door, struct party party)
 {
 	size_t size = 0;
 
 	for (size_t i = 0; i < door->count; i++)
-		size += door->ushers[i].party.sandbox == party.sandbox &&
-			door->ushers[i].party.uid == party.uid;
+		size += is_same_party(door->ushers[i].party, party);
 	return size;
+}
+
+/* A new party takes the place of the one that owes least. */
+static struct debt *debt_of(struct door *door, struct party party)
+{
+	struct debt *least = door->debts;
+
+	for (struct debt *debt = door->debts; debt < door->debts + ARRAY_SIZE(door->debts); debt++) {
+		if (is_same_party(debt->party, party))
+			return debt;
+		least = debt->paid_at < least->paid_at ? debt : least;
+	}
+	*least = (struct debt){ .party = party };
+	return least;
+}
+
+/* The share is split among all who are in debt. */
+static void charge(const struct door *door, struct debt *debt, int64_t start)
+{
+	const int64_t now = monotonic_us();
+	int64_t parties = 1;
+
+	for (size_t i = 0; i < ARRAY_SIZE(door->debts); i++)
+		parties += &door->debts[i] != debt && door->debts[i].paid_at > now;
+	debt->paid_at = MIN(MAX(debt->paid_at, start) + (USHERS_TIME_SHARE * parties * (now - start)),
+			    now + DEBT_MOST_US);
 }
 
 /* The last places are kept for parties that have none yet, and the very last are freed for them. */
@@ -127,6 +162,25 @@ static int send_usher(struct door *door, int connection, const struct ticket *ti
 	return 0;
 }
 
+/* NULL, or why the caller has to be refused. */
+static const char *let_in(struct door *door, int connection, const struct ticket *ticket, struct party party,
+			  struct arena *arena)
+{
+	const int64_t start = monotonic_us();
+	struct debt *debt = debt_of(door, party);
+
+	if (debt->paid_at > start + CREDIT_US || !has_room(door, party)) {
+		door_answer(connection, DOOR_IS_BUSY,
+			    "this user or sandbox calls too often at the daemon's door", -1);
+		return NULL;
+	}
+
+	const int err = send_usher(door, connection, ticket, party);
+
+	charge(door, debt, start);
+	return err < 0 ? arena_printf(arena, "the daemon cannot start a process: %s", strerror(-err)) : NULL;
+}
+
 static void admit(struct door *door, int connection)
 {
 	AUTO(caller_free) struct caller caller = CALLER_NONE;
@@ -136,16 +190,7 @@ static void admit(struct door *door, int connection)
 				  ? "the caller's user cannot be found"
 				  : door->keeper(door->context, connection, &caller, &ticket, &party);
 
-	if (!why && !has_room(door, party)) {
-		door_answer(connection, DOOR_IS_BUSY, "too many callers are waiting at the daemon's door",
-			    -1);
-		return;
-	}
-
-	const int err = why ? 0 : send_usher(door, connection, &ticket, party);
-
-	if (err < 0)
-		why = arena_printf(&caller.arena, "the daemon cannot start a process: %s", strerror(-err));
+	why = why ?: let_in(door, connection, &ticket, party, &caller.arena);
 	if (!why)
 		return;
 	door_answer(connection, DOOR_REFUSES, why, -1);

@@ -29,6 +29,12 @@ struct usher {
 	int64_t deadline;
 };
 
+/* The time that a party's ushers have cost the loop. */
+struct debt {
+	struct party party;
+	int64_t paid_at; /* in microseconds */
+};
+
 /* A zeroed struct is closed. */
 struct door {
 	struct porch porch;
@@ -36,6 +42,7 @@ struct door {
 	void *context;
 	struct usher ushers[DOOR_USHERS]; /* the earliest first */
 	size_t count;
+	struct debt debts[DOOR_USHERS];
 	int64_t log_second;
 	uint32_t logged, unlogged; /* refusals in that second */
 };
