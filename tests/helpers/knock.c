@@ -4,7 +4,7 @@
  *
  *   plain        a good request for the caller's runs, of which most others are a variation
  *   short, long, oversized, version, verb, challenge, name   one that is wrong in that
- *   run          one for a run
+ *   run          one for a run, once it has printed "waiting" and stdin has ended
  *   silent       none
  *   handed       it is sent by a child
  *   moved CGROUP it is sent after moving there
@@ -26,9 +26,9 @@ enum {
 	RETRY_US = 20000,
 };
 
-/* Requests of control.proto: version 1 and LIST, and then `member`, of uid 0. */
+/* Requests of control.proto: version 1 and LIST, and then `member`. */
 #define LIST "\x08\x01\x10\x01"
-#define FORGED LIST "\xa2\x01\x08\x08\x00\x12\x00\x18\x00\x20\x00"
+#define FORGED LIST "\xa2\x01\x04root"
 
 static const char *const statuses[] = {
 	[0] = "hung up",	 [DOOR_GREETS] = "greets",
@@ -158,6 +158,8 @@ int main(int argc, char **argv)
 		return crowd(argv[1], strtol(argument, NULL, 10));
 	if (str_is(manner, "flood"))
 		flood(argv[1]);
+	if (str_is(manner, "run") && (puts("waiting") < 0 || fflush(stdout) < 0 || getchar() != EOF))
+		return 2;
 
 	int fd = -1;
 	const struct heard greeting = be_greeted(argv[1], &fd);

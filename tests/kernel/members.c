@@ -43,7 +43,8 @@ static const char *request_for(const struct test_daemon *daemon, struct run run,
 	const json_t *requests = json_object_get(daemon_sandbox(daemon, run.id), "requests");
 
 	for (size_t i = 0; i < json_array_size(requests); i++)
-		if (strstr(alert_key(json_array_get(requests, i), "object"), test_path(name)))
+		if (strstr(alert_key(json_array_get(requests, i), "object"), test_path(name)) &&
+		    !json_integer_value(json_object_get(json_array_get(requests, i), "granted_seconds")))
 			return alert_key(json_array_get(requests, i), "id");
 	cr_assert_fail("there is no request for %s", name);
 	return NULL;
@@ -101,7 +102,6 @@ static void nor_touches_anothers(const struct test_daemon *daemon, struct run ad
 		cr_assert_eq(strlen(answer->err), strlen(twin->err), "%s", answer->err);
 	}
 	assert_refused(PICKET_AS(daemon, BOB, "approve", request), 1, NOT_THERE);
-	assert_refused(PICKET_AS(daemon, BOB, "allow", adas.id, "--net", "127.0.0.1:9"), 1, NOT_THERE);
 	assert_refused(PICKET_AS(daemon, BOB, "kill", "selected"), 1, NOT_THERE);
 	assert_has(RUN_AS(daemon, BOB, shared_helper("knock"), door_of(daemon), "ask", adas.id)->out,
 		   "no run");
@@ -125,35 +125,45 @@ static void nobody_inside_is_a_member(const struct test_daemon *daemon, struct r
 	assert_reads(adas, "asked", "denied");
 }
 
-/* A grant passes every rule that asks, so one from before the operator's rule must not pass that. */
+static void only_root_approves(const struct test_daemon *daemon, struct run run, const char *name)
+{
+	const char *request = request_for(daemon, run, name);
+
+	assert_refused(PICKET_AS(daemon, ADA, "approve", request), 1, "only root may approve");
+	assert_reads(run, name, "denied");
+	assert_status(OPERATE(daemon, "approve", request), 0);
+	assert_reads(run, name, "allowed");
+}
+
+/* A grant passes every rule that asks, so the member's own must not pass the operator's on the same file. */
 static void a_member_approves_only_their_own_rules(const struct test_daemon *daemon, struct run run)
 {
-	const char *request = request_for(daemon, run, "asked");
-
-	assert_status(PICKET_AS(daemon, ADA, "approve", request), 0);
+	assert_status(PICKET_AS(daemon, ADA, "approve", request_for(daemon, run, "asked")), 0);
 	child_await_error_line(daemon->child, textf(") sends APPROVE to the run %s", run.id));
-	assert_has(daemon->child->err, "uid 61001 (pid ");
 	assert_reads(run, "asked", "allowed");
-	daemon_reload_now(daemon);
-	assert_reads(run, "asked", "allowed");
+	put_in_force(daemon,
+		     JOIN(stage_decoy(), rule_on_file("Also asked", "asked", "action: ask"),
+			  rule_on_file("Taint", "taint", "action: alert, escalate: restricted")),
+		     members_config(daemon, "", ""));
+	only_root_approves(daemon, run, "asked");
 
-	put_in_force(
-		daemon,
-		JOIN(stage_decoy(), rule_on_file("Also asked", "asked", "action: ask"),
-		     rule_on_file("Operator's", "guarded", "action: ask") /* and no rule of the run's */),
-		members_config(daemon, "", ""));
-	for (const char *const *name = ARGS("asked", "guarded"); *name; name++) {
-		request = request_for(daemon, run, *name);
-		assert_refused(PICKET_AS(daemon, ADA, "approve", request), 1, "only root may approve");
-		assert_reads(run, *name, "denied");
-		assert_status(OPERATE(daemon, "approve", request), 0);
-		daemon_reload_now(daemon);
-		assert_reads(run, *name, "allowed");
-	}
+	/* Without rules of its own it shares the daemon's programs. */
+	struct child *plain =
+		START_AS(daemon, ADA, RUN_WORDS, "--name", "plain", "--", shared_helper("puppet"));
+
+	child_await_line(plain, "ready ");
+	only_root_approves(daemon, (struct run){ plain, "plain" }, "asked");
+	assert_status(child_finish(plain), 0);
 }
 
 static void a_member_only_raises(const struct test_daemon *daemon, struct run run)
 {
+	assert_reads(run, "taint", "allowed");
+	assert_has(PICKET_AS(daemon, ADA, "ps")->out, "restricted by \"Taint\"");
+	assert_refused(PICKET_AS(daemon, ADA, "release", "--rule", "Taint"), 1,
+		       "only root may lower a level");
+	assert_status(OPERATE(daemon, "release", "--rule", "Taint"), 0);
+	assert_level(daemon, run.id, "normal");
 	assert_status(OPERATE(daemon, "tighten", run.id), 0);
 	assert_refused(PICKET_AS(daemon, ADA, "release", run.id), 1, "only root may lower a level");
 	assert_refused(PICKET_AS(daemon, ADA, "reload"), 1, "only root may ask the daemon");
@@ -163,6 +173,7 @@ static void a_member_only_raises(const struct test_daemon *daemon, struct run ru
 	assert_status(PICKET_AS(daemon, ADA, "freeze", "adas"), 0);
 	assert_level(daemon, run.id, "frozen");
 	assert_status(OPERATE(daemon, "release", run.id), 0);
+	assert_level(daemon, run.id, "normal");
 	assert_reads(run, DECOY, "denied");
 }
 
@@ -208,15 +219,15 @@ static void assert_not_nested(const struct test_daemon *daemon, const char *cgro
 static void only_a_real_sandbox_counts(const struct test_daemon *daemon)
 {
 	const char *fake = "users/picket-0123456789ab";
-	const char *const *knock = ARGS(shared_helper("knock"), door_of(daemon), "run");
+	struct child *knock =
+		start_as(daemon, EVE, "boxes/isolated", ARGS(shared_helper("knock"), door_of(daemon), "run"));
 
 	assert_not_nested(daemon, fake, "the run of sandbox 0123456789ab does not answer");
 	cr_assert_eq(chown(daemon_cgroup(daemon, fake), EVE, EVE), 0);
 	assert_not_nested(daemon, fake, NOT_IN_GROUP);
-	daemon_cgroup(daemon, "boxes/isolated");
+	child_await_line(knock, "waiting");
 	assert_status(OPERATE(daemon, "isolate", "isolated"), 0);
-	assert_has(child_finish(start_as(daemon, EVE, "boxes/isolated", knock))->out,
-		   "refuses: no run can start in a sandbox that is isolated");
+	assert_has(child_finish(knock)->out, "refuses: no run can start in a sandbox that is isolated");
 }
 
 Test(members, nested_runs_are_counted)

@@ -168,6 +168,10 @@ int monitor_start(struct monitor *monitor)
 	struct warden *warden = &monitor->warden;
 
 	warden->guard = monitor->guard;
+	if (escort_fd(&monitor->escort) >= 0) {
+		warden->escort = &monitor->escort.guard;
+		warden->guard->state->last_request = FIRST_ESCORTED_REQUEST;
+	}
 	warden->alerter = &monitor->alerter;
 	warden->hostname = monitor->hostname;
 	warden->on_news = record_news;

@@ -30,7 +30,8 @@ int command_save(int argc, char **argv)
 
 	if (!only)
 		return EXIT_FAILURE;
-	if (!json_is_true(json_object_get(only->row, "daemon"))) {
+	if (!json_is_true(json_object_get(only->row, "daemon")) &&
+	    !json_is_true(json_object_get(only->row, "escorted"))) {
 		log_line(
 			"'%s' is a run without the daemon, which has no history; 'picket run --record' keeps its events",
 			line.operand);

@@ -39,6 +39,7 @@ const char *rule_name_in(const struct guard *guard, const struct sandbox *box, u
 struct listing {
 	struct arena arena;
 	const struct warden *warden;
+	const struct guard *guard;
 	tally_list tallies;
 	request_list requests;
 };
@@ -46,14 +47,15 @@ struct listing {
 static void add_tallies(const struct listing *listing, const struct sandbox *box, json_t *row)
 {
 	const tally_list tallies = tallies_within(&listing->tallies, box->id);
-	json_t *causes = json_array();
-	json_t *budgets = json_array();
+	json_t *causes = json_object_get(row, "causes");
+	json_t *budgets = json_object_get(row, "budgets");
 
 	VEC_EACH(tally, &tallies) {
 		const struct rule_terms *terms = NULL;
-		const char *name = rule_name_in(listing->warden->guard, box, tally_rule_key(tally), &terms);
+		const char *name = rule_name_in(listing->guard, box, tally_rule_key(tally), &terms);
 
-		if (tally->tally.level)
+		/* A raise by hand is in both tables. */
+		if (tally->tally.level && (name || listing->guard != listing->warden->escort))
 			json_array_append_new(causes,
 					      json_pack("{so ss}", "rule", json_of_text(name), "level",
 							level_name((enum level)tally->tally.level)));
@@ -65,8 +67,6 @@ static void add_tallies(const struct listing *listing, const struct sandbox *box
 							  terms->after),
 					  "after", (json_int_t)terms->after));
 	}
-	json_object_set_new(row, "causes", causes);
-	json_object_set_new(row, "budgets", budgets);
 }
 
 static json_t *json_of_requests(struct listing *listing, const struct ward *ward, const struct sandbox *box)
@@ -80,8 +80,7 @@ static json_t *json_of_requests(struct listing *listing, const struct ward *ward
 			list,
 			json_pack("{ss so so sI}", "id",
 				  request_id(ward->identity, row->request.number, &listing->arena), "rule",
-				  json_of_text(rule_name_in(listing->warden->guard, box,
-							    request_rule_key(row), NULL)),
+				  json_of_text(rule_name_in(listing->guard, box, row->request.rule, NULL)),
 				  "object", json_of_text(request_text(&row->key, &listing->arena)),
 				  "granted_seconds",
 				  (json_int_t)(row->request.granted > now
@@ -143,23 +142,62 @@ static json_t *json_of_ward(struct listing *listing, const struct ward *ward, co
 		json_object_set_new(row, "pod", json_of_text(container->pod));
 		json_object_set_new(row, "namespace", json_of_text(container->pod_namespace));
 	}
+	json_object_set_new(row, "causes", json_array());
+	json_object_set_new(row, "budgets", json_array());
 	add_tallies(listing, box, row);
 	return row;
 }
 
+static struct listing listing_of(const struct warden *warden, const struct guard *guard)
+{
+	struct listing listing = { .warden = warden, .guard = guard };
+
+	listing.tallies = tallies_list(guard, 0, &listing.arena);
+	listing.requests = requests_list(guard, &listing.arena);
+	return listing;
+}
+
+/* What the daemon's rules have done to a run that has programs of its own. */
+static void add_escorts(const struct warden *warden, const struct ward *ward, enum level own, json_t *row)
+{
+	struct sandbox box;
+	json_t *counts = json_object_get(row, "counts");
+
+	if (!warden->escort || sandboxes_read(warden->escort, ward->id, &box) < 0)
+		return;
+
+	struct listing listing = listing_of(warden, warden->escort);
+	json_t *requests = json_of_requests(&listing, ward, &box);
+
+	json_object_set_new(row, "escorted", json_true());
+	json_object_set_new(row, "level", json_string(level_name(MAX(own, (enum level)box.level))));
+	for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
+		json_t *count = json_object_get(counts, outcome_name(outcome));
+
+		json_integer_set(count,
+				 json_integer_value(count) + (json_int_t)box.counters.outcomes[outcome]);
+	}
+	json_array_extend(json_object_get(row, "requests"), requests);
+	json_decref(requests);
+	add_tallies(&listing, &box, row);
+	arena_free(&listing.arena);
+}
+
 void warden_list(struct warden *warden, struct client *client, struct ward *const *wards, size_t count)
 {
-	struct listing listing = { .warden = warden };
+	struct listing listing = listing_of(warden, warden->guard);
 
-	listing.tallies = tallies_list(warden->guard, 0, &listing.arena);
-	listing.requests = requests_list(warden->guard, &listing.arena);
 	for (size_t i = 0; i < count; i++) {
 		AUTO(buf_free) struct buf line = { 0 };
 		struct sandbox box;
 
 		if (sandboxes_read(warden->guard, wards[i]->id, &box) < 0 || box.ended)
 			continue;
-		buf_add_json_line(&line, json_of_ward(&listing, wards[i], &box));
+
+		json_t *row = json_of_ward(&listing, wards[i], &box);
+
+		add_escorts(warden, wards[i], box.level, row);
+		buf_add_json_line(&line, row);
 		client_reply(client, buf_str(&line));
 	}
 	arena_free(&listing.arena);

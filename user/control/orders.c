@@ -117,7 +117,7 @@ static Control__Status conclude(struct errand *errand, struct ward *ward, int er
 				  : errand->request->rule			      ? ORDER_RELEASE_RULE
 										      : ORDER_RELEASE);
 	client_say(errand->client, "%s (%s) is %s", ward->identity->name, ward->identity->id,
-		   level_name(ward->level));
+		   level_name(MAX(ward->level, warden_escort_level(errand->warden, ward))));
 	return CONTROL__STATUS__DONE;
 }
 
@@ -131,13 +131,17 @@ static Control__Status raise_ward(struct errand *errand, struct ward *ward)
 	if (host->prepare_raise && host->prepare_raise(host->context) < 0)
 		return refuse(errand->client, errand->warden->guard->failure);
 	log_line("%s raises %s to %s", errand->who, ward->identity->name, level_name(level));
-	return conclude(errand, ward, tallies_raise(errand->warden->guard, ward->id, BY_HAND, level));
+
+	const struct guard *escort = errand->warden->escort;
+	const int err = tallies_raise(errand->warden->guard, ward->id, BY_HAND, level);
+
+	return conclude(errand, ward, err ?: escort ? tallies_raise(escort, ward->id, BY_HAND, level) : 0);
 }
 
-static Control__Status release_rule(struct errand *errand)
+static Control__Status release_rule_in(struct errand *errand, const struct guard *guard)
 {
 	const uint64_t key = rule_key(errand->request->rule);
-	const tally_list tallies = tallies_list(errand->warden->guard, 0, &errand->arena);
+	const tally_list tallies = tallies_list(guard, 0, &errand->arena);
 	Control__Status status = CONTROL__STATUS__NOTHING;
 
 	VEC_EACH(ward, &errand->wards) {
@@ -150,21 +154,42 @@ static Control__Status release_rule(struct errand *errand)
 			continue;
 		log_line("%s releases %s from the rule \"%s\"", errand->who, (*ward)->identity->name,
 			 errand->request->rule);
-		status = conclude(errand, *ward,
-				  tallies_release(errand->warden->guard, (*ward)->id, &key, &tallies));
+		status = conclude(errand, *ward, tallies_release(guard, (*ward)->id, &key, &tallies));
 	}
 	return status;
 }
 
-static Control__Status release_ward(struct errand *errand, struct ward *ward)
+/* Of the two answers a failure counts most, and NOTHING least. */
+static Control__Status release_rule(struct errand *errand)
 {
-	const tally_list tallies = tallies_list(errand->warden->guard, ward->id, &errand->arena);
+	const struct warden *warden = errand->warden;
+	const Control__Status daemons =
+		warden->escort ? release_rule_in(errand, warden->escort) : CONTROL__STATUS__NOTHING;
+	const Control__Status own = release_rule_in(errand, warden->guard);
 
-	log_line("%s releases %s", errand->who, ward->identity->name);
-	return conclude(errand, ward, tallies_release(errand->warden->guard, ward->id, NULL, &tallies));
+	return own == CONTROL__STATUS__NOTHING || daemons == CONTROL__STATUS__FAILED ? daemons : own;
 }
 
-static Control__Status grant(struct errand *errand, const struct ward *ward, const struct request_row *row)
+static int release_in(struct errand *errand, const struct guard *guard, const struct ward *ward)
+{
+	const tally_list tallies = tallies_list(guard, ward->id, &errand->arena);
+
+	return tallies_release(guard, ward->id, NULL, &tallies);
+}
+
+static Control__Status release_ward(struct errand *errand, struct ward *ward)
+{
+	const struct warden *warden = errand->warden;
+
+	log_line("%s releases %s", errand->who, ward->identity->name);
+
+	const int err = warden->escort ? release_in(errand, warden->escort, ward) : 0;
+
+	return conclude(errand, ward, err ?: release_in(errand, warden->guard, ward));
+}
+
+static Control__Status grant(struct errand *errand, const struct guard *guard, const struct ward *ward,
+			     const struct request_row *row)
 {
 	struct arena *arena = &errand->arena;
 	const uint64_t milliseconds = errand->request->milliseconds;
@@ -182,15 +207,13 @@ static Control__Status grant(struct errand *errand, const struct ward *ward, con
 	if (!milliseconds || milliseconds > UINT64_C(86400000) * GRANT_DAYS_MOST)
 		return refuse(errand->client, "a grant lasts for at most a year");
 
-	const char *objection = objection_to_approval(errand->warden->guard, errand->request->member, row);
-
-	if (objection) {
-		log_line("%s may not approve a request of %s: %s", errand->who, ward->identity->name,
-			 objection);
-		return refuse(errand->client, objection);
+	/* A grant passes every rule that asks. So no rule of a member's is in the daemon's programs. */
+	if (errand->request->member && guard->needs.joins) {
+		log_line("%s may not approve what the daemon's rules ask", errand->who);
+		return refuse(errand->client, "a rule of the operator's has asked, so only root may approve");
 	}
 
-	const int err = grant_as(errand->warden->guard, errand->request->member, row, milliseconds);
+	const int err = requests_grant(guard, row, milliseconds);
 	const char *id = request_id(ward->identity, row->request.number, arena);
 	const char *object = request_masked_text(&row->key, masker, arena);
 	const char *text = arena_printf(arena, "%s may %s for %s", ward->identity->name, object,
@@ -212,11 +235,15 @@ static Control__Status grant(struct errand *errand, const struct ward *ward, con
 
 static Control__Status approve(struct errand *errand, const struct ward *ward)
 {
-	const request_list requests = requests_list(errand->warden->guard, &errand->arena);
+	const struct warden *warden = errand->warden;
+	const struct guard *guard = warden->escort && errand->request->request < FIRST_ESCORTED_REQUEST
+					    ? warden->escort
+					    : warden->guard;
+	const request_list requests = requests_list(guard, &errand->arena);
 
 	VEC_EACH(row, &requests)
 		if (row->key.sandbox == ward->id && row->request.number == errand->request->request)
-			return grant(errand, ward, row);
+			return grant(errand, guard, ward, row);
 	return CONTROL__STATUS__NOTHING;
 }
 
@@ -288,7 +315,7 @@ Control__Status warden_answer(struct client *client, const Control__Request *req
 
 	if (!objection && request->member)
 		objection = objection_to_member(request);
-	errand.who = request->member && client->peer.uid == 0 ? request->member->who
+	errand.who = request->member && client->peer.uid == 0 ? request->member
 							      : describe_peer(&client->peer, &errand.arena);
 	if (objection) {
 		if (request->command != CONTROL__COMMAND__GREET)

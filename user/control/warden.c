@@ -85,6 +85,14 @@ void warden_remove(struct warden *warden, uint64_t id)
 		(--warden->count - place) * sizeof(struct ward *));
 }
 
+enum level warden_escort_level(const struct warden *warden, const struct ward *ward)
+{
+	struct sandbox box;
+
+	return warden->escort && sandboxes_read(warden->escort, ward->id, &box) == 0 ? box.level
+										     : LEVEL_NORMAL;
+}
+
 void warden_announce(struct warden *warden, const struct ward *ward, const struct news *news)
 {
 	const struct event event = { .time = wall_nanoseconds(),

@@ -9,6 +9,11 @@
 #include "why/desk.h"
 #include "why/dossier.h"
 
+enum {
+	/* Those of a run with an escort start here, so that an id says which of the two tables has it. */
+	FIRST_ESCORTED_REQUEST = 1000000000,
+};
+
 enum level_order {
 	ORDER_RAISE,
 	ORDER_RELEASE,
@@ -38,6 +43,9 @@ struct warden_host {
 /* A zeroed struct is closed. */
 struct warden {
 	struct guard *guard;
+	/* The daemon's, if it holds a run that has programs of its own too. The higher level counts. Or NULL.
+	 */
+	struct guard *escort;
 	struct alerter *alerter;
 	const char *hostname;
 	struct warden_host host;
@@ -61,6 +69,9 @@ void warden_close(struct warden *warden);
 void warden_add(struct warden *warden, struct ward *ward);
 void warden_remove(struct warden *warden, uint64_t id);
 struct ward *warden_find(const struct warden *warden, uint64_t id);
+
+/* The level of the ward's entry with the escort, or LEVEL_NORMAL if it has none. */
+enum level warden_escort_level(const struct warden *warden, const struct ward *ward);
 
 /* Freezes, kills or thaws the cgroup as its level says, and announces a change. `who` is NULL unless it was
  * by hand. */

@@ -93,8 +93,6 @@ const char *containers_ailment(struct daemon *daemon, struct arena *arena);
 /* doorkeeper.c */
 /* Logs a failure, after which the daemon goes on without a door. */
 void doorkeeper_open(struct daemon *daemon);
-/* Once a new policy is in force: ends the approvals of members that would pass one of its rules. */
-void doorkeeper_follow_policy(struct daemon *daemon);
 
 /* pods.c */
 /* Before the container gets its terms. */

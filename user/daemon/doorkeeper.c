@@ -4,7 +4,6 @@
 #include "daemon/daemon.h"
 #include "door/protocol.h"
 #include "door/service.h"
-#include "kernel/requests.h"
 
 #include <sys/stat.h>
 
@@ -26,28 +25,6 @@ static bool is_in_container(struct daemon *daemon, char *path, uint64_t *outermo
 			*outermost = status.st_ino;
 	}
 	return false;
-}
-
-/* Of the rules that hold in runs. */
-static uint32_t asked_kinds(const struct charter *charter)
-{
-	uint32_t kinds = 0;
-
-	VEC_EACH(plan, &charter->rule_sets.items[0]->policy.plans)
-		for (uint32_t kind = 0; plan->rule->response.action == ACTION_ASK && kind < EVENT_KINDS;
-		     kind++)
-			kinds |= plan->rule->enabled && plan->conditions[kind] ? EVENT_BIT(kind) : 0;
-	return kinds & EVENTS_OPEN ? kinds | EVENTS_OPEN : kinds;
-}
-
-void doorkeeper_follow_policy(struct daemon *daemon)
-{
-	const size_t count = requests_revoke_members(&daemon->guard, asked_kinds(daemon->charter));
-
-	if (count)
-		log_line(
-			"%zu of the members' own approvals have ended, since a rule now asks about such acts",
-			count);
 }
 
 static const char *keep_door(void *context, int connection, struct caller *caller, struct ticket *ticket,
@@ -76,8 +53,6 @@ static const char *keep_door(void *context, int connection, struct caller *calle
 	party->uid = party->sandbox ? 0 : caller->uid;
 	*ticket = (struct ticket){ .settings = *settings,
 				   .cgroup = query.peer_cgroup,
-				   .generation = daemon->guard.state->generation,
-				   .asked_kinds = asked_kinds(daemon->charter),
 				   .backend = daemon->guard.backend,
 				   .is_service = service_is_own() };
 	return NULL;

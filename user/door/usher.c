@@ -243,7 +243,6 @@ static const char *pass_on(struct errand *errand)
 	AUTO(free_request)
 	Control__Request *request =
 		control__request__unpack(NULL, errand->rest.len, (const uint8_t *)errand->rest.data);
-	Control__Member member = CONTROL__MEMBER__INIT;
 	warden_names runs = { 0 };
 	const char *why = list_runs(errand, true, &runs);
 
@@ -258,11 +257,7 @@ static const char *pass_on(struct errand *errand)
 	Control__Request vouched = *request;
 	AUTO(close_fd) int replies = -ENOENT;
 
-	member.uid = errand->admission.caller.uid;
-	member.who = (char *)errand->who;
-	member.asked_kinds = errand->ticket.asked_kinds;
-	member.generation = errand->ticket.generation;
-	vouched.member = &member;
+	vouched.member = (char *)errand->who;
 	vouched.base.n_unknown_fields = 0;
 	VEC_EACH(run, &runs)
 		if (replies < 0 && strcmp(*run, errand->request.run) == 0)

@@ -17,9 +17,7 @@ enum {
 /* What the daemon knows. Both ends are the same build. */
 struct ticket {
 	struct door_settings settings;
-	uint64_t cgroup;      /* in which the caller's socket was made */
-	uint64_t generation;  /* of the policy */
-	uint32_t asked_kinds; /* EVENT_BIT of each kind about which one of its rules asks */
+	uint64_t cgroup; /* in which the caller's socket was made */
 	enum backend backend;
 	bool is_service; /* systemd has confined the daemon, and so each of its children */
 };

@@ -37,36 +37,12 @@ request_list requests_within(const request_list *list, uint64_t sandbox)
 	return (request_list){ .items = first < end ? list->items + first : NULL, .count = end - first };
 }
 
-int requests_grant(const struct guard *guard, const struct request_row *row, uint64_t milliseconds,
-		   bool by_member)
+int requests_grant(const struct guard *guard, const struct request_row *row, uint64_t milliseconds)
 {
 	struct request_state request = row->request;
 
-	request.rule = request_rule_key(row) | by_member;
 	request.granted = boot_nanoseconds() + (milliseconds * 1000000);
 	return bpf_map_update_elem(map_of(guard), &row->key, &request, BPF_EXIST);
-}
-
-int requests_revoke(const struct guard *guard, const struct request_row *row)
-{
-	struct request_state request = row->request;
-
-	request.rule = request_rule_key(row);
-	request.granted = 0;
-	return bpf_map_update_elem(map_of(guard), &row->key, &request, BPF_EXIST);
-}
-
-size_t requests_revoke_members(const struct guard *guard, uint32_t kinds)
-{
-	AUTO(arena_free) struct arena arena = { 0 };
-	const request_list list = kinds ? requests_list(guard, &arena) : (request_list){ 0 };
-	size_t count = 0;
-
-	VEC_EACH(row, &list)
-		if (row->request.rule != request_rule_key(row) && kinds & EVENT_BIT(row->key.kind))
-			count +=
-				requests_revoke(guard, row) == 0 && row->request.granted > boot_nanoseconds();
-	return count;
 }
 
 void requests_expire(const struct guard *guard)

@@ -21,6 +21,13 @@ static bool is_granted(struct inquiry *inquiry, uint64_t number)
 
 		inquiry->requests = requests_within(&all, inquiry->ward->id);
 		inquiry->has_requests = true;
+		if (inquiry->warden->escort) {
+			const request_list daemons = requests_list(inquiry->warden->escort, &inquiry->arena);
+
+			VEC_EACH(row, &daemons)
+				if (row->key.sandbox == inquiry->ward->id)
+					VEC_PUSH(&inquiry->arena, &inquiry->requests, *row);
+		}
 	}
 	VEC_EACH(row, &inquiry->requests)
 		if (row->request.number == number)
@@ -46,6 +53,7 @@ json_t *why_answer(const struct warden *warden, const struct ward *ward, enum wh
 
 	if (sandboxes_read(warden->guard, ward->id, &inquiry.box) < 0)
 		inquiry.box = (struct sandbox){ .level = ward->level };
+	inquiry.box.level = MAX(inquiry.box.level, warden_escort_level(warden, ward));
 	for (size_t i = 0; dossier && i < dossier->refusal_count; i++) {
 		const struct refusal_note *note = &dossier->refusals[i];
 
