@@ -38,11 +38,20 @@ static struct scene scene_start(const char *network, const char *rules, const ch
 	scene.proxy = outside_server(SOCK_STREAM, LOCAL, PROXY_PORT);
 	scene.stage.picket =
 		PICKET_START(.argv = ARGS("sh", "-c", "echo at $https_proxy; exec $0", helper_path("wire")),
-			     .options = options, .rules = rules ?: rule_text("Idle", ON_EXEC "proc.name = absent", "alert"),
-			     .profile = write_file("profile.yaml", textf("extends: none\nnetwork: %s\n", network)),
+			     .options = options,
+			     .rules = rules ?: rule_text("Idle", ON_EXEC "proc.name = absent", "alert"),
+			     .profile = write_file("profile.yaml",
+						   textf("extends: none\nnetwork: %s\n", network)),
 			     .env = ARGS("HTTPS_PROXY=http://me:p%40ss@proxy.example:3128"));
-	scene.relay_port = (int)strtol(child_await_line(scene.stage.picket, "at http://" LOCAL ":"), NULL, 10);
+	scene.relay_port =
+		(int)strtol(child_await_line(scene.stage.picket, "at http://" LOCAL ":"), NULL, 10);
 	return scene;
+}
+
+/* A guest loads few modules. */
+static bool can_tell_senders(void)
+{
+	return !in_guest() || file_exists("/sys/module/tcp_diag");
 }
 
 static struct child *scene_finish(struct scene *scene)
@@ -77,7 +86,8 @@ static int take_connect(const struct scene *scene, const char *target)
 {
 	const int fd = outside_accept(scene->proxy);
 
-	outside_expect(fd, str_of(textf("CONNECT %s HTTP/1.1\r\nHost: %s\r\n" PASSWORD "\r\n", target, target)));
+	outside_expect(fd,
+		       str_of(textf("CONNECT %s HTTP/1.1\r\nHost: %s\r\n" PASSWORD "\r\n", target, target)));
 	return fd;
 }
 
@@ -120,13 +130,15 @@ Test(proxy, a_tunnel_opens_only_to_a_listed_host_and_port)
 	say(&scene, FIRST, PLAIN);
 	outside_expect(fd, str_of(PLAIN));
 
-	const json_t *alert =
-		assert_refused(&scene, "b.example:22", "the profile refuses b.example:22", "Profile: network.allow");
+	const json_t *alert = assert_refused(&scene, "b.example:22", "the profile refuses b.example:22",
+					     "Profile: network.allow");
 
 	assert_field(alert, "picket.outcome", "denied");
 	assert_field(alert, "picket.hint", "--allow-net b.example:22");
-	assert_field(alert, "proc.name", "wire");
-	assert_refused(&scene, "C.Example.:443", "the profile refuses c.example:443", "Profile: network.allow");
+	if (can_tell_senders())
+		assert_field(alert, "proc.name", "wire");
+	assert_refused(&scene, "C.Example.:443", "the profile refuses c.example:443",
+		       "Profile: network.allow");
 	assert_refused(&scene, "0x7f.1:443", "the profile refuses " LOCAL ":443", "Profile: network.allow");
 	cr_assert_str_eq(wire_connect(&scene.stage, "tcp", BRIEF, LOCAL, PROXY_PORT), "EPERM");
 
@@ -146,9 +158,12 @@ Test(proxy, nothing_that_was_not_judged_reaches_the_proxy)
 
 	int fd = outside_accept(scene.proxy);
 
-	outside_expect(fd, str_of("POST http://a.example/x HTTP/1.1\r\nHost: a.example\r\nContent-Length: 2\r\n"
-				  "Connection: close\r\n" PASSWORD "\r\nhi"));
-	outside_send(fd, str_of("HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nConnection: keep-alive\r\n\r\nok"));
+	outside_expect(fd,
+		       str_of("POST http://a.example/x HTTP/1.1\r\nHost: a.example\r\nContent-Length: 2\r\n"
+			      "Connection: close\r\n" PASSWORD "\r\nhi"));
+	outside_send(
+		fd,
+		str_of("HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nConnection: keep-alive\r\n\r\nok"));
 	hear(&scene, FIRST, "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nConnection: close\r\n\r\nok");
 	say(&scene, FIRST, "GET http://c.example/ HTTP/1.1\r\n\r\n");
 	wire_connect(&scene.stage, "tcp", FIRST, LOCAL, scene.relay_port);
@@ -170,7 +185,8 @@ Test(proxy, a_page_that_could_quote_the_password_is_withheld)
 	struct scene scene = scene_start(LISTS, NULL, NULL);
 
 	request(&scene, FIRST, "GET http://a.example/ HTTP/1.1\r\n\r\n");
-	outside_send(outside_accept(scene.proxy), str_of("HTTP/1.1 500 Oops\r\nContent-Length: 41\r\n\r\n" PASSWORD));
+	outside_send(outside_accept(scene.proxy),
+		     str_of("HTTP/1.1 500 Oops\r\nContent-Length: 41\r\n\r\n" PASSWORD));
 	hear(&scene, FIRST, "HTTP/1.1 500 Oops\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
 	cr_assert_str_neq(wire(&scene.stage, "expect", FIRST, NULL, 0, str_of("P")), "ok");
 	request(&scene, FIRST, connect_to("a.example:443"));
@@ -182,7 +198,8 @@ Test(proxy, a_page_that_could_quote_the_password_is_withheld)
 /* The run is stopped meanwhile, so the cut cannot depend on its being quick. */
 Test(proxy, a_taint_cuts_an_open_tunnel_before_its_next_byte)
 {
-	struct scene scene = scene_start(LISTS, keyed_rule("Taint", opens_of("taint"), "escalate: restricted"), NULL);
+	struct scene scene =
+		scene_start(LISTS, keyed_rule("Taint", opens_of("taint"), "escalate: restricted"), NULL);
 	const int spared = tunnel(&scene, FIRST, "a.example:443");
 	const int cut = tunnel(&scene, SECOND, "b.example:443");
 
@@ -193,8 +210,9 @@ Test(proxy, a_taint_cuts_an_open_tunnel_before_its_next_byte)
 	kill(scene.stage.picket->pid, SIGCONT);
 	outside_expect(spared, str_of(PLAIN));
 	assert_ends_unfed(cut);
-	assert_field(assert_refused(&scene, "a.example:22", "the level restricted refuses", "Level: restricted"),
-		     "picket.target", "a.example:22");
+	assert_field(
+		assert_refused(&scene, "a.example:22", "the level restricted refuses", "Level: restricted"),
+		"picket.target", "a.example:22");
 	tunnel(&scene, SECOND, "a.example:443");
 	scene_finish(&scene);
 }
@@ -208,8 +226,9 @@ Test(proxy, isolation_holds_a_tunnel_until_the_release)
 	wire(&scene.stage, "send", FIRST, NULL, 0, str_of("x"));
 	cr_assert_str_eq(wire_connect(&scene.stage, "tcp", BRIEF, LOCAL, scene.relay_port), "EPERM");
 	outside_send(fd, str_of(PLAIN));
-	EVENTUALLY(strstr(read_file(scene.stage.picket->alerts), "isolated refuses traffic with a.example:443"),
-		   "the relay has not asked");
+	EVENTUALLY(
+		strstr(read_file(scene.stage.picket->alerts), "isolated refuses traffic with a.example:443"),
+		"the relay has not asked");
 	cr_assert(!is_ready(fd, POLLIN));
 	ORDER("release", SANDBOX);
 	hear(&scene, FIRST, PLAIN);
@@ -218,17 +237,19 @@ Test(proxy, isolation_holds_a_tunnel_until_the_release)
 
 Test(proxy, rules_on_names_and_ports_hold_behind_it)
 {
-	struct scene scene = scene_start("{proxy: environment, allow: ['*:443']}",
-					 JOIN(rule_text("Pool", ON_CONNECT "fd.sip.name endswith .pool.example", "deny"),
-					      keyed_rule("Once", ON_CONNECT "fd.sip.name = b.example", "action: deny, after: 1")),
-					 NULL);
+	struct scene scene = scene_start(
+		"{proxy: environment, allow: ['*:443']}",
+		JOIN(rule_text("Pool", ON_CONNECT "fd.sip.name endswith .pool.example", "deny"),
+		     keyed_rule("Once", ON_CONNECT "fd.sip.name = b.example", "action: deny, after: 1")),
+		NULL);
 
 	tunnel(&scene, FIRST, "a.example:443");
-	assert_field(assert_refused(&scene, "x.pool.example:443", "a rule refuses", "Pool"), "picket.outcome", "denied");
+	assert_field(assert_refused(&scene, "x.pool.example:443", "a rule refuses", "Pool"), "picket.outcome",
+		     "denied");
 	tunnel(&scene, FIRST, "b.example:443");
 	assert_refused(&scene, "b.example:443", "a rule refuses", "Once");
-	assert_field(assert_refused(&scene, "wiki:443", "the profile refuses", "Profile: network.allow"), "picket.hint",
-		     "--allow-net 'wiki:443 private'");
+	assert_field(assert_refused(&scene, "wiki:443", "the profile refuses", "Profile: network.allow"),
+		     "picket.hint", "--allow-net 'wiki:443 private'");
 	assert_has(scene_finish(&scene)->err, "tests of fd.sip in \"Pool\" and the other");
 }
 
@@ -237,13 +258,14 @@ Test(proxy, audit_refuses_nothing_but_an_outsider)
 {
 	struct scene scene = scene_start(LISTS, NULL, ARGS("--mode", "audit"));
 
-	if (in_guest() && !file_exists("/sys/module/tcp_diag")) {
+	if (!can_tell_senders()) {
 		request(&scene, FIRST, connect_to("a.example:443"));
 		hear(&scene, FIRST, "HTTP/1.1 403 picket: cannot tell whose");
 		return;
 	}
 	tunnel(&scene, FIRST, "c.example:443");
 	assert_field(only_alert(scene.stage.picket), "picket.outcome", "would_deny");
+	assert_has(ORDER("learn", scene.stage.picket->alerts), "c.example:443");
 
 	const int outsider = outside_client(SOCK_STREAM, LOCAL, scene.relay_port);
 
@@ -284,7 +306,8 @@ Test(proxy, the_relay_is_confined_and_keeps_outsiders_off)
 
 Test(proxy, a_connection_past_the_limit_is_told_so)
 {
-	struct scene scene = scene_start("{proxy: environment, allow: ['a.example:443'], listen: ['1024-65535']}", NULL, NULL);
+	struct scene scene = scene_start(
+		"{proxy: environment, allow: ['a.example:443'], listen: ['1024-65535']}", NULL, NULL);
 	int idle[CONNECTIONS_MOST];
 
 	for (size_t i = 0; i < ARRAY_SIZE(idle); i++)
@@ -300,7 +323,8 @@ Test(proxy, a_connection_past_the_limit_is_told_so)
 
 Test(proxy, an_entry_that_opens_the_proxy_itself_is_told_at_start)
 {
-	struct scene scene = scene_start("{proxy: environment, allow: ['127.0.0.0/8:3000-4000']}", NULL, NULL);
+	struct scene scene =
+		scene_start("{proxy: environment, allow: ['127.0.0.0/8:3000-4000']}", NULL, NULL);
 
 	assert_has(scene_finish(&scene)->err, "names are not enforced: network.allow opens " LOCAL ":3128");
 }

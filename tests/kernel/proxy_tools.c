@@ -22,9 +22,9 @@ static struct scene scene_set(void)
 	const struct certificate server = make_certificate(authority, "server", "DNS:" LISTED ",DNS:" OTHER);
 	struct company_proxy *proxy = company_proxy_start("me:" PASSWORD);
 
-	child_await_line(
-		START(.argv = ARGS("tests/kernel/scripts/origin", make_folder("served"), LISTED, server.cert, server.key)),
-		"serving");
+	child_await_line(START(.argv = ARGS("tests/kernel/scripts/origin", make_folder("served"), LISTED,
+					    server.cert, server.key)),
+			 "serving");
 	return (struct scene){ proxy, authority.cert };
 }
 
@@ -36,8 +36,10 @@ static struct child *run(const struct scene *scene, const char *const *options, 
 
 	return PICKET_RUN(.argv = SHELL(script), .profile = profile, .options = options,
 			  .folder = make_folder("work"),
-			  .env = ARGS(textf("HTTPS_PROXY=%s", scene->proxy->url), "PATH=/usr/local/bin:/usr/bin:/bin",
-				      textf("HOME=%s", make_folder("home")), textf("CURL_CA_BUNDLE=%s", scene->authority),
+			  .env = ARGS(textf("HTTPS_PROXY=%s", scene->proxy->url),
+				      "PATH=/usr/local/bin:/usr/bin:/bin",
+				      textf("HOME=%s", make_folder("home")),
+				      textf("CURL_CA_BUNDLE=%s", scene->authority),
 				      textf("GIT_SSL_CAINFO=%s", scene->authority),
 				      textf("NODE_EXTRA_CA_CERTS=%s", scene->authority),
 				      textf("REQUESTS_CA_BUNDLE=%s", scene->authority)));
@@ -49,7 +51,8 @@ static void assert_only_listed(const char *script, const char *got)
 	const struct scene scene = scene_set();
 	const struct child *both = run(
 		&scene, NULL,
-		textf("try() { host=$1; mkdir $TMPDIR/$1; cd $TMPDIR/$1; %s; }; try " LISTED "; try " OTHER, script));
+		textf("try() { host=$1; mkdir $TMPDIR/$1; cd $TMPDIR/$1; %s; }; try " LISTED "; try " OTHER,
+		      script));
 	const json_t *alerts = alerts_of(both);
 
 	cr_assert_eq(count_in(both->out, got), 1, "%s", child_report(both));
@@ -67,9 +70,10 @@ Test(proxy_tools, git_clones_from_the_listed_host_only)
 
 Test(proxy_tools, npm_installs_from_the_listed_host_only)
 {
-	assert_only_listed("echo {} >package.json; npm install --no-audit --fetch-retries=0 "
-			   "--registry=https://$host tiny && cat node_modules/tiny/index.js",
-			   "from npm");
+	assert_only_listed(
+		"echo {} >package.json; npm install --globalconfig=/dev/null --no-audit --fetch-retries=0 "
+		"--registry=https://$host tiny && cat node_modules/tiny/index.js",
+		"from npm");
 }
 
 Test(proxy_tools, pip_installs_from_the_listed_host_only)
@@ -85,7 +89,8 @@ Test(proxy_tools, curl_reaches_the_listed_host_and_never_sees_the_password)
 	const char *recording = test_path("run.rec");
 	const struct child *curl = run(
 		&scene, ARGS("--record", recording),
-		textf("for url in https://" LISTED " http://" LISTED " https://" OTHER " http://" OTHER "; do\n"
+		textf("for url in https://" LISTED " http://" LISTED " https://" OTHER " http://" OTHER
+		      "; do\n"
 		      "  curl -sv $url/page\n"
 		      "done\n"
 		      "head -c 3000000 /dev/urandom >$TMPDIR/big; sum=$(sha256sum <$TMPDIR/big | cut -c -64)\n"
@@ -100,8 +105,10 @@ Test(proxy_tools, curl_reaches_the_listed_host_and_never_sees_the_password)
 	cr_assert_eq(count_in(curl->out, "the page"), 2, "%s", child_report(curl));
 	cr_assert_eq(count_in(curl->out, "whole"), 2, "%s", child_report(curl));
 	assert_has(curl->out, "shut\n");
-	assert_has(curl->out, "picket: the profile refuses " OTHER ":80; to allow it: --allow-net " OTHER ":80\n");
-	assert_has(curl->err, "403 picket: the profile refuses " OTHER ":443; to allow it: --allow-net " OTHER ":443");
+	assert_has(curl->out,
+		   "picket: the profile refuses " OTHER ":80; to allow it: --allow-net " OTHER ":80\n");
+	assert_has(curl->err,
+		   "403 picket: the profile refuses " OTHER ":443; to allow it: --allow-net " OTHER ":443");
 	assert_has(curl->err, "receipt: through the proxy: " LISTED ":443 (2), " LISTED ":80 (2)\n");
 	assert_has(curl->err, "refused 3 acts: 3 by \"Profile: network.allow\"");
 	cr_assert_eq(company_proxy_requests(scene.proxy, LISTED), 4);
@@ -123,5 +130,5 @@ Test(proxy_tools, curl_reaches_the_listed_host_and_never_sees_the_password)
 	assert_has(learnt->out, LISTED ":80");
 	assert_lacks(learnt->out, " private");
 	cr_assert_eq(count_in(learnt->out, "localhost:"), 1, "only the proxy itself: %s", learnt->out);
-	assert_has(RUN(.argv = ARGS(picket_path(), "learn", curl->alerts))->out, OTHER ":443");
+	assert_lacks(learnt->out, "[::]");
 }

@@ -152,6 +152,10 @@ static int start_proxy(struct monitor *monitor)
 	proxy->guard = monitor->guard;
 	proxy->ward = &monitor->ward;
 	proxy->hostname = monitor->hostname;
+	proxy->daemons = monitor->guard->needs.joins ? monitor->guard : NULL;
+	if (escort_fd(&monitor->escort) >= 0)
+		proxy->daemons = &monitor->escort.guard;
+	proxy->members = monitor->caller ? &monitor->caller->cgroup : NULL;
 	proxy->on_report = on_proxy_report;
 	proxy->context = monitor;
 

@@ -21,8 +21,9 @@ enum {
 };
 
 /*
- * A socket belongs to the cgroup in which it was made. So to the kernel the relay is a server of the sandbox's own:
- * it needs no entry, outsiders cannot reach it, and `isolated` cuts it. Gives it, or a negative errno.
+ * A socket belongs to the cgroup in which it was made. So to the kernel the relay is a server of the
+ * sandbox's own: it needs no entry, outsiders cannot reach it, and `isolated` cuts it. Gives it, or a
+ * negative errno.
  */
 static int make_socket_in(const struct cgroup *cgroup)
 {
@@ -64,7 +65,8 @@ int proxy_open(struct proxy *proxy, struct profile *profile, const struct cgroup
 	if (listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof(address)) < 0 ||
 	    listen(listener, SOMAXCONN) < 0 ||
 	    getsockname(listener, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) }) < 0)
-		return log_errno(listener < 0 ? listener : -errno, "cannot listen on 127.0.0.1 for the proxy's relay");
+		return log_errno(listener < 0 ? listener : -errno,
+				 "cannot listen on 127.0.0.1 for the proxy's relay");
 	*proxy = (struct proxy){ .policy = &profile->network,
 				 .cgroup = cgroup,
 				 .user = &profile->privileges.user,
@@ -97,6 +99,22 @@ static _Noreturn void become_relay(const int given[static RELAY_FDS_END])
 	_exit(EXIT_FAILURE);
 }
 
+/* A member's relay stays under whatever holds for the member. Limits may have moved that one to the annex. */
+static pid_t fork_beside_caller(struct proxy *proxy)
+{
+	AUTO(cgroup_close) struct cgroup annex = CGROUP_NONE;
+
+	if (!proxy->members) {
+		const pid_t pid = fork();
+
+		return pid < 0 ? -errno : pid;
+	}
+	return cgroup_fork(cgroup_open(arena_printf(&proxy->arena, "%s/" CGROUP_ANNEX, proxy->members->path),
+				       &annex) == 0
+				   ? &annex
+				   : proxy->members);
+}
+
 static int spawn(struct proxy *proxy)
 {
 	AUTO(close_fd) int sandboxes = sandboxes_open_read_only(proxy->guard);
@@ -110,12 +128,15 @@ static int spawn(struct proxy *proxy)
 	proxy->link = ends[0];
 
 	AUTO(close_fd) int other_end = ends[1];
-	const pid_t pid = fork();
+	const pid_t pid = fork_beside_caller(proxy);
 
+	if (pid < 0)
+		return pid;
 	if (pid == 0)
-		become_relay((const int[]){ nothing, nothing, nothing, [RELAY_LINK] = other_end,
-					    [RELAY_LISTENER] = proxy->listener, [RELAY_SANDBOXES] = sandboxes });
-	proxy->relay = pid < 0 ? -1 : pidfd_open(pid, 0);
+		become_relay(
+			(const int[]){ nothing, nothing, nothing, [RELAY_LINK] = other_end,
+				       [RELAY_LISTENER] = proxy->listener, [RELAY_SANDBOXES] = sandboxes });
+	proxy->relay = pidfd_open(pid, 0);
 	if (proxy->relay < 0)
 		return -errno;
 	close_fd(&proxy->listener);
@@ -141,7 +162,8 @@ static int greet(const struct proxy *proxy, struct relay_setup *setup, struct re
 	}
 	if (send(proxy->link, setup, sizeof(*setup), MSG_NOSIGNAL) < 0)
 		return -errno;
-	if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ .fd = proxy->link, .events = POLLIN }, 1, GREETING_MS)) <= 0)
+	if (TEMP_FAILURE_RETRY(
+		    poll(&(struct pollfd){ .fd = proxy->link, .events = POLLIN }, 1, GREETING_MS)) <= 0)
 		return -ETIMEDOUT;
 	return recv(proxy->link, greeting, sizeof(*greeting), 0) == sizeof(*greeting) ? 0 : -EPIPE;
 }
@@ -163,9 +185,10 @@ static void look_at_addresses(struct proxy *proxy, const struct relay_setup *set
 			if (has_told || !net_list_admits(&proxy->policy->allow, &goal))
 				continue;
 			has_told = true;
-			log_line("names are not enforced: network.allow opens %s:%u, an address of the proxy, and so every "
-				 "host that it serves",
-				 net_address_text(goal.address, &proxy->arena), goal.port);
+			log_line(
+				"names are not enforced: network.allow opens %s:%u, an address of the proxy, and so every "
+				"host that it serves",
+				net_address_text(goal.address, &proxy->arena), goal.port);
 		}
 	}
 }
@@ -178,8 +201,11 @@ int proxy_start(struct proxy *proxy)
 	if (!proxy->policy)
 		return 0;
 
-	int err = spawn(proxy);
+	int err = proxy_check_rules(proxy);
 
+	if (err < 0)
+		return err;
+	err = spawn(proxy);
 	if (!err)
 		err = greet(proxy, &setup, &greeting);
 	if (err < 0)
@@ -189,10 +215,10 @@ int proxy_start(struct proxy *proxy)
 		return -EIO;
 	}
 	if (proxy->policy->confines && !proxy->policy->proxy.is_bypassed)
-		log_line("proxy %s: picket checks each name, and leaves it to the proxy what address a name may have",
-			 server_of(proxy, RELAY_TUNNELS)->endpoint);
+		log_line(
+			"proxy %s: picket checks each name, and leaves it to the proxy what address a name may have",
+			server_of(proxy, RELAY_TUNNELS)->endpoint);
 	look_at_addresses(proxy, &setup, &greeting);
-	proxy_tell_of_rules(proxy);
 	return 0;
 }
 

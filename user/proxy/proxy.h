@@ -17,6 +17,8 @@ struct proxy {
 	const struct guard *guard;
 	const struct ward *ward;
 	const char *hostname;
+	const struct guard *daemons;  /* the guard that shares the daemon's state, or NULL */
+	const struct cgroup *members; /* where the member is whose run this is; NULL for root's */
 	/* Gets a record like the kernel's for each request, which the kernel has not counted. */
 	void (*on_report)(struct str record, enum outcome outcome, void *context);
 	void *context;
@@ -33,11 +35,12 @@ struct proxy {
 };
 
 /*
- * Before the kernel knows the sandbox. Makes the relay's socket, and points the profile's variables at it. These two
- * give 0 or a negative errno, logged.
+ * Before the kernel knows the sandbox. Makes the relay's socket, and points the profile's variables at it.
+ * These two give 0 or a negative errno, logged.
  */
 int proxy_open(struct proxy *proxy, struct profile *profile, const struct cgroup *cgroup);
-/* Once it does, and the members from `guard` to `context` are set. `link` is then readable when the relay asks. */
+/* Once it does, and the members from `guard` to `context` are set. `link` is then readable when the relay
+ * asks. */
 int proxy_start(struct proxy *proxy);
 /* Borrows the policy, which judges from the next request on. */
 void proxy_set_policy(struct proxy *proxy, const struct network_policy *policy);
@@ -47,8 +50,8 @@ void proxy_close(struct proxy *proxy);
 
 /* verdict.c */
 struct relay_answer proxy_judge(struct proxy *proxy, const struct relay_question *question);
-/* Says what the rules on connections cannot see behind the proxy. */
-void proxy_tell_of_rules(const struct proxy *proxy);
+/* Says what the rules on connections cannot see behind the proxy. -EPERM if the run may not go on so. */
+int proxy_check_rules(const struct proxy *proxy);
 
 /* hosts.c */
 void proxy_count_host(struct proxy *proxy, const char *text);

@@ -6,14 +6,16 @@
 #include "kernel/report.h"
 #include "kernel/sandboxes.h"
 #include "kernel/tallies.h"
-#include "proxy/sender.h"
 #include "proxy/proxy.h"
+#include "proxy/sender.h"
 #include "sandbox/clock.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 
 #define LOOPBACK ((struct net_address){ 0, NET_MAPPED | NET_IPV4(127, 0, 0, 1) })
+#define NOT_FOR_MEMBERS "the daemon enforces rules on connections, which would not hold behind the proxy"
 
 struct trial {
 	struct proxy *proxy;
@@ -52,7 +54,8 @@ static void describe(struct trial *trial, const struct target *target, struct ow
 	own_report_set(report, FACT_RESULT, 0);
 	if (trial->sender.side == SENDER_INSIDE)
 		own_report_set(report, FACT_UID, trial->sender.uid);
-	own_report_add(report, TEXT_SERVER_NAMES, len ? (struct str){ target->name, len + 1 } : (struct str){ 0 });
+	own_report_add(report, TEXT_SERVER_NAMES,
+		       len ? (struct str){ target->name, len + 1 } : (struct str){ 0 });
 	own_report_add_process(report, trial->proxy->guard, trial->sender.pid);
 }
 
@@ -93,9 +96,10 @@ static const char *ask_profile(struct trial *trial)
 	describe(trial, &trial->target, &report);
 	own_report_add(&report, TEXT_FD_NAME, goal.name ? str_of(goal.name) : (struct str){ 0 });
 	report.head.outcome = trial->enforces ? OUTCOME_DENIED : OUTCOME_WOULD_DENY;
-	report.head.matches[report.head.match_count++] = (struct match){
-		.rule = trial->level ? NET_REFUSED_LEVEL : NET_REFUSED_ADDRESS, .image = IMAGE_NETWORK, .certain = true
-	};
+	report.head.matches[report.head.match_count++] =
+		(struct match){ .rule = trial->level ? NET_REFUSED_LEVEL : NET_REFUSED_ADDRESS,
+				.image = IMAGE_NETWORK,
+				.certain = true };
 	send_report(trial, &report);
 	if (!trial->enforces)
 		return NULL;
@@ -124,7 +128,8 @@ static enum fate weigh(struct trial *trial, const struct rule *rule, bool is_cer
 	const bool refuses = response->action != ACTION_ALERT || (!is_certain && response->escalate);
 	const uint64_t key = rule_key(rule->name);
 
-	if ((!refuses && !is_certain) || (response->after && tallies_spend(proxy->guard, proxy->ward->id, key, rule)))
+	if ((!refuses && !is_certain) ||
+	    (response->after && tallies_spend(proxy->guard, proxy->ward->id, key, rule)))
 		return FATE_PASSES;
 	if (is_certain && response->escalate && trial->enforces && !response->audits &&
 	    tallies_raise(proxy->guard, proxy->ward->id, key, response->escalate) == 0)
@@ -144,7 +149,8 @@ static enum outcome outcome_of(const struct trial *trial, const struct rule *rul
 											  : OUTCOME_DENIED;
 }
 
-/* A rule that matched the connection to the relay has been weighed for it by the kernel, and has let it pass. */
+/* A rule that matched the connection to the relay has been weighed for it by the kernel, and has let it pass.
+ */
 static const char *ask_rules(struct trial *trial)
 {
 	AUTO(own_report_free) struct own_report report = { 0 };
@@ -155,7 +161,8 @@ static const char *ask_rules(struct trial *trial)
 	bool kills = false;
 
 	describe_connection(trial, &trial->target, &report);
-	describe_connection(trial, &(struct target){ .address = LOOPBACK, .port = trial->proxy->port }, &to_relay);
+	describe_connection(trial, &(struct target){ .address = LOOPBACK, .port = trial->proxy->port },
+			    &to_relay);
 
 	const struct event *event = event_of(trial, &report);
 	const struct event_view view = event_view(event);
@@ -163,7 +170,8 @@ static const char *ask_rules(struct trial *trial)
 
 	VEC_EACH(plan, &ward->policy->plans) {
 		const struct expr *condition = plan->conditions[EVENT_CONNECT];
-		const bool is_judged = condition && plan->rule->enabled && plan_enforces(plan, EVENT_CONNECT) &&
+		const bool is_judged = condition && plan->rule->enabled &&
+				       plan_enforces(plan, EVENT_CONNECT) &&
 				       rule_holds_at(plan->rule, event->time);
 		const enum truth truth = is_judged ? interpret(condition, &view, &trial->arena) : TRUTH_FALSE;
 		struct match match = { .rule = (uint32_t)(plan - ward->policy->plans.items),
@@ -205,19 +213,30 @@ static bool kernel_keeps_outsiders_off(const struct trial *trial)
 	return trial->enforces && proxy->policy->confines && !net_list_admits(&proxy->policy->listen, &relay);
 }
 
+/* They are the kernel's alone, which sees no further than the relay. */
+static bool daemon_rules_on_connections(const struct proxy *proxy)
+{
+	const struct guard *guard = proxy->daemons;
+
+	return guard && guard->state->daemon_terms[terms_slot(guard)].enforced & EVENT_BIT(EVENT_CONNECT);
+}
+
 static const char *judge(struct trial *trial)
 {
 	struct proxy *proxy = trial->proxy;
 	const struct relay_question *question = trial->question;
 
-	if (!target_parse((struct str){ question->target, strnlen(question->target, sizeof(question->target)) }, 0,
-			  &trial->target))
+	if (!target_parse(
+		    (struct str){ question->target, strnlen(question->target, sizeof(question->target)) }, 0,
+		    &trial->target))
 		return "this is no HOST:PORT";
 	trial->sender = sender_find(proxy->cgroup, question->client_port, proxy->port, proxy->last_sender);
 	if (trial->sender.side == SENDER_OUTSIDE)
 		return "this relay serves only its own sandbox";
 	if (trial->sender.side == SENDER_UNKNOWN && !question->is_open && !kernel_keeps_outsiders_off(trial))
 		return "cannot tell whose connection this is; the kernel may lack tcp_diag";
+	if (proxy->members && daemon_rules_on_connections(proxy))
+		return NOT_FOR_MEMBERS;
 	proxy->last_sender = trial->sender.pid;
 
 	const char *refusal = ask_profile(trial);
@@ -236,7 +255,9 @@ static const char *judge(struct trial *trial)
 struct relay_answer proxy_judge(struct proxy *proxy, const struct relay_question *question)
 {
 	AUTO(trial_free)
-	struct trial trial = { .proxy = proxy, .question = question, .enforces = proxy->ward->mode == MODE_ENFORCE };
+	struct trial trial = { .proxy = proxy,
+			       .question = question,
+			       .enforces = proxy->ward->mode == MODE_ENFORCE };
 	struct sandbox box;
 	const bool has_gone = sandboxes_read(proxy->guard, proxy->ward->id, &box) < 0;
 	/* Not the level to which a rule raises it now, so that the relay asks again. */
@@ -248,12 +269,15 @@ struct relay_answer proxy_judge(struct proxy *proxy, const struct relay_question
 	return answer;
 }
 
-void proxy_tell_of_rules(const struct proxy *proxy)
+int proxy_check_rules(const struct proxy *proxy)
 {
-	const struct guard *guard = proxy->guard;
 	const char *first = NULL;
 	size_t count = 0;
 
+	if (proxy->members && daemon_rules_on_connections(proxy)) {
+		log_line("a member's run cannot have network.proxy here: " NOT_FOR_MEMBERS "; use sudo");
+		return -EPERM;
+	}
 	VEC_EACH(plan, &proxy->ward->policy->plans) {
 		if (!plan->rule->enabled || !plan->conditions[EVENT_CONNECT] || !rule_enforces(plan->rule) ||
 		    !plan_reaches(plan, proxy->ward->identity))
@@ -262,10 +286,13 @@ void proxy_tell_of_rules(const struct proxy *proxy)
 		count++;
 	}
 	if (count)
-		log_line("behind the proxy a name has no address, so tests of fd.sip in \"%s\"%s hold only for a request "
-			 "that gives one",
-			 first, count > 1 ? " and the other enforced rules on connections" : "");
-	if (guard->needs.joins && guard->state->daemon_terms[terms_slot(guard)].enforced & EVENT_BIT(EVENT_CONNECT))
-		log_line("the daemon's enforced rules on connections do not hold behind the proxy: they see only 127.0.0.1:%u",
-			 proxy->port);
+		log_line(
+			"behind the proxy a name has no address, so tests of fd.sip in \"%s\"%s hold only for a request "
+			"that gives one",
+			first, count > 1 ? " and the other enforced rules on connections" : "");
+	if (daemon_rules_on_connections(proxy))
+		log_line(
+			"the daemon's enforced rules on connections do not hold behind the proxy: they see only 127.0.0.1:%u",
+			proxy->port);
+	return 0;
 }
