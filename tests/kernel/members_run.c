@@ -190,6 +190,8 @@ static pid_t supervisor_of(const struct test_daemon *daemon, const char *name)
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	struct ucred peer = { 0 };
 
+	if (fd < 0)
+		abort();
 	(void)snprintf(address.sun_path, sizeof(address.sun_path), "%s/control/%s", daemon->state,
 		       alert_key(daemon_sandbox(daemon, name), "id"));
 	cr_assert_eq(connect(fd, (const struct sockaddr *)&address, sizeof(address)), 0, "%s",

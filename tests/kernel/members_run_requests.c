@@ -33,8 +33,8 @@ static bool hear_until(struct line *line, enum message_kind kind)
 	while (line_receive(line, SIZE_MAX, -1) == 0) {
 		if (line->kind == kind)
 			return true;
-		if (line->kind == (enum message_kind)(MESSAGE_OUTPUT + OUTLET_STDERR))
-			write_all(STDOUT_FILENO, buf_str(&line->body));
+		if (line->kind == MESSAGE_OUTPUT)
+			write_all(STDOUT_FILENO, str_slice(buf_str(&line->body), 1, line->body.len));
 	}
 	return false;
 }

@@ -8,6 +8,7 @@
 #include "sandbox/fence_planted.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 
 struct refusal {
@@ -100,7 +101,7 @@ static bool is_fences_error(const struct event *event)
 static bool is_vain_search(struct refusal refusal)
 {
 	return (refusal.list == PATHS_READ || refusal.list == PATHS_EXEC_ALLOW) &&
-	       access(refusal.path, F_OK) < 0 && errno == ENOENT;
+	       faccessat(AT_FDCWD, refusal.path, F_OK, AT_EACCESS) < 0 && errno == ENOENT;
 }
 
 /* As git tries with .git. The profile does not refuse it, but the folder is a mount point. */
@@ -125,7 +126,8 @@ static bool explain_pin(const struct fence_files *fenced, struct refusal *refusa
 		const struct finding *place = &fenced->places.items[i];
 
 		if (place->list != PATHS_UNPROTECTED && path_within(place->path, refusal->path)) {
-			*refusal = (struct refusal){ place->list, DEED_EXPOSE, refusal->path, place->path, false };
+			*refusal = (struct refusal){ place->list, DEED_EXPOSE, refusal->path, place->path,
+						     false };
 			return true;
 		}
 	}
@@ -181,7 +183,8 @@ static const char *origin_text(const struct entry_origin *origin, struct arena *
 }
 
 /* The narrowest permit, and the exception that opens just this path to every program. */
-static const char *protection_hint(struct refusal refusal, const struct path_entry *entry, struct arena *arena)
+static const char *protection_hint(struct refusal refusal, const struct path_entry *entry,
+				   struct arena *arena)
 {
 	const enum file_permit permit = entry ? entry->opener : PERMIT_CONFIGURATION;
 	const char *exception = arena_printf(arena, "files: {unprotected: [%s]}", refusal.path);
@@ -204,13 +207,17 @@ static const char *list_hint(struct refusal refusal, const struct path_entry *en
 	if (refusal.list == PATHS_WRITE)
 		return arena_printf(
 			arena, "--allow-write %s",
-			quoted(refusal.deed == DEED_NAME || access(path, F_OK) < 0 ? dirname(path) : path,
+			quoted(refusal.deed == DEED_NAME || faccessat(AT_FDCWD, path, F_OK, AT_EACCESS) < 0
+				       ? dirname(path)
+				       : path,
 			       arena));
 	if (refusal.list == PATHS_EXEC_ALLOW)
 		return arena_printf(arena, "exec: {allow: [%s]}", path);
 	if (refusal.list == PATHS_PROTECTED)
 		return protection_hint(refusal, entry, arena);
-	return refusal.list == PATHS_DENY && entry && entry->origin.is_builtin && !entry->is_lasting ? "permit: [secrets]" : NULL;
+	return refusal.list == PATHS_DENY && entry && entry->origin.is_builtin && !entry->is_lasting
+		       ? "permit: [secrets]"
+		       : NULL;
 }
 
 /* Dropping an entry that denies does not open its path. */
@@ -245,7 +252,8 @@ static struct alert alert_for(struct alerter *alerter, const struct profile *pro
 
 	refusal.by_git = is_system_git(text_of(&event->lineage[0].texts[TEXT_EXEPATH], arena));
 	if (is_known && refusal.list == PATHS_PROTECTED)
-		entry = protection_of(profile, refusal.held ?: refusal.path) ?: path_list_find(&profile->opened, refusal.path);
+		entry = protection_of(profile, refusal.held ?: refusal.path)
+				?: path_list_find(&profile->opened, refusal.path);
 	if (is_known && !allows && !entry)
 		entry = path_list_find(list, refusal.held ?: refusal.path)
 				?: entry_below(list, refusal.path, arena);
@@ -281,7 +289,8 @@ static const char *matching_path(const struct profile *profile, const struct eve
 
 	if (!refusal.path || !second || !(hooks_of(event->kind) & HOOK_BIT(HOOK_RENAME)) ||
 	    refuses(profile, refusal) ||
-	    (refusal.list == PATHS_PROTECTED && is_left_to_git(profile, refusal.deed, refusal.path) && !is_left_to_git(profile, refusal.deed, second)))
+	    (refusal.list == PATHS_PROTECTED && is_left_to_git(profile, refusal.deed, refusal.path) &&
+	     !is_left_to_git(profile, refusal.deed, second)))
 		return refusal.path;
 	return second;
 }

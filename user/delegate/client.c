@@ -110,8 +110,8 @@ static bool hear(struct delegation *run, int timeout_ms)
 	if (err < 0)
 		return false;
 	run->heard |= 1U << kind;
-	if (kind >= MESSAGE_OUTPUT)
-		pass_on(run, (enum outlet)(kind - MESSAGE_OUTPUT), body);
+	if (kind == MESSAGE_OUTPUT && body.len)
+		pass_on(run, (uint8_t)body.data[0] % OUTLETS, str_slice(body, 1, body.len));
 	else if (kind == MESSAGE_VARIABLE)
 		take_variable(&run->session.rules.profile, body);
 	else if (kind == MESSAGE_READY)
@@ -133,7 +133,7 @@ static int await(struct delegation *run, enum message_kind kind)
 		continue;
 	if (has_heard(run, kind))
 		return 0;
-	if (run->line.kind != (enum message_kind)(MESSAGE_OUTPUT + OUTLET_STDERR))
+	if (run->line.kind != MESSAGE_OUTPUT)
 		log_line("the run's supervisor has gone");
 	return -EPIPE;
 }

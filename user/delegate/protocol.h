@@ -48,8 +48,8 @@ enum message_kind {
 	MESSAGE_LIMITS,	   /* the LIMIT_BITs that were reached, in 32 bits */
 	MESSAGE_TAKE_BACK, /* as fence_take_back(): `made_name` in one byte, and the path */
 	MESSAGE_EMPTY,
-	MESSAGE_OUTPUT, /* plus an enum outlet */
-	MESSAGE_KINDS = MESSAGE_OUTPUT + OUTLETS,
+	MESSAGE_OUTPUT, /* an enum outlet in one byte, and the bytes */
+	MESSAGE_KINDS,
 };
 
 /* The texts of a profile's context that only the client knows. One that is not sent is NULL. */
@@ -62,8 +62,10 @@ enum setting {
 	SETTING_CALLER_HOME,
 	SETTING_USER_NAME,
 	SETTING_USER_HOME,
-	SETTING_STREAM, /* plus its descriptor */
-	SETTINGS = SETTING_STREAM + 3,
+	SETTING_STDIN,
+	SETTING_STDOUT,
+	SETTING_STDERR,
+	SETTINGS,
 };
 
 struct hello {

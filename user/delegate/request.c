@@ -24,8 +24,9 @@ void request_queue_context(struct line *line, const struct profile_context *cont
 	queue_setting(line, SETTING_CALLER_HOME, context->caller.home);
 	queue_setting(line, SETTING_USER_NAME, context->user.name);
 	queue_setting(line, SETTING_USER_HOME, context->user.home);
-	for (size_t fd = 0; fd < ARRAY_SIZE(context->streams); fd++)
-		queue_setting(line, SETTING_STREAM + fd, context->streams[fd]);
+	queue_setting(line, SETTING_STDIN, context->streams[STDIN_FILENO]);
+	queue_setting(line, SETTING_STDOUT, context->streams[STDOUT_FILENO]);
+	queue_setting(line, SETTING_STDERR, context->streams[STDERR_FILENO]);
 	VEC_EACH(home, &context->homes)
 		line_queue(line, MESSAGE_HOME, str_of(*home));
 }
@@ -173,7 +174,7 @@ void request_describe(const struct run_request *request, struct profile_context 
 	context->homes.items = request->homes.items;
 	context->homes.count = request->homes.count;
 	for (size_t fd = 0; fd < ARRAY_SIZE(context->streams); fd++)
-		context->streams[fd] = settings[SETTING_STREAM + fd];
+		context->streams[fd] = settings[SETTING_STDIN + fd];
 }
 
 static bool is_safe(const char *variable)

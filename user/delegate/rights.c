@@ -58,7 +58,10 @@ struct errand {
 	int result;
 };
 
-/* The C library's calls would change every thread. The saved ids stay root's, so the caller cannot trace it. */
+/*
+ * The C library's calls would change every thread. The real and saved ids stay root's, so the caller can
+ * neither stop nor trace it.
+ */
 static void *run_errand(void *argument)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
@@ -66,8 +69,8 @@ static void *run_errand(void *argument)
 	struct errand *errand = argument;
 	const struct caller *caller = errand->caller;
 
-	if (syscall(SYS_setresgid, caller->gid, caller->gid, -1) < 0 ||
-	    syscall(SYS_setresuid, caller->uid, caller->uid, -1) < 0 || syscall(SYS_capset, &header, none) < 0 ||
+	if (syscall(SYS_setresgid, -1, caller->gid, -1) < 0 ||
+	    syscall(SYS_setresuid, -1, caller->uid, -1) < 0 || syscall(SYS_capset, &header, none) < 0 ||
 	    prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) < 0)
 		errand->result = -errno;
 	else

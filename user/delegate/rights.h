@@ -1,4 +1,7 @@
-/* How a supervisor touches paths for its caller: with no more than the caller's rights. */
+/*
+ * How a supervisor touches paths for its caller: with no more than the caller's rights. The real user stays
+ * root, so code that may run under these asks faccessat() with AT_EACCESS, and never access().
+ */
 #pragma once
 
 #include "door/caller.h"
@@ -16,5 +19,6 @@ void rights_return(const struct caller *caller);
  * returns, or a negative errno.
  */
 int rights_call(const struct caller *caller, int (*work)(void *context), void *context);
-/* From within such a thread: it can now open no file and change nothing. Without Landlock this does nothing. */
+/* From within such a thread: it can now open no file and change nothing. Without Landlock this does nothing.
+ */
 int rights_shut_files(void);

@@ -84,7 +84,7 @@ static int load_recording(struct supervisor *supervisor)
 		recording < 0 ? -errno : write_all(recording, buf_str(&supervisor->request.recording));
 
 	buf_free(&supervisor->request.recording);
-	if (err < 0 || lseek(recording, 0, SEEK_SET) < 0)
+	if (recording < 0 || err < 0 || lseek(recording, 0, SEEK_SET) < 0)
 		return log_errno(err ?: -errno, "cannot keep the recording to compare with");
 	return study(supervisor, recording);
 }

@@ -49,13 +49,13 @@ static void watch_close(struct watch *watch)
 void supervisor_forward(struct supervisor *supervisor, int timeout_ms)
 {
 	for (enum outlet outlet = OUTLETS; outlet--;) {
-		char bytes[PACKET_BYTES_MOST - 1];
+		char bytes[PACKET_BYTES_MOST - 2];
 		off_t taken = 0;
 
 		for (ssize_t got; (got = pread(supervisor->outlets[outlet], bytes, sizeof(bytes), taken)) > 0;
 		     taken += got)
-			line_queue(&supervisor->line, MESSAGE_OUTPUT + outlet,
-				   (struct str){ bytes, (size_t)got });
+			line_queue_marked(&supervisor->line, MESSAGE_OUTPUT, outlet,
+					  (struct str){ bytes, (size_t)got });
 		if (taken && ftruncate(supervisor->outlets[outlet], 0) < 0)
 			abort();
 	}
@@ -261,8 +261,8 @@ static void follow(struct watch *watch)
 	if (cgroup_kill(launch->cgroup, CGROUP_KILL_TIMEOUT_MS) == 0)
 		strays_kill(launch->process_map, launch->cgroup->id, CGROUP_KILL_TIMEOUT_MS);
 	limits_conclude(launch->limits, SIGKILL);
-	launch->limits->elsewhere = UINT32_MAX;
 	monitor_catch_up(&watch->supervisor->session.monitor);
+	launch->limits->elsewhere = UINT32_MAX; /* nothing is left that could reach one */
 	say(watch->supervisor, MESSAGE_EMPTY, str_of(""));
 	watch->command_has_ended = true;
 	while (!watch->is_dismissed)

@@ -13,7 +13,7 @@
 
 static bool has(const char *folder, const char *name, struct arena *arena)
 {
-	return access(arena_printf(arena, "%s/%s", folder, name), F_OK) == 0;
+	return faccessat(AT_FDCWD, arena_printf(arena, "%s/%s", folder, name), F_OK, AT_EACCESS) == 0;
 }
 
 static const char *real_path(const char *path, struct arena *arena)
@@ -109,7 +109,8 @@ const char *git_find_program(const char *search_path, const char *skipped, struc
 		const char *path = arena_printf(arena, "%s/git", *folder ? folder : ".");
 		struct stat status;
 
-		if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0 &&
+		if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+		    faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) == 0 &&
 		    (status.st_dev != own.st_dev || status.st_ino != own.st_ino))
 			return path;
 	}

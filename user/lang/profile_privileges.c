@@ -5,6 +5,7 @@
 #include "lang/profile_reading.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <seccomp.h>
 
 enum {
@@ -65,7 +66,7 @@ void read_seccomp_file(struct reading *reading, const struct item *item, int whi
 	const char *path = path_beside(reading, item->node, buf_str(&expanded).data);
 
 	/* A container has its runtime's filter, and this file is not read for it. */
-	if (!reading->context->container_files && access(path, R_OK) < 0) {
+	if (!reading->context->container_files && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) < 0) {
 		complain(reading, item, CODE_ERR_FILE_READ, "cannot be read as %s: %s", path,
 			 strerror(errno));
 		return;
