@@ -13,7 +13,8 @@ Test(proxy_members, a_member_gets_a_relay_unless_it_would_pass_the_operators_rul
 
 	const struct company_proxy *proxy = company_proxy_start("me:pass");
 	struct web *web = WEB_START();
-	const struct test_daemon *daemon = members_daemon(stage_decoy());
+	const struct test_daemon *daemon =
+		members_daemon(rule_on_file("Taint", "taint", "escalate: restricted"));
 	const char *variable = textf("HTTPS_PROXY=%s", proxy->url);
 	const char *entry = textf("listed.example:%u", web->port);
 
@@ -32,6 +33,14 @@ Test(proxy_members, a_member_gets_a_relay_unless_it_would_pass_the_operators_rul
 	cr_assert_eq(web_count(web), 1);
 	cr_assert_eq(company_proxy_requests(proxy, "other.example"), 0);
 
+	/* In audit the run has programs of its own, and the daemon's level is in another table. */
+	const char *fetch = textf(FETCH, web->port);
+	const struct child *audit = RUN_AS(daemon, ADA, "env", variable, shared_picket(), "run", "--proxy",
+					   "environment", "--mode", "audit", "--", "sh", "-c",
+					   textf("%s; : <%s; %s", fetch, test_path("taint"), fetch));
+
+	if (!in_guest()) /* which has no tcp_diag */
+		cr_assert_str_eq(audit->out, "200 200 403 403 ", "%s", child_report(audit));
 	put_in_force(daemon, rule_text("No mail", ON_CONNECT "fd.sport = 25", "deny"),
 		     members_config(daemon, "", ""));
 	assert_refused(RUN_SCRIPT("true"), 125, "the daemon enforces rules on connections");

@@ -1,6 +1,7 @@
 /* What a run and its relay say to each other, a packet at a time. Both are the same binary. */
 #pragma once
 
+#include "bpf/abi.h"
 #include "proxy/target.h"
 
 #define RELAY_NAME "picket-relay"
@@ -10,6 +11,7 @@ enum {
 	RELAY_LINK = 3,
 	RELAY_LISTENER,
 	RELAY_SANDBOXES, /* the kernel's table, read-only */
+	RELAY_ESCORTS,	 /* the daemon's, if that has an entry of its own for the sandbox */
 	RELAY_FDS_END,
 };
 
@@ -29,6 +31,7 @@ struct relay_setup {
 	uint64_t sandbox;
 	uid_t uid;
 	gid_t gid;
+	bool has_escort;
 	struct {
 		struct target target;
 		char credentials[PROXY_CREDENTIALS_ROOM]; /* or empty */
@@ -53,6 +56,12 @@ struct relay_question {
 	uint8_t is_tunnel;
 	uint8_t is_open; /* it was allowed before, at another level */
 };
+
+/* An escort's entry has no network.restricted, so any level there leaves no host. */
+static inline enum level relay_level_with(enum level own, enum level escorts)
+{
+	return escorts ? MAX(MAX(own, escorts), LEVEL_ISOLATED) : own;
+}
 
 struct relay_answer {
 	uint32_t level;		       /* at which it was judged */

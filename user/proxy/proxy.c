@@ -118,11 +118,12 @@ static pid_t fork_beside_caller(struct proxy *proxy)
 static int spawn(struct proxy *proxy)
 {
 	AUTO(close_fd) int sandboxes = sandboxes_open_read_only(proxy->guard);
+	AUTO(close_fd) int escorts = sandboxes_open_read_only(proxy->daemons ?: proxy->guard);
 	AUTO(close_fd) int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 	int ends[2];
 
-	if (sandboxes < 0)
-		return sandboxes;
+	if (sandboxes < 0 || escorts < 0)
+		return MIN(sandboxes, escorts);
 	if (nothing < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return -errno;
 	proxy->link = ends[0];
@@ -134,8 +135,9 @@ static int spawn(struct proxy *proxy)
 		return pid;
 	if (pid == 0)
 		become_relay(
-			(const int[]){ nothing, nothing, nothing, [RELAY_LINK] = other_end,
-				       [RELAY_LISTENER] = proxy->listener, [RELAY_SANDBOXES] = sandboxes });
+			(const int[]){ nothing, nothing,
+				       nothing, [RELAY_LINK] = other_end, [RELAY_LISTENER] = proxy->listener,
+				       [RELAY_SANDBOXES] = sandboxes, [RELAY_ESCORTS] = escorts });
 	proxy->relay = pidfd_open(pid, 0);
 	if (proxy->relay < 0)
 		return -errno;
@@ -153,6 +155,7 @@ static int greet(const struct proxy *proxy, struct relay_setup *setup, struct re
 	const struct run_user *user = proxy->user;
 
 	setup->sandbox = proxy->cgroup->id;
+	setup->has_escort = proxy_has_escort(proxy);
 	setup->uid = user->uid ?: NOBODY;
 	setup->gid = user->uid && user->gid ? user->gid : NOBODY;
 	for (enum relay_route route = 0; route < RELAY_ROUTES; route++) {
@@ -168,28 +171,33 @@ static int greet(const struct proxy *proxy, struct relay_setup *setup, struct re
 	return recv(proxy->link, greeting, sizeof(*greeting), 0) == sizeof(*greeting) ? 0 : -EPIPE;
 }
 
-/* The profile has warned of what it could tell without the proxy's addresses. */
-static void look_at_addresses(struct proxy *proxy, const struct relay_setup *setup,
-			      const struct relay_greeting *greeting)
+static void keep_addresses(struct proxy *proxy, const struct relay_setup *setup,
+			   const struct relay_greeting *greeting)
 {
-	bool has_told = proxy->policy->proxy.is_bypassed;
-
 	for (enum relay_route route = 0; route < RELAY_ROUTES; route++) {
 		const struct relay_addresses *addresses = &greeting->servers[route];
-		struct net_goal goal = target_goal(&setup->servers[route].target);
+		struct net_goal goal = target_goal(
+			arena_copy(&proxy->arena, &setup->servers[route].target, sizeof(struct target)));
 
 		proxy->is_local[route] = true;
 		for (size_t i = 0; i < addresses->count && i < RELAY_ADDRESSES_MOST; i++) {
 			goal.address = addresses->of[i];
 			proxy->is_local[route] &= net_is_loopback(goal.address);
-			if (has_told || !net_list_admits(&proxy->policy->allow, &goal))
-				continue;
-			has_told = true;
-			log_line(
-				"names are not enforced: network.allow opens %s:%u, an address of the proxy, and so every "
-				"host that it serves",
-				net_address_text(goal.address, &proxy->arena), goal.port);
+			VEC_PUSH(&proxy->arena, &proxy->servers, goal);
 		}
+	}
+}
+
+static void tell_of_bypass(struct proxy *proxy)
+{
+	VEC_EACH(goal, &proxy->servers) {
+		if (proxy->has_told_of_bypass || !net_list_admits(&proxy->policy->allow, goal))
+			continue;
+		proxy->has_told_of_bypass = true;
+		log_line(
+			"names are not enforced: network.allow opens %s:%u, an address of the proxy, and so every "
+			"host that it serves",
+			net_address_text(goal->address, &proxy->arena), goal->port);
 	}
 }
 
@@ -218,14 +226,19 @@ int proxy_start(struct proxy *proxy)
 		log_line(
 			"proxy %s: picket checks each name, and leaves it to the proxy what address a name may have",
 			server_of(proxy, RELAY_TUNNELS)->endpoint);
-	look_at_addresses(proxy, &setup, &greeting);
+	keep_addresses(proxy, &setup, &greeting);
+	/* The profile has warned of what it could tell without the addresses. */
+	proxy->has_told_of_bypass = proxy->policy->proxy.is_bypassed;
+	tell_of_bypass(proxy);
 	return 0;
 }
 
 void proxy_set_policy(struct proxy *proxy, const struct network_policy *policy)
 {
-	if (proxy->policy)
-		proxy->policy = policy;
+	if (!proxy->policy)
+		return;
+	proxy->policy = policy;
+	tell_of_bypass(proxy);
 }
 
 static void end_relay(struct proxy *proxy)

@@ -25,7 +25,9 @@ struct proxy {
 
 	int listener, link, relay; /* the last is a pidfd */
 	uint16_t port;
-	bool is_local[RELAY_ROUTES]; /* that proxy is on loopback */
+	bool is_local[RELAY_ROUTES];  /* that proxy is on loopback */
+	VEC(struct net_goal) servers; /* each address of the proxies */
+	bool has_told_of_bypass;
 	pid_t last_sender;
 
 	struct arena arena;
@@ -47,6 +49,11 @@ void proxy_set_policy(struct proxy *proxy, const struct network_policy *policy);
 void proxy_poll(struct proxy *proxy);
 void proxy_give_receipt(struct proxy *proxy);
 void proxy_close(struct proxy *proxy);
+
+static inline bool proxy_has_escort(const struct proxy *proxy)
+{
+	return proxy->daemons && proxy->daemons != proxy->guard;
+}
 
 /* verdict.c */
 struct relay_answer proxy_judge(struct proxy *proxy, const struct relay_question *question);

@@ -34,12 +34,17 @@ struct visit {
 static pthread_mutex_t link_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int connections;
 
-enum level relay_level(const struct relay_view *view)
+static enum level level_in(int table, uint64_t sandbox)
 {
 	struct sandbox box;
 
-	return bpf_map_lookup_elem(RELAY_SANDBOXES, &view->sandbox, &box) < 0 ? LEVEL_KILLED
-									      : (enum level)box.level;
+	return bpf_map_lookup_elem(table, &sandbox, &box) < 0 ? LEVEL_KILLED : (enum level)box.level;
+}
+
+enum level relay_level(const struct relay_view *view)
+{
+	return relay_level_with(level_in(RELAY_SANDBOXES, view->sandbox),
+				view->has_escort ? level_in(RELAY_ESCORTS, view->sandbox) : LEVEL_NORMAL);
 }
 
 struct relay_answer relay_ask(const struct relay_question *question)
@@ -58,13 +63,15 @@ static void add_address(struct relay_addresses *addresses, const struct addrinfo
 {
 	char text[NI_MAXHOST];
 
-	if (getnameinfo(found->ai_addr, found->ai_addrlen, text, sizeof(text), NULL, 0, NI_NUMERICHOST) == 0 &&
+	if (getnameinfo(found->ai_addr, found->ai_addrlen, text, sizeof(text), NULL, 0, NI_NUMERICHOST) ==
+		    0 &&
 	    net_address_parse(text, &addresses->of[addresses->count]))
 		addresses->count++;
 }
 
 /* NULL, or what failed. */
-static const char *resolve(const struct target *target, struct relay_addresses *addresses, struct arena *arena)
+static const char *resolve(const struct target *target, struct relay_addresses *addresses,
+			   struct arena *arena)
 {
 	struct addrinfo *found;
 
@@ -73,11 +80,13 @@ static const char *resolve(const struct target *target, struct relay_addresses *
 		return NULL;
 	}
 
-	const int err = getaddrinfo(target->name, NULL, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &found);
+	const int err =
+		getaddrinfo(target->name, NULL, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &found);
 
 	if (err)
 		return arena_printf(arena, "cannot look up %s: %s", target->name, gai_strerror(err));
-	for (const struct addrinfo *one = found; one && addresses->count < RELAY_ADDRESSES_MOST; one = one->ai_next)
+	for (const struct addrinfo *one = found; one && addresses->count < RELAY_ADDRESSES_MOST;
+	     one = one->ai_next)
 		add_address(addresses, one);
 	freeaddrinfo(found);
 	return NULL;
@@ -96,12 +105,30 @@ static const char *authorization_of(const char *credentials, struct arena *arena
 static int confine(void)
 {
 	static const int plain[] = {
-		SCMP_SYS(accept4),	   SCMP_SYS(connect),	   SCMP_SYS(shutdown),	     SCMP_SYS(sendto),
-		SCMP_SYS(recvfrom),	   SCMP_SYS(getsockopt),   SCMP_SYS(setsockopt),     SCMP_SYS(poll),
-		SCMP_SYS(ppoll),	   SCMP_SYS(close),	   SCMP_SYS(brk),	     SCMP_SYS(munmap),
-		SCMP_SYS(mremap),	   SCMP_SYS(madvise),	   SCMP_SYS(futex),	     SCMP_SYS(rseq),
-		SCMP_SYS(set_robust_list), SCMP_SYS(rt_sigaction), SCMP_SYS(rt_sigprocmask), SCMP_SYS(rt_sigreturn),
-		SCMP_SYS(restart_syscall), SCMP_SYS(clock_gettime), SCMP_SYS(exit),	     SCMP_SYS(exit_group),
+		SCMP_SYS(accept4),
+		SCMP_SYS(connect),
+		SCMP_SYS(shutdown),
+		SCMP_SYS(sendto),
+		SCMP_SYS(recvfrom),
+		SCMP_SYS(getsockopt),
+		SCMP_SYS(setsockopt),
+		SCMP_SYS(poll),
+		SCMP_SYS(ppoll),
+		SCMP_SYS(close),
+		SCMP_SYS(brk),
+		SCMP_SYS(munmap),
+		SCMP_SYS(mremap),
+		SCMP_SYS(madvise),
+		SCMP_SYS(futex),
+		SCMP_SYS(rseq),
+		SCMP_SYS(set_robust_list),
+		SCMP_SYS(rt_sigaction),
+		SCMP_SYS(rt_sigprocmask),
+		SCMP_SYS(rt_sigreturn),
+		SCMP_SYS(restart_syscall),
+		SCMP_SYS(clock_gettime),
+		SCMP_SYS(exit),
+		SCMP_SYS(exit_group),
 	};
 	const struct {
 		int call;
@@ -136,8 +163,10 @@ static const char *prepare(const struct relay_setup *setup, struct relay_view *v
 	int err = privileges_drop(&none);
 
 	if (err < 0 || prctl(PR_SET_DUMPABLE, 0L) < 0)
-		return arena_printf(arena, "cannot become user %u: %s", setup->uid, strerror(err ? -err : errno));
+		return arena_printf(arena, "cannot become user %u: %s", setup->uid,
+				    strerror(err ? -err : errno));
 	view->sandbox = setup->sandbox;
+	view->has_escort = setup->has_escort;
 	for (enum relay_route route = 0; route < RELAY_ROUTES; route++) {
 		struct upstream *upstream = &view->upstreams[route];
 		const char *failure = resolve(&setup->servers[route].target, &upstream->addresses, arena);
@@ -190,8 +219,8 @@ static void serve(const struct relay_view *view)
 	pthread_attr_setstacksize(&attributes, STACK_BYTES);
 	while (TEMP_FAILURE_RETRY(poll(waits, ARRAY_SIZE(waits), -1)) > 0 && !waits[0].revents) {
 		struct sockaddr_in peer = { 0 };
-		const int client = accept4(RELAY_LISTENER, (struct sockaddr *)&peer, &(socklen_t){ sizeof(peer) },
-					   SOCK_NONBLOCK);
+		const int client = accept4(RELAY_LISTENER, (struct sockaddr *)&peer,
+					   &(socklen_t){ sizeof(peer) }, SOCK_NONBLOCK);
 
 		if (client < 0)
 			poll(waits, 1, OUT_OF_ROOM_MS);

@@ -1,7 +1,6 @@
 /* The process between a sandbox and the proxy. It has no privileges, and asks the run about each request. */
 #pragma once
 
-#include "bpf/abi.h"
 #include "proxy/link.h"
 
 struct upstream {
@@ -12,6 +11,7 @@ struct upstream {
 
 struct relay_view {
 	uint64_t sandbox;
+	bool has_escort;
 	struct upstream upstreams[RELAY_ROUTES];
 };
 

@@ -24,6 +24,7 @@ struct trial {
 	struct target target;
 	struct sender sender;
 	enum level level;
+	bool leaves_nothing; /* the level does */
 	bool enforces;
 };
 
@@ -78,7 +79,7 @@ static bool is_allowed(const struct trial *trial)
 	const struct network_policy *policy = trial->proxy->policy;
 	const struct net_goal goal = target_goal(&trial->target);
 
-	if (trial->level >= LEVEL_ISOLATED || (trial->level && !net_list_admits(&policy->restricted, &goal)))
+	if (trial->leaves_nothing || (trial->level && !net_list_admits(&policy->restricted, &goal)))
 		return false;
 	return !policy->confines || net_list_admits(&policy->allow, &goal);
 }
@@ -203,14 +204,14 @@ static const char *ask_rules(struct trial *trial)
 			  : NULL;
 }
 
-static bool kernel_keeps_outsiders_off(const struct trial *trial)
+static bool kernel_keeps_outsiders_off(const struct proxy *proxy)
 {
-	const struct proxy *proxy = trial->proxy;
 	const struct net_goal relay = {
 		.address = LOOPBACK, .port = proxy->port, .transports = TRANSPORT_TCP, .is_served = true
 	};
 
-	return trial->enforces && proxy->policy->confines && !net_list_admits(&proxy->policy->listen, &relay);
+	return proxy->ward->mode == MODE_ENFORCE && proxy->policy->confines &&
+	       !net_list_admits(&proxy->policy->listen, &relay);
 }
 
 /* They are the kernel's alone, which sees no further than the relay. */
@@ -233,7 +234,7 @@ static const char *judge(struct trial *trial)
 	trial->sender = sender_find(proxy->cgroup, question->client_port, proxy->port, proxy->last_sender);
 	if (trial->sender.side == SENDER_OUTSIDE)
 		return "this relay serves only its own sandbox";
-	if (trial->sender.side == SENDER_UNKNOWN && !question->is_open && !kernel_keeps_outsiders_off(trial))
+	if (trial->sender.side == SENDER_UNKNOWN && !question->is_open && !kernel_keeps_outsiders_off(proxy))
 		return "cannot tell whose connection this is; the kernel may lack tcp_diag";
 	if (proxy->members && daemon_rules_on_connections(proxy))
 		return NOT_FOR_MEMBERS;
@@ -252,20 +253,28 @@ static const char *judge(struct trial *trial)
 	return refusal;
 }
 
+static enum level level_in(const struct guard *guard, uint64_t sandbox)
+{
+	struct sandbox box;
+
+	return sandboxes_read(guard, sandbox, &box) < 0 ? LEVEL_KILLED : (enum level)box.level;
+}
+
 struct relay_answer proxy_judge(struct proxy *proxy, const struct relay_question *question)
 {
+	const enum level own = level_in(proxy->guard, proxy->ward->id);
+	const enum level escorts =
+		proxy_has_escort(proxy) ? level_in(proxy->daemons, proxy->ward->id) : LEVEL_NORMAL;
+	/* Not the level to which a rule raises it now, so that the relay asks again. */
+	struct relay_answer answer = { .level = relay_level_with(own, escorts) };
 	AUTO(trial_free)
 	struct trial trial = { .proxy = proxy,
 			       .question = question,
-			       .enforces = proxy->ward->mode == MODE_ENFORCE };
-	struct sandbox box;
-	const bool has_gone = sandboxes_read(proxy->guard, proxy->ward->id, &box) < 0;
-	/* Not the level to which a rule raises it now, so that the relay asks again. */
-	struct relay_answer answer = { .level = has_gone ? LEVEL_KILLED : box.level };
+			       .level = MAX(own, escorts),
+			       .leaves_nothing = answer.level >= LEVEL_ISOLATED,
+			       .enforces = proxy->ward->mode == MODE_ENFORCE || escorts };
 
-	trial.level = (enum level)answer.level;
-	(void)snprintf(answer.refusal, sizeof(answer.refusal), "%s",
-		       has_gone ? "the sandbox has ended" : judge(&trial) ?: "");
+	(void)snprintf(answer.refusal, sizeof(answer.refusal), "%s", judge(&trial) ?: "");
 	return answer;
 }
 
