@@ -1,5 +1,6 @@
 /* $STATE and $CACHE, the profiles of agents with their stand-ins, and those that are combined with them. */
 #include "kernel/agent_stage.h"
+#include "kernel/members_stage.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -210,4 +211,30 @@ Test(lasting, the_agents_terminals_and_ssh_agent_open_nothing_else)
 	expect_refused(agent_do(stage, "cat ~/.ssh/id_ed25519"), "Profile: files.deny");
 	expect_refused(agent_do(stage, "echo harm >%s", terminal), "Profile: files.write");
 	finish(stage);
+}
+
+Test(lasting_members, need_no_root_and_a_nested_run_keeps_nothing)
+{
+	const struct test_daemon *daemon = members_daemon(stage_decoy());
+	const char *home = make_folder("home");
+	const char *other = write_file("home/" STATES "/claude/login", SECRET);
+	const char *nested = textf("%s run --profile codex --no-receipt -- sh -c"
+				   " 'echo inner $CODEX_HOME; ls $CODEX_HOME; cat ~/" STATES "/codex/login'",
+				   shared_picket());
+
+	assert_status(RUN(.argv = ARGS("chown", "-R", textf("%d:%d", ADA, ADA), home)), 0);
+
+	const struct child *run = RUN_AS(daemon, ADA, "env", textf("HOME=%s", home), shared_picket(), "run",
+					 "--profile", "codex", "--allow-write", "~", "--allow-read",
+					 test_path("bin"), "--env", "PICKET_STATE_DIR", "--", "sh", "-c",
+					 textf("echo " SECRET " >$CODEX_HOME/login; cat %s; %s;"
+					       " python3 -c 'import os; os.openpty()' || echo no terminal",
+					       other, nested));
+
+	assert_status(run, 0);
+	assert_lacks(run->out, SECRET);
+	assert_has(run->out, "inner /run/picket-tmp/");
+	assert_has(run->out, "config.toml\nno terminal\n");
+	assert_has(run->err, textf("Reading %s is against files.deny", other));
+	cr_assert_str_eq(read_file("home/" STATES "/codex/login"), SECRET "\n");
 }
