@@ -53,7 +53,7 @@ static void it_is_narrower(const struct test_daemon *daemon)
 	cr_assert(file_exists(in_work("tool/made")));
 	cr_assert_eq(json_array_size(
 			     alerts_by_rule(read_alerts(in_work("tool/inner.json")), "Profile: files.read")),
-		     1);
+		     1, "%s", child_report(run));
 	cr_assert_str_empty(read_file(in_work("outer.json")), "to start one raises alerts");
 	cr_assert_eq(strstr(run->err, "a nested run can make no mounts") == NULL, backend_has_hooks());
 }

@@ -101,7 +101,8 @@ static bool is_fences_error(const struct event *event)
 static bool is_vain_search(struct refusal refusal)
 {
 	return (refusal.list == PATHS_READ || refusal.list == PATHS_EXEC_ALLOW) &&
-	       faccessat(AT_FDCWD, refusal.path, F_OK, AT_EACCESS) < 0 && errno == ENOENT;
+	       faccessat(AT_FDCWD, refusal.path, F_OK, AT_EACCESS) < 0 &&
+	       (errno == ENOENT || errno == EACCES);
 }
 
 /* As git tries with .git. The profile does not refuse it, but the folder is a mount point. */
