@@ -56,6 +56,7 @@ files:
     - /**/.cursor
     - /**/.codex
     - /**/.gemini
+    - /**/.agents
     - ~/.claude.json
     # Logins and sessions
     - ~/.ssh

@@ -133,12 +133,15 @@ Test(limits, audit_mode_limits_nothing_and_reports_what_it_sees)
 		assert_limit_alert(picket, *key, "would_deny");
 }
 
+/* The preflight's files would take some of the room. */
+#define EMPTY_FOLDER "--env", "PICKET_GIT_PREFLIGHT=off"
+
 Test(limits, the_private_folder_is_the_users_and_fills_up)
 {
-	struct child *picket =
-		LIMITED_START("tmp: 1M", .options = ARGS("--user", "nobody"), .folder = test_folder(),
-			      .argv = SHELL("echo folder $TMPDIR; read go;"
-					    "head -c 2000000 /dev/zero >$TMPDIR/a; wc -c <$TMPDIR/a"));
+	struct child *picket = LIMITED_START(
+		"tmp: 1M", .options = ARGS("--user", "nobody", EMPTY_FOLDER), .folder = test_folder(),
+		.argv = SHELL("echo folder $TMPDIR; read go;"
+			      "head -c 2000000 /dev/zero >$TMPDIR/a; wc -c <$TMPDIR/a"));
 	const char *folder = child_await_line(picket, "folder ");
 	struct statvfs mount;
 	struct stat status;
@@ -156,8 +159,9 @@ Test(limits, the_private_folder_is_the_users_and_fills_up)
 
 Test(limits, empty_files_fill_the_private_folder_too)
 {
-	struct child *picket = LIMITED_RUN(
-		"tmp: 1M", .argv = SHELL("cd $TMPDIR; seq 2000 | xargs touch 2>/dev/null; ls | wc -l"));
+	struct child *picket =
+		LIMITED_RUN("tmp: 1M", .options = ARGS(EMPTY_FOLDER),
+			    .argv = SHELL("cd $TMPDIR; seq 2000 | xargs touch 2>/dev/null; ls | wc -l"));
 
 	cr_assert_str_eq(picket->out, "1023\n");
 	assert_limit_alert(picket, "tmp", "denied");

@@ -1,6 +1,7 @@
 #include "compile/git_paths.h"
 #include "git/arguments.h"
 #include "git/command_keys.h"
+#include "support/child.h"
 #include "tests/unit/lang_profile_support.h"
 
 #define TABLE "create|c|force-create= force|f track|t? quiet|q"

@@ -26,7 +26,8 @@ static const char *const git_configuration[] = {
 	"/**/.git/worktrees/*/commondir",
 };
 static const char *const tracked_settings[] = {
-	"/**/.vscode", "/**/.idea", "/**/.claude", "/**/.mcp.json", "/**/.cursor", "/**/.codex", "/**/.gemini",
+	"/**/.vscode", "/**/.idea",  "/**/.claude", "/**/.mcp.json",
+	"/**/.cursor", "/**/.codex", "/**/.gemini", "/**/.agents",
 };
 
 static bool is_among(const char *text, const char *const *texts, size_t count)
