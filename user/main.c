@@ -33,6 +33,7 @@ static const char usage[] =
 	"  tighten, isolate, freeze, kill, release\n"
 	"            change a sandbox's level\n"
 	"  approve   grant what a rule has asked about\n"
+	"  allow     add a host or a path to the profile of a run, without a restart\n"
 	"  save      save a sandbox's recent events as a recording\n"
 	"  reload    have the daemon load its files again\n"
 	"  disarm    remove all that a daemon has put in the kernel\n"
@@ -52,7 +53,7 @@ static const struct {
 	{ "approve", command_approve },	  { "reload", command_reload }, { "disarm", command_disarm },
 	{ "verify", command_verify },	  { "await", command_await },	{ "save", command_save },
 	{ "why", command_why },		  { "hook", command_hook },	{ "learn", command_learn },
-	{ "report", command_report },	  { "top", command_top },
+	{ "report", command_report },	  { "top", command_top },	{ "allow", command_allow },
 };
 
 int main(int argc, char **argv)

@@ -6,10 +6,10 @@ _picket_options() {
 
 	case $1 in
 	run) echo "--rules --deny --audit $profile --mode --name --label --alerts --record --mask --redact --stats" \
-		'--anomalies --compare --count-syscalls --no-receipt --backend --version' ;;
+		'--anomalies --compare --count-syscalls --no-receipt --no-saved --show-alerts --backend --version' ;;
 	daemon) echo '--config --rules --option --alerts --scope --backend --validate --dry-run --pidfile --unbuffered' \
 		'--verbose --version -L -l -M' ;;
-	check) echo "--rules --deny $profile --backend --json --version" ;;
+	check) echo "--rules --deny $profile --no-saved --backend --json --version" ;;
 	test) echo '--rules --json --version' ;;
 	profiles | fields) echo '--json --version' ;;
 	replay) echo '--rules --deny --alerts --mask --json --export --profile --workspace --home --version' ;;
@@ -20,6 +20,7 @@ _picket_options() {
 	release) echo '--rule --json' ;;
 	top) echo '--interval --for --once --json' ;;
 	approve) echo '--for --json' ;;
+	allow) echo '--net --listen --read --write --save --json' ;;
 	await | hook) ;;
 	*) echo '--json' ;;
 	esac
@@ -49,7 +50,7 @@ _picket() {
 	done
 	if ((COMP_CWORD == 1)); then
 		offers='run daemon check profiles test replay verify fields doctor ps top events tighten isolate freeze kill
-			learn report release approve save reload disarm await why hook --help --version'
+			learn report release approve allow save reload disarm await why hook --help --version'
 	elif [[ $before == --backend ]]; then
 		offers='lsm fmod_ret tracepoint auto'
 	elif [[ $before == --mode ]]; then
@@ -60,7 +61,8 @@ _picket() {
 		offers="$(_picket_options "$command") --help"
 	elif [[ $before == --profile || $command == profiles ]]; then
 		offers=$(_picket_profiles)
-	elif [[ $before != --rule && $command =~ ^(ps|events|why|tighten|isolate|freeze|kill|save|release)$ ]]; then
+	elif [[ ! $before =~ ^--(rule|net|listen|read|write)$ &&
+		$command =~ ^(ps|events|why|tighten|isolate|freeze|kill|save|release|allow)$ ]]; then
 		offers=$(_picket_sandboxes)
 	fi
 	mapfile -t COMPREPLY < <(compgen -W "$offers" -- "$word")

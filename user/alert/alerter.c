@@ -24,7 +24,11 @@ void alerter_send(struct alerter *alerter, struct alert alert)
 	if (alerter->forward)
 		alerter->forward(&alert, record, alerter->context);
 	alert_file_send(&alerter->file, record);
-	if (!alerter->folds || !repeats_has(&alerter->repeats, record))
+	if (alerter->folds && repeats_has(&alerter->repeats, record))
+		return;
+	if (alerter->show)
+		alerter->show(record, alerter->viewer);
+	else
 		alert_file_send(&alerter->terminal, record);
 }
 

@@ -21,6 +21,8 @@ struct alerter {
 		*host_id; /* starts the ids of the host's alerts, so that no other node or start has them */
 	void (*forward)(const struct alert *alert, const Feed__Record *record, void *context); /* or NULL */
 	void *context;
+	void (*show)(const Feed__Record *record, void *viewer); /* in place of `terminal`; or NULL */
+	void *viewer;
 	struct dossiers *dossiers; /* of its warden, or NULL */
 	/* In a replay: has the last word on an alert rule that is unknown. Otherwise NULL. */
 	enum truth (*review)(const struct plan *plan, const struct event *event, void *reviewer);

@@ -11,6 +11,7 @@ struct ward {
 	uint64_t id;
 	const struct identity *identity;
 	const char *profile_name;
+	const struct location *chosen_at; /* the daemon's selector that names it, or NULL */
 	const char *standing; /* of a container that is under no selector, in a word or two; or NULL */
 
 	const struct policy *policy;

@@ -12,6 +12,7 @@
 #include "policy/notices.h"
 #include "policy/profile_options.h"
 #include "policy/rules.h"
+#include "policy/saved_extras.h"
 
 #include <errno.h>
 
@@ -27,6 +28,7 @@ static const char usage[] =
 	"      --allow-read, --allow-write, --allow-net, --allow-listen, --proxy, --env, --permit,\n"
 	"      --user, --workspace\n"
 	"                       as for 'picket run'\n"
+	"      --no-saved       leave out the entries that 'picket allow --save' has kept\n"
 	"      --backend NAME   give the strengths for lsm, fmod_ret or tracepoint. Without it: for the\n"
 	"                       backend that 'run' would use here, or for lsm where that cannot be tried\n"
 	"      --json           print one JSON object\n"
@@ -39,6 +41,7 @@ enum option_id {
 	OPTION_DENY = 256,
 	OPTION_BACKEND,
 	OPTION_JSON,
+	OPTION_NO_SAVED,
 };
 
 static const struct option known[] = {
@@ -46,6 +49,7 @@ static const struct option known[] = {
 	{ "deny", required_argument, NULL, OPTION_DENY },
 	PROFILE_OPTIONS,
 	{ "backend", required_argument, NULL, OPTION_BACKEND },
+	{ "no-saved", no_argument, NULL, OPTION_NO_SAVED },
 	{ "json", no_argument, NULL, OPTION_JSON },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
@@ -205,11 +209,14 @@ static int compile_profile(struct rules *rules)
 	return profile_rules_compile(&compiled, &rules->profile, PROFILE_BY_HOOKS, &rules->diagnostics);
 }
 
-static int check(const struct rule_sources *sources, enum backend backend, bool json)
+static int check(struct rule_sources *sources, enum backend backend, bool json, bool takes_saved)
 {
 	AUTO(rules_free) struct rules rules = { 0 };
 	AUTO(buf_free) struct buf out = { 0 };
-	const bool loaded = load(&rules, sources) == 0 && compile_profile(&rules) == 0;
+	const char *name = takes_saved ? saved_extras_name(&sources->profile, &sources->arena) : NULL;
+	const char *saved = saved_extras_load(&sources->profile, name, &sources->arena, &rules.diagnostics);
+	const bool loaded =
+		!rules.diagnostics.errors && load(&rules, sources) == 0 && compile_profile(&rules) == 0;
 	const struct assumption assumption = loaded ? find_backend(backend) : (struct assumption){ 0 };
 
 	if (json) {
@@ -221,6 +228,11 @@ static int check(const struct rule_sources *sources, enum backend backend, bool 
 		buf_cut(&out, 0);
 		if (loaded)
 			print_text(&rules, sources, assumption, &out);
+		if (loaded && saved) {
+			buf_add_text(&out, "The profile has the entries saved in ");
+			buf_add_printable(&out, str_of(saved));
+			buf_add_text(&out, "; --no-saved leaves them out.\n");
+		}
 	}
 	return finish_with(buf_str(&out), loaded ? EXIT_SUCCESS : EXIT_FAILURE);
 }
@@ -240,6 +252,7 @@ int command_check(int argc, char **argv)
 	struct profile_context *context = &sources.profile.context;
 	enum backend backend = BACKEND_STRONGEST;
 	bool json = false;
+	bool takes_saved = true;
 
 	/* With the leading "-", a file comes as option 1, so that files keep their order among -r options. */
 	for (int id; (id = getopt_long(argc, argv, "-:r:h", known, NULL)) != -1;) {
@@ -255,6 +268,8 @@ int command_check(int argc, char **argv)
 			VEC_PUSH(&sources.arena, &sources.denied, optarg);
 		else if (id == OPTION_JSON)
 			json = true;
+		else if (id == OPTION_NO_SAVED)
+			takes_saved = false;
 		else if ((is_profile_option(id)
 				  ? profile_option_take(&sources.profile, &sources.arena, id, optarg)
 			  : id == OPTION_BACKEND ? parse_backend(optarg, &backend)
@@ -269,7 +284,7 @@ int command_check(int argc, char **argv)
 	context->environment = environ;
 	profile_context_finish(context, &sources.arena, "ID");
 	if (sources.files.count || sources.profile.names.count)
-		return check(&sources, backend, json);
+		return check(&sources, backend, json, takes_saved && sources.profile.names.count);
 	log_line("no file to check; see 'picket check --help'");
 	return EXIT_USAGE;
 }

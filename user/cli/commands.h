@@ -24,6 +24,7 @@ int command_why(int argc, char **argv);
 int command_hook(int argc, char **argv);
 int command_level(int argc, char **argv); /* tighten, isolate, freeze, kill and release */
 int command_approve(int argc, char **argv);
+int command_allow(int argc, char **argv);
 int command_save(int argc, char **argv);
 int command_reload(int argc, char **argv);
 int command_disarm(int argc, char **argv);

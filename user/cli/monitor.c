@@ -54,6 +54,7 @@ static void on_report(struct str record, void *context)
 	raise_report(&monitor->alerter, monitor->guard, &monitor->ward, &event, &report);
 	rights_return(monitor->caller);
 	receipt_end_report(&monitor->receipt);
+	run_log_tend(&monitor->hush.log);
 	if (report.level > monitor->ward.level)
 		look_at_sandbox(monitor);
 	lookout_take_report(&monitor->lookout, &event, &report);
@@ -115,6 +116,7 @@ static void broadcast(const struct alert *alert, const Feed__Record *record, voi
 
 	recorder_add_alert(&monitor->recorder, record);
 	receipt_note_alert(&monitor->receipt, alert);
+	hush_note(&monitor->hush, alert, record);
 	server_broadcast(&monitor->warden.server, record);
 }
 
@@ -213,8 +215,16 @@ int monitor_start(struct monitor *monitor)
 	return 0;
 }
 
+void monitor_begin(void *context)
+{
+	struct monitor *monitor = context;
+
+	hush_begin(&monitor->hush);
+}
+
 void monitor_close(struct monitor *monitor)
 {
+	hush_close(&monitor->hush);
 	warden_close(&monitor->warden);
 	escort_close(&monitor->escort);
 	proxy_close(&monitor->proxy);
@@ -311,6 +321,7 @@ void monitor_poll(void *context)
 	const bool look = now != monitor->last_look;
 
 	proxy_poll(&monitor->proxy);
+	run_log_tend(&monitor->hush.log);
 	server_poll(&monitor->warden.server);
 	desk_poll(&monitor->warden.desk, &monitor->warden);
 	look_at_sandbox(monitor);
@@ -350,6 +361,7 @@ void monitor_finish(struct monitor *monitor)
 	VEC_EACH(peak, &monitor->lookout.detector.own.peaks)
 		recorder_add_peak(&monitor->recorder, *peak);
 	recorder_finish(&monitor->recorder);
+	hush_end(&monitor->hush);
 }
 
 void monitor_give_receipt(struct monitor *monitor)

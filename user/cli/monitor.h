@@ -2,6 +2,7 @@
 #pragma once
 
 #include "anomaly/lookout.h"
+#include "cli/hush.h"
 #include "cli/receipt.h"
 #include "control/warden.h"
 #include "delegate/escort.h"
@@ -34,6 +35,7 @@ struct monitor {
 	struct receipt receipt;
 	struct lookout lookout;
 	struct proxy proxy;
+	struct hush hush;
 
 	uint64_t reports, malformed;
 	uint64_t skipped_before;
@@ -46,6 +48,8 @@ struct monitor {
 /* Opens the control socket, and `events`. 0 or a negative errno, logged. */
 int monitor_start(struct monitor *monitor);
 void monitor_close(struct monitor *monitor);
+/* The command has started, and owns the terminal until monitor_finish(). */
+void monitor_begin(void *monitor);
 /* Handles a batch of reports, and now and then tells of new losses. */
 void monitor_poll(void *monitor);
 /* Judges a secret that was found in the output, and raises the level if a rule says so. */

@@ -20,6 +20,7 @@ const char run_usage[] =
 	"                       add an entry to the profile for this run; repeatable\n"
 	"      --proxy URL      reach the allowed hosts through this HTTP proxy; 'environment' takes\n"
 	"                       it from HTTPS_PROXY and HTTP_PROXY, and 'none' drops the profile's\n"
+	"      --no-saved       leave out the entries that 'picket allow --save' has kept\n"
 	"      --env NAME[=VAL] pass on a variable, or set it; repeatable\n"
 	"      --permit NAME    add an item to the profile's 'permit' for this run; repeatable\n"
 	"      --user USER      run as NAME or UID[:GID]; without it, as the user who called sudo\n"
@@ -37,6 +38,8 @@ const char run_usage[] =
 	"      --compare FILE   take what is usual from this recording, not from the run's own past\n"
 	"      --count-syscalls also count each system call, which slows all of them on the host\n"
 	"      --no-receipt     leave out the last lines, which say what the command did\n"
+	"      --show-alerts    write alerts to the terminal while the command runs; without it, they\n"
+	"                       go to a log and the receipt, and leave its screen alone\n"
 	"      --backend NAME   lsm, fmod_ret or tracepoint; without it, the strongest that passes\n"
 	"                       a real refusal\n"
 	"  -h, --help\n"
@@ -60,6 +63,8 @@ enum option_id {
 	OPTION_COMPARE,
 	OPTION_COUNT_SYSCALLS,
 	OPTION_NO_RECEIPT,
+	OPTION_SHOW_ALERTS,
+	OPTION_NO_SAVED,
 	OPTION_BACKEND,
 };
 
@@ -80,6 +85,8 @@ static const struct option known[] = {
 	{ "compare", required_argument, NULL, OPTION_COMPARE },
 	{ "count-syscalls", no_argument, NULL, OPTION_COUNT_SYSCALLS },
 	{ "no-receipt", no_argument, NULL, OPTION_NO_RECEIPT },
+	{ "show-alerts", no_argument, NULL, OPTION_SHOW_ALERTS },
+	{ "no-saved", no_argument, NULL, OPTION_NO_SAVED },
 	{ "backend", required_argument, NULL, OPTION_BACKEND },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
@@ -148,6 +155,12 @@ static int take_option(struct run_options *options, int id, const char *value)
 		return 0;
 	case OPTION_NO_RECEIPT:
 		options->omits_receipt = true;
+		return 0;
+	case OPTION_NO_SAVED:
+		options->omits_saved = true;
+		return 0;
+	case OPTION_SHOW_ALERTS:
+		options->shows_alerts = true;
 		return 0;
 	default:
 		return parse_backend(value, &options->backend);

@@ -11,7 +11,7 @@ struct run_options {
 	enum backend backend;
 	enum mode mode;
 	struct masker masker;
-	bool redacts, omits_receipt, reports_anomalies, counts_calls;
+	bool redacts, omits_receipt, reports_anomalies, counts_calls, shows_alerts, omits_saved;
 	bool knows_user; /* set beforehand: the name of --user is not looked up */
 	bool help, version;
 	char **command;

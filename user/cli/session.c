@@ -44,6 +44,8 @@ void session_free(struct session *session)
 	homes_close(&session->homes);
 	fence_free(&session->fence);
 	monitor_close(&session->monitor);
+	widener_close(&session->widener);
+	arena_free(&session->texts.arena);
 	habits_free(&session->recorded);
 	join_close(&session->join);
 	close_fd(&session->stats_fd);

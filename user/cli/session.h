@@ -5,6 +5,7 @@
 #include "cli/join.h"
 #include "cli/monitor.h"
 #include "cli/run_options.h"
+#include "control/widener.h"
 #include "kernel/homes.h"
 #include "sandbox/launch.h"
 
@@ -24,6 +25,9 @@ struct session {
 	struct limits limits;
 	struct redaction redaction;
 	struct monitor monitor;
+	struct profile_texts texts;
+	struct widener widener;
+	const char *saved_path; /* of the entries of `picket allow --save` that were loaded, or NULL */
 	struct habits recorded;
 	struct utsname host;
 	VEC(const char *) own_paths; /* picket's files, which the baseline protects */

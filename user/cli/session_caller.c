@@ -1,9 +1,11 @@
 #include "base/log.h"
 #include "cli/session.h"
+#include "compile/path_entries.h"
 #include "git/preflight.h"
 #include "kernel/requirements.h"
 #include "policy/held_output.h"
 #include "policy/notices.h"
+#include "policy/saved_extras.h"
 #include "sandbox/fence_bare.h"
 #include "sandbox/fence_planted.h"
 #include "sandbox/lasting.h"
@@ -52,6 +54,13 @@ static void list_own_paths(struct session *session, const struct run_options *op
 		VEC_PUSH(arena, &session->own_paths, *path);
 	VEC_EACH(path, &session->rules.profile.files)
 		VEC_PUSH(arena, &session->own_paths, *path);
+
+	/* A profile that confines files denies this folder. */
+	const struct path_list *lists = session->rules.profile.paths;
+	const char *saved = saved_extras_folder(&options->sources.profile.context.user, arena);
+
+	if (saved && !path_list_find(&lists[PATHS_DENY], saved))
+		VEC_PUSH(arena, &session->own_paths, saved);
 }
 
 /* Before the outputs are opened: the new recording may replace the old. */

@@ -5,6 +5,9 @@
 #include "git/preflight.h"
 #include "kernel/listed_sockets.h"
 #include "policy/profile_options.h"
+#include "policy/saved_extras.h"
+
+#include <errno.h>
 
 int session_make_identity(struct session *session, const struct run_options *options, const char *id)
 {
@@ -58,13 +61,30 @@ void session_describe(struct session *session, struct run_options *options)
 	}
 }
 
-static int load_rules(struct session *session, struct rule_sources *sources, enum mode mode)
+/* Takes in what `picket allow` has saved, and keeps what it needs to load the profile again. */
+static void prepare_widening(struct session *session, struct run_options *options)
 {
-	const int err = rules_load(&session->rules, sources);
+	struct profile_request *request = &options->sources.profile;
+	struct arena *arena = &options->sources.arena;
+
+	request->texts = &session->texts;
+	session->widener.request = request;
+	session->widener.saved_name = saved_extras_name(request, arena);
+	if (!options->omits_saved)
+		session->saved_path = saved_extras_load(request, session->widener.saved_name, arena,
+							&session->rules.diagnostics);
+}
+
+static int load_rules(struct session *session, struct run_options *options)
+{
+	prepare_widening(session, options);
+
+	const int err =
+		session->rules.diagnostics.errors ? -EINVAL : rules_load(&session->rules, &options->sources);
 	struct fingerprint print = session->rules.set.print;
 
 	fingerprint_add(&print, KEY_OF(session->rules.profile.print));
-	fingerprint_add_text(&print, mode == MODE_AUDIT ? "audit" : "enforce");
+	fingerprint_add_text(&print, options->mode == MODE_AUDIT ? "audit" : "enforce");
 	session->identity.policy =
 		arena_str(&session->identity.arena, str_of(fingerprint_text(print).digits)).data;
 	session->identity.has_launcher = true;
@@ -94,7 +114,7 @@ static int compile_profile(struct session *session, const struct run_options *op
 
 int session_load(struct session *session, struct run_options *options)
 {
-	const int err = load_rules(session, &options->sources, options->mode);
+	const int err = load_rules(session, options);
 
 	return err < 0 ? err : compile_profile(session, options);
 }

@@ -26,6 +26,18 @@ static bool is_own_file(void *context, const char *path)
 	return is_own;
 }
 
+static int confine(void *session, int (*work)(void *argument), void *argument)
+{
+	return session_confined(session, work, argument);
+}
+
+static void tell_proxy(void *context, const struct network_policy *network)
+{
+	struct session *session = context;
+
+	proxy_set_policy(&session->monitor.proxy, network);
+}
+
 static int start_monitor(struct session *session, enum mode mode)
 {
 	struct monitor *monitor = &session->monitor;
@@ -43,6 +55,11 @@ static int start_monitor(struct session *session, enum mode mode)
 						     .catch_up = catch_up,
 						     .prepare_raise = session_prepare_raise,
 						     .is_own_file = is_own_file };
+	monitor->warden.widener = &session->widener;
+	session->widener.context = session;
+	session->widener.confine = confine;
+	session->widener.on_network = tell_proxy;
+	widener_start(&session->widener, &session->rules.profile);
 	return monitor_start(monitor);
 }
 
@@ -56,6 +73,9 @@ int session_begin_watch(struct session *session, const struct run_options *optio
 				: session->guard.needs.joins || session->caller ? " of the daemon"
 										: ""),
 		   &session->rules.policy, &session->guard, &session->identity, options->mode);
+	if (session->saved_path)
+		log_line("the profile has the entries saved in %s; --no-saved leaves them out",
+			 session->saved_path);
 	rights_borrow(session->caller);
 	recorder_note_profile(&monitor->recorder, &session->rules.profile, session_profile_rules(session),
 			      &options->sources.profile.context);
@@ -70,6 +90,9 @@ int session_begin_watch(struct session *session, const struct run_options *optio
 	/* That reads the caller's files, so a client does it itself. */
 	if (session->gives_receipt && !session->caller)
 		changes_begin(&monitor->receipt.protected_files, &session->rules.profile);
+	if (session->is_on_terminal)
+		hush_prepare(&monitor->hush, &monitor->alerter, &monitor->ward, options->shows_alerts,
+			     session->is_nested);
 	malloc_trim(0); /* Compiling and loading leave much behind, and the command may run for days. */
 	return 0;
 }
@@ -85,6 +108,7 @@ struct launch session_launch(struct session *session)
 		.process_map = guard_process_map(&session->guard),
 		.events_fd = session->monitor.events,
 		.on_events = monitor_poll,
+		.on_start = monitor_begin,
 		.context = &session->monitor,
 	};
 }
@@ -104,6 +128,9 @@ static void write_stats(const struct session *session)
 void session_conclude(struct session *session, int status)
 {
 	write_stats(session);
-	if (status >= 0 && session->gives_receipt)
+	if (status >= 0 && session->gives_receipt) {
 		monitor_give_receipt(&session->monitor);
+		widener_tell(&session->widener);
+	}
+	hush_tell(&session->monitor.hush, session->gives_receipt);
 }

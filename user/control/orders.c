@@ -4,6 +4,7 @@
 #include "control/member_rights.h"
 #include "control/outsider.h"
 #include "control/warden.h"
+#include "control/widener.h"
 #include "kernel/sandboxes.h"
 #include "kernel/tallies.h"
 #include "lang/profile.h"
@@ -269,6 +270,15 @@ static Control__Status save(const struct errand *errand, const struct ward *ward
 				  : CONTROL__STATUS__NOTHING;
 }
 
+static Control__Status allow(const struct errand *errand, struct ward *ward)
+{
+	struct warden *warden = errand->warden;
+
+	return warden->widener ? widener_answer(warden->widener, warden, ward, errand->client,
+						errand->request, errand->who)
+			       : widener_decline(ward, errand->client);
+}
+
 static Control__Status obey(struct errand *errand)
 {
 	const Control__Request *request = errand->request;
@@ -299,6 +309,8 @@ static Control__Status obey(struct errand *errand)
 		return reload(errand);
 	case CONTROL__COMMAND__SAVE:
 		return save(errand, only);
+	case CONTROL__COMMAND__ALLOW:
+		return only ? allow(errand, only) : CONTROL__STATUS__NOTHING;
 	case CONTROL__COMMAND__GREET:
 		return CONTROL__STATUS__DONE;
 	default:

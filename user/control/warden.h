@@ -51,6 +51,7 @@ struct warden {
 	struct warden_host host;
 	void (*on_news)(const struct event *event, const struct news *news, void *context); /* or NULL */
 	void *news_context;
+	struct widener *widener;   /* of a run; or NULL */
 	const uint64_t *uncounted; /* a run's acts by outcome that only an alert tells of; or NULL */
 
 	struct cgroup top;

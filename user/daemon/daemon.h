@@ -18,8 +18,9 @@ struct member {
 	uint64_t reports_lost;	/* by the kernel */
 	uint64_t generation;	/* of the policy that the ward points into */
 	uint64_t tenant_version;
-	uint64_t seen; /* the last look that found it in the kernel's table */
-	bool is_bound; /* the kernel has its own binding, and its limits are set */
+	uint64_t profile_mark; /* differs when the kernel has another profile for it */
+	uint64_t seen;	       /* the last look that found it in the kernel's table */
+	bool is_bound;	       /* the kernel has its own binding, and its limits are set */
 	uint64_t alerts[OUTCOME_COUNT];
 	struct counters counters, told;
 	struct lookout lookout;

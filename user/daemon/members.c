@@ -73,6 +73,7 @@ static void describe(struct daemon *daemon, struct member *member, const struct 
 	if (selected) {
 		ward->policy = &selected->rules->policy;
 		ward->profile_name = selected->selector->profile;
+		ward->chosen_at = &selected->selector->where;
 		ward->profile = &selected->pack->profile;
 		ward->profile_rules = &selected->pack->rules;
 	}
@@ -86,6 +87,17 @@ static void describe(struct daemon *daemon, struct member *member, const struct 
 	member->kind = box->kind;
 	member->is_bound = false;
 	daemon->has_unbound = true;
+}
+
+/* A run that is widened leaves its narrower profile behind. */
+static void note_widening(struct daemon *daemon, struct member *member, const struct sandbox *box)
+{
+	const struct terms *terms = &box->terms[terms_slot(&daemon->guard)];
+	const uint64_t mark =
+		terms->network ^ ((uint64_t)terms->images[IMAGE_PROFILE].image << 32 | terms->sockets);
+
+	daemon->has_litter |= box->kind == SANDBOX_JOINED && member->seen && mark != member->profile_mark;
+	member->profile_mark = mark;
 }
 
 static struct member *update(struct daemon *daemon, const struct sandbox *box)
@@ -109,6 +121,7 @@ static struct member *update(struct daemon *daemon, const struct sandbox *box)
 		describe(daemon, member, box, tenant);
 	if (is_new && daemon->is_verbose && box->id < HOST_ID)
 		log_line("guarding %s (%s)", member->identity.name, member->identity.id);
+	note_widening(daemon, member, box);
 	member->seen = daemon->looks;
 	daemon->reports_lost += box->counters.lost - MIN(box->counters.lost, member->reports_lost);
 	member->reports_lost = box->counters.lost;

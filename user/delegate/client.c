@@ -20,6 +20,7 @@
 
 enum {
 	MESSAGES_A_TURN = 64,
+	HELD_BYTES_MOST = 4096,
 };
 
 struct delegation {
@@ -29,6 +30,8 @@ struct delegation {
 	uint32_t heard;	      /* a bit for each kind of message that has come */
 	uint32_t limits_told; /* LIMIT_BITs */
 	uint32_t failed_outlets;
+	struct buf held; /* its own lines, while the command owns the terminal */
+	size_t lines_dropped;
 	bool has_ended; /* the supervisor has gone */
 	bool has_own_tmp;
 };
@@ -338,14 +341,39 @@ static bool is_abandoned(void *context)
 	return run->has_ended;
 }
 
+static void tell_held_lines(struct delegation *run)
+{
+	log_divert(NULL, NULL);
+	write_all(STDERR_FILENO, buf_str(&run->held));
+	buf_free(&run->held);
+	if (run->lines_dropped)
+		log_line("and %zu more such lines", run->lines_dropped);
+}
+
 static void await_empty(void *context)
 {
 	struct delegation *run = context;
 
 	while (has_heard(run, MESSAGE_GO) && !has_heard(run, MESSAGE_EMPTY) && hear(run, -1))
 		continue;
+	tell_held_lines(run);
 	if (has_heard(run, MESSAGE_GO) && !has_heard(run, MESSAGE_EMPTY))
 		log_line("the sandbox was ended, since its supervisor has gone");
+}
+
+static void hold_line(struct str message, void *context)
+{
+	struct delegation *run = context;
+
+	if (run->held.len < HELD_BYTES_MOST)
+		buf_printf(&run->held, LOG_PREFIX "%.*s\n", (int)message.len, message.data);
+	else
+		run->lines_dropped++;
+}
+
+static void hold_lines(void *run)
+{
+	log_divert(hold_line, run);
 }
 
 static int launch_command(struct delegation *run, const struct run_options *options)
@@ -354,6 +382,7 @@ static int launch_command(struct delegation *run, const struct run_options *opti
 		.park = park, .await_go = await_go, .is_abandoned = is_abandoned, .await_empty = await_empty
 	};
 	struct session *session = &run->session;
+	const bool is_hushed = session->is_on_terminal && !options->shows_alerts;
 
 	if (session->gives_receipt)
 		changes_begin(&session->monitor.receipt.protected_files, &session->rules.profile);
@@ -363,6 +392,7 @@ static int launch_command(struct delegation *run, const struct run_options *opti
 								.limits = &session->limits,
 								.events_fd = run->line.fd,
 								.on_events = attend,
+								.on_start = is_hushed ? hold_lines : NULL,
 								.context = run });
 
 	tell_limits(run);

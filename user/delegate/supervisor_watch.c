@@ -256,6 +256,7 @@ static void follow(struct watch *watch)
 {
 	const struct launch *launch = &watch->launch;
 
+	launch->on_start(launch->context);
 	while (!watch->command_has_ended && !watch->is_dismissed && !launch->limits->fatal)
 		take_turn(watch);
 	if (cgroup_kill(launch->cgroup, CGROUP_KILL_TIMEOUT_MS) == 0)

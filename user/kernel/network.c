@@ -182,6 +182,7 @@ static bool needs_tables(const struct guard *guard, const struct network_policy 
 	return policy->confines || policy->restricted.count || guard->state->knows_names;
 }
 
+/* `*key` is that of the narrower policy which this one continues, or 0. */
 static int store(struct guard *guard, const struct network_policy *policy,
 		 const struct network_setting *setting, uint64_t *key)
 {
@@ -189,6 +190,11 @@ static int store(struct guard *guard, const struct network_policy *policy,
 	struct network_tables tables = { 0 };
 	struct net_policy stored;
 
+	if (*key) {
+		if (bpf_map_lookup_elem(bpf_map__fd(guard->network->maps.net_policies), key, &stored) < 0)
+			return guard_fail(guard, -errno, "cannot find the network's entries in the kernel");
+		network_tables_continue(&tables, &stored);
+	}
 	if (network_tables_build(&tables, policy, setting, &arena) < 0)
 		return guard_fail(guard, 0,
 				  "the network's entries have more than %d different ranges of ports",
@@ -217,6 +223,12 @@ int network_store(struct guard *guard, const struct network_policy *policy, uint
 
 	return err < 0 ? guard_fail(guard, err, "cannot read %s", unread)
 		       : store(guard, policy, &setting, key);
+}
+
+int network_store_wider(struct guard *guard, const struct network_policy *policy,
+			const struct network_setting *setting, uint64_t *key)
+{
+	return store(guard, policy, setting, key);
 }
 
 int network_store_for(struct guard *guard, const struct network_policy *policy,

@@ -3,6 +3,7 @@
 
 #include "event/container.h"
 #include "kernel/guard.h"
+#include "kernel/network_setting.h"
 #include "lang/profile_entries.h"
 
 /* These return a negative errno, and set the guard's `failure`. */
@@ -11,6 +12,9 @@ int network_store(struct guard *guard, const struct network_policy *policy, uint
 /* Likewise, with the container's own resolvers, search domains and hosts. */
 int network_store_for(struct guard *guard, const struct network_policy *policy,
 		      const struct container *container, uint64_t *key);
+/* For a policy with all the entries of the one at `*key`. What answers have opened under that stays open. */
+int network_store_wider(struct guard *guard, const struct network_policy *policy,
+			const struct network_setting *setting, uint64_t *key);
 /* The programs find the sandbox of each socket in or below the cgroup. */
 int network_attach(struct guard *guard, const struct cgroup *cgroup);
 /* Before a lone run's sandbox can be raised: what its sockets still hold must not leave when the run ends. */

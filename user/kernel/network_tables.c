@@ -234,7 +234,9 @@ static void set_key(struct network_tables *tables, const struct network_policy *
 
 	VEC_EACH(row, &tables->names)
 		names = digest_of(KEY_OF(row->value), names);
-	tables->policy.names_digest = (uint32_t)(digest_of(KEY_OF(tables->policy.anywhere), names) >> 32);
+	if (!tables->continues)
+		tables->policy.names_digest =
+			(uint32_t)(digest_of(KEY_OF(tables->policy.anywhere), names) >> 32);
 
 	uint64_t key = digest_of(KEY_OF(tables->policy), DIGEST_START);
 
@@ -247,6 +249,14 @@ static void set_key(struct network_tables *tables, const struct network_policy *
 		row->key.policy = tables->key;
 	VEC_EACH(row, &tables->names)
 		row->key.policy = tables->key;
+}
+
+void network_tables_continue(struct network_tables *tables, const struct net_policy *narrower)
+{
+	tables->continues = true;
+	tables->policy.names_digest = narrower->names_digest;
+	tables->policy.service_count = narrower->service_count;
+	memcpy(tables->policy.services, narrower->services, sizeof(narrower->services));
 }
 
 int network_tables_build(struct network_tables *tables, const struct network_policy *policy,

@@ -18,10 +18,14 @@ struct name_row {
 struct network_tables {
 	uint64_t key;
 	struct net_policy policy;
+	bool continues;
 	VEC(struct range_row) ranges;
 	VEC(struct name_row) names;
 };
 
+/* Before a wider policy is built: keeps the places of services and the digest, by which answers have opened
+ * addresses. */
+void network_tables_continue(struct network_tables *tables, const struct net_policy *narrower);
 /* The tables start zeroed. -E2BIG if there are over NET_SERVICES. */
 int network_tables_build(struct network_tables *tables, const struct network_policy *policy,
 			 const struct network_setting *setting, struct arena *arena);

@@ -119,7 +119,7 @@ void rows_sweep(struct guard *guard)
 {
 	struct references live = { 0 };
 	const struct picket_bpf *first = guard->bpf;
-	const struct network_bpf *network = guard->network;
+	const struct network_bpf *network = guard->network ?: &(struct network_bpf){ 0 };
 	const size_t word = sizeof(uint64_t);
 	/* A policy's own entry goes before its rows, so that it never stands without them. */
 	const struct owned_map maps[] = {
@@ -143,7 +143,7 @@ void rows_sweep(struct guard *guard)
 
 	/* The keys come first: the sandbox of each was there before it. */
 	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
-		keys[i] = map_keys(maps[i].map, &live.arena);
+		keys[i] = maps[i].map ? map_keys(maps[i].map, &live.arena) : (struct keys_of_map){ 0 };
 
 	const sandbox_list boxes = sandboxes_list(guard, &live.arena);
 

@@ -16,7 +16,7 @@ uint32_t terms_slot(const struct guard *guard);
 /* -EDQUOT past the daemon's limit. */
 int sandboxes_add(struct guard *guard, const struct sandbox *model);
 int sandboxes_read(const struct guard *guard, uint64_t id, struct sandbox *box);
-/* Not atomic: in the slot that is in force, only one word may differ. */
+/* Only each word is atomic: in the slot that is in force, those that differ must not depend on each other. */
 int sandboxes_set_terms(const struct guard *guard, uint64_t id, uint32_t slot, const struct terms *terms);
 int sandboxes_raise(const struct guard *guard, uint64_t id, enum level level);
 /* -EAGAIN if the level is no longer `from`. */

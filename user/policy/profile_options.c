@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "lang/ascii.h"
+#include "sandbox/run_log.h"
 
 #include <errno.h>
 #include <grp.h>
@@ -203,6 +204,7 @@ void profile_context_finish(struct profile_context *context, struct arena *arena
 	list_homes(context, arena);
 	context->tmp = arena_printf(arena, TMP_ROOT "/%s", sandbox_id);
 	context->lasting = LASTING_IN_HOME;
+	VEC_PUSH(arena, &context->private_folders, resolve_links(NULL, arena, run_logs_folder(arena)).path);
 	context->ssh_agent = getenv("SSH_AUTH_SOCK");
 	context->search_path = search_path ? search_path : DEFAULT_SEARCH_PATH;
 }

@@ -337,6 +337,8 @@ static int supervise(const struct launch *launch, int signals)
 	int64_t tick = monotonic_ms() + TICK_MS;
 	int wait_status;
 
+	if (launch->on_start)
+		launch->on_start(launch->context);
 	while (!reap(launch, &wait_status)) {
 		const uint32_t fatal = limits->fatal;
 

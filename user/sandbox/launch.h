@@ -42,6 +42,7 @@ struct launch {
 	 */
 	int events_fd;
 	void (*on_events)(void *context);
+	void (*on_start)(void *context); /* once the command's process runs; or NULL */
 	void *context;
 };
 

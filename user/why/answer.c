@@ -4,6 +4,7 @@
 #include "kernel/sandboxes.h"
 #include "mask/mask.h"
 #include "sandbox/clock.h"
+#include "why/live_hint.h"
 
 struct inquiry {
 	struct arena arena;
@@ -38,9 +39,19 @@ static bool is_granted(struct inquiry *inquiry, uint64_t number)
 /* The operator may have acted since. */
 static enum retry retry_now(struct inquiry *inquiry, const struct refusal_note *note)
 {
-	if (note->retry == RETRY_IF_APPROVED && is_granted(inquiry, note->request))
+	if (note->is_lifted || (note->retry == RETRY_IF_APPROVED && is_granted(inquiry, note->request)))
 		return RETRY_YES;
 	return note->retry == RETRY_IF_RELEASED && inquiry->box.level < note->level ? RETRY_YES : note->retry;
+}
+
+static json_t *json_of_note(struct inquiry *inquiry, const struct refusal_note *note, enum why_reader reader)
+{
+	json_t *object = refusal_note_json(note, retry_now(inquiry, note), reader);
+	const char *command = live_hint(inquiry->ward, json_text_at(object, "hint"), &inquiry->arena);
+
+	if (command && !note->is_lifted)
+		json_object_set_new(object, "live_hint", json_of_text(command));
+	return object;
 }
 
 json_t *why_answer(const struct warden *warden, const struct ward *ward, enum why_reader reader,
@@ -59,8 +70,7 @@ json_t *why_answer(const struct warden *warden, const struct ward *ward, enum wh
 
 		if (note->serial > since &&
 		    (reader != WHY_AFTER_CALL || retry_now(&inquiry, note) != RETRY_YES))
-			json_array_append_new(refusals,
-					      refusal_note_json(note, retry_now(&inquiry, note), reader));
+			json_array_append_new(refusals, json_of_note(&inquiry, note, reader));
 	}
 
 	/* The kernel's count also has those that were lost, or told to an earlier daemon. */

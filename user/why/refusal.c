@@ -189,6 +189,7 @@ void refusal_note_count(struct refusal_note *note, const Feed__Record *record)
 	const char *call = record_field_text(record, CLAIMED_CALL);
 
 	note->count++;
+	note->is_lifted = false;
 	note->time = record->time;
 	free(note->claimed_call);
 	note->claimed_call = call ? strdup(call) : NULL;

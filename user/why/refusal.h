@@ -38,6 +38,7 @@ struct refusal_note {
 	int64_t time;
 	uint64_t count, serial;
 	char *claimed_call;
+	bool is_lifted; /* the profile has since been widened to allow it */
 };
 
 const char *retry_name(enum retry retry);

@@ -70,6 +70,8 @@ static void say_prospects(struct page *page, const json_t *refusal)
 		say(page, INDENT "%s: picket release %s", label, page->id);
 	else
 		say_if_given(page, label, json_text_at(refusal, "hint"));
+	say_if_given(page, page->is_inside ? "Or from outside, without a restart" : "Or without a restart",
+		     json_text_at(refusal, "live_hint"));
 	if (is_audited(refusal))
 		say(page, INDENT "It went through, since this is only audited.");
 	else
@@ -135,6 +137,9 @@ void why_text(const json_t *answer, enum why_reader reader, struct buf *out)
 	bool some_stand = false;
 
 	say_heading(&page, answer, reader, json_array_size(refusals));
+	if (!page.is_inside && strcmp(json_text_at(answer, "level"), level_name(LEVEL_NORMAL)) != 0)
+		say(&page, "'picket ps %s' says what has raised it, and 'picket release %s' lifts that.",
+		    page.id, page.id);
 	for (size_t i = 0; i < json_array_size(refusals); i++) {
 		const json_t *refusal = json_array_get(refusals, i);
 
