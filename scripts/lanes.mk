@@ -25,7 +25,7 @@ ifdef PICKET_TEST_LONG
 suites.6.12/lsm := $(call all_but,fallback fence* pod_network daemon_cut_short race top learn_tools proxy_tools)
 suites.6.1/lsm := $(call all_but,fallback fence* pod_network daemon_cut_short learn* proxy_tools $(GENERAL))
 suites.nolsm/fmod_ret := $(call only,$(PROMISES) baseline* race official_denied everyday fallback agent listed_sockets \
-	budgets levels approvals containers)
+	budgets levels approvals containers day inner_sandboxes)
 suites.6.1/tracepoint := $(call only,$(PROMISES) fence* race calls fields official agent listed_sockets \
 	budgets levels approvals)
 suites.6.12/tracepoint := $(call only,$(PROMISES) fence* calls everyday official_acts agent listed_sockets)
