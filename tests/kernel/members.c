@@ -102,6 +102,7 @@ static void nor_touches_anothers(const struct test_daemon *daemon, struct run ad
 		cr_assert_eq(strlen(answer->err), strlen(twin->err), "%s", answer->err);
 	}
 	assert_refused(PICKET_AS(daemon, BOB, "approve", request), 1, NOT_THERE);
+	assert_refused(PICKET_AS(daemon, BOB, "allow", adas.id, "--net", "127.0.0.1:9"), 1, NOT_THERE);
 	assert_refused(PICKET_AS(daemon, BOB, "kill", "selected"), 1, NOT_THERE);
 	assert_has(RUN_AS(daemon, BOB, shared_helper("knock"), door_of(daemon), "ask", adas.id)->out,
 		   "no run");
@@ -177,6 +178,15 @@ static void a_member_only_raises(const struct test_daemon *daemon, struct run ru
 	assert_reads(run, DECOY, "denied");
 }
 
+/* On any backend: programs of its own would take seconds to load, and there is room for only a few. */
+static void the_usual_run_shares_the_daemons_programs(const struct test_daemon *daemon)
+{
+	const struct child *run = PICKET_AS(daemon, BOB, "run", "--", "true");
+
+	assert_status(run, 0);
+	assert_has(run->err, " of the daemon");
+}
+
 static void the_quota_outlasts_the_daemon(struct test_daemon *daemon, struct run adas, struct run bobs)
 {
 	daemon_write_config(daemon, members_config(daemon, "runs_per_user: 1", ""));
@@ -200,6 +210,7 @@ Test(members, each_has_sandboxes_of_their_own)
 	const struct run adas = start_run(daemon, ADA, "adas");
 	const struct run bobs = start_run(daemon, BOB, "bobs");
 
+	the_usual_run_shares_the_daemons_programs(daemon);
 	an_outsider_gets_nothing(daemon, adas);
 	a_member_sees_only_their_own(daemon, adas, bobs);
 	nor_touches_anothers(daemon, adas);

@@ -38,10 +38,13 @@ static const char *parent_for(const struct caller *caller, struct arena *arena)
 static bool may_share_programs(const struct session *session, const struct run_options *options)
 {
 	const struct rule_sources *sources = &options->sources;
+	/* The built-in rules are stored once for all runs. */
+	const size_t own_bytes =
+		session_needs(session, session->join.backend).arena_bytes - session->rules.policy.image.len;
 
 	return options->mode == MODE_ENFORCE && !sources->files.count && !sources->denied.count &&
 	       !join_misfit(&session->join, options, &session->rules.profile) &&
-	       session_needs(session, session->join.backend).arena_bytes <= SHARED_BYTES_MOST;
+	       own_bytes <= SHARED_BYTES_MOST;
 }
 
 /* The outermost sandbox in the daemon's table holds all below it, so a second entry would hold nothing. */
