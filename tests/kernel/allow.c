@@ -9,6 +9,7 @@
 #include <libgen.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 
 #define ALLOW(...) COMMAND("allow", SANDBOX, __VA_ARGS__)
 #define ALLOWED(...) output_of(ALLOW(__VA_ARGS__))
@@ -168,14 +169,40 @@ static void planted_links_lead_no_entry_elsewhere(struct shell *shell)
 	assert_outside(shell_do(shell, "cat ../vault/key"), "read");
 }
 
-/* One file is allowed and one is not, before and after each swap, so neither may ever differ. */
+/* One file is allowed and one is not, before and after each swap. An audit lets both be read. */
 static void no_act_falls_between_two_profiles(struct shell *shell)
 {
-	shell_do(shell, "{ until [ -e stop ]; do read -r _ <../home/notes; read -r line <'../data/" ODD "'; "
-			"[ \"$line\" ] || echo refused; done; } >wrong 2>&1 & :");
-	for (size_t i = 0; i < MAX(counted_here(200), (size_t)6); i++)
-		widen(shell, "--read", textf("more/%zu", i));
-	assert_allowed(shell_do(shell, "touch stop; wait; cat wrong; test ! -s wrong"), "");
+	shell_do(
+		shell,
+		"{ until [ -e stop ]; do read -r line <../home/notes; [ \"$line\" ] || echo refused; done; } >wrong 2>&1 & :");
+	if (backend_has_hooks())
+		shell_do(shell, "{ until [ -e stop ]; do cat ../vault/key; done; } >leaked 2>/dev/null & :");
+	for (size_t i = 0; i < MAX(counted_here(200), (size_t)6); i++) {
+		ALLOWED("--read", test_path(textf("more/%zu", i)));
+		child_await_error_line(shell->picket, textf("more/%zu was added", i));
+	}
+
+	const struct shell_step end =
+		shell_do(shell, "touch stop; wait; test ! -s wrong && test ! -s leaked");
+
+	cr_assert_eq(end.status, 0);
+	for (size_t i = 0; i < json_array_size(end.alerts); i++)
+		assert_lacks(alert_key(json_array_get(end.alerts, i), "output"), "home/notes");
+}
+
+static void a_socket_opens(struct shell *shell)
+{
+	const char *line =
+		textf("call socket AF_UNIX SOCK_STREAM 0 , connect @1 unix:%s", test_path("service"));
+	AUTO(close_fd) int server = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	(void)snprintf(address.sun_path, sizeof(address.sun_path), "%s", test_path("service"));
+	cr_assert(server >= 0 && bind(server, (struct sockaddr *)&address, sizeof(address)) == 0 &&
+		  listen(server, 8) == 0);
+	assert_has(told_in(shell_do(shell, "%s", line).alerts), "Baseline: outside_sockets");
+	widen(shell, "--net", "service");
+	assert_allowed(shell_do(shell, "%s", line), "");
 }
 
 Test(allow, paths_widen_and_nothing_else_does)
@@ -200,6 +227,7 @@ Test(allow, paths_widen_and_nothing_else_does)
 	assert_has(widen(shell, "--read", "books"), "the rule \"Ledger\" still refuses it");
 	denied_and_protected_files_win(shell);
 	planted_links_lead_no_entry_elsewhere(shell);
+	a_socket_opens(shell);
 	no_act_falls_between_two_profiles(shell);
 	shell_finish(shell);
 }

@@ -328,3 +328,17 @@ Test(proxy, an_entry_that_opens_the_proxy_itself_is_told_at_start)
 
 	assert_has(scene_finish(&scene)->err, "names are not enforced: network.allow opens " LOCAL ":3128");
 }
+
+Test(proxy, a_host_that_is_allowed_later_opens_and_the_proxy_itself_is_warned_of)
+{
+	struct scene scene = scene_start(LISTS, NULL, NAMED());
+
+	assert_refused(&scene, "c.example:443", "the profile refuses c.example:443",
+		       "Profile: network.allow");
+	assert_lacks(ORDER("allow", SANDBOX, "--net", "c.example:443"), "not enforced");
+	tunnel(&scene, FIRST, "c.example:443");
+	assert_refused(&scene, "d.example:443", "the profile refuses d.example:443",
+		       "Profile: network.allow");
+	assert_has(ORDER("allow", SANDBOX, "--net", "proxy.example:3128"), "names are not enforced");
+	scene_finish(&scene);
+}

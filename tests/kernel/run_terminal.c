@@ -16,7 +16,8 @@ static struct child *start_shell(void)
 
 static const char *picket_line(const char *rules, const char *const *argv)
 {
-	return shell_line(picket_words((struct invocation){ .rules = rules, .argv = argv }, NULL));
+	return shell_line(picket_words(
+		(struct invocation){ .rules = rules, .argv = argv, .options = ARGS("--show-alerts") }, NULL));
 }
 
 static void await_foreground(const struct child *terminal, pid_t group)

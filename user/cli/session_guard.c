@@ -37,7 +37,7 @@ struct guard_needs session_needs(const struct session *session, enum backend bac
 
 	binding_build(&session->rules.policy.needs, &session->identity, &binding);
 	needs.arena_bytes = store_size_of(binding.len) + store_size_of(session->listed_sockets.len);
-	needs.arena_bytes += replacement_room(profile_rules_for(session, backend));
+	needs.spare_bytes = replacement_room(profile_rules_for(session, backend));
 	guard_needs_add(&needs, &session->rules.policy);
 	guard_needs_add(&needs, &profile_rules_for(session, backend)->policy);
 	return needs;

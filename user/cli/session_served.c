@@ -145,8 +145,10 @@ int session_open_for_caller(struct session *session, const struct run_options *o
 			       arena_printf(&arena, "picket-%s", session->identity.id), &session->cgroup);
 	if (err < 0)
 		return log_errno(err, "cannot make the sandbox's cgroup");
-	if (needs_daemons_rules(session) && may_share_programs(session, options))
+	if (needs_daemons_rules(session) && may_share_programs(session, options)) {
+		session->widener.bytes_most = SHARED_BYTES_MOST;
 		return share_programs(session);
+	}
 	if (session->is_nested)
 		return load_own_programs(session);
 	return take_berth(session) ?: load_own_programs(session) ?: add_escort(session, options);

@@ -154,13 +154,15 @@ const char *hindering_rule_on_endpoint(const struct ward *ward, const struct net
 			    arena);
 }
 
-const char *hindering_level(const struct ward *ward, enum extra_kind kind, struct arena *arena)
+const char *hindering_level(const struct warden *warden, const struct ward *ward, enum extra_kind kind,
+			    struct arena *arena)
 {
 	const bool is_file = kind == EXTRA_READ || kind == EXTRA_WRITE;
+	const enum level level = MAX(ward->level, warden_escort_level(warden, ward));
 
-	if (ward->level < (is_file ? LEVEL_FROZEN : LEVEL_RESTRICTED))
+	if (level < (is_file ? LEVEL_FROZEN : LEVEL_RESTRICTED))
 		return NULL;
-	return arena_printf(
-		arena, "the level %s still wins%s, until 'picket release %s'", level_name(ward->level),
-		ward->level == LEVEL_RESTRICTED ? " outside network.restricted" : "", ward->identity->id);
+	return arena_printf(arena, "the level %s still wins%s, until 'picket release %s'", level_name(level),
+			    level == LEVEL_RESTRICTED ? " outside network.restricted" : "",
+			    ward->identity->id);
 }

@@ -11,4 +11,5 @@ const char *hindering_baseline(const struct warden *warden, const struct ward *w
 const char *hindering_rule_on_path(const struct ward *ward, struct extra extra, struct arena *arena);
 const char *hindering_rule_on_endpoint(const struct ward *ward, const struct net_entry *entry,
 				       struct arena *arena);
-const char *hindering_level(const struct ward *ward, enum extra_kind kind, struct arena *arena);
+const char *hindering_level(const struct warden *warden, const struct ward *ward, enum extra_kind kind,
+			    struct arena *arena);

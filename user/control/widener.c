@@ -153,6 +153,16 @@ static int compile(struct job *job, struct profile_rules **rules, struct buf *so
 	VEC_EACH(diagnostic, &diagnostics.list)
 		if (diagnostic->severity == SEVERITY_ERROR)
 			refuse(job, diagnostic->message);
+
+	const size_t most = job->widener->bytes_most;
+
+	if (!err && most && (*rules ?: in_force)->policy.image.len + sockets->len > most)
+		return refuse(
+			job,
+			arena_printf(
+				&job->arena,
+				"the paths would take more than this run's %zu KiB of the daemon's memory",
+				most >> 10));
 	return err;
 }
 
@@ -244,7 +254,7 @@ static void answer(struct job *job, const struct extra_verdict *verdict)
 	const char *name = job->ward->identity->name;
 	const char *key = extra_key(extra.kind);
 	const char *const hindrances[] = { hindering_rule(job, extra),
-					   hindering_level(job->ward, extra.kind, &job->arena) };
+					   hindering_level(job->warden, job->ward, extra.kind, &job->arena) };
 
 	if (verdict->fate == EXTRA_NEEDLESS) {
 		client_say(job->client, "the profile of %s has no %s, and so allows %s already", name, key,
@@ -321,7 +331,7 @@ Control__Status widener_answer(struct widener *widener, struct warden *warden, s
 	}
 	VEC_EACH(verdict, &job.verdicts)
 		answer(&job, verdict);
-	if (warden->guard->needs.joins)
+	if (warden->guard->needs.joins || warden->escort)
 		client_say(client, "the daemon's rules hold as before");
 	err = request->saves ? save(&job) : 0;
 	return err < 0 || job.has_fenced ? CONTROL__STATUS__FAILED : CONTROL__STATUS__DONE;

@@ -14,6 +14,7 @@ enum {
 struct widener {
 	const struct profile_request *request; /* that the run's profile was loaded from */
 	const char *saved_name;		       /* see policy/saved_extras.h; NULL if nothing can be saved */
+	size_t bytes_most; /* that its paths may take in the kernel; 0 for all that there is room for */
 	void *context;
 	/* Calls `work`, which looks at the user's files, with no more rights than the run's caller; or NULL.
 	 */

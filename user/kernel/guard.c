@@ -135,7 +135,8 @@ static int size_maps(struct guard *guard)
 
 	if (cpus < 0)
 		return guard_fail(guard, cpus, "cannot count the CPUs");
-	while (room < guard->needs.arena_bytes + (guard->needs.pinned ? 0 : STORE_OVERHEAD))
+	while (room < guard->needs.arena_bytes +
+			      (guard->needs.pinned ? 0 : guard->needs.spare_bytes + STORE_OVERHEAD))
 		room *= 2;
 	bpf_map__set_value_size(bpf->maps.arena, (uint32_t)(room + ARENA_SLACK));
 	bpf_map__set_max_entries(bpf->maps.scratch_pool,

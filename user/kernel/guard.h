@@ -20,6 +20,7 @@ struct guard_needs {
 	bool names;	    /* a rule asks for fd.sip.name, so DNS answers are watched */
 	enum level levels;  /* the highest that a sandbox may reach */
 	size_t arena_bytes; /* for all that is stored. A pinned arena keeps its size */
+	size_t spare_bytes; /* beyond that, for a wider profile */
 
 	/* For the daemon's programs, which are pinned. Those that are there already are not loaded again. */
 	const struct pinned *pinned; /* NULL for a run's own */
