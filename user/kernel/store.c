@@ -34,7 +34,20 @@ struct str store_get(const struct guard *guard, uint32_t offset)
 	return (struct str){ guard->images.base + offset, MIN(len, guard->images.size - offset) };
 }
 
-int store_put(struct guard *guard, struct str bytes, uint32_t *offset)
+/* Makes the end of a free block one of its own, and gives that. */
+static size_t split_end(const struct guard *guard, size_t at, size_t size)
+{
+	const size_t rest = size_at(guard, at) - size;
+
+	if (!rest)
+		return at;
+	*block_at(guard, at + rest) = (struct block){ (uint32_t)size, 0 };
+	__atomic_store_n(&block_at(guard, at)->size, (uint32_t)rest, __ATOMIC_RELEASE);
+	return at + rest;
+}
+
+/* In the smallest gap that fits; or with `other`, in the largest. */
+int store_put_apart(struct guard *guard, struct str bytes, uint32_t other, uint32_t *offset)
 {
 	const size_t size = store_size_of(bytes.len);
 	size_t best = SIZE_MAX;
@@ -48,13 +61,16 @@ int store_put(struct guard *guard, struct str bytes, uint32_t *offset)
 			return 0;
 		}
 		if (!block_at(guard, at)->len && size_at(guard, at) >= size &&
-		    (best == SIZE_MAX || size_at(guard, at) < size_at(guard, best)))
+		    (best == SIZE_MAX || (other ? size_at(guard, at) > size_at(guard, best)
+						: size_at(guard, at) < size_at(guard, best))))
 			best = at;
 	}
 	if (best == SIZE_MAX)
 		return guard_fail(guard, -ENOSPC,
 				  "the rules and profiles do not fit in the %zu KiB of policy_memory",
 				  guard->images.size >> 10);
+	if (other && best > other)
+		best = split_end(guard, best, size);
 
 	struct block *block = block_at(guard, best);
 
@@ -65,6 +81,11 @@ int store_put(struct guard *guard, struct str bytes, uint32_t *offset)
 	memcpy(guard->images.base + *offset, bytes.data, bytes.len);
 	__atomic_store_n(&block->len, (uint32_t)bytes.len, __ATOMIC_RELEASE);
 	return 0;
+}
+
+int store_put(struct guard *guard, struct str bytes, uint32_t *offset)
+{
+	return store_put_apart(guard, bytes, 0, offset);
 }
 
 static int compare_offsets(const void *first, const void *second)

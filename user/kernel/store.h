@@ -16,6 +16,8 @@ typedef VEC(uint32_t) offset_list;
 size_t store_size_of(size_t len);
 /* Gives the offset of the bytes, or 0 if there are none. -ENOSPC sets the guard's `failure`. */
 int store_put(struct guard *guard, struct str bytes, uint32_t *offset);
+/* Likewise, but as far as can be from the block at `other`, so that freeing that leaves one large gap. */
+int store_put_apart(struct guard *guard, struct str bytes, uint32_t other, uint32_t *offset);
 /* Empty unless something is stored there. */
 struct str store_get(const struct guard *guard, uint32_t offset);
 /* Frees all else, which no program may still be reading. Sorts the offsets. */

@@ -10,20 +10,20 @@ enum {
 	GROWTH_BYTES = 128 << 10,
 };
 
-/* The next image lies beside the one in force, and may not fit in the gap that the one before has left. */
+/* The next image lies beside the one in force, and both may have grown. */
 size_t replacement_room(const struct profile_rules *rules)
 {
 	const bool can_widen = rules->policy.image.len && rules->means != PROFILE_BY_FENCE;
 
-	return can_widen ? 2 * store_size_of(rules->policy.image.len + GROWTH_BYTES) : 0;
+	return can_widen ? store_size_of(rules->policy.image.len + ((size_t)2 * GROWTH_BYTES)) : 0;
 }
 
-static int stage_rules(struct guard *guard, const struct policy *policy, struct terms *terms)
+static int stage_rules(struct guard *guard, const struct policy *policy, uint32_t other, struct terms *terms)
 {
 	if (policy->hooked & ~terms->hooked || policy->watched & ~terms->watched ||
 	    policy->enforced & ~terms->enforced)
 		return guard_fail(guard, 0, "that takes programs which this run has not loaded");
-	return store_put(guard, buf_str(&policy->image), &terms->images[IMAGE_PROFILE].image);
+	return store_put_apart(guard, buf_str(&policy->image), other, &terms->images[IMAGE_PROFILE].image);
 }
 
 static int replace(struct guard *guard, uint64_t sandbox, const struct replacement *replacement)
@@ -37,11 +37,13 @@ static int replace(struct guard *guard, uint64_t sandbox, const struct replaceme
 	const uint32_t slot = terms_slot(guard);
 	struct terms terms = box.terms[slot];
 	uint64_t network = terms.network;
+	/* In a run's own small arena, images take turns at its two ends. */
+	const uint32_t other = guard->needs.pinned ? 0 : terms.images[IMAGE_PROFILE].image;
 
 	if (replacement->rules)
-		err = stage_rules(guard, &replacement->rules->policy, &terms);
+		err = stage_rules(guard, &replacement->rules->policy, other, &terms);
 	if (!err && replacement->sockets)
-		err = store_put(guard, buf_str(replacement->sockets), &terms.sockets);
+		err = store_put_apart(guard, buf_str(replacement->sockets), other, &terms.sockets);
 	if (!err && replacement->network)
 		err = network_store_wider(guard, replacement->network, replacement->setting, &network);
 	if (err < 0)
