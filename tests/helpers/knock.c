@@ -47,7 +47,7 @@ static int call(const char *door, int flags)
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET | flags, 0);
 
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s", door);
-	if (connect(fd, (const struct sockaddr *)&address, sizeof(address)) < 0)
+	if (fd >= 0 && connect(fd, (const struct sockaddr *)&address, sizeof(address)) < 0)
 		close_fd(&fd);
 	return fd;
 }
@@ -56,7 +56,7 @@ static struct heard hear(int fd)
 {
 	struct heard heard = { 0 };
 
-	if (recv(fd, &heard, sizeof(heard) - 1, 0) < 0 && errno == ECONNRESET)
+	if (fd >= 0 && recv(fd, &heard, sizeof(heard) - 1, 0) < 0 && errno == ECONNRESET)
 		recv(fd, &heard, sizeof(heard) - 1, 0);
 	return heard;
 }
@@ -114,9 +114,9 @@ static _Noreturn void flood(const char *door)
 static bool move_to(const char *cgroup)
 {
 	AUTO(close_fd) int folder = open(cgroup, O_PATH);
-	AUTO(close_fd) int fd = openat(folder, "cgroup.procs", O_WRONLY);
+	AUTO(close_fd) int fd = folder < 0 ? -1 : openat(folder, "cgroup.procs", O_WRONLY);
 
-	return write(fd, "0", 1) == 1;
+	return fd >= 0 && write(fd, "0", 1) == 1;
 }
 
 static size_t write_request(const char *manner, const char *argument, uint64_t challenge, char *packet)

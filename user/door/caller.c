@@ -24,7 +24,7 @@ int caller_read_ids(struct caller *caller, int socket)
 	socklen_t size = 0;
 
 	if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) < 0 ||
-	    (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) < 0 && errno != ERANGE))
+	    (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, &(gid_t){ 0 }, &size) < 0 && errno != ERANGE))
 		return -errno;
 
 	gid_t *groups = arena_alloc(&caller->arena, 1, size);

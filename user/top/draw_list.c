@@ -179,7 +179,7 @@ static const char *daemon_state(const struct sources *sources)
 	const struct source *daemon = sources_daemon(sources);
 
 	if (!daemon)
-		return "no daemon";
+		return sources->is_members ? "your own runs" : "no daemon";
 	return daemon->problem || source_is_silent(daemon) ? "the daemon does not answer" : "daemon running";
 }
 
@@ -232,7 +232,7 @@ static void draw_table(struct top *top, struct canvas *canvas, int y, int rows)
 	if (!count)
 		canvas_put_line(
 			canvas, y, STYLE_PLAIN,
-			sources_daemon(&top->sources)
+			sources_daemon(&top->sources) || top->sources.is_members
 				? "  No sandbox is listed."
 				: "  No run is listed. What a daemon has left in force shows once it runs again.");
 }

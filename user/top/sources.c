@@ -45,6 +45,7 @@ static int search(struct sources *sources)
 	free(sources->all);
 	sources->all = all;
 	sources->count = names.count;
+	sources->is_members = !err && geteuid() != 0;
 	sources->next_search_ms = monotonic_ms() + sources->interval_ms;
 	sources->has_news = true;
 	return err;

@@ -30,7 +30,8 @@ struct sources {
 	int interval_ms;
 	int64_t next_search_ms;
 	char *cgroup_top;
-	bool has_news; /* set as any rows change; the reader clears it */
+	bool is_members; /* the daemon's door has listed them, and they are the user's own */
+	bool has_news;	 /* set as any rows change; the reader clears it */
 };
 
 typedef VEC(struct pollfd) wait_list;
