@@ -67,7 +67,7 @@ static void prepare_widening(struct session *session, struct run_options *option
 	struct profile_request *request = &options->sources.profile;
 	struct arena *arena = &options->sources.arena;
 
-	request->texts = &session->texts;
+	request->texts = request->texts ?: &session->texts;
 	session->widener.request = request;
 	session->widener.saved_name = saved_extras_name(request, arena);
 	if (!options->omits_saved)

@@ -115,6 +115,16 @@ static int load_own_programs(struct session *session)
 	return err;
 }
 
+/* The relay lies outside the selected cgroup, and knows neither its profile, its rules nor its level. */
+static int check_selected(const struct session *session)
+{
+	if (!session->rules.profile.network.proxy.is_used)
+		return 0;
+	log_line("this run cannot have network.proxy: a selector picks it, whose policy would not hold behind "
+		 "the proxy. Give '--proxy none'");
+	return -EPERM;
+}
+
 static int add_escort(struct session *session, const struct run_options *options)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
@@ -125,6 +135,8 @@ static int add_escort(struct session *session, const struct run_options *options
 	if (!err && needs_daemons_rules(session))
 		err = escort_open(&session->monitor.escort, &session->join, &session->cgroup, &names,
 				  session_profile_name(options));
+	else if (!err)
+		err = check_selected(session);
 	join_finish(&session->join);
 	return err;
 }

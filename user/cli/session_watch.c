@@ -31,6 +31,11 @@ static int confine(void *session, int (*work)(void *argument), void *argument)
 	return session_confined(session, work, argument);
 }
 
+static int as_caller(void *session, int (*work)(void *argument), void *argument)
+{
+	return session_as_caller(session, work, argument);
+}
+
 static void tell_proxy(void *context, const struct network_policy *network)
 {
 	struct session *session = context;
@@ -58,6 +63,7 @@ static int start_monitor(struct session *session, enum mode mode)
 	monitor->warden.widener = &session->widener;
 	session->widener.context = session;
 	session->widener.confine = confine;
+	session->widener.as_caller = as_caller;
 	session->widener.on_network = tell_proxy;
 	widener_start(&session->widener, &session->rules.profile);
 	return monitor_start(monitor);

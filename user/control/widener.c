@@ -281,8 +281,9 @@ static void answer(struct job *job, const struct extra_verdict *verdict)
 				   hindrances[i]);
 }
 
-static int save(struct job *job)
+static int save(void *argument)
 {
+	struct job *job = argument;
 	const struct widener *widener = job->widener;
 	VEC(struct extra) extras = { 0 };
 	const char *words = NULL;
@@ -333,7 +334,8 @@ Control__Status widener_answer(struct widener *widener, struct warden *warden, s
 		answer(&job, verdict);
 	if (warden->guard->needs.joins || warden->escort)
 		client_say(client, "the daemon's rules hold as before");
-	err = request->saves ? save(&job) : 0;
+	if (request->saves)
+		err = widener->as_caller ? widener->as_caller(widener->context, save, &job) : save(&job);
 	return err < 0 || job.has_fenced ? CONTROL__STATUS__FAILED : CONTROL__STATUS__DONE;
 }
 

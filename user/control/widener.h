@@ -19,6 +19,8 @@ struct widener {
 	/* Calls `work`, which looks at the user's files, with no more rights than the run's caller; or NULL.
 	 */
 	int (*confine)(void *context, int (*work)(void *argument), void *argument);
+	/* Likewise, but `work` can open and write them; or NULL. */
+	int (*as_caller)(void *context, int (*work)(void *argument), void *argument);
 	/* Once a wider network is in force; or NULL. */
 	void (*on_network)(void *context, const struct network_policy *network);
 

@@ -120,6 +120,9 @@ static int check_names(const struct run_options *options)
 	}
 	if (cgroup_is_of_run(name) || (len == SANDBOX_ID_DIGITS && strspn(name, "0123456789abcdef") == len))
 		return refuse("cannot use this --name", "it could be taken for another sandbox's id");
+	/* The door, too, asks a run by that path whether a cgroup is its own. */
+	if (*name == '/')
+		return refuse("cannot use this --name", "it could be taken for the path of a cgroup");
 	return 0;
 }
 
