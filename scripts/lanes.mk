@@ -15,14 +15,14 @@ all_but = !($(subst $(space),|,$(strip $(1))))/*
 # What a backend promises, and so what each kernel and backend must show.
 PROMISES := routes* open exec connect calls_verdicts verdicts*
 # The running kernel covers these, and they hardly depend on the backend.
-GENERAL := privileges weaker_lists builtin cli limits record run_process run_several run_signals run_terminal \
+GENERAL := members_run nested_variants privileges weaker_lists builtin cli limits record run_process run_several run_signals run_terminal \
 	profile_git git_permits_variants profile_links agent_variants dns_detours dns_official scale control feed_pressure engines approvals_variants top hush
 
 # A guest has no veth, which pod_network needs.
 # In a long run, 6.12/lsm has whatever it is not told to leave, so a new suite runs in some guest. A short one has
 # to fit in CI, where the table of routes stands for the promises that the running kernel cannot show.
 ifdef PICKET_TEST_LONG
-suites.6.12/lsm := $(call all_but,fallback fence* pod_network daemon_cut_short race top hush learn_tools proxy_tools)
+suites.6.12/lsm := $(call all_but,fallback nested_variants fence* pod_network daemon_cut_short race top hush learn_tools proxy_tools)
 suites.6.1/lsm := $(call all_but,fallback fence* pod_network daemon_cut_short learn* proxy_tools $(GENERAL))
 suites.nolsm/fmod_ret := $(call only,$(PROMISES) baseline* race official_denied everyday fallback agent listed_sockets \
 	budgets levels approvals containers day inner_sandboxes)

@@ -117,6 +117,8 @@ static void asking_for_more_gives_no_more(const struct test_daemon *daemon)
 
 static void the_supervisor_is_no_way_out(const struct test_daemon *daemon)
 {
+	cr_assert_eq(chown(make_folder(BEYOND), ADA, ADA), 0);
+
 	const char *script =
 		JOIN(NESTED("echo ran", "-r", write_file(BEYOND "/rules.yaml", "- " SECRET "\n")), ";",
 		     NESTED("echo ran", "--alerts", test_path(BEYOND "/alerts")), ";",
@@ -194,14 +196,21 @@ static void other_sandboxes_can_nest(const struct test_daemon *daemon)
 	daemon_alert_in(daemon, "Decoy", "a");
 }
 
-Test(nested, a_nested_run_is_narrower_and_never_wider)
+Test(nested, it_is_narrower_and_never_wider)
 {
 	const struct test_daemon *daemon = members_daemon(stage_decoy());
 
 	it_is_narrower(daemon);
+	asking_for_more_gives_no_more(daemon);
+}
+
+/* Each nested run loads programs, which takes a minute or more in a guest. */
+Test(nested_variants, it_keeps_to_whatever_encloses_it)
+{
+	const struct test_daemon *daemon = members_daemon(stage_decoy());
+
 	its_denials_hold_within_what_it_allows(daemon);
 	an_agents_profile_works_in_it(daemon);
-	asking_for_more_gives_no_more(daemon);
 	the_supervisor_is_no_way_out(daemon);
 	enclosing_levels_reach_it(daemon);
 	it_ends_with_the_enclosing_one(daemon);
