@@ -80,10 +80,10 @@ static struct child *ask_codex(struct desk desk, const char *const *commands, co
 	const char *model = textf("127.0.0.1:%s", child_await_line(START(.argv = words.items), "port "));
 	struct child *picket =
 		RUN(.argv = ARGS("env", "-i", "PATH=/usr/bin:/bin", textf("SUDO_UID=%d", PERSON_ID),
-				 textf("SUDO_GID=%d", PERSON_ID), "CODEX_API_KEY=" MADE_UP_KEY, picket_path(),
-				 "run", "--backend", test_backend(), "--alerts", alerts, "--profile", "codex",
-				 "--allow-read", desk.packages, "--allow-net", model, "--",
-				 textf("%s/.bin/codex", desk.packages), "exec", "-c",
+				 textf("SUDO_GID=%d", PERSON_ID), textf("CODEX_API_KEY=%s", MADE_UP_KEY),
+				 picket_path(), "run", "--backend", test_backend(), "--alerts", alerts,
+				 "--profile", "codex", "--allow-read", desk.packages, "--allow-net", model,
+				 "--", textf("%s/.bin/codex", desk.packages), "exec", "-c",
 				 textf("openai_base_url=\"http://%s/v1\"", model), "Do the task."),
 		    .folder = desk.project, .seconds = in_guest() ? 900 : 120);
 

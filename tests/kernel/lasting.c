@@ -75,7 +75,8 @@ Test(lasting, a_login_lasts_and_no_other_sandbox_reaches_it)
 
 	expect_quiet(first, "/.picket/v1/cache/project-");
 	finish(stage);
-	for (const char *const *name = ARGS(".picket", ".picket/v1", STATES, STATES "/claude"); *name; name++)
+	for (const char *const *name = ARGS(".picket", ".picket/v1", STATES, (STATES "/claude")); *name;
+	     name++)
 		expect_private(in_home(stage, *name), 0700);
 
 	/* Another agent in another workspace, with as much opened as can be. */

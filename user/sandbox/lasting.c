@@ -42,7 +42,8 @@ static int step_down(struct descent *descent, struct str name)
 	struct stat status;
 	char link[32];
 
-	if (next < 0 && errno == ENOENT && !descent->only_looks && (mkdirat(descent->at, last, 0700) == 0 || errno == EEXIST))
+	if (next < 0 && errno == ENOENT && !descent->only_looks &&
+	    (mkdirat(descent->at, last, 0700) == 0 || errno == EEXIST))
 		next = openat(descent->at, last, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	if (next < 0 || fstat(next, &status) < 0)
 		return -errno;
@@ -78,7 +79,7 @@ static int descend_to(struct descent *descent, const char *base, uid_t owner, st
 
 	if (!err)
 		err = descend(descent, str_of(LASTING_LAYOUT));
-	return err < 0 ? err : descend(descent, below);
+	return err ?: descend(descent, below);
 }
 
 static struct str folder_of(const char *path)
@@ -96,7 +97,7 @@ int lasting_open(const struct run_user *user, const char *below)
 
 	if (!err)
 		err = descend_to(&descent, user->home, user->uid, str_of(below));
-	if (err < 0)
+	if (err)
 		return err;
 
 	const int fd = openat(descent.at, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -113,7 +114,7 @@ int lasting_open_file(const struct run_user *user, const char *below, int flags)
 
 	if (!err)
 		err = descend_to(&descent, user->home, user->uid, folder_of(below));
-	if (err < 0)
+	if (err)
 		return err;
 
 	/* A FIFO would wait for its other end. */
