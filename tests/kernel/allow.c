@@ -286,6 +286,19 @@ Test(allow, what_is_saved_holds_in_the_next_run_there)
 	cr_assert_str_eq(read_file(saved), text);
 }
 
+Test(allow, a_sandbox_that_came_first_cannot_save_entries_for_itself)
+{
+	use_own_home();
+
+	const struct child *run = PICKET_RUN(
+			.argv = SHELL(
+				"mkdir -p ~/.picket/v1/allowed; echo >~/.picket/v1/allowed/x.yaml; echo >~/other"),
+			.profile = write_file("net.yaml", "extends: baseline\nnetwork: {allow: []}\n"));
+
+	cr_assert(file_exists("home/other"), "%s", child_report(run));
+	cr_assert(!file_exists("home/.picket/v1/allowed/x.yaml"), "%s", child_report(run));
+}
+
 static const char *connect_line(const struct listener *server)
 {
 	return textf("bash -c 'echo >/dev/tcp/127.0.0.1/%u' 2>/dev/null", server->port);

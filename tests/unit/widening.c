@@ -1,6 +1,7 @@
 /* Widening a loaded profile, and the file of saved entries. */
 #include "policy/widening.h"
 #include "compile/file_verdict.h"
+#include "compile/git_paths.h"
 #include "policy/saved_extras.h"
 #include "support/generate_dice.h"
 #include "support/support.h"
@@ -73,6 +74,43 @@ Test(widening, a_new_place_gets_the_protections_that_a_start_would_give_it)
 
 	cr_assert_eq(above.fate, EXTRA_REFUSED);
 	assert_has(above.remark, "would put the workspace under");
+}
+
+Test(widening, a_new_place_keeps_to_git_what_a_permit_opens_to_git)
+{
+	struct profile_request *request = request_in("repo/.claude/worktrees/x");
+	AUTO(profile_free) struct profile profile = { 0 };
+	AUTO(widening_free) struct widening widening;
+
+	VEC_PUSH(test_arena(), &request->flags, { "--permit", "permit", "tracked_settings" });
+	cr_assert_str_empty(load(&profile, *request));
+	widening_begin(&widening, &profile, request);
+	cr_assert_eq(widening_add(&widening, (struct extra){ EXTRA_WRITE, test_path("out") }).fate,
+		     EXTRA_ADDED);
+	cr_assert(is_left_to_git(&widening.profile, DEED_WRITE, test_path("out/.claude/settings.json")));
+	cr_assert(!is_left_to_git(&widening.profile, DEED_WRITE, test_path("out/a")));
+	assert_has(widening_add(&widening, (struct extra){ EXTRA_WRITE, test_path("repo") }).remark,
+		   "would put the workspace under");
+}
+
+Test(widening, a_profile_whose_command_could_save_entries_takes_none)
+{
+	for (const char *const *start = ARGS("baseline", "none", "baseline\npermit: [picket_files]"); *start;
+	     start++) {
+		struct profile_request *request = request_in("work");
+		AUTO(profile_free) struct profile profile = { 0 };
+		const bool is_guarded = strcmp(*start, "baseline") == 0;
+
+		request->names.items[0] =
+			write_file("net.yaml", textf("extends: %s\nnetwork: {allow: []}\n", *start));
+		save(request, EXTRA_NET, "a.test:443", 0);
+
+		const char *said = load(&profile, *request);
+
+		cr_assert_eq(profile.network.allow.count, is_guarded, "%s: %s", *start, said);
+		cr_assert_eq(strstr(said, "'a.test:443' is left out") == NULL, is_guarded, "%s: %s", *start,
+			     said);
+	}
 }
 
 Test(widening, any_name_is_saved_as_itself)

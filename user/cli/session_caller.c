@@ -56,8 +56,17 @@ static void list_own_paths(struct session *session, const struct run_options *op
 		VEC_PUSH(arena, &session->own_paths, *path);
 
 	/* A profile that confines files denies this folder. */
-	const struct path_list *lists = session->rules.profile.paths;
-	const char *saved = saved_extras_folder(&options->sources.profile.context.user, arena);
+	const struct profile *profile = &session->rules.profile;
+	const struct path_list *lists = profile->paths;
+	const struct run_user *user = &options->sources.profile.context.user;
+
+	/* One that confines only the network would else let the command make it, and list hosts for its next
+	 * run. */
+	if (profile->network.confines && !lists[PATHS_READ].confines && !lists[PATHS_WRITE].confines &&
+	    profile_guards_saved(profile) && !session->is_nested)
+		saved_extras_make_folder(user);
+
+	const char *saved = saved_extras_folder(user, arena);
 
 	if (saved && !path_list_find(&lists[PATHS_DENY], saved))
 		VEC_PUSH(arena, &session->own_paths, saved);

@@ -109,9 +109,11 @@ static int judge_all(void *argument)
 						"a run takes at most %d more entries; list them in a profile",
 						EXTRAS_A_RUN_MOST));
 	/* Alerts and hints go by the profile, which must not list what the fence goes on refusing. */
-	if (job->ward->fenced_files)
+	if (job->ward->fenced_files) {
 		memcpy(job->widening.profile.paths, job->ward->profile->paths,
 		       sizeof(job->widening.profile.paths));
+		job->widening.profile.opened = job->ward->profile->opened;
+	}
 	return 0;
 }
 
@@ -291,6 +293,8 @@ static int save(void *argument)
 	VEC_EACH(verdict, &job->verdicts)
 		if (verdict->fate != EXTRA_NEEDLESS)
 			VEC_PUSH(&job->arena, &extras, verdict->extra);
+	if (!profile_guards_saved(job->ward->profile))
+		return refuse(job, "nothing was saved: " UNGUARDED_SAVED);
 	if (!extras.count)
 		return refuse(job, "nothing was saved, since nothing is needed");
 

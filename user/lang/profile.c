@@ -142,14 +142,17 @@ static void permit_name(struct reading *reading, struct str name, const struct n
 	}
 	for (permit = PERMIT_NONE + 1; permit < FILE_PERMITS; permit++) {
 		suggest_offer(&near, file_permit_name(permit));
-		buf_printf(&all, "%s%s", permit + 1 < FILE_PERMITS ? ", " : " and ", file_permit_name(permit));
+		buf_printf(&all, "%s%s", permit + 1 < FILE_PERMITS ? ", " : " and ",
+			   file_permit_name(permit));
 	}
 
 	const char *several = node ? "; write several as [one, another]" : "; give the flag once for each";
 
 	report(&reading->reporter, CODE_ERR_VALIDATE, origin_of(node), "%s has no item '%.*s'%s",
 	       node ? "the baseline" : "--permit", SHOW(name),
-	       near.best ? suggest_phrase(&reading->arena, &near) : strpbrk(name.data, ", ") ? several : all.data);
+	       near.best		  ? suggest_phrase(&reading->arena, &near)
+	       : strpbrk(name.data, ", ") ? several
+					  : all.data);
 }
 
 static void permit_item(struct reading *reading, const struct node *name)
@@ -386,6 +389,25 @@ static void read_flag(struct reading *reading, const struct profile_flag *flag, 
 	}
 }
 
+bool profile_guards_saved(const struct profile *profile)
+{
+	return profile->paths[PATHS_READ].confines || profile->paths[PATHS_WRITE].confines ||
+	       profile->refused & BASELINE_BIT(BASELINE_PICKET_FILES);
+}
+
+/* One with a line is a saved one. */
+static void read_addition(struct reading *reading, const struct profile_addition *addition)
+{
+	const struct item item = { .text = addition->item.text,
+				   .flag = addition->item.flag,
+				   .line = addition->line };
+
+	if (addition->line && !profile_guards_saved(reading->profile))
+		complain(reading, &item, CODE_WEAK_RULE, "is left out: " UNGUARDED_SAVED);
+	else
+		read_flag(reading, &addition->item, addition->line, true);
+}
+
 static void take_context(struct reading *reading)
 {
 	const struct profile_context *context = reading->context;
@@ -427,7 +449,7 @@ static int read_layers(struct reading *reading, const struct profile_request *re
 	VEC_EACH(flag, &request->flags)
 		read_flag(reading, flag, 0, false);
 	VEC_EACH(addition, &request->additions)
-		read_flag(reading, &addition->item, addition->line, true);
+		read_addition(reading, addition);
 	finish_proxy(reading);
 	finish_paths(reading);
 	finish_variables(reading);

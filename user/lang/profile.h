@@ -45,10 +45,10 @@ struct profile_context {
 	VEC(const char *) homes; /* of other users */
 	const char *tmp;
 	enum lasting_place lasting;
-	const char *ssh_agent; /* as in SSH_AUTH_SOCK */
+	const char *ssh_agent;		   /* as in SSH_AUTH_SOCK */
 	const char *search_path;	   /* as in PATH */
 	const char *streams[3];		   /* the files that the standard streams lead to */
-	const char *preflight;	 /* the real path of picket, if it may stand in for git */
+	const char *preflight;		   /* the real path of picket, if it may stand in for git */
 	VEC(const char *) private_folders; /* picket's own, which are denied if an entry would open them */
 	/* The caller's, for a run. Without it there is no relay to a proxy. */
 	char *const *environment;
@@ -96,6 +96,11 @@ void profile_free(struct profile *profile);
 struct fingerprint profile_shape(const struct profile *profile);
 /* Follows the links of a container's workspace, and drops one that comes to "/" or a home unasked. */
 void profile_context_settle_workspace(struct profile_context *context, struct arena *arena);
+/* Whether its command is kept from writing the entries of `picket allow --save`, and so from widening itself.
+ */
+bool profile_guards_saved(const struct profile *profile);
+#define UNGUARDED_SAVED \
+	"this profile confines no file and does not refuse picket_files, so its command could save entries too"
 /* Gives the proxy variables their value, once the relay has a port. */
 void profile_point_at_relay(struct profile *profile, uint16_t port);
 /* Whether it is a regular file with a profile's keys, as opposed to rules. */

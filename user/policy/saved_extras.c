@@ -57,6 +57,13 @@ static const char *path_of(const struct run_user *user, const char *name, struct
 			    arena_printf(arena, FOLDER "/%s", name), arena);
 }
 
+void saved_extras_make_folder(const struct run_user *user)
+{
+	int folder = lasting_open(user, FOLDER);
+
+	close_fd(&folder);
+}
+
 const char *saved_extras_folder(const struct run_user *user, struct arena *arena)
 {
 	if (!user->home)

@@ -16,6 +16,8 @@ const char *saved_extras_name(const struct profile_request *request, struct aren
  * error. */
 const char *saved_extras_load(struct profile_request *request, const char *name, struct arena *arena,
 			      struct diagnostics *diagnostics);
+/* So that it can be protected. Where the user cannot make it, the command cannot either. */
+void saved_extras_make_folder(const struct run_user *user);
 /* The folder of all the user's files, if it exists and has no link on its way; or NULL. */
 const char *saved_extras_folder(const struct run_user *user, struct arena *arena);
 /* Replaces the file in one step. `words` gets its path, or with a negative errno the cause. */

@@ -4,6 +4,7 @@
 #include "base/mountinfo.h"
 #include "compile/file_verdict.h"
 #include "compile/path_entries.h"
+#include "lang/permits.h"
 
 #include <sys/stat.h>
 
@@ -19,6 +20,7 @@ void widening_begin(struct widening *widening, const struct profile *in_force,
 	profile->arena = (struct arena){ 0 };
 	for (enum path_list_kind list = 0; list < PATH_LISTS; list++)
 		BORROW(&profile->paths[list].entries);
+	BORROW(&profile->opened.entries);
 	BORROW(&profile->network.allow);
 	BORROW(&profile->network.listen);
 }
@@ -43,13 +45,14 @@ static struct entry_origin kept_origin(struct profile *profile, struct entry_ori
 				      .is_builtin = origin.is_builtin };
 }
 
-static void add_path(struct profile *profile, enum path_list_kind list, const struct path_entry *entry)
+static void add_path(struct profile *profile, struct path_list *list, const struct path_entry *entry)
 {
-	VEC_PUSH(&profile->arena, &profile->paths[list].entries,
+	VEC_PUSH(&profile->arena, &list->entries,
 		 { .origin = kept_origin(profile, entry->origin),
 		   .path = kept(profile, entry->path),
 		   .is_glob = entry->is_glob,
-		   .is_file = entry->is_file });
+		   .is_file = entry->is_file,
+		   .opener = entry->opener });
 }
 
 /* NULL, or the first error. */
@@ -162,8 +165,18 @@ static const char *add_protections(struct widening *widening, const struct profi
 			if (profile->workspace && path_entry_covers(entry, profile->workspace))
 				return arena_printf(&profile->arena, "would put the workspace under %s",
 						    naming(entry, winners[i], &profile->arena));
-			add_path(profile, winners[i], entry);
+			add_path(profile, &profile->paths[winners[i]], entry);
 		}
+	}
+	/* What a permit leaves to git is still shut to other programs. */
+	VEC_EACH(entry, &loaded->opened.entries) {
+		if (has_path(&widening->plain.opened, entry) || has_path(&profile->opened, entry))
+			continue;
+		if (opens_only_to_git(loaded) && profile->workspace &&
+		    path_entry_covers(entry, profile->workspace))
+			return arena_printf(&profile->arena, "would put the workspace under %s",
+					    naming(entry, PATHS_PROTECTED, &profile->arena));
+		add_path(profile, &profile->opened, entry);
 	}
 	return NULL;
 }
@@ -204,7 +217,7 @@ static enum extra_fate add_place(struct widening *widening, const struct profile
 		return EXTRA_NEEDLESS;
 	if (is_open(profile, extra))
 		return EXTRA_PRESENT;
-	add_path(profile, extra_list(extra.kind), &entry);
+	add_path(profile, &profile->paths[extra_list(extra.kind)], &entry);
 	return EXTRA_ADDED;
 }
 
