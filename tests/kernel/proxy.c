@@ -253,6 +253,18 @@ Test(proxy, rules_on_names_and_ports_hold_behind_it)
 	assert_has(scene_finish(&scene)->err, "tests of fd.sip in \"Pool\" and the other");
 }
 
+Test(proxy, picket_allow_opens_a_host_from_the_next_request)
+{
+	struct scene scene = scene_start(LISTS, NULL, NAMED());
+
+	assert_refused(&scene, "c.example:443", "the profile refuses", "Profile: network.allow");
+	ORDER("allow", SANDBOX, "--net", "c.example:443");
+	tunnel(&scene, FIRST, "c.example:443");
+	assert_refused(&scene, "d.example:443", "the profile refuses", "Profile: network.allow");
+	ORDER("allow", SANDBOX, "--net", "localhost:3128");
+	assert_has(scene_finish(&scene)->err, "names are not enforced");
+}
+
 /* In audit the kernel lets outsiders in. */
 Test(proxy, audit_refuses_nothing_but_an_outsider)
 {
