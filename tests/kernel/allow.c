@@ -1,4 +1,5 @@
 /* `picket allow` on live runs, lone and joined, and what it saves. */
+#include "kernel/agent_stage.h"
 #include "kernel/members_stage.h"
 #include "kernel/network_stage.h"
 #include "kernel/warden_stage.h"
@@ -284,6 +285,22 @@ Test(allow, what_is_saved_holds_in_the_next_run_there)
 
 	PICKET_RUN(.argv = SHELL(textf("echo >>%s; rm %s", saved, saved)), .profile = "baseline");
 	cr_assert_str_eq(read_file(saved), text);
+}
+
+Test(allow, a_user_cannot_widen_what_root_runs_as_them)
+{
+	struct agent_stage *stage = agent_stage_set(PERSON_ID);
+
+	use_own_state();
+	agent_start(stage, NAMED());
+	assert_status(ALLOW("--net", "localhost:81", "--save"), 0);
+	assert_status(child_finish(stage->picket), 0);
+	agent_start(stage, NULL);
+	assert_has(child_finish(stage->picket)->err, "the entries saved in");
+
+	agent_start(stage, NAMED("--user", "ada"));
+	assert_declined(ALLOW("--net", "localhost:82", "--save"), "another user's by --user");
+	assert_lacks(child_finish(stage->picket)->err, "the entries saved in");
 }
 
 Test(allow, a_sandbox_that_came_first_cannot_save_entries_for_itself)

@@ -325,10 +325,12 @@ Control__Status widener_answer(struct widener *widener, struct warden *warden, s
 	warden->host.catch_up(warden->host.context);
 	widening_begin(&job.widening, ward->profile, widener->request);
 
-	int err = request->saves && !widener->saved_name
-			  ? refuse(&job, "this run has no home folder or no workspace to save entries for")
-		  : widener->confine ? widener->confine(widener->context, judge_all, &job)
-				     : judge_all(&job);
+	int err =
+		request->saves && !widener->saved_name
+			? refuse(&job,
+				 "this run saves no entries: it is another user's by --user, or has no home folder or no workspace")
+		: widener->confine ? widener->confine(widener->context, judge_all, &job)
+				   : judge_all(&job);
 
 	if (err < 0 || check_baseline(&job) < 0 || put_in_force(&job) < 0) {
 		client_say(client, "nothing has changed");

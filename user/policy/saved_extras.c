@@ -41,6 +41,9 @@ const char *saved_extras_name(const struct profile_request *request, struct aren
 
 	if (!context->workspace || !context->user.home || context->lasting != LASTING_IN_HOME)
 		return NULL;
+	/* That user can write the file, and must not widen the profile that root has chosen for them. */
+	if (context->user_is_named && context->user.uid != context->caller.uid)
+		return NULL;
 	/* Not by their real paths: a link that a sandbox has changed must not pick another's entries. */
 	VEC_EACH(name, &request->names)
 		fingerprint_add_text(&print, *name + (str_starts(str_of(*name), str_of("./")) &&
