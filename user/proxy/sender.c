@@ -34,7 +34,9 @@ static bool ask_kernel(uint16_t its_port, uint16_t relay_port, struct socket_fac
 		struct nlmsghdr head;
 		struct inet_diag_req_v2 body;
 	} request = {
-		{ .nlmsg_len = sizeof(request), .nlmsg_type = SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST },
+		{ .nlmsg_len = sizeof(request),
+		  .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+		  .nlmsg_flags = NLM_F_REQUEST },
 		{ .sdiag_family = AF_INET,
 		  .sdiag_protocol = IPPROTO_TCP,
 		  .id = { .idiag_sport = htons(its_port),
@@ -49,12 +51,14 @@ static bool ask_kernel(uint16_t its_port, uint16_t relay_port, struct socket_fac
 		struct rtattr attributes[REPLY_BYTES / sizeof(struct rtattr)];
 	} reply;
 	AUTO(close_fd) int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-	const ssize_t got =
-		fd < 0 || send(fd, &request, sizeof(request), 0) < 0 ? -1 : recv(fd, &reply, sizeof(reply), MSG_DONTWAIT);
+	const ssize_t got = fd < 0 || send(fd, &request, sizeof(request), 0) < 0
+				    ? -1
+				    : recv(fd, &reply, sizeof(reply), MSG_DONTWAIT);
 	ssize_t left = got - (ssize_t)offsetof(__typeof__(reply), attributes);
 
 	/* For want of a connection the kernel gives a listener on that port. */
-	if (left < 0 || reply.head.nlmsg_type != SOCK_DIAG_BY_FAMILY || reply.body.id.idiag_dport != htons(relay_port))
+	if (left < 0 || reply.head.nlmsg_type != SOCK_DIAG_BY_FAMILY ||
+	    reply.body.id.idiag_dport != htons(relay_port))
 		return false;
 	*facts = (struct socket_facts){ .inode = reply.body.idiag_inode, .uid = reply.body.idiag_uid };
 	for (struct rtattr *one = reply.attributes; RTA_OK(one, left); one = RTA_NEXT(one, left))
@@ -65,11 +69,16 @@ static bool ask_kernel(uint16_t its_port, uint16_t relay_port, struct socket_fac
 
 static bool holds_socket(struct search *search, pid_t pid)
 {
-	AUTO(folder_close) DIR *list = folder_list(AT_FDCWD, arena_printf(&search->arena, "/proc/%d/fd", pid));
+	AUTO(folder_close)
+	DIR *list = folder_list(AT_FDCWD, arena_printf(&search->arena, "/proc/%d/fd", pid));
+	const int folder = list ? dirfd(list) : -1;
 	char link[32];
 
-	for (const char *name; ++search->descriptors < DESCRIPTORS_MOST && (name = folder_next(list, DT_LNK));) {
-		const ssize_t len = readlinkat(dirfd(list), name, link, sizeof(link));
+	if (folder < 0)
+		return false;
+	for (const char *name;
+	     ++search->descriptors < DESCRIPTORS_MOST && (name = folder_next(list, DT_LNK));) {
+		const ssize_t len = readlinkat(folder, name, link, sizeof(link));
 
 		if (len > 0 && str_equal((struct str){ link, (size_t)len }, search->link))
 			return true;
