@@ -53,8 +53,7 @@ struct relay_answer relay_ask(const struct relay_question *question)
 
 	pthread_mutex_lock(&link_lock);
 	if (send(RELAY_LINK, question, sizeof(*question), MSG_NOSIGNAL) < 0 ||
-	    /* NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): the lock pairs it with its question
-	     */
+	    /* NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): one question at a time */
 	    TEMP_FAILURE_RETRY(recv(RELAY_LINK, &answer, sizeof(answer), 0)) != sizeof(answer))
 		_exit(EXIT_FAILURE);
 	pthread_mutex_unlock(&link_lock);
