@@ -119,6 +119,8 @@ Test(git_permits_variants, one_does_not_stand_for_the_other)
 	cr_assert_not(file_exists(in_home(stage, "project/remote")));
 	assert_quiet(agent_do(stage, "git init --template=/usr/share/git-core/templates x"), 128,
 		     "'permit: [configuration]'");
+	assert_quiet(agent_do(stage, "git init ~/new"), 128,
+		     textf("--allow-write %s allows that; make", in_home(stage, "new")));
 	assert_quiet(agent_do(stage, "/usr/bin/git init -q x && ls -A $TMPDIR"), 0, ".picket\n");
 	assert_refused(agent_do(stage, "/usr/bin/git -C day/repo checkout settings -- .mcp.json"),
 		       "permit: [tracked_settings]");

@@ -108,18 +108,30 @@ bool is_worth_fetching(const struct forecast *forecast)
 	return !forecast->obstacles.count && forecast->profile.paths[PATHS_PROTECTED].entries.count;
 }
 
+/* The folder of a new repository or worktree, or else the nearest that exists. */
+static const char *folder_to_allow(const char *path, struct arena *arena)
+{
+	char *folder = arena_printf(arena, "%s/", path);
+	char *git = strstr(folder, "/.git/");
+
+	if (git && git > folder &&
+	    access(arena_printf(arena, "%.*s/.git", (int)(git - folder), folder), F_OK) < 0)
+		return arena_copy(arena, folder, (size_t)(git - folder));
+	do
+		*strrchr(folder, '/') = 0;
+	while (access(folder, F_OK) < 0 && strchr(folder, '/'));
+	return *folder ? folder : path;
+}
+
 static void tell_remedy(const struct obstacle *obstacle, struct arena *arena)
 {
-	char *folder = arena_printf(arena, "%s", obstacle->path);
+	const char *folder = folder_to_allow(obstacle->path, arena);
 
-	if (obstacle->list == PATHS_PROTECTED) {
+	if (obstacle->list == PATHS_PROTECTED)
 		log_line("'files: {unprotected: [%s]}' in a profile opens just that", obstacle->path);
-	} else if (obstacle->list == PATHS_READ || obstacle->list == PATHS_WRITE) {
-		for (char *slash;
-		     access(folder, F_OK) < 0 && (slash = strrchr(folder, '/')) && slash != folder;)
-			*slash = 0;
-		log_line("--allow-write %s allows that", folder);
-	}
+	else if (obstacle->list == PATHS_READ || obstacle->list == PATHS_WRITE)
+		log_line("--allow-write %s allows that%s", folder,
+			 access(folder, F_OK) < 0 ? "; make the folder first" : "");
 }
 
 void tell_obstacles(struct forecast *forecast)

@@ -41,6 +41,8 @@ const char *git_setting(struct forecast *forecast, const char *format, ...) PRIN
 bool git_is_false(const char *setting);
 /* The id of the commit, or NULL. */
 const char *git_commit(struct forecast *forecast, const char *name);
+/* Likewise, of a commit or a tree. */
+const char *git_tree(struct forecast *forecast, const char *name);
 /* NULL if HEAD is detached. */
 const char *git_current_branch(struct forecast *forecast);
 

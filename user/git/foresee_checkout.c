@@ -2,7 +2,9 @@
 #include "git/forecast.h"
 
 #define DIFF "-c", "diff.relative=false", "diff", "-z", "--name-only", "--no-renames", "--ignore-submodules"
-#define LOG "-c", "diff.relative=false", "log", "-z", "--name-only", "--no-renames", "--no-show-signature", "--format="
+#define LOG                                                                                             \
+	"-c", "diff.relative=false", "log", "-z", "--name-only", "--no-renames", "--no-show-signature", \
+		"--format="
 #define TREE "ls-tree", "-r", "-z", "--name-only", "--full-tree"
 #define FILES "ls-files", "-z", "--full-name"
 
@@ -20,7 +22,8 @@ static git_words operands_from(const struct forecast *forecast, size_t first)
 {
 	const git_words *all = &forecast->arguments.operands;
 
-	return first < all->count ? (git_words){ all->items + first, all->count - first, 0 } : (git_words){ 0 };
+	return first < all->count ? (git_words){ all->items + first, all->count - first, 0 }
+				  : (git_words){ 0 };
 }
 
 static void will_rewrite(struct forecast *forecast, const char *const *question, git_words more)
@@ -75,13 +78,15 @@ static void will_rebase(struct forecast *forecast, const char *upstream, const c
 		return;
 	}
 	will_move_to(forecast, onto, false);
-	will_rewrite(forecast, WORDS(LOG, arena_printf(&forecast->arena, "%s..%s", upstream, tip), "--"), (git_words){ 0 });
+	will_rewrite(forecast, WORDS(LOG, arena_printf(&forecast->arena, "%s..%s", upstream, tip), "--"),
+		     (git_words){ 0 });
 }
 
 static bool may_guess(struct forecast *forecast)
 {
-	return git_option_find(&forecast->arguments, "guess") ? is_on(forecast, "guess")
-							      : !git_is_false(git_setting(forecast, "checkout.guess"));
+	return git_option_find(&forecast->arguments, "guess")
+		       ? is_on(forecast, "guess")
+		       : !git_is_false(git_setting(forecast, "checkout.guess"));
 }
 
 /* False if the operand names neither a commit nor a remote's branch. */
@@ -117,14 +122,16 @@ static void foresee_checkout(struct forecast *forecast)
 	const struct git_arguments *arguments = &forecast->arguments;
 
 	if (is_on(forecast, "patch") || is_on(forecast, "pathspec-from-file") ||
-	    (arguments->operands.count <= MIN(arguments->before_dashes, 1) && foresee_branch_change(forecast)) ||
+	    (arguments->operands.count <= MIN(arguments->before_dashes, 1) &&
+	     foresee_branch_change(forecast)) ||
 	    !arguments->operands.count)
 		return;
 
-	const char *source = arguments->before_dashes ? git_commit(forecast, operand(forecast, 0)) : NULL;
+	const char *source = arguments->before_dashes ? git_tree(forecast, operand(forecast, 0)) : NULL;
 
 	if (source)
-		will_rewrite(forecast, WORDS(DIFF, "--diff-filter=a", source, "--"), operands_from(forecast, 1));
+		will_rewrite(forecast, WORDS(DIFF, "--diff-filter=a", source, "--"),
+			     operands_from(forecast, 1));
 	else
 		will_rewrite(forecast, WORDS(DIFF, "--"), arguments->operands);
 }
@@ -132,13 +139,16 @@ static void foresee_checkout(struct forecast *forecast)
 static void foresee_restore(struct forecast *forecast)
 {
 	const git_words paths = forecast->arguments.operands;
-	const char *source = git_option_value(&forecast->arguments, "source") ?: is_on(forecast, "staged") ? "HEAD" : NULL;
+	const char *source = git_option_value(&forecast->arguments, "source")
+				     ?: is_on(forecast, "staged") ? "HEAD"
+								  : NULL;
 
-	if (!paths.count || is_on(forecast, "patch") || (is_on(forecast, "staged") && !is_on(forecast, "worktree")))
+	if (!paths.count || is_on(forecast, "patch") ||
+	    (is_on(forecast, "staged") && !is_on(forecast, "worktree")))
 		return;
 	if (!source)
 		will_rewrite(forecast, WORDS(DIFF, "--"), paths);
-	else if ((source = git_commit(forecast, source)))
+	else if ((source = git_tree(forecast, source)))
 		will_rewrite(forecast, WORDS(DIFF, source, "--"), paths);
 }
 
@@ -155,7 +165,8 @@ static void foresee_reset(struct forecast *forecast)
 
 static void foresee_merge(struct forecast *forecast)
 {
-	if (is_on(forecast, "continue") || git_word_is_in(git_option_value(&forecast->arguments, "strategy"), "ours"))
+	if (is_on(forecast, "continue") ||
+	    git_word_is_in(git_option_value(&forecast->arguments, "strategy"), "ours"))
 		return;
 	for (size_t i = 0; !i || operand(forecast, i); i++) {
 		const char *other = git_commit(forecast, operand(forecast, i) ?: "@{upstream}");
@@ -186,7 +197,8 @@ static bool pulls_by_rebase(struct forecast *forecast, const char *branch)
 	if (option)
 		return !option->is_negated && !git_is_false(option->value);
 
-	const char *setting = git_setting(forecast, "branch.%s.rebase", branch) ?: git_setting(forecast, "pull.rebase");
+	const char *setting =
+		git_setting(forecast, "branch.%s.rebase", branch) ?: git_setting(forecast, "pull.rebase");
 
 	return setting && !git_is_false(setting);
 }
@@ -206,8 +218,9 @@ static void foresee_pull(struct forecast *forecast)
 
 	/* A shallow pull must not bring the whole history first. */
 	if (!remote || !wanted || is_on(forecast, "depth") ||
-	    !git_ask_line(forecast, WORDS("fetch", "-q", "--refmap=", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-auto-gc", "--",
-					  remote, arena_copy(&forecast->arena, wanted, strcspn(wanted, ":")))))
+	    !git_ask_line(forecast, WORDS("fetch", "-q", "--refmap=", "--no-tags", "--no-prune",
+					  "--no-recurse-submodules", "--no-auto-gc", "--", remote,
+					  arena_copy(&forecast->arena, wanted, strcspn(wanted, ":")))))
 		return;
 
 	const char *fetched = git_commit(forecast, "FETCH_HEAD");
@@ -221,13 +234,17 @@ static void foresee_pull(struct forecast *forecast)
 static void foresee_pick(struct forecast *forecast)
 {
 	if (operand(forecast, 0))
-		will_rewrite(forecast, WORDS(LOG, "--no-walk", "-m", "--first-parent"), forecast->arguments.operands);
+		will_rewrite(forecast, WORDS(LOG, "--no-walk", "-m", "--first-parent"),
+			     forecast->arguments.operands);
 }
 
 static void foresee_unstash(struct forecast *forecast, const char *named)
 {
 	struct arena *arena = &forecast->arena;
-	const char *stash = git_commit(forecast, !named ? "refs/stash" : named[strspn(named, "0123456789")] ? named : arena_printf(arena, "stash@{%s}", named));
+	const char *stash = git_commit(forecast, !named ? "refs/stash"
+						 : named[strspn(named, "0123456789")]
+							 ? named
+							 : arena_printf(arena, "stash@{%s}", named));
 
 	if (!stash)
 		return;
@@ -239,16 +256,21 @@ static void foresee_stash(struct forecast *forecast)
 {
 	const bool has_verb = forecast->arguments.before_dashes;
 	const char *verb = has_verb ? operand(forecast, 0) : "push";
-	const git_words paths = git_word_is_in(verb, "push") ? operands_from(forecast, has_verb) : (git_words){ 0 };
+	const git_words paths =
+		git_word_is_in(verb, "push") ? operands_from(forecast, has_verb) : (git_words){ 0 };
 
 	if (git_word_is_in(verb, "pop apply"))
 		foresee_unstash(forecast, operand(forecast, 1));
-	if (!git_word_is_in(verb, "push save") || is_on(forecast, "patch") || is_on(forecast, "pathspec-from-file"))
+	if (!git_word_is_in(verb, "push save") || is_on(forecast, "patch") ||
+	    is_on(forecast, "pathspec-from-file"))
 		return;
-	will_rewrite(forecast, is_on(forecast, "staged") ? WORDS(DIFF, "--cached", "--") : WORDS(DIFF, "HEAD", "--"), paths);
+	will_rewrite(forecast,
+		     is_on(forecast, "staged") ? WORDS(DIFF, "--cached", "--") : WORDS(DIFF, "HEAD", "--"),
+		     paths);
 	if (is_on(forecast, "all") || is_on(forecast, "include-untracked"))
 		will_rewrite(forecast,
-			     is_on(forecast, "all") ? WORDS(FILES, "-o", "--") : WORDS(FILES, "-o", "--exclude-standard", "--"),
+			     is_on(forecast, "all") ? WORDS(FILES, "-o", "--")
+						    : WORDS(FILES, "-o", "--exclude-standard", "--"),
 			     paths.count ? paths : git_words_of(":/", &forecast->arena));
 }
 
@@ -263,15 +285,19 @@ static void foresee_rm(struct forecast *forecast)
 
 const struct git_command checking_out_commands[] = {
 	{ "checkout", PATHS "create|b|B= orphan= track|t? guess force|f", foresee_checkout, false },
-	{ "switch", "force|f|discard-changes create|c|C|force-create= orphan= track|t? guess conflict=", foresee_switch, false },
+	{ "switch", "force|f|discard-changes create|c|C|force-create= orphan= track|t? guess conflict=",
+	  foresee_switch, false },
 	{ "restore", PATHS "source|s= staged|S worktree|W", foresee_restore, false },
 	{ "reset", "hard keep merge", foresee_reset, false },
 	{ "merge", STRATEGY "m|message|F|file|into-name|cleanup= continue|abort|quit", foresee_merge, false },
 	{ "rebase",
-	  STRATEGY "onto= root again|i|interactive|f|force-rebase|signoff x|exec|C|empty|whitespace= r|rebase-merges? "
-		   "continue|abort|quit|skip|edit-todo|show-current-patch",
+	  STRATEGY
+	  "onto= root again|i|interactive|f|force-rebase|signoff x|exec|C|empty|whitespace= r|rebase-merges? "
+	  "continue|abort|quit|skip|edit-todo|show-current-patch",
 	  foresee_rebase, false },
-	{ "pull", STRATEGY "rebase|r? set-upstream dry-run depth|deepen|shallow-since|shallow-exclude= o|server-option|upload-pack|cleanup|refmap=",
+	{ "pull",
+	  STRATEGY
+	  "rebase|r? set-upstream dry-run depth|deepen|shallow-since|shallow-exclude= o|server-option|upload-pack|cleanup|refmap=",
 	  foresee_pull, false },
 	{ "cherry-pick", "m|mainline|strategy|X|strategy-option|cleanup= S|gpg-sign?", foresee_pick, false },
 	{ "revert", "m|mainline|strategy|X|strategy-option|cleanup= S|gpg-sign?", foresee_pick, false },

@@ -32,7 +32,8 @@ static pid_t start(const char *program, const git_words *argv, int output)
 	return err ? -1 : pid;
 }
 
-static bool run(struct forecast *forecast, const char *const *question, const git_words *more, struct buf *answer)
+static bool run(struct forecast *forecast, const char *const *question, const git_words *more,
+		struct buf *answer)
 {
 	struct arena *arena = &forecast->arena;
 	git_words argv = { 0 };
@@ -120,9 +121,26 @@ const char *git_commit(struct forecast *forecast, const char *name)
 		name = "@{-1}";
 	if (*name == '-')
 		return NULL;
+
+	const char *dots = strstr(name, "...");
+
+	if (dots && *name != ':')
+		return git_ask_line(forecast, WORDS("merge-base",
+						    dots > name ? arena_copy(&forecast->arena, name,
+									     (size_t)(dots - name))
+								: "HEAD",
+						    dots[3] ? dots + 3 : "HEAD"));
 	/* A search of messages would take the suffix for a part of its pattern. */
 	return git_ask_line(forecast, WORDS("rev-parse", "-q", "--verify",
-					    arena_printf(&forecast->arena, "%s%s", name, *name == ':' ? "" : "^{commit}")));
+					    arena_printf(&forecast->arena, "%s%s", name,
+							 *name == ':' ? "" : "^{commit}")));
+}
+
+const char *git_tree(struct forecast *forecast, const char *name)
+{
+	return git_commit(forecast, name)
+		       ?: git_ask_line(forecast, WORDS("rev-parse", "-q", "--verify",
+						       arena_printf(&forecast->arena, "%s^{tree}", name)));
 }
 
 const char *git_current_branch(struct forecast *forecast)
