@@ -2,6 +2,7 @@
 #include "kernel/network_stage.h"
 #include "kernel/warden_stage.h"
 #include "support/company_proxy.h"
+#include "support/dns_text.h"
 #include "support/namespaces.h"
 
 #include <poll.h>
@@ -263,6 +264,29 @@ Test(proxy, picket_allow_opens_a_host_from_the_next_request)
 	assert_refused(&scene, "d.example:443", "the profile refuses", "Profile: network.allow");
 	ORDER("allow", SANDBOX, "--net", "localhost:3128");
 	assert_has(scene_finish(&scene)->err, "names are not enforced");
+}
+
+/* To the kernel the relay has the names that were answered with its address. */
+Test(proxy, a_rule_that_lets_the_relay_pass_by_its_name_holds_behind_it)
+{
+	/* Without the file, that is the resolver too. */
+	if (access("/etc/resolv.conf", F_OK) == 0)
+		cover_file("/etc/resolv.conf", "nameserver " LOCAL "\n");
+
+	struct scene scene = scene_start(
+		"{proxy: environment, allow: ['*:443']}",
+		rule_text("Good", ON_CONNECT "fd.sport != 53 and not fd.sip.name in (a.example)", "deny"),
+		NULL);
+	const int resolver = outside_server(SOCK_DGRAM, LOCAL, 53);
+
+	cr_assert_str_eq(wire_connect(&scene.stage, "udp", SECOND, LOCAL, 53), "ok");
+	ASSERT_WIRE("ok", &scene.stage, "send", SECOND, NULL, 0, question_for(1, "a.example", TYPE_A));
+	outside_expect(resolver, question_for(1, "a.example", TYPE_A));
+	outside_send(resolver, answer_with(1, "a.example", LOCAL));
+	ASSERT_WIRE("ok", &scene.stage, "expect", SECOND, NULL, 0, answer_with(1, "a.example", LOCAL));
+	tunnel(&scene, FIRST, "a.example:443");
+	assert_refused(&scene, "b.example:443", "a rule refuses", "Good");
+	scene_finish(&scene);
 }
 
 /* In audit the kernel lets outsiders in. */

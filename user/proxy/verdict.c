@@ -150,7 +150,16 @@ static enum outcome outcome_of(const struct trial *trial, const struct rule *rul
 											  : OUTCOME_DENIED;
 }
 
-/* A rule that matched the connection to the relay has been weighed for it by the kernel, and has let it pass.
+/* The kernel knows more of the connection to the relay than is made up here, such as its names. */
+static bool always_refuses(const struct trial *trial, const struct response *response)
+{
+	return trial->enforces && !response->audits && !response->after &&
+	       (response->action == ACTION_DENY || response->action == ACTION_KILL);
+}
+
+/*
+ * A rule that matched the connection to the relay has been weighed for it by the kernel, and has let it pass.
+ * One that always refuses cannot have matched.
  */
 static const char *ask_rules(struct trial *trial)
 {
@@ -179,7 +188,8 @@ static const char *ask_rules(struct trial *trial)
 				       .image = IMAGE_RULES,
 				       .certain = truth == TRUTH_TRUE };
 
-		if (truth == TRUTH_FALSE || interpret(condition, &kernels, &trial->arena) == TRUTH_TRUE)
+		if (truth == TRUTH_FALSE || (!always_refuses(trial, &plan->rule->response) &&
+					     interpret(condition, &kernels, &trial->arena) == TRUTH_TRUE))
 			continue;
 		match.fate = weigh(trial, plan->rule, match.certain);
 		if (match.fate == FATE_PASSES)
