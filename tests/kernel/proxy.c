@@ -289,6 +289,21 @@ Test(proxy, a_rule_that_lets_the_relay_pass_by_its_name_holds_behind_it)
 	scene_finish(&scene);
 }
 
+Test(proxy, to_approve_the_relay_approves_no_host_behind_it)
+{
+	struct scene scene =
+		scene_start("{proxy: environment, allow: ['*:*']}",
+			    keyed_rule("Asks", ON_CONNECT "fd.sport != 443", "action: ask"), NAMED());
+
+	cr_assert_str_neq(wire_connect(&scene.stage, "tcp", BRIEF, LOCAL, scene.relay_port), "ok");
+	EVENTUALLY(json_array_size(alerts_of(scene.stage.picket)), "nothing was asked");
+	ORDER("approve", alert_field(json_array_get(alerts_of(scene.stage.picket), 0), "picket.request"));
+	tunnel(&scene, FIRST, "a.example:443");
+	request(&scene, SECOND, connect_to("a.example:22"));
+	hear(&scene, SECOND, "HTTP/1.1 403");
+	scene_finish(&scene);
+}
+
 /* In audit the kernel lets outsiders in. */
 Test(proxy, audit_refuses_nothing_but_an_outsider)
 {

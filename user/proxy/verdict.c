@@ -150,16 +150,18 @@ static enum outcome outcome_of(const struct trial *trial, const struct rule *rul
 											  : OUTCOME_DENIED;
 }
 
-/* The kernel knows more of the connection to the relay than is made up here, such as its names. */
+/*
+ * The kernel knows more of the connection to the relay than is made up here, such as its names. And a grant
+ * of the relay's address is none of the hosts behind it.
+ */
 static bool always_refuses(const struct trial *trial, const struct response *response)
 {
-	return trial->enforces && !response->audits && !response->after &&
-	       (response->action == ACTION_DENY || response->action == ACTION_KILL);
+	return trial->enforces && !response->audits && !response->after && response->action != ACTION_ALERT;
 }
 
 /*
  * A rule that matched the connection to the relay has been weighed for it by the kernel, and has let it pass.
- * One that always refuses cannot have matched.
+ * One that always refuses is asked again.
  */
 static const char *ask_rules(struct trial *trial)
 {
