@@ -41,17 +41,17 @@
 /* From the most telling down, since only the first that matches alerts. */
 static const struct guard_of_list {
 	enum path_list_kind list;
-	const char *conditions[PROFILE_MEANS];
 	bool spares_git; /* it holds what the narrow permits took out of the list */
+	const char *conditions[PROFILE_MEANS];
 } guards[] = {
-	{ PATHS_DENY, { ANY_USE, ANY_USE OR PLANT, ANY_USE OR PLANT }, false },
-	{ PATHS_PROTECTED, ANY_CHANGE, false },
-	{ PATHS_PROTECTED, ANY_CHANGE, true },
-	{ PATHS_READ_ONLY, ANY_CHANGE, false },
-	{ PATHS_WRITE, { WRITE OR CHANGE, WRITE OR CHANGE OR PLANT, OWN }, false },
-	{ PATHS_EXEC_DENY, { RUN, RUN, RUN }, false },
-	{ PATHS_EXEC_ALLOW, { RUN, RUN, RUN }, false }, /* Landlock lets a loader and a memfd run */
-	{ PATHS_READ, { READ OR RUN, READ OR RUN, NULL }, false },
+	{ PATHS_DENY, false, { ANY_USE, ANY_USE OR PLANT, ANY_USE OR PLANT } },
+	{ PATHS_PROTECTED, false, ANY_CHANGE },
+	{ PATHS_PROTECTED, true, ANY_CHANGE },
+	{ PATHS_READ_ONLY, false, ANY_CHANGE },
+	{ PATHS_WRITE, false, { WRITE OR CHANGE, WRITE OR CHANGE OR PLANT, OWN } },
+	{ PATHS_EXEC_DENY, false, { RUN, RUN, RUN } },
+	{ PATHS_EXEC_ALLOW, false, { RUN, RUN, RUN } }, /* Landlock lets a loader and a memfd run */
+	{ PATHS_READ, false, { READ OR RUN, READ OR RUN, NULL } },
 };
 
 #define FENCE_REFUSALS                                                                            \
@@ -136,7 +136,7 @@ static const struct expr *is_member(struct arena *arena, const struct membership
 /* The paths that a rule refuses: those in one set, but not in another. */
 struct scope {
 	struct membership refused, spared;
-	struct membership trees; /* `refused`, less the entries that are only a name */
+	struct membership trees;	 /* `refused`, less the entries that are only a name */
 	struct membership holes, mended; /* the first is spared too, except where the second has the path */
 	bool refuses_pathless;
 };
@@ -254,8 +254,7 @@ static const struct expr *with_scope(struct arena *arena, const struct expr *exp
 		struct expr *either = NEW(arena, struct expr);
 
 		either->kind = EXPR_OR;
-		VEC_PUSH(arena, &either->children,
-			 is_no_member(arena, &scope->holes, expr->test.left));
+		VEC_PUSH(arena, &either->children, is_no_member(arena, &scope->holes, expr->test.left));
 		VEC_PUSH(arena, &either->children, is_member(arena, &scope->mended, expr->test.left));
 		VEC_PUSH(arena, &copy->children, either);
 	}
@@ -328,7 +327,7 @@ int profile_rules_compile(struct profile_rules *rules, const struct profile *pro
 		if (guard->spares_git)
 			add_rule_sparing_git(&text, guard->conditions[means]);
 		else
-		add_rule(&text, path_list_key(guard->list), "deny", guard->conditions[means]);
+			add_rule(&text, path_list_key(guard->list), "deny", guard->conditions[means]);
 	}
 
 	const bool has_level_rule = rules->holds_levels || profile->paths[PATHS_WRITE].confines;
@@ -344,8 +343,7 @@ int profile_rules_compile(struct profile_rules *rules, const struct profile *pro
 	    ruleset_finish(&rules->set, &own) == 0) {
 		for (size_t i = 0; i < count; i++) {
 			struct rule *rule = &rules->set.rules.items[i];
-			const struct scope scope =
-				scope_of(profile, held[i], means, &rules->set.arena);
+			const struct scope scope = scope_of(profile, held[i], means, &rules->set.arena);
 
 			rule->condition = with_scope(&rules->set.arena, rule->condition, &scope);
 		}

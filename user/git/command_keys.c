@@ -22,7 +22,8 @@ static const char *const running[][2] = {
 	{ "*.*@(cmd|command)", "*" },
 	{ "alias.*", "[-!]*" },
 	{ "submodule.update", "\\!*" },
-	{ "@(credential.helper|gpg.program|web.browser|imap.tunnel|instaweb.httpd|sendemail.smtpserver)", "*" },
+	{ "@(credential.helper|gpg.program|web.browser|imap.tunnel|instaweb.httpd|sendemail.smtpserver)",
+	  "*" },
 	{ "remote.@(uploadpack|receivepack|vcs)", "*" },
 	{ "@(uploadpack.packobjectshook|gc.recentobjectshook|init.templatedir|protocol.allow)", "*" },
 };
@@ -92,8 +93,10 @@ static void read_value(struct reader *reader)
 			is_quoted = !is_quoted;
 		} else if (!is_quoted && (is_one_of(byte, " \t\r") || (byte == '=' && !value->len))) {
 			buf_add(value, " ", value->len > 0);
-		} else if (byte != '\\' || (byte = next(reader)) != '\n') {
-			buf_add_char(value, byte);
+		} else {
+			const char meant = (char)(byte == '\\' ? next(reader) : byte);
+
+			buf_add(value, &meant, meant != '\n');
 			kept = value->len;
 		}
 	}
@@ -103,7 +106,8 @@ static void read_value(struct reader *reader)
 static bool runs_command(const char *key, const char *value)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(running); i++)
-		if (fnmatch(running[i][0], key, FNM_EXTMATCH) == 0 && fnmatch(running[i][1], value, FNM_EXTMATCH) == 0)
+		if (fnmatch(running[i][0], key, FNM_EXTMATCH) == 0 &&
+		    fnmatch(running[i][1], value, FNM_EXTMATCH) == 0)
 			return true;
 	return false;
 }
@@ -111,7 +115,8 @@ static bool runs_command(const char *key, const char *value)
 static const char *shown(struct str subsection)
 {
 	for (size_t i = 0; i < subsection.len; i++)
-		if (i >= SUBSECTION_SHOWN_MOST || (!is_name_byte(subsection.data[i]) && subsection.data[i] != '-'))
+		if (i >= SUBSECTION_SHOWN_MOST ||
+		    (!is_name_byte(subsection.data[i]) && subsection.data[i] != '-'))
 			return "*";
 	return subsection.data;
 }
@@ -125,10 +130,13 @@ static void take_setting(struct reader *reader, command_keys *keys, struct arena
 	const struct str subsection = buf_str(&reader->subsection);
 	const char *value = buf_str(&reader->value).data;
 
-	if (runs_command(arena_printf(&scratch, "%s.%s", section, key), arena_printf(&scratch, "%.*s", KEY_BYTES_MOST, value)))
+	if (runs_command(arena_printf(&scratch, "%s.%s", section, key),
+			 arena_printf(&scratch, "%.*s", KEY_BYTES_MOST, value)))
 		VEC_PUSH(arena, keys,
-			 { arena_printf(arena, "%s.%s%s%s", section, shown(subsection), subsection.len ? "." : "", key),
-			   arena_printf(arena, "%s.%.*s.%s=%s", section, KEY_BYTES_MOST * 4, subsection.data, key, value) });
+			 { arena_printf(arena, "%s.%s%s%s", section, shown(subsection),
+					subsection.len ? "." : "", key),
+			   arena_printf(arena, "%s.%.*s.%s=%s", section, KEY_BYTES_MOST * 4, subsection.data,
+					key, value) });
 }
 
 command_keys git_command_keys(struct str text, struct arena *arena)

@@ -146,10 +146,13 @@ static void foresee_restore(struct forecast *forecast)
 	if (!paths.count || is_on(forecast, "patch") ||
 	    (is_on(forecast, "staged") && !is_on(forecast, "worktree")))
 		return;
+
+	const char *tree = source ? git_tree(forecast, source) : NULL;
+
 	if (!source)
 		will_rewrite(forecast, WORDS(DIFF, "--"), paths);
-	else if ((source = git_tree(forecast, source)))
-		will_rewrite(forecast, WORDS(DIFF, source, "--"), paths);
+	else if (tree)
+		will_rewrite(forecast, WORDS(DIFF, tree, "--"), paths);
 }
 
 static void foresee_reset(struct forecast *forecast)

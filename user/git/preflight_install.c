@@ -14,7 +14,7 @@ enum {
 	LISTS_VERSION = 1,
 	LISTS_BYTES_MOST = 64 << 20,
 	LIST_OPENED = PATH_LISTS,
-	LIST_HOLES, /* of the last entry of PATHS_DENY */
+	LIST_HOLES = PATH_LISTS + 1, /* of the last entry of PATHS_DENY */
 };
 
 /* The file is a head, the workspace with a NUL, and then each record with its path and a NUL. */
