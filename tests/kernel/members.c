@@ -181,10 +181,12 @@ static void a_member_only_raises(const struct test_daemon *daemon, struct run ru
 /* On any backend: programs of its own would take seconds to load, and there is room for only a few. */
 static void the_usual_run_shares_the_daemons_programs(const struct test_daemon *daemon)
 {
-	const struct child *run = PICKET_AS(daemon, BOB, "run", "--", "true");
+	struct child *run = START_AS(daemon, BOB, shared_picket(), "run", "--name", "usual", "--", "sh", "-c",
+				     "echo ready; cat");
 
-	assert_status(run, 0);
-	assert_has(run->err, " of the daemon");
+	child_await_line(run, "ready");
+	cr_assert(json_is_true(json_object_get(daemon_sandbox(daemon, "usual"), "daemon")));
+	assert_status(child_finish(run), 0);
 }
 
 static void the_quota_outlasts_the_daemon(struct test_daemon *daemon, struct run adas, struct run bobs)
