@@ -117,6 +117,16 @@ static void speak_out_of_turn(struct line *line)
 	hear_until(line, MESSAGE_READY);
 }
 
+static void ask_before_parking(struct line *line)
+{
+	queue_request(line, ARGS("run", "--profile", "none", "--name", "unparked", "--", "true"));
+	if (hear_until(line, MESSAGE_READY) && fork() == 0) {
+		execl(test_path("bin/picket"), "picket", "ps", NULL);
+		_exit(EXIT_FAILURE);
+	}
+	wait(NULL);
+}
+
 static _Noreturn void call(const char *cgroup, const char *output, void (*act)(struct line *line))
 {
 	const gid_t group = (gid_t)strtoul(MEMBERS_GROUP, NULL, 10);
@@ -150,6 +160,15 @@ static const char *answer_to(const struct test_daemon *daemon, void (*act)(struc
 	EVENTUALLY(waitpid(child, &status, WNOHANG) == child, "the supervisor does not answer");
 	cr_assert_eq(status, 0);
 	return read_file(output);
+}
+
+Test(members_reach, a_run_answers_before_its_command_has_come)
+{
+	const struct test_daemon *daemon = members_daemon(stage_decoy());
+
+	shared_picket();
+	cr_assert_eq(setenv("PICKET_STATE_DIR", daemon->state, true), 0);
+	assert_has(answer_to(daemon, ask_before_parking), "unparked");
 }
 
 Test(members_run, a_client_that_breaks_the_protocol_is_refused)

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "door/seats.h"
 
 #include <errno.h>
 
@@ -106,12 +107,40 @@ int listing_fetch(struct listing *listing, const char *sandbox)
 	return 0;
 }
 
+/* A member chooses their run's name, and must not take it from the operator. NULL unless one other is left.
+ */
+static const struct listed *only_of_no_member(const struct listing *listing, const char *name)
+{
+	AUTO(seats_close) struct seats seats = SEATS_NONE;
+	const struct listed *only = NULL;
+
+	if (geteuid() != 0 || listing->is_partial || seats_open(&seats) < 0)
+		return NULL;
+	VEC_EACH(listed, &listing->sandboxes) {
+		if (seats_owner_of(&seats, json_text_at(listed->row, "id")) &&
+		    strcmp(json_text_at(listed->row, "name"), name) == 0)
+			continue;
+		if (only)
+			return NULL;
+		only = listed;
+	}
+	return only;
+}
+
 const struct listed *listing_only(struct listing *listing, const char *sandbox)
 {
 	if (listing_fetch(listing, sandbox) < 0)
 		return NULL;
 	if (listing->sandboxes.count == 1)
 		return listing->sandboxes.items;
+
+	const struct listed *only = listing->sandboxes.count ? only_of_no_member(listing, sandbox) : NULL;
+
+	if (only) {
+		log_line("taking '%s' for %s; a member's run of that name needs its id", sandbox,
+			 json_text_at(only->row, "id"));
+		return only;
+	}
 	if (!listing->sandboxes.count)
 		log_line("there is no sandbox '%s'%s", sandbox,
 			 listing->has_answer ? "; see 'picket ps'"

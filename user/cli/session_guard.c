@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "cli/options.h"
 #include "cli/session.h"
+#include "delegate/lock_watch.h"
 #include "delegate/rights.h"
 #include "kernel/baseline.h"
 #include "kernel/fence_watch.h"
@@ -14,6 +15,10 @@
 #include "policy/replacing.h"
 #include "sandbox/fence_sockets.h"
 #include "sandbox/tmp.h"
+
+enum {
+	LOCKED_MS_MOST = 20000, /* for a member's run, once its programs are there */
+};
 
 static const struct profile_rules *profile_rules_for(const struct session *session, enum backend backend)
 {
@@ -101,7 +106,8 @@ static int open_for_root(struct session *session, const struct run_options *opti
 		return err;
 	err = cgroup_create(arena_printf(&session->guard.arena, "picket-%s", session->identity.id),
 			    &session->cgroup);
-	return err < 0 ? log_errno(err, "cannot make the sandbox's cgroup") : 0;
+	return err < 0 ? log_errno(err, "cannot make the sandbox's cgroup")
+		       : proxy_open(&session->monitor.proxy, &session->rules.profile, &session->cgroup);
 }
 
 static int protect_own_files(struct session *session)
@@ -120,16 +126,12 @@ static int guard_sandbox(struct session *session, const struct run_options *opti
 	struct guard *guard = &session->guard;
 	struct sandbox model = { .kind = SANDBOX_LONE, .terms[0].mode = options->mode };
 	struct terms *terms = &model.terms[0];
-	int err =
-		session->caller ? session_open_for_caller(session, options) : open_for_root(session, options);
 
-	if (!err)
-		err = proxy_open(&session->monitor.proxy, &session->rules.profile, &session->cgroup);
-	if (err < 0)
-		return err;
 	if (policy->has_hours && !guard->needs.joins)
 		tallies_set_zone(guard);
-	err = place_rules(guard, policy, &session->identity, terms);
+
+	int err = place_rules(guard, policy, &session->identity, terms);
+
 	if (!err)
 		err = place_profile(guard, &session->rules.profile, session_profile_rules(session),
 				    buf_str(&session->listed_sockets), terms);
@@ -225,7 +227,7 @@ static void follow_files(struct session *session)
 		log_line("this sandbox's rules do not follow some files to their other names");
 }
 
-int session_guard(struct session *session, const struct run_options *options)
+static int furnish(struct session *session, const struct run_options *options)
 {
 	int err = guard_sandbox(session, options);
 
@@ -241,6 +243,27 @@ int session_guard(struct session *session, const struct run_options *options)
 	if (err < 0)
 		return err;
 	follow_files(session);
-	join_finish(&session->join);
 	return 0;
+}
+
+/* The caller's paths may lead to a file system that never answers, and a reload waits for the lock. */
+static int furnish_in_time(struct session *session, const struct run_options *options)
+{
+	AUTO(lock_watch_stop)
+	const pid_t watcher = lock_watch_start(session->join.pinned.lock, LOCKED_MS_MOST);
+
+	return watcher < 0 ? log_errno(watcher, "cannot time the start") : furnish(session, options);
+}
+
+int session_guard(struct session *session, const struct run_options *options)
+{
+	int err =
+		session->caller ? session_open_for_caller(session, options) : open_for_root(session, options);
+
+	if (!err)
+		err = session->caller && session->guard.needs.joins ? furnish_in_time(session, options)
+								    : furnish(session, options);
+	if (!err)
+		join_finish(&session->join);
+	return err;
 }

@@ -4,6 +4,7 @@
 #include "cli/options.h"
 #include "cli/session.h"
 #include "kernel/proof.h"
+#include "kernel/share.h"
 #include "sandbox/folder.h"
 
 #include <errno.h>
@@ -78,6 +79,8 @@ static int share_programs(struct session *session)
 	err = guard_open(&session->guard, join->backend, &needs);
 	if (err < 0)
 		log_line("cannot use the daemon: %s", session->guard.failure);
+	else
+		share_impose(&session->guard);
 	return err;
 }
 
@@ -120,8 +123,9 @@ static int check_selected(const struct session *session)
 {
 	if (!session->rules.profile.network.proxy.is_used)
 		return 0;
-	log_line("this run cannot have network.proxy: a selector picks it, whose policy would not hold behind "
-		 "the proxy. Give '--proxy none'");
+	log_line(
+		"this run cannot have network.proxy: a selector picks it, whose policy would not hold behind "
+		"the proxy. Give '--proxy none'");
 	return -EPERM;
 }
 
@@ -157,6 +161,10 @@ int session_open_for_caller(struct session *session, const struct run_options *o
 			       arena_printf(&arena, "picket-%s", session->identity.id), &session->cgroup);
 	if (err < 0)
 		return log_errno(err, "cannot make the sandbox's cgroup");
+	/* Before the lock: this forks into a cgroup that the caller may be able to freeze. */
+	err = proxy_open(&session->monitor.proxy, &session->rules.profile, &session->cgroup);
+	if (err < 0)
+		return err;
 	if (needs_daemons_rules(session) && may_share_programs(session, options)) {
 		session->widener.bytes_most = SHARED_BYTES_MOST;
 		return share_programs(session);

@@ -215,11 +215,30 @@ static int note_ancestry(struct session *session, pid_t command)
 	return err;
 }
 
+/* Meanwhile the run answers `ps` and takes orders. */
+static int await_parking(struct watch *watch)
+{
+	struct supervisor *supervisor = watch->supervisor;
+	const int64_t deadline = monotonic_ms() + ((int64_t)PARK_SECONDS * 1000);
+
+	for (;;) {
+		struct pollfd waits[] = { { .fd = supervisor->line.fd, .events = POLLIN },
+					  { .fd = watch->launch.events_fd, .events = POLLIN } };
+		const int err = line_receive(&supervisor->line, 0, 0);
+
+		if (err != -EAGAIN || !ms_until(deadline))
+			return err;
+		poll(waits, ARRAY_SIZE(waits), TICK_MS);
+		if (waits[1].revents)
+			monitor_poll(&supervisor->session.monitor);
+	}
+}
+
 static int admit(struct watch *watch)
 {
 	struct supervisor *supervisor = watch->supervisor;
 	struct session *session = &supervisor->session;
-	int err = line_receive(&supervisor->line, 0, PARK_SECONDS * 1000);
+	int err = await_parking(watch);
 
 	if (err == -EPIPE) /* The client has said why. */
 		return err;

@@ -5,6 +5,7 @@
 #include "bpf/baseline_abi.h"
 #include "event/calls.h"
 #include "kernel/hooks.h"
+#include "kernel/share.h"
 #include "lang/event_type.h"
 
 #include <bpf/bpf.h>
@@ -142,6 +143,8 @@ static int set_role(struct guard *guard, struct file_key file, struct own_file o
 	struct own_file old;
 	const bool known = bpf_map_lookup_elem(map, &key, &old) == 0;
 
+	if (!known && !share_take(guard, SHARED_OWN_FILES))
+		return -EDQUOT;
 	return known && old.role >= own.role ? 0 : bpf_map_update_elem(map, &key, &own, BPF_ANY);
 }
 
@@ -239,6 +242,8 @@ int baseline_protect(struct guard *guard, const char *const *paths, size_t count
 	for (size_t i = 0; i < count; i++) {
 		const int err = protect(guard, paths[i]);
 
+		if (err == -EDQUOT)
+			return guard_fail(guard, err, "cannot protect %s: " SHARE_SPENT, paths[i]);
 		if (err < 0)
 			return guard_fail(guard, err, "cannot protect %s", paths[i]);
 	}

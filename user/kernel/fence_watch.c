@@ -2,6 +2,7 @@
 
 #include "base/machine.h"
 #include "event/calls.h"
+#include "kernel/share.h"
 #include "sandbox/fence_calls.h"
 
 #include <bpf/bpf.h>
@@ -134,6 +135,9 @@ int fence_watch(struct guard *guard, const struct fence *fence)
 	if (!describe_calls(guard, fence))
 		return guard_fail(guard, -ENOSPC, "cannot tell the kernel the calls of the baseline");
 	VEC_EACH(place, &fence->places.list) {
+		if (!share_take(guard, SHARED_FENCE_PATHS))
+			return guard_fail(guard, -EDQUOT, SHARE_SPENT);
+
 		const int err = mark(guard, place);
 
 		if (err < 0)

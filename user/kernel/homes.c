@@ -1,6 +1,7 @@
 #include "kernel/homes.h"
 
 #include "base/log.h"
+#include "kernel/share.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -64,6 +65,10 @@ static void add_home(struct homes *homes, const struct guard *guard, struct file
 
 	if (len >= HOME_ROOM || *count == HOMES_A_FILE) {
 		note_lack(homes, len >= HOME_ROOM ? LACK_LONG_PATH : LACK_MANY_NAMES, path);
+		return;
+	}
+	if (!share_take(guard, SHARED_HOMES)) {
+		note_lack(homes, LACK_SHARE, path);
 		return;
 	}
 	memcpy(home.path, path, len);
@@ -261,6 +266,7 @@ void homes_tell(const struct homes *homes)
 		[LACK_DESCRIPTORS] =
 			"the file system reuses inode numbers, and no more files can be held open",
 		[LACK_REMOTE] = "the mount lies below a network or FUSE file system",
+		[LACK_SHARE] = SHARE_SPENT,
 		[LACK_FAILURE] = "it could not be looked up or stored",
 	};
 

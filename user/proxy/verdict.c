@@ -234,6 +234,13 @@ static bool daemon_rules_on_connections(const struct proxy *proxy)
 	return guard && guard->state->daemon_terms[terms_slot(guard)].enforced & EVENT_BIT(EVENT_CONNECT);
 }
 
+static bool daemon_watches_connections(const struct proxy *proxy)
+{
+	const struct guard *guard = proxy->daemons;
+
+	return guard && guard->state->daemon_terms[terms_slot(guard)].watched & EVENT_BIT(EVENT_CONNECT);
+}
+
 static const char *judge(struct trial *trial)
 {
 	struct proxy *proxy = trial->proxy;
@@ -314,6 +321,10 @@ int proxy_check_rules(const struct proxy *proxy)
 	if (daemon_rules_on_connections(proxy))
 		log_line(
 			"the daemon's enforced rules on connections do not hold behind the proxy: they see only 127.0.0.1:%u",
+			proxy->port);
+	else if (daemon_watches_connections(proxy))
+		log_line(
+			"the daemon's rules raise no alert on a destination behind the proxy: they see only 127.0.0.1:%u",
 			proxy->port);
 	return 0;
 }
