@@ -101,7 +101,7 @@ ifneq ($(filter recordings,$(or $(PARTS),recordings)),)
 endif
 ifneq ($(filter-out feed recordings,$(or $(strip $(PARTS)),all)),)
 	@$(GUEST) --count $(addprefix --keep ,$(dir $(RULES))) 6.12 -- $(GUEST_ENV) \
-		PICKET_BACKENDS='$(BACKENDS)' PICKET_BENCH_PARTS='$(filter-out feed recordings,$(PARTS))' \
+		PICKET_BACKENDS='$(BACKENDS)' PICKET_BENCH_ROWS='$(ROWS)' PICKET_BENCH_PARTS='$(filter-out feed recordings,$(PARTS))' \
 		tests/bench/measure $(abspath $(RULES))
 endif
 

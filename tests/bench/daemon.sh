@@ -7,13 +7,19 @@ daemon_sandboxes=1000
 crowd_growth_percent=10
 idle_seconds=30
 
-write_daemon_config() {
-	local i rule
+write_daemon_settings() {
+	local rule
 
 	echo "webserver: {listen_port: 0}"
 	for rule in "${denied[@]}"; do
 		echo "rules: [{deny: {rule: $rule}}]"
 	done
+}
+
+write_daemon_config() {
+	local i
+
+	write_daemon_settings
 	echo "sandboxes:"
 	for ((i = 0; i < daemon_profiles; i++)); do
 		{
@@ -44,6 +50,17 @@ start_daemon() {
 		[[ -e /proc/$daemon/exe ]] || die "the daemon did not start on $1: $(tail -n 20 "$root/daemon.log")"
 		sleep 1
 	done
+}
+
+end_daemon() {
+	kill "$daemon"
+	wait "$daemon"
+	echo 1 >"$daemon_scope/cgroup.kill"
+	quietly "$root/picket" disarm
+	while grep -q 'populated 1' "$daemon_scope/cgroup.events"; do
+		sleep 1
+	done
+	rmdir "$daemon_scope"/*/ "$daemon_scope"
 }
 
 # inside CGROUP COMMAND...
@@ -101,15 +118,7 @@ measure_daemon() {
 	wait "$daemon"
 	start_daemon "$backend"
 	figures["$backend-daemon,restart"]=$(daemon_used)
-
-	kill "$daemon"
-	wait "$daemon"
-	echo 1 >"$daemon_scope/cgroup.kill"
-	quietly "$root/picket" disarm
-	while grep -q 'populated 1' "$daemon_scope/cgroup.events"; do
-		sleep 1
-	done
-	rmdir "$daemon_scope"/*/ "$daemon_scope"
+	end_daemon
 }
 
 report_daemon() {
