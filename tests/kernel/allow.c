@@ -221,7 +221,7 @@ Test(allow, paths_widen_and_nothing_else_does)
 	widen(shell, "--read", "data/" ODD);
 	assert_allowed(shell_do(shell, "cat '../data/" ODD "'"), PLAIN);
 	assert_outside(shell_do(shell, "cat '../data/a b'"), "read");
-	assert_outside(shell_do(shell, "touch '../data/" ODD "'"), "write");
+	assert_outside(shell_do(shell, "echo >>'../data/" ODD "'"), "write");
 	assert_outside(shell_do(shell, "touch ../out/early"), "write");
 	widen(shell, "--write", "out");
 	assert_allowed(shell_do(shell, "echo made >../out/late && cat ../out/late"), "made");

@@ -54,7 +54,7 @@ static int take_entry(struct allow_line *line, Control__Entry__Kind kind, const 
 {
 	const bool is_relative =
 		(kind == CONTROL__ENTRY__KIND__READ || kind == CONTROL__ENTRY__KIND__WRITE) && *text != '/';
-	AUTO(free_text) char *folder = is_relative ? getcwd(NULL, 0) : NULL;
+	AUTO(free_text) char *folder = is_relative ? realpath(".", NULL) : NULL;
 	Control__Entry *entry = NEW(&line->arena, Control__Entry);
 
 	if (!*text) {
