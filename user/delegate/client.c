@@ -119,7 +119,9 @@ static bool hear(struct delegation *run, int timeout_ms)
 		take_variable(&run->session.rules.profile, body);
 	else if (kind == MESSAGE_READY)
 		run->backend = (uint8_t)body.data[0] % BACKEND_COUNT;
-	else if (kind == MESSAGE_TAKE_BACK && body.len && run->session.fence.files.refused.profile)
+	/* An enclosing sandbox that protects the name too would kill this process for removing it. */
+	else if (kind == MESSAGE_TAKE_BACK && !run->session.is_nested && body.len &&
+		 run->session.fence.files.refused.profile)
 		fence_take_back(&run->session.fence.files, body.data + 1, body.data[0]);
 	return true;
 }
