@@ -100,6 +100,7 @@ ifneq ($(filter recordings,$(or $(PARTS),recordings)),)
 	@tests/bench/recordings/measure
 endif
 ifneq ($(filter-out feed recordings,$(or $(strip $(PARTS)),all)),)
+	@$(if $(and $(RULES),$(filter growth,$(or $(PARTS),growth))),tests/bench/more-rules 1000 $(RULES) >$(BUILD)/more-rules.yaml)
 	@$(GUEST) --count $(addprefix --keep ,$(dir $(RULES))) 6.12 -- $(GUEST_ENV) \
 		PICKET_BACKENDS='$(BACKENDS)' PICKET_BENCH_ROWS='$(ROWS)' PICKET_BENCH_PARTS='$(filter-out feed recordings,$(PARTS))' \
 		tests/bench/measure $(abspath $(RULES))

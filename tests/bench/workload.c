@@ -13,6 +13,7 @@
 #include <inttypes.h>
 #include <netinet/in.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -22,6 +23,9 @@
 #define ROOT "/tmp/bench"
 #define OPENED ROOT "/workspace/project/src/module/sourcefile.txt"
 _Static_assert(sizeof(OPENED) - 1 == 54, "figures are comparable only for a path of this length");
+#define SHALLOW ROOT "/shallow.txt"
+#define NINE_FOLDERS "/one/two/three/four/five/six/seven/eight/nine"
+#define DEEP ROOT NINE_FOLDERS NINE_FOLDERS NINE_FOLDERS "/deep.txt"
 
 struct work {
 	const char *name;
@@ -29,7 +33,7 @@ struct work {
 	unsigned count;
 };
 
-/* The CPU clocks of the processes that run ROOT/picket. */
+/* The CPU clocks of picket's processes. */
 struct agents {
 	clockid_t clocks[16];
 	size_t count;
@@ -50,13 +54,28 @@ static void work_read(void)
 		err(1, "/dev/zero");
 }
 
-static void work_open(void)
+static void open_and_close(const char *path)
 {
-	const int fd = open(OPENED, O_RDONLY);
+	const int fd = open(path, O_RDONLY);
 
 	if (fd < 0)
-		err(1, OPENED);
+		err(1, "%s", path);
 	close(fd);
+}
+
+static void work_open(void)
+{
+	open_and_close(OPENED);
+}
+
+static void work_shallow(void)
+{
+	open_and_close(SHALLOW);
+}
+
+static void work_deep(void)
+{
+	open_and_close(DEEP);
 }
 
 /* Connecting a datagram socket sends nothing. */
@@ -103,6 +122,7 @@ static void work_tree(void)
 static const struct work works[] = {
 	{ "getppid", work_getppid, 50000 }, { "read", work_read, 50000 }, { "open", work_open, 10000 },
 	{ "connect", work_connect, 5000 },  { "exec", work_exec, 200 },	  { "tree", work_tree, 3 },
+	{ "shallow", work_shallow, 10000 }, { "deep", work_deep, 10000 },
 };
 
 static const struct work *work_named(const char *name)
@@ -113,22 +133,26 @@ static const struct work *work_named(const char *name)
 	errx(2, "no work is called %s", name);
 }
 
+static bool is_pickets(const char *name_file)
+{
+	AUTO(close_fd) int fd = open(name_file, O_RDONLY | O_CLOEXEC);
+	char name[sizeof("picket")] = { 0 };
+
+	return fd >= 0 && read(fd, name, sizeof(name) - 1) > 0 && strcmp(name, "picket") == 0;
+}
+
+/* By name, since a sandbox may not see the program of a process outside. */
 static struct agents agents_find(void)
 {
-	AUTO(globfree) glob_t links = { 0 };
+	AUTO(globfree) glob_t names = { 0 };
 	struct agents agents = { 0 };
-	struct stat picket, program;
 
-	if (stat(ROOT "/picket", &picket) < 0)
-		return agents;
-	if (glob("/proc/[0-9]*/exe", 0, NULL, &links) != 0)
+	if (glob("/proc/[0-9]*/comm", 0, NULL, &names) != 0)
 		errx(1, "cannot list processes");
-	for (size_t i = 0; i < links.gl_pathc; i++) {
-		const char *link = links.gl_pathv[i];
-		const pid_t pid = (pid_t)strtol(link + strlen("/proc/"), NULL, 10);
+	for (size_t i = 0; i < names.gl_pathc; i++) {
+		const pid_t pid = (pid_t)strtol(names.gl_pathv[i] + strlen("/proc/"), NULL, 10);
 
-		if (stat(link, &program) < 0 || program.st_dev != picket.st_dev ||
-		    program.st_ino != picket.st_ino)
+		if (!is_pickets(names.gl_pathv[i]))
 			continue;
 		if (agents.count == ARRAY_SIZE(agents.clocks) ||
 		    clock_getcpuclockid(pid, &agents.clocks[agents.count]) != 0)
