@@ -1,5 +1,6 @@
 /* Gives each line to a shell command. The command may hold a secret, so no message quotes it. */
 #include "base/digest.h"
+#include "base/session_leader.h"
 #include "exporters/sink_wait.h"
 
 #include <errno.h>
@@ -47,27 +48,22 @@ static int spawn(const char *command, int input, pid_t *pid)
 {
 	const char *const argv[] = { "sh", "-c", command, NULL };
 	posix_spawn_file_actions_t files;
-	posix_spawnattr_t attributes;
-	sigset_t signals;
 
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes,
-				 POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-	sigemptyset(&signals);
-	posix_spawnattr_setsigmask(&attributes, &signals);
-	sigfillset(&signals);
-	posix_spawnattr_setsigdefault(&attributes, &signals);
 	posix_spawn_file_actions_init(&files);
 
 	int err = posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
 
 	if (!err)
 		err = posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-	if (!err)
-		err = posix_spawn(pid, "/bin/sh", &files, &attributes, (char *const *)argv, environ);
+
+	const pid_t child =
+		err ? -err : spawn_session_leader("/bin/sh", &files, (char *const *)argv, environ);
+
 	posix_spawn_file_actions_destroy(&files);
-	posix_spawnattr_destroy(&attributes);
-	return -err;
+	if (child < 0)
+		return child;
+	*pid = child;
+	return 0;
 }
 
 /* Ends its input, and waits for its end. When patience runs out, its whole group is killed. */

@@ -1,5 +1,6 @@
 #include "door/spawn.h"
 
+#include "base/session_leader.h"
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
@@ -34,24 +35,13 @@ pid_t spawn_command(const char *command, int input, int output)
 	AUTO(arena_free) struct arena arena = { 0 };
 	char *const argv[] = { "picket", (char *)command, NULL };
 	posix_spawn_file_actions_t files;
-	posix_spawnattr_t attributes;
-	sigset_t signals;
-	pid_t pid = 0;
 
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes,
-				 POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-	sigemptyset(&signals);
-	posix_spawnattr_setsigmask(&attributes, &signals);
-	sigfillset(&signals);
-	posix_spawnattr_setsigdefault(&attributes, &signals);
 	posix_spawn_file_actions_init(&files);
 
-	const int err = arrange_files(&files, input, output)
-				?: posix_spawn(&pid, OWN_PROGRAM, &files, &attributes, argv,
-					       spawn_environment(&arena));
+	const int err = arrange_files(&files, input, output);
+	const pid_t pid =
+		err ? -err : spawn_session_leader(OWN_PROGRAM, &files, argv, spawn_environment(&arena));
 
 	posix_spawn_file_actions_destroy(&files);
-	posix_spawnattr_destroy(&attributes);
-	return err ? -err : pid;
+	return pid;
 }
