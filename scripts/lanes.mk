@@ -22,8 +22,8 @@ GENERAL := members_run nested_variants privileges weaker_lists builtin cli limit
 # In a long run, 6.12/lsm has whatever it is not told to leave, so a new suite runs in some guest. A short one has
 # to fit in CI, where the table of routes stands for the promises that the running kernel cannot show.
 ifdef PICKET_TEST_LONG
-suites.6.12/lsm := $(call all_but,fallback nested_variants fence* pod_network daemon_cut_short race top hush learn_tools proxy_tools)
-suites.6.1/lsm := $(call all_but,fallback fence* pod_network daemon_cut_short learn* proxy_tools $(GENERAL))
+suites.6.12/lsm := $(call all_but,fallback nested_variants fence* pod_network daemon_cut_short race top hush learn_tools proxy_tools codex)
+suites.6.1/lsm := $(call all_but,fallback fence* pod_network daemon_cut_short learn* proxy_tools codex $(GENERAL))
 suites.nolsm/fmod_ret := $(call only,$(PROMISES) baseline* race official_denied everyday fallback agent listed_sockets \
 	budgets levels approvals containers day inner_sandboxes)
 suites.6.1/tracepoint := $(call only,$(PROMISES) fence* race calls fields official agent listed_sockets \
