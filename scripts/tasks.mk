@@ -1,7 +1,7 @@
 # Targets that run something. Each installs its missing packages, builds in a second make, which sees
 # those packages, and then does its job.
 LANES := 6.1 6.12 nolsm preempt
-TASKS := run bench lint test test-long test-unit test-feed test-page test-kernel test-guest $(LANES:%=test-guest-%)
+TASKS := run bench soak soak-kernel lint test test-long test-unit test-feed test-page test-kernel test-guest $(LANES:%=test-guest-%)
 .PHONY: $(TASKS)
 
 # Two tasks at once would build the same files. The second make is still parallel.
@@ -76,6 +76,29 @@ $(LANES:%=test-guest-%): test-guest-%:
 	+@$(BUILD_AS_USER) $(KERNEL_PROGRAMS)
 	+@$(SUBMAKE) --keep-going $(call boots_of,$*)
 
+SOAK_SECONDS ?= 1800
+SOAK_SOURCES := $(wildcard tests/soak/*.c)
+SOAK_PROGRAMS := $(PICKET) $(BUILD)/tests/soak $(addprefix $(BUILD)/tests/helpers/,act tenant)
+
+$(BUILD)/tests/soak: $(call objects,obj,$(SOAK_SOURCES) tests/kernel/daemon_stage.c tests/kernel/holdings.c $(SUPPORT)) \
+	$(BUILD)/obj/libpicket.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcriterion
+
+$(call objects,obj,$(SOAK_SOURCES)) $(SOAK_SOURCES:%=$(BUILD)/lint/%.tidy): | $(SCHEMAS)
+
+# The guest has a quarter of an hour more, for its boot, the first start and the last count.
+soak:
+	@$(INSTALL) test guest
+	+@$(BUILD_AS_USER) $(SOAK_PROGRAMS)
+	@$(GUEST) --timeout $$(($(SOAK_SECONDS) + 900)) 6.12 -- $(GUEST_ENV) PICKET_SOAK_SECONDS=$(SOAK_SECONDS) \
+		PICKET_BACKENDS=lsm tests/lane soak $(PICKET_BUILD)/tests/soak
+
+soak-kernel:
+	@$(INSTALL) test
+	+@$(BUILD_AS_USER) $(SOAK_PROGRAMS)
+	@PICKET_SOAK_SECONDS=$(SOAK_SECONDS) PICKET_BACKENDS=tracepoint tests/lane soak $(PICKET_BUILD)/tests/soak
+
 lint:
 	@$(INSTALL) lint
 	+@$(BUILD_AS_USER) --keep-going --output-sync lint-files
@@ -99,10 +122,16 @@ endif
 ifneq ($(filter recordings,$(or $(PARTS),recordings)),)
 	@tests/bench/recordings/measure
 endif
-ifneq ($(filter-out feed recordings,$(or $(strip $(PARTS)),all)),)
+ifeq ($(strip $(PARTS))$(filter 0,$(shell id -u)),)
+	@echo 'The part realtime is not measured: it needs root.'
+else ifneq ($(filter realtime,$(or $(PARTS),realtime)),)
+	@$(INSTALL) realtime
+	@CLANG='$(lastword $(CLANG))' ROUNDS='$(ROUNDS)' tests/bench/realtime/measure $(abspath $(RULES))
+endif
+ifneq ($(filter-out feed recordings realtime,$(or $(strip $(PARTS)),all)),)
 	@$(if $(and $(RULES),$(filter growth,$(or $(PARTS),growth))),tests/bench/more-rules 1000 $(RULES) >$(BUILD)/more-rules.yaml)
 	@$(GUEST) --count $(addprefix --keep ,$(dir $(RULES))) 6.12 -- $(GUEST_ENV) \
-		PICKET_BACKENDS='$(BACKENDS)' PICKET_BENCH_ROWS='$(ROWS)' PICKET_BENCH_PARTS='$(filter-out feed recordings,$(PARTS))' \
+		PICKET_BACKENDS='$(BACKENDS)' PICKET_BENCH_ROWS='$(ROWS)' PICKET_BENCH_PARTS='$(filter-out feed recordings realtime,$(PARTS))' \
 		tests/bench/measure $(abspath $(RULES))
 endif
 

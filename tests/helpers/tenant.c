@@ -1,10 +1,14 @@
 /*
  * What the tenants of a daemon's sandboxes do.
  *
- *	tenant loop DENIED ALLOWED [CGROUP]   tries both files over and over, each time in a new child of
- *CGROUP if there is one; prints the counts for each line on stdin tenant delete FOLDER FILES THREADS    the
- *threads share the files, which are named 0, 1 and so on tenant send write|sendfile PORT FILE  greets
- *127.0.0.1, and after a line on stdin sends it the file tenant flood FILE OPENS
+ * tenant loop DENIED ALLOWED [CGROUP]
+ *	Tries both files over and over, TENANT_PAUSE_MS apart, each time in a new child of CGROUP if there is
+ *	one. Prints the counts for each line on stdin, and at its end.
+ * tenant delete FOLDER FILES THREADS
+ *	The threads share the files, which are named 0, 1 and so on.
+ * tenant send write|sendfile PORT FILE
+ *	Greets 127.0.0.1, and after a line on stdin sends it the file.
+ * tenant flood FILE OPENS
  */
 #include "base/macros.h"
 
@@ -70,6 +74,7 @@ static bool loop(char **args)
 {
 	enum progress *progress =
 		mmap(NULL, sizeof(*progress), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	const int pause_ms = (int)number(getenv("TENANT_PAUSE_MS") ?: "0");
 	long stopped = 0, leaked = 0, wrongly_refused = 0;
 
 	for (long round = 0; progress != MAP_FAILED; round++) {
@@ -92,11 +97,14 @@ static bool loop(char **args)
 			stopped++;
 		else
 			leaked++;
-		if (poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, 0) < 1)
+		if (poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, pause_ms) < 1)
 			continue;
-		if (read(STDIN_FILENO, text, sizeof(text)) <= 0)
-			return true;
+
+		const bool is_last = read(STDIN_FILENO, text, sizeof(text)) <= 0;
+
 		printf("leaked=%ld wrongly_refused=%ld stopped=%ld\n", leaked, wrongly_refused, stopped);
+		if (is_last)
+			return true;
 	}
 	return false;
 }

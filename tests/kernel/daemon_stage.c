@@ -82,27 +82,32 @@ struct readers readers_start(const struct test_daemon *daemon)
 	return readers;
 }
 
-void readers_check(struct readers *readers, const char *after)
+static void take_counts(struct readers *readers, size_t which, const char *after)
 {
 	static const char flawless[] = "0 wrongly_refused=0 stopped=";
+	const char *counts = child_await_line(readers->loops[which], "leaked=");
 
+	cr_assert(str_starts(str_of(counts), str_of(flawless)), "after %s, the loop %s has leaked=%s", after,
+		  which ? "in new sandboxes" : "in one sandbox", counts);
+	cr_assert_gt(number_in(counts + strlen(flawless)), readers->stopped[which]);
+	readers->stopped[which] = number_in(counts + strlen(flawless));
+}
+
+void readers_check(struct readers *readers, const char *after)
+{
 	for (size_t i = 0; i < ARRAY_SIZE(readers->loops); i++) {
 		child_send(readers->loops[i], "\n");
-
-		const char *counts = child_await_line(readers->loops[i], "leaked=");
-
-		cr_assert(str_starts(str_of(counts), str_of(flawless)), "after %s, the loop %s has leaked=%s",
-			  after, i ? "in new sandboxes" : "in one sandbox", counts);
-		cr_assert_gt(number_in(counts + strlen(flawless)), readers->stopped[i]);
-		readers->stopped[i] = number_in(counts + strlen(flawless));
+		take_counts(readers, i, after);
 	}
 }
 
 void readers_finish(struct readers *readers)
 {
 	readers_check(readers, "the last step");
-	for (size_t i = 0; i < ARRAY_SIZE(readers->loops); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(readers->loops); i++) {
 		assert_status(child_finish(readers->loops[i]), 0);
+		take_counts(readers, i, "their end");
+	}
 }
 
 const char *pinned_set(const struct test_daemon *daemon)

@@ -40,6 +40,7 @@ struct readers {
 struct readers readers_start(const struct test_daemon *daemon);
 /* Waits until each has tried again. No denied read may have succeeded, and no allowed one failed. */
 void readers_check(struct readers *readers, const char *after);
+/* `stopped` then counts every try. */
 void readers_finish(struct readers *readers);
 
 /* The folder of the only set of programs that is pinned. */
