@@ -74,7 +74,7 @@ INLINE void count_open(const struct sandbox *box, __u64 flags, __u64 inode)
 {
 	if (!(flags & (O_ACCMODE | O_TRUNC | OPEN_CREATED)))
 		count_act(box, ACT_READ);
-	else if ((BPF_CORE_READ((const struct inode *)inode, i_mode) & S_IFMT) == S_IFREG)
+	else if ((LOAD((const struct inode *)inode, i_mode) & S_IFMT) == S_IFREG)
 		count_act(box, ACT_WRITE);
 }
 
@@ -87,9 +87,9 @@ ROUTINE int enters_new_folder(struct scratch *s)
 	const struct dentry *dentry = (const struct dentry *)s->places[0].dentry;
 
 	if (s->facts.number[FACT_FD_TYPE] != FD_DIRECTORY)
-		dentry = BPF_CORE_READ(dentry, d_parent);
+		dentry = LOAD(dentry, d_parent);
 
-	const struct folder_key key = { s->sandbox, file_key_of(BPF_CORE_READ(dentry, d_inode)) };
+	const struct folder_key key = { s->sandbox, file_key_of(LOAD(dentry, d_inode)) };
 
 	return !bpf_map_lookup_elem(&seen_folders, &key) &&
 	       !bpf_map_update_elem(&seen_folders, &key, &(__u8){ 0 }, BPF_NOEXIST);

@@ -3,13 +3,15 @@
 
 #include "bpf/port.h"
 
-#include "bpf/eval_base.h"
+#include "bpf/direct.h"
 
 INLINE struct file_key file_key_of(const struct inode *inode)
 {
+	const struct super_block *system = LOAD(inode, i_sb);
+
 	return (struct file_key){
-		.ino = BPF_CORE_READ(inode, i_ino),
-		.device = BPF_CORE_READ(inode, i_sb, s_dev),
-		.generation = BPF_CORE_READ(inode, i_generation),
+		.ino = LOAD(inode, i_ino),
+		.device = LOAD(system, s_dev),
+		.generation = LOAD(inode, i_generation),
 	};
 }

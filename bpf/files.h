@@ -1,18 +1,19 @@
 /* The hooks of calls that make, change or remove one file. moves.h has those that give it another name. */
 #pragma once
 
+#include "bpf/baseline_change.h"
 #include "bpf/forms.h"
 
 INLINE const struct inode *inode_at(const struct scratch *s, __u32 which)
 {
 	const struct dentry *dentry = (const struct dentry *)s->places[masked(which, 1)].dentry;
 
-	return BPF_CORE_READ(dentry, d_inode);
+	return LOAD(dentry, d_inode);
 }
 
 INLINE __u32 format_of(const struct inode *inode)
 {
-	return BPF_CORE_READ(inode, i_mode) & S_IFMT;
+	return LOAD(inode, i_mode) & S_IFMT;
 }
 
 /* For the calls that take a descriptor of the file. Tells how far its name reaches. */
@@ -68,27 +69,36 @@ INLINE bool try_as_write(struct sandbox *box, struct scratch *s, __u32 which, __
 					     .is_entry = route != ROUTE_TRUNCATE });
 }
 
-INLINE int judge_file_call(enum hook hook, const struct vfsmount *mount, const struct dentry *dentry,
-			   struct hook_values values)
+INLINE bool refuses_file_call(struct sandbox *box, enum hook hook, const struct vfsmount *mount,
+			      const struct dentry *dentry, struct hook_values values)
 {
-	struct sandbox *box = sandbox_hooking(HOOK_BIT(hook));
-
-	if (!box)
-		return 0;
+	if (!is_hooking(box, HOOK_BIT(hook)))
+		return false;
 
 	struct scratch *s = begin_call(box);
 
 	if (!s)
-		return lsm_verdict(refuses_blindly(box));
+		return refuses_blindly(box);
 	s->values = values;
 	find_place(s, 0, mount, dentry);
-	return lsm_verdict(end_call(box, s, try_file_call(s, hook, 0)));
+	return end_call(box, s, try_file_call(s, hook, 0));
+}
+
+INLINE int judge_file_call(enum hook hook, const struct vfsmount *mount, const struct dentry *dentry,
+			   struct hook_values values)
+{
+	struct sandbox *box = find_sandbox();
+
+	return lsm_verdict(box && refuses_file_call(box, hook, mount, dentry, values));
 }
 
 SEC("lsm/path_unlink")
 int BPF_PROG(lsm_unlink, const struct path *folder, const struct dentry *dentry)
 {
-	return judge_file_call(HOOK_UNLINK, folder->mnt, dentry, NO_VALUES);
+	struct sandbox *box = find_sandbox();
+
+	return lsm_verdict(box && (breaches_by_entry(box, ctx) ||
+				   refuses_file_call(box, HOOK_UNLINK, folder->mnt, dentry, NO_VALUES)));
 }
 
 SEC("lsm/path_rmdir")
@@ -156,12 +166,9 @@ int BPF_PROG(lsm_truncate_open, const struct file *file)
 }
 
 /* Binding a Unix socket to a path makes its file, and only here is that path real. */
-INLINE bool refuses_node(const struct path *folder, const struct dentry *dentry, __u16 mode, __u32 device)
+INLINE bool refuses_node(struct sandbox *box, const struct path *folder, const struct dentry *dentry, __u16 mode, __u32 device)
 {
-	struct sandbox *box =
-		sandbox_hooking(HOOK_BIT(HOOK_MKNOD) | HOOK_BIT(HOOK_BIND) | HOOK_BIT(HOOK_WRITES));
-
-	if (!box)
+	if (!is_hooking(box, HOOK_BIT(HOOK_MKNOD) | HOOK_BIT(HOOK_BIND) | HOOK_BIT(HOOK_WRITES)))
 		return false;
 
 	struct scratch *s = begin_call(box);
@@ -189,9 +196,13 @@ INLINE bool refuses_node(const struct path *folder, const struct dentry *dentry,
 SEC("lsm/path_mknod")
 int BPF_PROG(lsm_create, const struct path *folder, const struct dentry *dentry, __u16 mode, __u32 device)
 {
+	struct sandbox *box = find_sandbox();
+
+	if (!box || breaches_by_node(box, ctx, mode, device))
+		return lsm_verdict(box != NULL);
 	if (bpf_get_current_task_btf()->nameidata)
-		return lsm_verdict(refuses_creation(folder, dentry));
-	return lsm_verdict(refuses_node(folder, dentry, mode, device));
+		return lsm_verdict(refuses_creation(box, folder, dentry));
+	return lsm_verdict(refuses_node(box, folder, dentry, mode, device));
 }
 
 /* A symbolic link can stand in for a folder too, so it may not be put where nothing below could be written.

@@ -7,11 +7,16 @@
 #include "bpf/calls.h"
 #include "bpf/names.h"
 
+INLINE bool is_hooking(const struct sandbox *box, __u64 hooks)
+{
+	return terms_of(box)->hooked & hooks || box->level >= LEVEL_FROZEN;
+}
+
 INLINE struct sandbox *sandbox_hooking(__u64 hooks)
 {
 	struct sandbox *box = find_sandbox();
 
-	return box && (terms_of(box)->hooked & hooks || box->level >= LEVEL_FROZEN) ? box : NULL;
+	return box && is_hooking(box, hooks) ? box : NULL;
 }
 
 /* Describes a call that succeeds, and has no path or descriptor. */

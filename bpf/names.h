@@ -198,7 +198,7 @@ ROUTINE int name_from_home(struct scratch *s, __u32 which)
 
 INLINE bool may_be_homed(const struct inode *inode)
 {
-	const __u64 bit = home_bit(BPF_CORE_READ(inode, i_ino));
+	const __u64 bit = home_bit(LOAD(inode, i_ino));
 
 	return guard_state.home_bits[masked(bit / 64, HOME_BITS / 64 - 1)] >> bit % 64 & 1;
 }
@@ -208,7 +208,7 @@ static long climb_to_home(__u32 turn, void *context)
 	struct scratch *s = ((const struct frame *)context)->s;
 	struct homing *homing = &s->homing;
 	const struct dentry *dentry = (const struct dentry *)homing->dentry;
-	const struct inode *inode = BPF_CORE_READ(dentry, d_inode);
+	const struct inode *inode = LOAD(dentry, d_inode);
 	struct home_key key = { .owner = s->owners[masked(homing->owner, 1)], .index = homing->index++ };
 	const struct home *home = NULL;
 
@@ -233,7 +233,7 @@ static long climb_to_home(__u32 turn, void *context)
 		return TURN_STOP;
 	}
 
-	const __u64 parent = (__u64)BPF_CORE_READ(dentry, d_parent);
+	const __u64 parent = (__u64)LOAD(dentry, d_parent);
 
 	if (parent == homing->dentry || !parent) {
 		homing->result = CLIMB_ENDED;
@@ -265,7 +265,7 @@ ROUTINE int may_have_home(struct scratch *s, __u32 which)
 		return dentry != NULL;
 
 	const struct inode *inode =
-		place->inode ? (const struct inode *)place->inode : BPF_CORE_READ(dentry, d_inode);
+		place->inode ? (const struct inode *)place->inode : LOAD(dentry, d_inode);
 
 	if (!may_be_homed(inode))
 		return false;

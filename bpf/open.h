@@ -1,6 +1,7 @@
 /* Opening and creating files. */
 #pragma once
 
+#include "bpf/baseline_change.h"
 #include "bpf/names.h"
 #include "bpf/typed_path.h"
 
@@ -147,11 +148,9 @@ INLINE __u64 flags_of(const struct file *file)
 	return file->f_flags | (file->f_mode & FMODE_CREATED ? OPEN_CREATED : 0);
 }
 
-INLINE bool refuses_open(const struct file *file)
+INLINE bool refuses_open(struct sandbox *box, const struct file *file)
 {
-	struct sandbox *box = find_sandbox();
-
-	if (!box || file->f_flags & O_FOR_EXEC)
+	if (file->f_flags & O_FOR_EXEC)
 		return false;
 	if (!is_watching(box, EVENTS_OPEN)) {
 		if (!is_kernels_own(file))
@@ -184,7 +183,9 @@ INLINE bool refuses_open(const struct file *file)
 SEC("lsm/file_open")
 int BPF_PROG(lsm_open, const struct file *file)
 {
-	return lsm_verdict(refuses_open(file));
+	struct sandbox *box = find_sandbox();
+
+	return lsm_verdict(box && ((may_breach(file) && breaches_by_open(box, file)) || refuses_open(box, file)));
 }
 
 /* Tells whether there was room. */
@@ -207,13 +208,11 @@ INLINE bool hold_creation(struct scratch *s)
  * The kernel asks before it has looked for the name, and forgets a refusal if the file exists. So the report
  * and the kill wait: file_open drops them, and lsm_unopened carries them out.
  */
-INLINE bool refuses_creation(const struct path *folder, const struct dentry *dentry)
+INLINE bool refuses_creation(struct sandbox *box, const struct path *folder, const struct dentry *dentry)
 {
-	struct sandbox *box = sandbox_watching(EVENT_BIT(EVENT_CREATE));
-
-	if (box && box->level >= LEVEL_FROZEN)
+	if (box->level >= LEVEL_FROZEN)
 		return true;
-	if (!box || !refuses_unjudged(box, EVENT_CREATE))
+	if (!is_watching(box, EVENT_BIT(EVENT_CREATE)) || !refuses_unjudged(box, EVENT_CREATE))
 		return false;
 
 	struct scratch *s = begin_event(box, EVENT_CREATE);

@@ -6,11 +6,12 @@
 
 #include "bpf/port.h"
 
-#include "bpf/eval_base.h"
+#include "bpf/direct.h"
 
 enum {
 	NAME_MOST = 255,
 	SHORT_NAME = 16,
+	LOADED_NAME = 2 * SHORT_NAME,
 	DENTRY_HEAD = 72,     /* bytes, which reach past a short name in the usual layout */
 	WALK_TURNS = 1 << 16, /* names, mounts, and retries while a rename is under way */
 };
@@ -39,7 +40,7 @@ INLINE __u64 dentry_head_size(void)
 		      larger(FIELD_END(struct dentry, d_seq), FIELD_END(struct dentry, d_name)));
 }
 
-INLINE bool enter_mount(struct walk *walk, __u64 mount)
+INLINE bool probe_mount(struct walk *walk, __u64 mount)
 {
 	const __u64 size =
 		larger(FIELD_END(struct mount, mnt.mnt_root),
@@ -47,12 +48,31 @@ INLINE bool enter_mount(struct walk *walk, __u64 mount)
 	const long failed =
 		bpf_probe_read_kernel(walk->head, at_most(size, sizeof(walk->head)), (const void *)mount);
 
-	walk->mount = mount;
 	walk->mount_root = HEAD_FIELD(walk, __u64, mount, mnt.mnt_root);
 	walk->mount_parent = HEAD_FIELD(walk, __u64, mount, mnt_parent);
 	walk->mountpoint = HEAD_FIELD(walk, __u64, mount, mnt_mountpoint);
-	walk->mounts = ((walk->mounts ^ mount) * SPREAD ^ walk->mountpoint) * SPREAD + walk->mount_root;
 	return !failed;
+}
+
+INLINE bool load_mount(struct walk *walk, __u64 address, __u32 type)
+{
+	const struct mount *mount = view_as(address, type);
+
+	walk->mount_root = (__u64)mount->mnt.mnt_root;
+	walk->mount_parent = (__u64)mount->mnt_parent;
+	walk->mountpoint = (__u64)mount->mnt_mountpoint;
+	return KEPT(walk->mount_parent);
+}
+
+INLINE bool enter_mount(struct walk *walk, __u64 mount)
+{
+	const __u32 type = direct_types.mount;
+	const bool read = type ? load_mount(walk, mount, type) : probe_mount(walk, mount);
+
+	walk->mount = mount;
+	walk->mounts =
+		((walk->mounts ^ mount) * SPREAD ^ KEPT(walk->mountpoint)) * SPREAD + KEPT(walk->mount_root);
+	return read;
 }
 
 INLINE enum turn cross_mount(struct walk *walk)
@@ -95,13 +115,105 @@ INLINE bool copy_name(struct scratch *s, __u32 len)
 	return true;
 }
 
+INLINE bool has_room(const struct walk *walk, __u32 len)
+{
+	return len <= NAME_MOST && walk->at - walk->limit > len;
+}
+
+/* The name has been written, and walk.parent and walk.found are its dentry's. */
+INLINE enum turn leave_name(struct scratch *s, __u32 len)
+{
+	struct walk *walk = &s->walk;
+	const __u64 parent = KEPT(walk->parent);
+	const __u32 at = walk->at - len - 1;
+
+	if (!parent || parent == walk->dentry) /* The top of its file system, and not under the mount's root. */
+		return TURN_STOP;
+	*text_at(s, at) = '/';
+	if (!walk->leaf) {
+		walk->leaf = at + 1;
+		walk->inode = walk->dentry == walk->first ? KEPT(walk->found) : 0;
+	}
+	walk->at = at;
+	walk->dentry = parent;
+	return TURN_AGAIN;
+}
+
 /* No lock is held, so a name only counts if the dentry's sequence number stood still while it was read. */
+INLINE enum turn probe_name(struct scratch *s)
+{
+	struct walk *walk = &s->walk;
+	const struct dentry *dentry = (const struct dentry *)walk->dentry;
+	__u32 sequence;
+
+	if (bpf_probe_read_kernel(walk->head, at_most(walk->head_size, sizeof(walk->head)), dentry))
+		return TURN_STOP;
+
+	const __u32 len = HEAD_FIELD(walk, __u32, dentry, d_name.len);
+
+	if (!has_room(walk, len))
+		return TURN_STOP;
+
+	const bool copied = copy_name(s, len);
+
+	bpf_core_read(&sequence, sizeof(sequence), &dentry->d_seq);
+	if (!copied || sequence & 1 || sequence != HEAD_FIELD(walk, __u32, dentry, d_seq.seqcount.sequence))
+		return TURN_AGAIN;
+	walk->parent = HEAD_FIELD(walk, __u64, dentry, d_parent);
+	walk->found = HEAD_FIELD(walk, __u64, dentry, d_inode);
+	return leave_name(s, len);
+}
+
+/*
+ * As copy_name(), in whole words that end with the name. The bytes before a name can be read: it lies in its
+ * dentry, or behind a header.
+ */
+INLINE bool load_text(struct scratch *s, __u64 name, __u32 len)
+{
+	const struct walk *walk = &s->walk;
+
+	if (len > LOADED_NAME || walk->at - walk->limit < LOADED_NAME)
+		return !bpf_probe_read_kernel(text_at(s, walk->at - len), masked(len, NAME_MOST),
+					      (const void *)name);
+
+	__u64 *to = (__u64 *)text_at(s, walk->at - LOADED_NAME);
+	const volatile __u64 *from = view_as(name + len - SHORT_NAME, direct_types.words);
+
+	to[3] = from[1];
+	if (len <= sizeof(__u64))
+		return true;
+	to[2] = from[0];
+	if (len <= SHORT_NAME)
+		return true;
+	from = view_as(name + len - LOADED_NAME, direct_types.words);
+	to[1] = from[1];
+	to[0] = from[0];
+	return true;
+}
+
+/* As probe_name(). */
+INLINE enum turn load_name(struct scratch *s, __u32 type)
+{
+	struct walk *walk = &s->walk;
+	const volatile struct dentry *dentry = view_as(walk->dentry, type);
+	const __u32 sequence = dentry->d_seq.seqcount.sequence;
+	const __u32 len = dentry->d_name.len;
+
+	if (!has_room(walk, len))
+		return TURN_STOP;
+	walk->parent = (__u64)dentry->d_parent;
+	if (!walk->leaf)
+		walk->found = (__u64)dentry->d_inode;
+	walk->name = (__u64)dentry->d_name.name;
+	if (!load_text(s, KEPT(walk->name), len) || sequence & 1 || sequence != dentry->d_seq.seqcount.sequence)
+		return TURN_AGAIN;
+	return leave_name(s, len);
+}
+
 static long prepend_name(__u32 turn, void *context)
 {
 	struct scratch *s = ((const struct frame *)context)->s;
 	struct walk *walk = &s->walk;
-	const struct dentry *dentry = (const struct dentry *)walk->dentry;
-	__u32 sequence;
 
 	if (walk->dentry == walk->stop) {
 		walk->reached = true;
@@ -109,33 +221,10 @@ static long prepend_name(__u32 turn, void *context)
 	}
 	if (walk->dentry == walk->mount_root)
 		return cross_mount(walk);
-	if (bpf_probe_read_kernel(walk->head, at_most(walk->head_size, sizeof(walk->head)), dentry))
-		return TURN_STOP;
 
-	const __u32 len = HEAD_FIELD(walk, __u32, dentry, d_name.len);
-	const __u32 at = walk->at - len - 1;
+	const __u32 type = LOADS_KEEP_ORDER ? direct_types.dentry : 0;
 
-	if (len > NAME_MOST || walk->at - walk->limit <= len)
-		return TURN_STOP;
-
-	const bool copied = copy_name(s, len);
-
-	*text_at(s, at) = '/';
-	bpf_core_read(&sequence, sizeof(sequence), &dentry->d_seq);
-	if (!copied || sequence & 1 || sequence != HEAD_FIELD(walk, __u32, dentry, d_seq.seqcount.sequence))
-		return TURN_AGAIN;
-
-	const __u64 parent = HEAD_FIELD(walk, __u64, dentry, d_parent);
-
-	if (parent == walk->dentry) /* The top of its file system, and not under the mount's root. */
-		return TURN_STOP;
-	if (!walk->leaf) {
-		walk->leaf = at + 1;
-		walk->inode = walk->dentry == walk->first ? HEAD_FIELD(walk, __u64, dentry, d_inode) : 0;
-	}
-	walk->at = at;
-	walk->dentry = parent;
-	return TURN_AGAIN;
+	return type ? load_name(s, type) : probe_name(s);
 }
 
 /* A pipe, memfd or namespace reached through /proc has no path. It is called "pipefs" or "memfd:NAME". */
@@ -196,8 +285,7 @@ INLINE void start_walk(struct scratch *s, const struct vfsmount *vfsmount, const
 	s->walk.mount = (__u64)vfsmount;
 	s->walk.first = (__u64)dentry;
 	s->walk.stop = guard_state.chroot_dentry;
-	/* Read back as a plain number: the verifier allows no arithmetic on a typed pointer. */
-	s->walk.mount = (__u64)mount_of((const struct vfsmount *)*(volatile __u64 *)&s->walk.mount);
+	s->walk.mount = (__u64)mount_of((const struct vfsmount *)KEPT(s->walk.mount));
 }
 
 INLINE struct item walked_path(const struct scratch *s)

@@ -48,6 +48,63 @@ static long tidy_byte(__u32 turn, void *context)
 	return TURN_AGAIN;
 }
 
+#define EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
+
+/* The top bit of each byte that is 0. */
+INLINE __u64 zero_bytes(__u64 word)
+{
+	return ~(((word & EACH_BYTE(0x7f)) + EACH_BYTE(0x7f)) | word | EACH_BYTE(0x7f));
+}
+
+/* Looks at eight bytes from cursor.at for the start of "//", "/./" or "/..", and notes the last slash. */
+static long check_word(__u32 turn, void *context)
+{
+	struct scratch *s = ((const struct frame *)context)->s;
+	struct cursor *cursor = &s->cursor;
+	const char *text = text_at(s, cursor->at);
+	const __u64 slashes = zero_bytes(*(const __u64 *)text ^ EACH_BYTE('/'));
+	const __u64 second = *(const __u64 *)(text + 1);
+	const __u64 third = *(const __u64 *)(text + 2) | EACH_BYTE('.' ^ '/');
+
+	if (slashes & (zero_bytes(second ^ EACH_BYTE('/')) |
+		       zero_bytes((second ^ EACH_BYTE('.')) | (third ^ EACH_BYTE('/')))))
+		return TURN_STOP;
+	if (slashes) {
+		__u64 up_to_last = slashes | slashes >> 8;
+
+		up_to_last |= up_to_last >> 16;
+		up_to_last |= up_to_last >> 32;
+		cursor->other = cursor->at + (__u32)((up_to_last >> 7) * EACH_BYTE(1) >> 56);
+	}
+	cursor->at += sizeof(__u64);
+	return TURN_AGAIN;
+}
+
+/* Most paths need no tidying. If the text from `at` to `end` is such a one, it is put in its room as it is. */
+ROUTINE int take_if_tidy(struct scratch *s, __u32 at, __u32 end, __u32 room_at)
+{
+	struct frame frame = { .s = s };
+	const __u32 len = end - at;
+
+	if (!s || len > PATH_ROOM || *text_at(s, at) != '/' || (*text_at(s, end - 1) | ('.' ^ '/')) == '/')
+		return false;
+
+	__u64 *behind = (__u64 *)text_at(s, end);
+	struct walk *walk = &s->walk;
+
+	behind[0] = behind[1] = 0;
+	s->cursor.at = at;
+	port_loop((len + sizeof(__u64) - 1) / sizeof(__u64), check_word, &frame);
+	if (s->cursor.at < end)
+		return false;
+	walk->limit = room_at;
+	walk->at = room_at + PATH_ROOM - len;
+	walk->leaf = walk->at + s->cursor.other - at;
+	walk->reached = true;
+	port_copy(text_at(s, walk->at), at_most(len, COPY_MOST), text_at(s, at));
+	return true;
+}
+
 ROUTINE int walk_from_folder(struct scratch *s, int folder, __u32 room_at)
 {
 	const struct fs_struct *fs = bpf_get_current_task_btf()->fs;
@@ -59,7 +116,7 @@ ROUTINE int walk_from_folder(struct scratch *s, int folder, __u32 room_at)
 	} else {
 		const struct file *file = file_of(s, (__u32)folder);
 
-		start_walk(s, BPF_CORE_READ(file, f_path.mnt), BPF_CORE_READ(file, f_path.dentry));
+		start_walk(s, LOAD(file, f_path.mnt), LOAD(file, f_path.dentry));
 	}
 	return walk_to_root(s, room_at);
 }
@@ -92,8 +149,14 @@ ROUTINE int make_absolute(struct scratch *s, __u32 second, int folder)
 	}
 	*text_at(s, WORK_AT + 1 + len) = '/';
 	port_copy(text_at(s, WORK_AT + 2 + len), at_most(typed->len, COPY_MOST), text_at(s, typed->at));
-	len += 2 + typed->len;
 
+	const __u32 start = WORK_AT + (len ? 1 : 2);
+
+	len += 2 + typed->len;
+	if (take_if_tidy(s, start, WORK_AT + len, room_at)) {
+		*path = text_between(walk->at, end);
+		return 0;
+	}
 	s->cursor.at = s->cursor.end = WORK_AT + len;
 	s->cursor.memo = 0;
 	walk->at = end;

@@ -59,6 +59,15 @@ static const struct {
 	{ "baseline_set_acl", ITEM(PICKET_FILES) },
 };
 
+/* The rules' programs that ask what the baseline's on the same hook would. */
+static const struct {
+	const char *program, *instead;
+} stand_ins[] = {
+	{ "lsm_open", "baseline_open" },
+	{ "lsm_create", "baseline_mknod" },
+	{ "lsm_unlink", "baseline_unlink" },
+};
+
 /* The calls that are refused where they ask for CAP_SYS_ADMIN or CAP_SYS_BOOT. */
 static const struct {
 	const char *name;
@@ -123,6 +132,10 @@ int baseline_choose(struct guard *guard)
 	for (size_t i = 0; i < ARRAY_SIZE(uses); i++)
 		bpf_program__set_autoload(bpf_object__find_program_by_name(bpf->obj, uses[i].program),
 					  uses[i].items & refused);
+	for (size_t i = 0; i < ARRAY_SIZE(stand_ins); i++)
+		if (bpf_program__autoload(bpf_object__find_program_by_name(bpf->obj, stand_ins[i].program)) ||
+		    pinned_has(guard, stand_ins[i].program))
+			bpf_program__set_autoload(bpf_object__find_program_by_name(bpf->obj, stand_ins[i].instead), false);
 	describe_calls(ARCH_64, bpf->bss->baseline_call_kinds, bpf->bss->baseline_call_items);
 	describe_calls(ARCH_32, bpf->bss->baseline_call_kinds + CALL_NUMBERS,
 		       bpf->bss->baseline_call_items + CALL_NUMBERS);

@@ -115,6 +115,25 @@ static int configure(struct guard *guard)
 	return MIN(MIN(protection, flags), 0);
 }
 
+/* See bpf/direct.h. */
+static void choose_reads(struct guard *guard)
+{
+	const struct btf *types = pinned_is_whole(guard->bpf->obj) ? NULL : hooks_types(guard);
+
+	if (!types || btf__find_by_name_kind(types, "bpf_rdonly_cast", BTF_KIND_FUNC) < 0)
+		return;
+
+	const int words = btf__find_by_name_kind(types, "timespec64", BTF_KIND_STRUCT);
+	const int dentry = btf__find_by_name_kind(types, "dentry", BTF_KIND_STRUCT);
+	const int mount = btf__find_by_name_kind(types, "mount", BTF_KIND_STRUCT);
+
+	if (words < 0 || dentry < 0 || mount < 0)
+		return;
+	guard->bpf->rodata->direct_types.words = (uint32_t)words;
+	guard->bpf->rodata->direct_types.dentry = (uint32_t)dentry;
+	guard->bpf->rodata->direct_types.mount = (uint32_t)mount;
+}
+
 int hooks_aim(struct guard *guard)
 {
 	struct bpf_program *program;
@@ -126,6 +145,7 @@ int hooks_aim(struct guard *guard)
 		if (err < 0)
 			return err;
 	}
+	choose_reads(guard);
 	return configure(guard);
 }
 
