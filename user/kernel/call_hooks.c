@@ -122,7 +122,8 @@ static struct bpf_program *judge_of(const struct guard *guard, size_t group)
 }
 
 /* False if its prototype is a third one. The first is that of close(), whichever calls are watched. */
-static bool add_function(struct guard *guard, const struct function *function, const struct function *usual)
+static bool add_function(struct guard *guard, const struct function *function, const struct function *usual,
+			 const struct call_shape *shape)
 {
 	const size_t place = !usual || function->prototype != usual->prototype;
 	struct call_group *group = &guard->calls[place];
@@ -132,7 +133,8 @@ static bool add_function(struct guard *guard, const struct function *function, c
 		    : bpf_program__set_attach_target(judge_of(guard, place), 0, function->name) < 0)
 		return false;
 	group->prototype = function->prototype;
-	VEC_PUSH(&guard->arena, &group->functions, (int)function->id);
+	VEC_PUSH(&guard->arena, &group->functions,
+		 (struct watched_call){ function->id, shape->flags & CALL_FAILURES });
 	return true;
 }
 
@@ -158,7 +160,7 @@ void call_hooks_choose(struct guard *guard)
 		const struct function *function = function_of(&functions, name);
 
 		/* A kernel that is older than a call has nothing to watch. */
-		if (function ? !add_function(guard, function, function_of(&functions, "close"))
+		if (function ? !add_function(guard, function, function_of(&functions, "close"), shape)
 			     : number < FIRST_COMMON_NUMBER)
 			guard->calls_by_fexit = false;
 	}
@@ -170,9 +172,16 @@ void call_hooks_choose(struct guard *guard)
 	arena_free(&functions.arena);
 }
 
-static int attach_stub(struct guard *guard, int table, int function)
+static int attach_stub(struct guard *guard, int table, struct watched_call call)
 {
 	const struct bpf_insn jump_to_judge[] = {
+		/* The result follows the call's one argument. These two are for a call whose successes are no
+		   event. */
+		{ .code = BPF_LDX | BPF_MEM | BPF_DW,
+		  .dst_reg = BPF_REG_0,
+		  .src_reg = BPF_REG_1,
+		  .off = sizeof(__u64) },
+		{ .code = BPF_JMP | BPF_JSGE, .dst_reg = BPF_REG_0, .off = 4 },
 		{ .code = BPF_DW /* with BPF_LD and BPF_IMM, which are 0 */,
 		  .dst_reg = BPF_REG_2,
 		  .src_reg = BPF_PSEUDO_MAP_FD,
@@ -184,14 +193,16 @@ static int attach_stub(struct guard *guard, int table, int function)
 		{ .code = BPF_JMP | BPF_EXIT },
 	};
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FEXIT,
-		    .attach_btf_id = (uint32_t)function);
-	const char *name = arena_printf(&guard->arena, "call_stub_%d", function);
+		    .attach_btf_id = call.function);
+	const size_t skipped = call.only_failures ? 0 : 2;
+	const char *name = arena_printf(&guard->arena, "call_stub_%u", call.function);
 
 	if (pinned_has(guard, name))
 		return 0;
 
-	const int stub = bpf_prog_load(BPF_PROG_TYPE_TRACING, "call_stub", "Dual MIT/GPL", jump_to_judge,
-				       ARRAY_SIZE(jump_to_judge), &options);
+	const int stub =
+		bpf_prog_load(BPF_PROG_TYPE_TRACING, "call_stub", "Dual MIT/GPL", jump_to_judge + skipped,
+			      ARRAY_SIZE(jump_to_judge) - skipped, &options);
 
 	if (stub < 0)
 		return stub;

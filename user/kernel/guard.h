@@ -39,6 +39,11 @@ enum guard_tool {
 typedef void report_handler(struct str record, void *context);
 
 /* A zeroed struct is closed. */
+struct watched_call {
+	uint32_t function; /* its id in the kernel's BTF */
+	bool only_failures;
+};
+
 struct guard {
 	struct arena arena;
 	enum backend backend;
@@ -58,7 +63,7 @@ struct guard {
 	bool calls_by_fexit, has_32_bit_calls;
 	struct call_group {
 		uint32_t prototype;
-		VEC(int) functions; /* BTF ids */
+		VEC(struct watched_call) functions;
 	} calls[2];
 	VEC(int) held;		   /* files whose keys would change if they left the cache */
 	struct table held_folders; /* by struct file_key */
