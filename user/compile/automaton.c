@@ -2,16 +2,31 @@
 
 #include "compile/nfa.h"
 
+enum {
+	START = 0, /* No byte leads back to it, so it alone is at the start of the text. */
+	ROOT = 1,  /* what the floating starts reach. That is in every subset, and listed in none */
+	FEW_CLASSES = 2, /* as in a letter of either case */
+};
+
 typedef VEC(uint32_t) id_list;
 
-/* The NFA's states that are active together. Those that the floating starts reach are in every one, unlisted.
+struct outlook {
+	struct test_set passed, at_end, open;
+};
+
+/*
+ * The NFA's states that are active together: those of an earlier subset, and some of its own. Its row is the
+ * earlier one's, but for the few classes that move one of its own. For plain words the earlier subset is the
+ * failure link of Aho and Corasick.
  */
 struct subset {
-	const uint32_t *states;
-	size_t count;
-	uint32_t number;
-	uint16_t *row;
-	struct test_set passed, at_end, open;
+	const struct subset *base; /* NULL for the root */
+	struct subset *next;	   /* in its bucket */
+	uint64_t hash;		   /* a sum over all its states, so their order is of no account */
+	struct outlook outlook;
+	uint32_t count, own_count;
+	uint16_t cell; /* as a row names it */
+	uint32_t own[];
 };
 
 enum place {
@@ -20,125 +35,186 @@ enum place {
 	PLACE_END = 1 << 1,
 };
 
+/* What a set of bytes is in terms of classes. */
+struct class_set {
+	struct byte_set members;
+	uint16_t count;
+	uint8_t first[FEW_CLASSES];
+};
+
 struct builder {
 	struct arena arena;
 	struct nfa nfa;
-	int64_t *effort;
+	int64_t effort;
 
 	uint8_t class_of[256];
 	size_t classes;
-	id_list *classes_of_set;
+	struct class_set *class_sets;
 
 	uint32_t *seen; /* the number of the last search that reached each NFA state */
 	uint32_t search;
-	id_list pending, found;
+	uint32_t *pending, *found; /* each with room for all that a search can add */
+	size_t found_count;
 
-	struct subset floating;
-	id_list floating_moves[256], moves[256]; /* for each class, the NFA states that it leads to */
+	/* Of the subset whose row is being filled. A narrow state waits for few classes. */
+	id_list narrow[256]; /* for each class, where its own narrow states lead */
+	uint8_t moved[256];  /* the classes that have some */
+	size_t moved_count;
+	id_list wide;
+
 	VEC(struct subset *) subsets;
-	struct table known;
+	struct subset **buckets;
+	size_t bucket_count;
+	struct buf rows;
 };
 
 static void builder_free(struct builder **builder)
 {
+	buf_free(&(*builder)->rows);
 	arena_free(&(*builder)->arena);
 	free(*builder);
 }
 
-/* Two bytes share a class when no set tells them apart. */
-static void find_classes(struct builder *builder, const struct byte_map *map)
+/* Moves to `inside` the bytes of `block` that are in `set`, unless that is all or none. */
+static bool split(struct byte_set *block, const struct byte_set *set, struct byte_set *inside)
+{
+	uint64_t some = 0;
+	uint64_t others = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(set->words); i++) {
+		some |= block->words[i] & set->words[i];
+		others |= block->words[i] & ~set->words[i];
+	}
+	for (size_t i = 0; some && others && i < ARRAY_SIZE(set->words); i++) {
+		inside->words[i] = block->words[i] & set->words[i];
+		block->words[i] &= ~set->words[i];
+	}
+	return some && others;
+}
+
+/* Two bytes share a class when no set tells them apart. Gives a mapped byte of each class. */
+static void find_classes(struct builder *builder, const struct byte_map *map, uint8_t sample[static 256])
+{
+	struct byte_set blocks[256 + 1];
+	uint8_t block_of[256] = { 0 };
+	uint16_t names[256] = { 0 };
+	size_t count = 1;
+
+	memset(blocks, UINT8_MAX, sizeof(*blocks));
+	VEC_EACH(set, &builder->nfa.sets)
+		for (size_t block = count; block-- > 0;)
+			count += split(&blocks[block], set, &blocks[count]);
+	for (size_t block = 0; block < count; block++)
+		for (size_t i = 0; i < ARRAY_SIZE(blocks->words); i++)
+			for (uint64_t left = blocks[block].words[i]; left; left &= left - 1)
+				block_of[i * 64 + (size_t)__builtin_ctzll(left)] = (uint8_t)block;
+	for (size_t byte = 0; byte < 256; byte++) {
+		uint16_t *name = &names[block_of[map->to[byte]]];
+
+		if (!*name) {
+			sample[builder->classes] = map->to[byte];
+			*name = (uint16_t)++builder->classes;
+		}
+		builder->class_of[byte] = (uint8_t)(*name - 1);
+	}
+}
+
+static void classify_sets(struct builder *builder, const struct byte_map *map)
 {
 	const struct nfa *nfa = &builder->nfa;
 	uint8_t sample[256] = { 0 };
 
-	builder->classes = 1;
-	VEC_EACH(set, &nfa->sets) {
-		uint16_t renamed[2][256] = { 0 };
-		uint16_t count = 0;
+	find_classes(builder, map, sample);
+	builder->class_sets = NEW_ARRAY(&builder->arena, struct class_set, nfa->sets.count);
+	for (size_t i = 0; i < nfa->sets.count; i++) {
+		struct class_set *set = &builder->class_sets[i];
 
-		for (size_t byte = 0; byte < 256; byte++) {
-			uint16_t *name = &renamed[byte_set_has(set, map->to[byte])][builder->class_of[byte]];
-
-			if (!*name)
-				*name = ++count;
-			builder->class_of[byte] = (uint8_t)(*name - 1);
-			sample[*name - 1] = map->to[byte];
+		for (size_t class = 0; class < builder->classes; class ++) {
+			if (!byte_set_has(&nfa->sets.items[i], sample[class]))
+				continue;
+			byte_set_add(&set->members, (uint8_t)class);
+			if (set->count < FEW_CLASSES)
+				set->first[set->count] = (uint8_t)class;
+			set->count++;
 		}
-		builder->classes = count;
 	}
-	builder->classes_of_set = NEW_ARRAY(&builder->arena, id_list, nfa->sets.count);
-	for (size_t set = 0; set < nfa->sets.count; set++)
-		for (uint32_t class = 0; class < builder->classes; class ++)
-			if (byte_set_has(&nfa->sets.items[set], sample[class]))
-				VEC_PUSH(&builder->arena, &builder->classes_of_set[set], class);
 }
 
 static void start_search(struct builder *builder)
 {
 	builder->search++;
-	builder->found.count = 0;
+	builder->found_count = 0;
 }
 
-/* Adds to `found` the states that wait for a byte or the end, and that `starts` reach without one. */
-static void search_from(struct builder *builder, const uint32_t *starts, size_t count, unsigned place)
+/* Adds to `found` the states that wait for a byte or the end, and that `id` reaches without one. */
+static void search_on(struct builder *builder, uint32_t id, unsigned place)
 {
-	for (size_t i = 0; i < count; i++)
-		VEC_PUSH(&builder->arena, &builder->pending, starts[i]);
-	while (builder->pending.count) {
-		const uint32_t id = builder->pending.items[--builder->pending.count];
+	size_t pending = 0;
+
+	for (;; builder->effort--) {
 		const struct nfa_state *state = &builder->nfa.states.items[id];
 
-		--*builder->effort;
-		if (builder->seen[id] == builder->search)
-			continue;
-		builder->seen[id] = builder->search;
-		if (state->kind == NFA_SPLIT)
-			VEC_PUSH(&builder->arena, &builder->pending, state->other);
-		if (state->kind == NFA_SPLIT || (state->kind == NFA_BEGIN && place & PLACE_BEGIN) ||
-		    (state->kind == NFA_END && place & PLACE_END))
-			VEC_PUSH(&builder->arena, &builder->pending, state->next);
-		else if (state->kind != NFA_BEGIN && state->kind != NFA_FAIL)
-			VEC_PUSH(&builder->arena, &builder->found, id);
+		if (builder->seen[id] != builder->search) {
+			builder->seen[id] = builder->search;
+			if (state->kind == NFA_SPLIT)
+				builder->pending[pending++] = state->other;
+			if (state->kind == NFA_SPLIT || (state->kind == NFA_BEGIN && place & PLACE_BEGIN) ||
+			    (state->kind == NFA_END && place & PLACE_END)) {
+				id = state->next;
+				continue;
+			}
+			if (state->kind != NFA_BEGIN && state->kind != NFA_FAIL)
+				builder->found[builder->found_count++] = id;
+		}
+		if (!pending)
+			return;
+		id = builder->pending[--pending];
 	}
 }
 
-static int compare_ids(const void *a, const void *b)
+static inline void search_from(struct builder *builder, const uint32_t *starts, size_t count, unsigned place)
 {
-	const uint32_t first = *(const uint32_t *)a;
-	const uint32_t second = *(const uint32_t *)b;
+	const struct nfa_state *states = builder->nfa.states.items;
+	const uint32_t search = builder->search;
+	uint32_t *seen = builder->seen;
 
-	return first < second ? -1 : first > second;
+	builder->effort -= (int64_t)count;
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t id = starts[i];
+
+		if (states[id].kind != NFA_BYTE) {
+			search_on(builder, id, place);
+		} else if (seen[id] != search) {
+			seen[id] = search;
+			builder->found[builder->found_count++] = id;
+		}
+	}
 }
 
-static struct subset *add_subset(struct builder *builder)
+/* Starts a search that will not find these again. */
+static void start_search_beyond(struct builder *builder, const struct subset *subset)
 {
-	struct subset *subset = NEW(&builder->arena, struct subset);
-
-	subset->count = builder->found.count;
-	subset->states = arena_copy(&builder->arena, builder->found.items, subset->count * sizeof(uint32_t));
-	subset->number = (uint32_t)builder->subsets.count;
-	VEC_PUSH(&builder->arena, &builder->subsets, subset);
-	return subset;
-}
-
-static uint16_t subset_after(struct builder *builder, size_t class)
-{
-	id_list *found = &builder->found;
-
 	start_search(builder);
-	search_from(builder, builder->moves[class].items, builder->moves[class].count, PLACE_INSIDE);
-	search_from(builder, builder->floating_moves[class].items, builder->floating_moves[class].count,
-		    PLACE_INSIDE);
-	if (found->count > 1)
-		qsort(found->items, found->count, sizeof(uint32_t), compare_ids);
 
-	const struct str key = { found->count ? (const char *)found->items : "",
-				 found->count * sizeof(uint32_t) };
-	void **slot = table_slot(&builder->arena, &builder->known, key);
+	const uint32_t search = builder->search;
+	uint32_t *seen = builder->seen;
 
-	if (!*slot)
-		*slot = add_subset(builder);
-	return (uint16_t)((const struct subset *)*slot)->number;
+	builder->effort -= subset->count;
+	for (; subset->base; subset = subset->base)
+		for (size_t i = 0, count = subset->own_count; i < count; i++)
+			seen[subset->own[i]] = search;
+}
+
+/* Whether the search has met all its states. Those of `known`, if that is among its bases, it has. */
+static bool is_all_seen(struct builder *builder, const struct subset *subset, const struct subset *known)
+{
+	for (; subset->base && subset != known; subset = subset->base) {
+		builder->effort -= subset->own_count;
+		for (size_t i = 0; i < subset->own_count; i++)
+			if (builder->seen[subset->own[i]] != builder->search)
+				return false;
+	}
+	return true;
 }
 
 static void add_test(struct test_set *set, uint32_t test)
@@ -146,26 +222,210 @@ static void add_test(struct test_set *set, uint32_t test)
 	set->words[test / 64] |= UINT64_C(1) << (test % 64);
 }
 
-/* Notes what the subset's states say of the tests, and where each class leads from them. */
-static void survey(struct builder *builder, struct subset *subset, id_list *moves, unsigned place)
+static bool is_empty(const struct test_set *set)
+{
+	return !(set->words[0] | set->words[1] | set->words[2] | set->words[3]);
+}
+
+/* Notes what the subset's own states say of the tests. */
+static void survey(struct builder *builder, struct subset *subset, unsigned place)
 {
 	const struct nfa_state *states = builder->nfa.states.items;
+	struct outlook *outlook = &subset->outlook;
 
 	start_search(builder);
-	for (size_t i = 0; i < subset->count; i++) {
-		const struct nfa_state *state = &states[subset->states[i]];
+	for (size_t i = 0; i < subset->own_count; i++) {
+		const struct nfa_state *state = &states[subset->own[i]];
 
-		add_test(state->kind == NFA_PASS ? &subset->passed : &subset->open, state->test);
-		if (state->kind != NFA_BYTE) {
-			search_from(builder, &subset->states[i], 1, place | PLACE_END);
+		add_test(state->kind == NFA_PASS ? &outlook->passed : &outlook->open, state->test);
+		if (state->kind != NFA_BYTE)
+			search_on(builder, subset->own[i], place | PLACE_END);
+	}
+	for (size_t i = 0; i < builder->found_count; i++)
+		if (states[builder->found[i]].kind != NFA_BYTE)
+			add_test(&outlook->at_end, states[builder->found[i]].test);
+	if (!is_empty(&outlook->passed) || is_empty(&outlook->open))
+		subset->cell |= STATE_NOTABLE;
+}
+
+/* Its own states are those found. */
+static struct subset *make_subset(struct builder *builder, const struct subset *base, size_t number)
+{
+	const size_t own_bytes = builder->found_count * sizeof(uint32_t);
+	struct subset *subset = arena_alloc(&builder->arena, 1, sizeof(*subset) + own_bytes);
+
+	memcpy(subset->own, builder->found, own_bytes);
+	subset->own_count = (uint32_t)builder->found_count;
+	subset->cell = (uint16_t)number;
+	if (base) {
+		subset->base = base;
+		subset->count = base->count + subset->own_count;
+		subset->outlook = base->outlook;
+	}
+	survey(builder, subset, number == START ? PLACE_BEGIN : PLACE_INSIDE);
+	return subset;
+}
+
+static void file_subset(struct builder *builder, struct subset *subset)
+{
+	struct subset **bucket = &builder->buckets[subset->hash & (builder->bucket_count - 1)];
+
+	subset->next = *bucket;
+	*bucket = subset;
+}
+
+static void grow_buckets(struct builder *builder)
+{
+	builder->bucket_count = MAX(builder->bucket_count * 4, (size_t)128);
+	builder->buckets = NEW_ARRAY(&builder->arena, struct subset *, builder->bucket_count);
+	for (size_t i = ROOT + 1; i < builder->subsets.count; i++)
+		file_subset(builder, builder->subsets.items[i]);
+}
+
+static uint64_t hash_of(uint32_t id)
+{
+	uint64_t hash = (id + UINT64_C(1)) * 0x9e3779b97f4a7c15;
+
+	hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 32;
+}
+
+/* Turns what was found beyond `base` into the same states, found beyond `other`, which has only such. */
+static void rebase(struct builder *builder, const struct subset *base, const struct subset *other)
+{
+	const size_t count = builder->found_count;
+
+	start_search_beyond(builder, other);
+	for (size_t i = 0; i < count; i++)
+		search_from(builder, &(uint32_t){ builder->found[i] }, 1, PLACE_INSIDE);
+	for (; base->base; base = base->base)
+		search_from(builder, base->own, base->own_count, PLACE_INSIDE);
+}
+
+/* The subset of `base` and what was found beyond it. `better`, or NULL, is tried as the base of a new one. */
+static const struct subset *subset_found(struct builder *builder, const struct subset *base,
+					 const struct subset *better)
+{
+	const size_t count = base->count + builder->found_count;
+	uint64_t hash = base->hash;
+
+	if (!builder->found_count)
+		return base;
+	for (size_t i = 0; i < builder->found_count; i++)
+		hash += hash_of(builder->found[i]);
+	for (const struct subset *known = builder->buckets[hash & (builder->bucket_count - 1)]; known;
+	     known = known->next, builder->effort--)
+		if (known->hash == hash && known->count == count && is_all_seen(builder, known, base))
+			return known;
+	if (better && is_all_seen(builder, better, base)) {
+		rebase(builder, base, better);
+		base = better;
+	}
+
+	struct subset *subset = make_subset(builder, base, builder->subsets.count);
+
+	subset->hash = hash;
+	if (builder->subsets.count >= builder->bucket_count)
+		grow_buckets(builder);
+	file_subset(builder, subset);
+	VEC_PUSH(&builder->arena, &builder->subsets, subset);
+	return subset;
+}
+
+static bool takes(const struct builder *builder, uint32_t id, size_t class)
+{
+	return byte_set_has(&builder->class_sets[builder->nfa.states.items[id].set].members, (uint8_t)class);
+}
+
+/* `cell` is where the class leads from the base. */
+static const struct subset *subset_after(struct builder *builder, size_t class, uint16_t cell,
+					 const struct subset *better)
+{
+	const struct subset *base = builder->subsets.items[cell & ~STATE_NOTABLE];
+
+	start_search_beyond(builder, base);
+	search_from(builder, builder->narrow[class].items, builder->narrow[class].count, PLACE_INSIDE);
+	builder->effort -= (int64_t)builder->wide.count;
+	VEC_EACH(id, &builder->wide)
+		if (takes(builder, *id, class))
+			search_from(builder, &builder->nfa.states.items[*id].next, 1, PLACE_INSIDE);
+	return subset_found(builder, base, better);
+}
+
+static void sort_moves(struct builder *builder, const struct subset *subset)
+{
+	builder->effort -= subset->own_count;
+	builder->moved_count = builder->wide.count = 0;
+	for (size_t i = 0; i < subset->own_count; i++) {
+		const struct nfa_state *state = &builder->nfa.states.items[subset->own[i]];
+
+		if (state->kind != NFA_BYTE)
+			continue;
+
+		const struct class_set *set = &builder->class_sets[state->set];
+
+		if (set->count > FEW_CLASSES) {
+			VEC_PUSH(&builder->arena, &builder->wide, subset->own[i]);
 			continue;
 		}
-		VEC_EACH(class, &builder->classes_of_set[state->set])
-			VEC_PUSH(&builder->arena, &moves[*class], state->next);
+		for (size_t j = 0; j < set->count; j++) {
+			id_list *moves = &builder->narrow[set->first[j]];
+
+			if (!moves->count)
+				builder->moved[builder->moved_count++] = set->first[j];
+			if (moves->count < moves->room)
+				moves->items[moves->count++] = state->next;
+			else
+				VEC_PUSH(&builder->arena, moves, state->next);
+		}
 	}
-	VEC_EACH(id, &builder->found)
-		if (states[*id].kind != NFA_BYTE)
-			add_test(&subset->at_end, states[*id].test);
+}
+
+/*
+ * Under a wildcard most classes move alike, and one search does for them all. Where they lead is the better
+ * base for the others: it has the wildcard, so their rows need not deal with that again.
+ */
+static void fill_wide_row(struct builder *builder, uint16_t *row)
+{
+	const struct subset *usual = NULL;
+	uint16_t usual_cell = 0;
+	struct byte_set plain; /* the classes that move all wide states and no narrow one */
+
+	memset(&plain, UINT8_MAX, sizeof(plain));
+	VEC_EACH(id, &builder->wide)
+		for (size_t i = 0; i < ARRAY_SIZE(plain.words); i++)
+			plain.words[i] &=
+				builder->class_sets[builder->nfa.states.items[*id].set].members.words[i];
+	for (size_t i = 0; i < builder->moved_count; i++)
+		plain.words[builder->moved[i] / 64] &= ~(UINT64_C(1) << builder->moved[i] % 64);
+	for (size_t class = 0; !usual && class < builder->classes; class ++) {
+		if (byte_set_has(&plain, (uint8_t)class)) {
+			usual_cell = row[class];
+			usual = subset_after(builder, class, usual_cell, NULL);
+		}
+	}
+	for (size_t class = 0; class < builder->classes && builder->effort >= 0; class ++) {
+		if (usual && row[class] == usual_cell && byte_set_has(&plain, (uint8_t)class))
+			row[class] = usual->cell;
+		else
+			row[class] = subset_after(builder, class, row[class], usual)->cell;
+	}
+}
+
+/* It comes filled with the base's. */
+static void fill_row(struct builder *builder, const struct subset *subset, uint16_t *row)
+{
+	sort_moves(builder, subset);
+	if (builder->wide.count)
+		fill_wide_row(builder, row);
+	for (size_t i = 0; i < builder->moved_count; i++) {
+		const uint8_t class = builder->moved[i];
+
+		if (!builder->wide.count)
+			row[class] = subset_after(builder, class, row[class], NULL)->cell;
+		builder->narrow[class].count = 0;
+	}
+	builder->effort -= (int64_t)builder->classes;
 }
 
 static void start(struct builder *builder)
@@ -173,106 +433,74 @@ static void start(struct builder *builder)
 	const struct nfa *nfa = &builder->nfa;
 
 	builder->seen = NEW_ARRAY(&builder->arena, uint32_t, nfa->states.count);
+	builder->pending = NEW_ARRAY(&builder->arena, uint32_t, nfa->states.count);
+	builder->found = NEW_ARRAY(&builder->arena, uint32_t, nfa->states.count);
 	start_search(builder);
 	search_from(builder, nfa->floating.items, nfa->floating.count, PLACE_INSIDE);
-	builder->floating.count = builder->found.count;
-	builder->floating.states =
-		arena_copy(&builder->arena, builder->found.items, builder->found.count * sizeof(uint32_t));
-	survey(builder, &builder->floating, builder->floating_moves, PLACE_INSIDE);
 
-	/* No byte leads back to the first subset, which alone is at the start of the text. */
+	struct subset *root = make_subset(builder, NULL, ROOT);
+
 	start_search(builder);
 	search_from(builder, nfa->anchored.items, nfa->anchored.count, PLACE_BEGIN);
 	search_from(builder, nfa->floating.items, nfa->floating.count, PLACE_BEGIN);
-	add_subset(builder);
+	VEC_PUSH(&builder->arena, &builder->subsets, make_subset(builder, root, START));
+	VEC_PUSH(&builder->arena, &builder->subsets, root);
+	grow_buckets(builder);
 }
 
-static bool is_same_list(const id_list *a, const id_list *b)
-{
-	return a->count == b->count &&
-	       (!a->count || memcmp(a->items, b->items, a->count * sizeof(uint32_t)) == 0);
-}
-
-/* Under a wildcard most classes move alike, and one search does for them all. */
-static void fill_row(struct builder *builder, struct subset *subset, uint16_t *by_default)
-{
-	id_list *moves = builder->moves;
-	size_t plainest = 0; /* of the classes so far, the first with the fewest moves */
-
-	subset->row = NEW_ARRAY(&builder->arena, uint16_t, builder->classes);
-	for (size_t class = 0; class < builder->classes; class ++) {
-		if (!moves[class].count) {
-			by_default[class] = by_default[class] ?: subset_after(builder, class);
-			subset->row[class] = by_default[class];
-			continue;
-		}
-		if (plainest < class && is_same_list(&moves[class], &moves[plainest]) &&
-		    is_same_list(&builder->floating_moves[class], &builder->floating_moves[plainest])) {
-			subset->row[class] = subset->row[plainest];
-			*builder->effort -= (int64_t)moves[class].count;
-		} else {
-			subset->row[class] = subset_after(builder, class);
-		}
-		if (!moves[plainest].count || moves[class].count < moves[plainest].count)
-			plainest = class;
-	}
-	for (size_t class = 0; class < builder->classes; class ++)
-		moves[class].count = 0;
-}
-
+/* A base is older than the subsets that build on it, so its row is ready. */
 static bool explore(struct builder *builder)
 {
-	uint16_t by_default[256] = { 0 }; /* where a class leads from the floating states alone */
+	const size_t row_size = builder->classes * sizeof(uint16_t);
+	uint16_t roots[256];
+	uint16_t row[256];
 
+	for (size_t class = 0; class < builder->classes; class ++)
+		roots[class] = builder->subsets.items[ROOT]->cell;
+	fill_row(builder, builder->subsets.items[ROOT], roots);
 	for (size_t i = 0; i < builder->subsets.count; i++) {
-		struct subset *subset = builder->subsets.items[i];
+		const struct subset *subset = builder->subsets.items[i];
 
-		if (builder->subsets.count > AUTOMATON_STATES_MOST || *builder->effort < 0)
+		if (builder->subsets.count > AUTOMATON_STATES_MOST || builder->effort < 0)
 			return false;
-		subset->passed = builder->floating.passed;
-		subset->at_end = builder->floating.at_end;
-		subset->open = builder->floating.open;
-		survey(builder, subset, builder->moves, i ? PLACE_INSIDE : PLACE_BEGIN);
-		fill_row(builder, subset, by_default);
-		*builder->effort -= (int64_t)builder->classes;
+		if (i <= ROOT)
+			memcpy(row, roots, row_size);
+		else
+			memcpy(row, builder->rows.data + (subset->base->cell & ~STATE_NOTABLE) * row_size,
+			       row_size);
+		if (i != ROOT)
+			fill_row(builder, subset, row);
+		buf_add(&builder->rows, row, row_size);
 	}
-	return true;
+	return builder->effort >= 0;
 }
 
-static bool is_empty(const struct test_set *set)
+/* Most states have the same sets as the one before. */
+static uint32_t add_set(struct blob *blob, const struct test_set *set, uint32_t before)
 {
-	return !(set->words[0] | set->words[1] | set->words[2] | set->words[3]);
-}
-
-static bool is_notable(const struct subset *subset)
-{
-	return !is_empty(&subset->passed) || is_empty(&subset->open);
+	return before && memcmp(blob->bytes.data + before, set, sizeof(*set)) == 0
+		       ? before
+		       : blob_add(blob, set, sizeof(*set));
 }
 
 static uint32_t write_automaton(struct builder *builder, struct blob *blob)
 {
 	const size_t count = builder->subsets.count;
-	uint16_t *cells = NEW_ARRAY(&builder->arena, uint16_t, count);
-	uint16_t *rows = NEW_ARRAY(&builder->arena, uint16_t, count * builder->classes);
 	struct state *states = NEW_ARRAY(&builder->arena, struct state, count);
-	struct automaton automaton = { .row_size = (uint32_t)(builder->classes * sizeof(*rows)) };
+	struct automaton automaton = { .row_size = (uint32_t)(builder->classes * sizeof(uint16_t)) };
+	struct state last = { 0 };
 
-	for (size_t i = 0; i < count; i++)
-		cells[i] = (uint16_t)(i | (is_notable(builder->subsets.items[i]) ? STATE_NOTABLE : 0));
 	for (size_t i = 0; i < count; i++) {
-		const struct subset *subset = builder->subsets.items[i];
+		const struct outlook *outlook = &builder->subsets.items[i]->outlook;
 
-		for (size_t class = 0; class < builder->classes; class ++)
-			rows[i * builder->classes + class] = cells[subset->row[class]];
-		states[i] = (struct state){
-			.passed = blob_add(blob, &subset->passed, sizeof(subset->passed)),
-			.at_end = blob_add(blob, &subset->at_end, sizeof(subset->at_end)),
-			.open = is_empty(&subset->open) ? 0
-							: blob_add(blob, &subset->open, sizeof(subset->open)),
-		};
+		last.passed = add_set(blob, &outlook->passed, last.passed);
+		last.at_end = add_set(blob, &outlook->at_end, last.at_end);
+		last.open = is_empty(&outlook->open) ? 0 : add_set(blob, &outlook->open, last.open);
+		states[i] = last;
 	}
-	automaton.passed_at_once = is_empty(&builder->subsets.items[0]->passed) ? 0 : states[0].passed;
-	automaton.rows = blob_add(blob, rows, count * automaton.row_size);
+	if (!is_empty(&builder->subsets.items[START]->outlook.passed))
+		automaton.passed_at_once = states[START].passed;
+	automaton.rows = blob_add(blob, builder->rows.data, builder->rows.len);
 	automaton.states = blob_add(blob, states, count * sizeof(*states));
 	memcpy(automaton.class_of, builder->class_of, sizeof(automaton.class_of));
 	return blob_append(blob, &automaton, sizeof(automaton));
@@ -283,12 +511,16 @@ uint32_t automaton_build(struct blob *blob, const struct pattern *const *pattern
 {
 	AUTO(builder_free) struct builder *builder = must_realloc(NULL, 1, sizeof(*builder));
 
-	*builder = (struct builder){ .nfa = { .arena = &builder->arena }, .effort = effort };
+	*builder = (struct builder){ .nfa = { .arena = &builder->arena }, .effort = *effort };
 	for (size_t i = 0; i < count; i++)
 		if (*effort < 0 || !nfa_add(&builder->nfa, patterns[i], (uint32_t)i))
 			return 0;
-	*effort -= (int64_t)(builder->nfa.states.count + builder->nfa.sets.count * 256);
-	find_classes(builder, map);
+	builder->effort -= (int64_t)(builder->nfa.states.count + builder->nfa.sets.count * 256);
+	classify_sets(builder, map);
 	start(builder);
-	return explore(builder) ? write_automaton(builder, blob) : 0;
+
+	const bool fits = explore(builder);
+
+	*effort = builder->effort;
+	return fits ? write_automaton(builder, blob) : 0;
 }
