@@ -115,13 +115,17 @@ void arena_free(struct arena *arena)
 	arena->size = 0;
 }
 
-void *vec_grow(struct arena *arena, void *items, size_t count, size_t *room, size_t size)
+/* Apart, so that a push that finds room saves no registers. */
+static __attribute__((noinline)) void *enlarge(struct arena *arena, void *items, size_t count, size_t *room, size_t size)
 {
-	if (items && count < *room)
-		return items;
 	*room = MAX(count * 2, (size_t)4);
 
 	void *larger = arena_alloc(arena, *room, size);
 
 	return items ? memcpy(larger, items, count * size) : larger;
+}
+
+void *vec_grow(struct arena *arena, void *items, size_t count, size_t *room, size_t size)
+{
+	return items && count < *room ? items : enlarge(arena, items, count, room, size);
 }

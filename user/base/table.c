@@ -1,6 +1,6 @@
 #include "base/table.h"
 
-#include <stdint.h>
+#include "base/hash.h"
 
 struct table_entry {
 	struct str key; /* data is NULL in a free entry */
@@ -8,20 +8,6 @@ struct table_entry {
 	void *value;
 };
 
-static uint64_t hash_of(struct str key)
-{
-	uint64_t hash = key.len;
-
-	for (size_t at = 0; at < key.len; at += sizeof(uint64_t)) {
-		uint64_t word = 0;
-
-		memcpy(&word, key.data + at, MIN(sizeof(word), key.len - at));
-		hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-		hash ^= hash >> 32;
-	}
-	hash *= 0x9e3779b97f4a7c15;
-	return hash ^ (hash >> 32);
-}
 
 static struct table_entry *find(const struct table *table, struct str key, uint64_t hash)
 {

@@ -14,6 +14,7 @@
 struct session {
 	struct rules rules;
 	struct profile_rules by_hooks, by_traces;
+	bool lacks_traces; /* until session_load_traces() */
 	struct buf listed_sockets;
 	struct identity identity;
 	struct join join;
@@ -60,6 +61,8 @@ int session_make_identity(struct session *session, const struct run_options *opt
 void session_describe(struct session *session, struct run_options *options);
 /* Reads and compiles the rules and the profile. What is wrong is in the diagnostics. */
 int session_load(struct session *session, struct run_options *options);
+/* Completes the load, where the backend may turn out to be tracepoint. */
+int session_load_traces(struct session *session, const struct run_options *options);
 /*
  * These call `work`, and give what it returns. A supervisor does that with the caller's ids and variables.
  * Under the second it can open no file, and buf_add_file() gives only those that the client has sent.

@@ -16,6 +16,8 @@
 #include "sandbox/fence_sockets.h"
 #include "sandbox/tmp.h"
 
+#include <errno.h>
+
 enum {
 	LOCKED_MS_MOST = 20000, /* for a member's run, once its programs are there */
 };
@@ -48,13 +50,9 @@ struct guard_needs session_needs(const struct session *session, enum backend bac
 	return needs;
 }
 
-static bool join_daemon(struct session *session, const struct run_options *options)
+static bool join_daemon(struct session *session)
 {
 	struct join *join = &session->join;
-
-	if (!join_begin(join, options, &session->rules.profile))
-		return false;
-
 	struct guard_needs needs = session_needs(session, join->backend);
 
 	needs.pinned = &join->pinned;
@@ -72,8 +70,14 @@ static int open_guard(struct session *session, const struct run_options *options
 	struct guard *guard = &session->guard;
 	const bool chosen = options->backend != BACKEND_STRONGEST;
 
-	if (join_daemon(session, options))
-		return 0;
+	if (join_begin(&session->join, options, &session->rules.profile)) {
+		if (!backend_uses_hooks(session->join.backend) && session_load_traces(session, options) < 0)
+			return -EINVAL;
+		if (join_daemon(session))
+			return 0;
+	}
+	if (session_load_traces(session, options) < 0)
+		return -EINVAL;
 
 	const struct guard_needs first = session_needs(session, chosen ? options->backend : BACKEND_LSM);
 	const struct guard_needs last = session_needs(session, BACKEND_TRACEPOINT);

@@ -4,6 +4,7 @@
 #include "delegate/rights.h"
 #include "git/preflight.h"
 #include "kernel/listed_sockets.h"
+#include "policy/notices.h"
 #include "policy/profile_options.h"
 #include "policy/saved_extras.h"
 
@@ -92,12 +93,33 @@ static int load_rules(struct session *session, struct run_options *options)
 	return err;
 }
 
-/* Which backend will work is not known yet, so the profile is compiled for each that may be tried. */
+static int compile_for_traces(struct session *session, const struct run_options *options, struct diagnostics *diagnostics)
+{
+	const struct profile *profile = &session->rules.profile;
+	const bool is_fenced = options->mode == MODE_ENFORCE && fence_holds_lists(profile);
+
+	session->lacks_traces = false;
+	return profile_rules_compile(&session->by_traces, profile,
+				     is_fenced ? PROFILE_BY_FENCE : PROFILE_BY_TRACES, diagnostics);
+}
+
+int session_load_traces(struct session *session, const struct run_options *options)
+{
+	AUTO(diagnostics_free) struct diagnostics diagnostics = { 0 };
+	const int err = session->lacks_traces ? compile_for_traces(session, options, &diagnostics) : 0;
+
+	tell_diagnostics(&diagnostics);
+	return err;
+}
+
+/*
+ * Which backend will work is not known yet, so the profile is compiled for each that may be tried. Root's own
+ * run can put off the one that a daemon seldom has.
+ */
 static int compile_profile(struct session *session, const struct run_options *options)
 {
 	const struct profile *profile = &session->rules.profile;
 	struct diagnostics *diagnostics = &session->rules.diagnostics;
-	const bool is_fenced = options->mode == MODE_ENFORCE && fence_holds_lists(profile);
 
 	session->by_hooks.holds_levels = session->by_traces.holds_levels = session->rules.policy.escalates;
 
@@ -106,9 +128,10 @@ static int compile_profile(struct session *session, const struct run_options *op
 
 	if (!err && options->backend != BACKEND_TRACEPOINT)
 		err = profile_rules_compile(&session->by_hooks, profile, PROFILE_BY_HOOKS, diagnostics);
-	if (!err && (options->backend == BACKEND_TRACEPOINT || options->backend == BACKEND_STRONGEST))
-		err = profile_rules_compile(&session->by_traces, profile,
-					    is_fenced ? PROFILE_BY_FENCE : PROFILE_BY_TRACES, diagnostics);
+	if (options->backend == BACKEND_STRONGEST && !session->caller && !session->is_client)
+		session->lacks_traces = true;
+	else if (!err && (options->backend == BACKEND_TRACEPOINT || options->backend == BACKEND_STRONGEST))
+		err = compile_for_traces(session, options, diagnostics);
 	return err;
 }
 

@@ -1,5 +1,6 @@
 #include "compile/automaton.h"
 
+#include "base/hash.h"
 #include "compile/nfa.h"
 
 enum {
@@ -282,12 +283,9 @@ static void grow_buckets(struct builder *builder)
 		file_subset(builder, builder->subsets.items[i]);
 }
 
-static uint64_t hash_of(uint32_t id)
+static uint64_t hash_of_state(uint32_t id)
 {
-	uint64_t hash = (id + UINT64_C(1)) * 0x9e3779b97f4a7c15;
-
-	hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
-	return hash ^ hash >> 32;
+	return hash_add(0, id + UINT64_C(1));
 }
 
 /* Turns what was found beyond `base` into the same states, found beyond `other`, which has only such. */
@@ -312,7 +310,7 @@ static const struct subset *subset_found(struct builder *builder, const struct s
 	if (!builder->found_count)
 		return base;
 	for (size_t i = 0; i < builder->found_count; i++)
-		hash += hash_of(builder->found[i]);
+		hash += hash_of_state(builder->found[i]);
 	for (const struct subset *known = builder->buckets[hash & (builder->bucket_count - 1)]; known;
 	     known = known->next, builder->effort--)
 		if (known->hash == hash && known->count == count && is_all_seen(builder, known, base))

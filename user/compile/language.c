@@ -21,9 +21,13 @@ static const struct pattern *span(struct languages *languages, int first, int la
 {
 	struct pattern *pattern = make(languages, PATTERN_BYTE);
 
-	for (int byte = first; byte <= last; byte++)
-		if (byte != except)
+	if (first == 0 && last == UINT8_MAX)
+		memset(&pattern->set, UINT8_MAX, sizeof(pattern->set));
+	else
+		for (int byte = first; byte <= last; byte++)
 			byte_set_add(&pattern->set, (uint8_t)byte);
+	if (except >= 0)
+		pattern->set.words[except / 64] &= ~(UINT64_C(1) << except % 64);
 	return pattern;
 }
 

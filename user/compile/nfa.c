@@ -1,5 +1,7 @@
 #include "compile/nfa.h"
 
+#include "base/hash.h"
+
 enum {
 	NFA_STATES_MOST = 1 << 18,
 };
@@ -25,10 +27,8 @@ static uint32_t add_state(const struct building *building, enum nfa_kind kind, u
 	return (uint32_t)nfa->states.count - 1;
 }
 
-static uint32_t add_byte(const struct building *building, const struct byte_set *set, uint32_t next)
+static uint32_t place_of(struct nfa *nfa, const struct byte_set *set)
 {
-	struct nfa *nfa = building->nfa;
-	const uint32_t state = add_state(building, NFA_BYTE, next, 0);
 	void **slot = table_slot(nfa->arena, &nfa->set_places, KEY_OF(*set));
 
 	if (!*slot) {
@@ -37,7 +37,18 @@ static uint32_t add_byte(const struct building *building, const struct byte_set 
 		*slot = arena_copy(nfa->arena, &place, sizeof(place));
 		VEC_PUSH(nfa->arena, &nfa->sets, *set);
 	}
-	nfa->states.items[state].set = *(const uint32_t *)*slot;
+	return *(const uint32_t *)*slot;
+}
+
+static uint32_t add_byte(const struct building *building, const struct byte_set *set, uint32_t next)
+{
+	struct nfa *nfa = building->nfa;
+	const uint32_t state = add_state(building, NFA_BYTE, next, 0);
+	uint32_t *recent = &nfa->recent_sets[hash_add(set->words[0] * 3, set->words[1]) >> 56];
+
+	if (*recent >= nfa->sets.count || memcmp(&nfa->sets.items[*recent], set, sizeof(*set)) != 0)
+		*recent = place_of(nfa, set);
+	nfa->states.items[state].set = *recent;
 	return state;
 }
 
@@ -46,8 +57,9 @@ static uint32_t build(struct building *building, const struct pattern *pattern, 
 static uint32_t build_sequence(struct building *building, const struct pattern *const *parts, size_t count,
 			       uint32_t next)
 {
-	while (count-- > 0)
-		next = build(building, parts[count], next);
+	while (count-- > 0 && !is_full(building))
+		next = parts[count]->kind == PATTERN_BYTE ? add_byte(building, &parts[count]->set, next)
+							  : build(building, parts[count], next);
 	return next;
 }
 

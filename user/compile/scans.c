@@ -71,6 +71,13 @@ struct text_test *scans_add(struct scans *scans, struct recipe *recipe, enum op 
 
 	if (!list && (op == OP_IN || op == OP_INTERSECTS))
 		op = OP_EQ;
+
+	/* A list is met once for each kind of event, and may be long. */
+	const uintptr_t same[] = { (uintptr_t)group, op, (uintptr_t)constants, count };
+	void **met = table_slot(arena, &scans->met, KEY_OF(same));
+
+	if (*met)
+		return *met;
 	buf_add_str(&key, KEY_OF(group));
 	buf_add_str(&key, KEY_OF(op));
 	for (size_t i = 0; i < count; i++) {
@@ -87,6 +94,7 @@ struct text_test *scans_add(struct scans *scans, struct recipe *recipe, enum op 
 		VEC_PUSH(arena, &group->tests, test);
 		*slot = test;
 	}
+	*met = *slot;
 	return *slot;
 }
 

@@ -15,11 +15,11 @@ struct scans {
 	struct blob *blob;
 	struct languages languages;
 	VEC(struct text_group *) groups;
-	struct table group_of_text, tests, slots;
+	struct table group_of_text, tests, met, slots;
 	bool is_of_moves; /* an old and a new name share their automata */
 };
 
-/* Takes over the last steps of the recipe where they only change single bytes. */
+/* Takes over the last steps of the recipe where they only change single bytes. The constants must stay. */
 struct text_test *scans_add(struct scans *scans, struct recipe *recipe, enum op op, bool list,
 			    const struct constant *constants, size_t count);
 /* -E2BIG when it takes too much work, or the blob grows past `most`. */

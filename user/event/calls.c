@@ -1,6 +1,7 @@
 #include "event/calls.h"
 
 #include "base/machine.h"
+#include "base/memo.h"
 #include "event/call_table.h"
 #include "lang/event_type.h"
 
@@ -34,7 +35,11 @@ static int compare_name(const void *name, const void *info)
 
 const struct call_info *call_info_of(enum event_kind kind)
 {
-	return bsearch(name_of(kind), call_table, call_table_count, sizeof(*call_table), compare_name);
+	static MEMO(const struct call_info *) infos[EVENT_KINDS];
+
+	if (kind >= EVENT_KINDS)
+		return NULL;
+	return MEMO_GET(&infos[kind], bsearch(name_of(kind), call_table, call_table_count, sizeof(*call_table), compare_name));
 }
 
 static enum event_kind own_kind(const char *name)
@@ -117,7 +122,7 @@ static bool is_native_call(const char *name)
 	       seccomp_syscall_resolve_name_arch(ARCH_32, name) >= 0;
 }
 
-bool call_kind(const char *name, enum event_kind *kind)
+static bool find_call_kind(const char *name, enum event_kind *kind)
 {
 	struct str plain = str_of(name);
 	bool exists = is_native_call(name);
@@ -146,6 +151,29 @@ bool call_kind(const char *name, enum event_kind *kind)
 	return true;
 }
 
+/* EVENT_KINDS for none. */
+static enum event_kind kind_of_type(size_t type)
+{
+	enum event_kind kind;
+
+	return find_call_kind(event_type_name(type), &kind) ? kind : EVENT_KINDS;
+}
+
+bool call_kind(const char *name, enum event_kind *kind)
+{
+	static MEMO(enum event_kind) kinds[EVENT_TYPES_MAX];
+	size_t type;
+
+	if (!event_type_find(str_of(name), &type))
+		return find_call_kind(name, kind);
+
+	const enum event_kind found = MEMO_GET(&kinds[type], kind_of_type(type));
+
+	if (found != EVENT_KINDS)
+		*kind = found;
+	return found != EVENT_KINDS;
+}
+
 bool is_usual_kind(enum event_kind kind)
 {
 	const struct call_info *info = call_info_of(kind);
@@ -170,7 +198,7 @@ static void add_name(struct event_names *names, size_t *count, const char *name,
 		names->of[(*count)++] = event_type_name(type);
 }
 
-struct event_names event_names(enum event_kind kind)
+static struct event_names find_names(enum event_kind kind)
 {
 	static const struct event_names hooks[EVENT_CALL] = {
 		[EVENT_OPEN] = { { "openat", "open", "openat2", "open_by_handle_at" } },
@@ -209,4 +237,11 @@ struct event_names event_names(enum event_kind kind)
 	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
 		add_name(&names, &count, name, endings[i]);
 	return names;
+}
+
+struct event_names event_names(enum event_kind kind)
+{
+	static MEMO(struct event_names) names[EVENT_KINDS];
+
+	return kind < EVENT_KINDS ? MEMO_GET(&names[kind], find_names(kind)) : (struct event_names){ 0 };
 }

@@ -1,5 +1,6 @@
 #include "event/hook_table.h"
 
+#include "base/memo.h"
 #include "lang/event_type.h"
 
 #include <fcntl.h>
@@ -125,7 +126,7 @@ struct summary {
 	uint32_t traits;
 };
 
-static struct summary summary_of(enum event_kind kind)
+static struct summary summarise(enum event_kind kind)
 {
 	const size_t type = (size_t)kind - EVENT_CALL;
 	struct summary summary = { 0 };
@@ -137,6 +138,13 @@ static struct summary summary_of(enum event_kind kind)
 		summary.traits |= rows[i].traits;
 	}
 	return summary;
+}
+
+static struct summary summary_of(enum event_kind kind)
+{
+	static MEMO(struct summary) summaries[EVENT_KINDS];
+
+	return kind < EVENT_KINDS ? MEMO_GET(&summaries[kind], summarise(kind)) : (struct summary){ 0 };
 }
 
 uint64_t hooks_of(enum event_kind kind)

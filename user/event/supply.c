@@ -1,5 +1,6 @@
 #include "event/supply.h"
 
+#include "base/memo.h"
 #include "event/identity.h"
 
 enum {
@@ -231,7 +232,7 @@ static const struct row rows[] = {
 	{ FIELD_K8S_POD_UID, ALL, ONLY(SANDBOX) },
 };
 
-static uint32_t traits_of(enum event_kind kind)
+static uint32_t find_traits(enum event_kind kind)
 {
 	const struct call_info *info = kind < EVENT_CALL ? NULL : call_info_of(kind);
 	uint32_t traits = EVENT_BIT(kind);
@@ -254,6 +255,38 @@ static uint32_t traits_of(enum event_kind kind)
 	for (const struct call_argument *arg = info->arguments; arg->name; arg++)
 		traits |= arg->form == FORM_PATH && !shape->paths[1] ? ONE_PATH : 0;
 	return traits | (shape->paths[1] ? TWO_PATHS : 0);
+}
+
+static uint32_t traits_of(enum event_kind kind)
+{
+	static MEMO(uint32_t) traits[EVENT_KINDS];
+
+	return kind < EVENT_KINDS ? MEMO_GET(&traits[kind], find_traits(kind)) : find_traits(kind);
+}
+
+/* Where a field's rows lie, and what its name says. */
+struct field_rows {
+	uint8_t first, end;
+	bool is_of_files, is_of_runtime;
+};
+
+_Static_assert(ARRAY_SIZE(rows) <= UINT8_MAX, "struct field_rows is too small");
+
+static struct field_rows find_rows(enum field_id field)
+{
+	const struct str name = str_of(field_info(field)->name);
+	struct field_rows found = {
+		.is_of_files = str_starts(name, str_of("fd.")) || str_starts(name, str_of("fs.")),
+		.is_of_runtime = str_starts(name, str_of("container.")) || str_starts(name, str_of("k8s.")),
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		if (rows[i].field != field)
+			continue;
+		found.first = found.end ? found.first : (uint8_t)i;
+		found.end = (uint8_t)(i + 1);
+	}
+	return found;
 }
 
 static struct supply raw_supply(const struct call_argument *arg, enum event_kind kind)
@@ -333,25 +366,25 @@ static struct supply with_argument(struct supply supply, const struct field_ref 
 
 struct supply supply_of(const struct field_ref *field, enum event_kind kind)
 {
-	const struct field_info *info = field_info(field->id);
+	static MEMO(struct field_rows) places[FIELD_COUNT];
+	const struct field_rows place = MEMO_GET(&places[field->id], find_rows(field->id));
 	struct supply supply = ONLY(GAP);
 	const uint32_t traits = traits_of(kind);
-	const struct str name = str_of(info->name);
 
 	if (field->id == FIELD_EVT_ARG || field->id == FIELD_EVT_RAWARG)
 		return named_argument_supply(field, kind);
-	if (traits & UNDECODED && (str_starts(name, str_of("fd.")) || str_starts(name, str_of("fs."))))
+	if (traits & UNDECODED && place.is_of_files)
 		return supply;
-	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+	for (size_t i = place.first; i < place.end; i++) {
 		if (rows[i].field != field->id)
 			continue;
 		if (rows[i].events & traits)
 			return with_argument(rows[i].supply, field);
 		supply.kind = SUPPLY_MISSING;
 	}
-	if (info->flags & FLAG_RETIRED)
+	if (field_info(field->id)->flags & FLAG_RETIRED)
 		supply.kind = SUPPLY_MISSING;
-	else if (str_starts(name, str_of("container.")) || str_starts(name, str_of("k8s.")))
+	else if (place.is_of_runtime)
 		supply.kind = SUPPLY_NO_RUNTIME;
 	return supply;
 }

@@ -1,6 +1,6 @@
 #include "kernel/guard.h"
 
-#include "base/digest.h"
+#include "base/hash.h"
 #include "base/log.h"
 #include "bpf/activity_abi.h"
 #include "bpf/scratch.h"
@@ -182,7 +182,7 @@ static uint64_t program_set_of(const struct guard *guard)
 	struct str first;
 
 	first.data = picket_bpf__elf_bytes(&first.len);
-	return digest_of(network_programs(), digest_of(first, DIGEST_START)) + guard->backend;
+	return hash_add(hash_of(first), hash_of(network_programs())) + guard->backend;
 }
 
 static int load(struct guard *guard)

@@ -99,29 +99,38 @@ const char *event_type_name(size_t type)
 	return names[type];
 }
 
+/* Most differ in their first byte, where the C library's functions are dear. */
+static int compare(struct str name, const char *other)
+{
+	size_t at = 0;
+
+	while (at < name.len && other[at] && name.data[at] == other[at])
+		at++;
+	if (at == name.len)
+		return other[at] ? -1 : 0;
+	return (uint8_t)name.data[at] < (uint8_t)other[at] ? -1 : 1;
+}
+
 bool event_type_find(struct str name, size_t *type)
 {
 	size_t low = 0;
 	size_t high = ARRAY_SIZE(names) - LATER_NAMES;
 
 	for (size_t later = high; later < ARRAY_SIZE(names); later++) {
-		if (str_is(name, names[later])) {
+		if (compare(name, names[later]) == 0) {
 			*type = later;
 			return true;
 		}
 	}
 	while (low < high) {
 		const size_t middle = (low + high) / 2;
-		const struct str other = str_of(names[middle]);
+		const int order = compare(name, names[middle]);
 
-		if (str_equal(name, other)) {
+		if (!order) {
 			*type = middle;
 			return true;
 		}
-
-		const int order = memcmp(name.data, other.data, MIN(name.len, other.len));
-
-		if (order < 0 || (order == 0 && name.len < other.len))
+		if (order < 0)
 			high = middle;
 		else
 			low = middle + 1;

@@ -15,7 +15,7 @@ struct choice {
 	struct arena *arena;
 	enum event_kind kind;
 	named_places places;
-	struct table chosen;
+	struct table chosen, met; /* constants; and their arrays, which many tests share */
 };
 
 /* No real path has an empty name or dots for one, so such a constant matches nothing. */
@@ -88,6 +88,13 @@ static void choose_places(const struct test *test, bool wanted, void *context)
 
 	if (!names_object(&supply, choice->kind))
 		return;
+
+	const uintptr_t key[] = { (uintptr_t)test->constants.items, test->constants.count, test->op, is_folder };
+	void **met = table_slot(arena, &choice->met, KEY_OF(key));
+
+	if (*met)
+		return;
+	*met = choice;
 	VEC_EACH(constant, &test->constants) {
 		const struct str text = constant->value.text;
 		void **chosen =
@@ -111,7 +118,7 @@ named_places named_places_of(const struct policy *policy, struct arena *arena)
 
 	VEC_EACH(plan, &policy->plans)
 		for (choice.kind = 0; choice.kind < EVENT_KINDS; choice.kind++)
-			if (plan->rule->enabled && plan_enforces(plan, choice.kind))
+			if (plan->conditions[choice.kind] && plan->rule->enabled && plan_enforces(plan, choice.kind))
 				each_test(plan->conditions[choice.kind], choose_places, &choice);
 	return choice.places;
 }
