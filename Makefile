@@ -22,7 +22,8 @@ HOST_FLAGS = -std=gnu17 -fsigned-char $(WARNINGS) -Wmissing-prototypes $(CPPFLAG
 COMPILE = $(CC) $(HOST_FLAGS) -MD -MP
 # BPF_PROG gives each program a parameter that it does not use.
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu17 -O2 -g $(WARNINGS) -Wno-unused-parameter -D__TARGET_ARCH_$(ARCH:amd64=x86) -I.
-LIBS := -lbpf -lelf -lz -lyaml -ljansson -lseccomp -lprotobuf-c -lmicrohttpd -lnettle
+# picket loads libmicrohttpd on first use; only the tests link it.
+LIBS := -lbpf -lelf -lz -lyaml -ljansson -lseccomp -lprotobuf-c -lnettle -Wl,--as-needed -lmicrohttpd -Wl,--no-as-needed
 
 SOURCES := $(wildcard user/*/*.c exporters/*.c)
 SUPPORT := $(wildcard tests/support/*.c)

@@ -19,6 +19,13 @@ const volatile struct {
 struct call_shape call_shapes[CALL_TABLES][CALL_NUMBERS] = { 0 };
 struct call_form call_forms[HOOK_COUNT][FORMS_A_HOOK] = { 0 };
 
+/* For user space alone: what this set of programs has been set up for. See call_hooks.c. */
+struct {
+	bool watches[EVENT_KINDS], foresees[EVENT_KINDS], observes[EVENT_KINDS];
+	bool has_32_bit_calls;
+	__u32 stubs[CALL_NUMBERS]; /* the BTF ids of their functions, up to a 0 */
+} served_calls = { 0 };
+
 /*
  * The program that judges calls, for the stubs that sit on each of them. A stub may only jump to a program
  * for a function of the same prototype, and the kernel's entry points have two, which differ in a parameter's

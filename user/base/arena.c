@@ -51,14 +51,18 @@ static struct arena_block *add_block(struct arena *arena, size_t needed)
 	return block;
 }
 
-void *arena_alloc(struct arena *arena, size_t count, size_t size)
+static size_t bytes_of(size_t count, size_t size)
 {
-	struct arena_block *block = arena->blocks;
 	size_t bytes;
 
 	if (__builtin_mul_overflow(count, size, &bytes) || bytes > (size_t)1 << 40)
 		out_of_memory();
+	return bytes;
+}
 
+static inline char *take(struct arena *arena, size_t bytes)
+{
+	struct arena_block *block = arena->blocks;
 	const size_t padded = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
 
 	if (!block || block->room - block->used < padded)
@@ -69,13 +73,21 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 	block->used += padded;
 	arena->size += padded;
 	ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
-	return memset(memory, 0, bytes);
+	return memory;
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+	const size_t bytes = bytes_of(count, size);
+
+	return memset(take(arena, bytes), 0, bytes);
 }
 
 void *arena_copy(struct arena *arena, const void *data, size_t size)
 {
-	void *copy = arena_alloc(arena, 1, size + 1);
+	char *copy = take(arena, bytes_of(1, size) + 1);
 
+	copy[size] = 0;
 	return size ? memcpy(copy, data, size) : copy;
 }
 
@@ -86,12 +98,24 @@ struct str arena_str(struct arena *arena, struct str text)
 
 char *arena_vprintf(struct arena *arena, const char *format, va_list args)
 {
-	AUTO(free_text) char *text = NULL;
-	const int len = vasprintf(&text, format, args);
+	char usual[512];
+	va_list again;
+
+	va_copy(again, args);
+
+	const int len = vsnprintf(usual, sizeof(usual), format, args);
 
 	if (len < 0)
 		out_of_memory();
-	return arena_copy(arena, text, (size_t)len);
+
+	char *text = take(arena, (size_t)len + 1);
+
+	if ((size_t)len < sizeof(usual))
+		memcpy(text, usual, (size_t)len + 1);
+	else
+		(void)vsnprintf(text, (size_t)len + 1, format, again);
+	va_end(again);
+	return text;
 }
 
 char *arena_printf(struct arena *arena, const char *format, ...)
@@ -116,13 +140,17 @@ void arena_free(struct arena *arena)
 }
 
 /* Apart, so that a push that finds room saves no registers. */
-static __attribute__((noinline)) void *enlarge(struct arena *arena, void *items, size_t count, size_t *room, size_t size)
+static __attribute__((noinline)) void *enlarge(struct arena *arena, void *items, size_t count, size_t *room,
+					       size_t size)
 {
 	*room = MAX(count * 2, (size_t)4);
 
-	void *larger = arena_alloc(arena, *room, size);
+	const size_t bytes = bytes_of(*room, size);
+	const size_t kept = items ? count * size : 0;
+	char *larger = take(arena, bytes);
 
-	return items ? memcpy(larger, items, count * size) : larger;
+	memset(larger + kept, 0, bytes - kept);
+	return items ? memcpy(larger, items, kept) : larger;
 }
 
 void *vec_grow(struct arena *arena, void *items, size_t count, size_t *room, size_t size)

@@ -4,8 +4,8 @@
 #include "compile/nfa.h"
 
 enum {
-	START = 0, /* No byte leads back to it, so it alone is at the start of the text. */
-	ROOT = 1,  /* what the floating starts reach. That is in every subset, and listed in none */
+	START = 0,	 /* No byte leads back to it, so it alone is at the start of the text. */
+	ROOT = 1,	 /* what the floating starts reach. That is in every subset, and listed in none */
 	FEW_CLASSES = 2, /* as in a letter of either case */
 };
 
@@ -66,12 +66,10 @@ struct builder {
 	VEC(struct subset *) subsets;
 	struct subset **buckets;
 	size_t bucket_count;
-	struct buf rows;
 };
 
 static void builder_free(struct builder **builder)
 {
-	buf_free(&(*builder)->rows);
 	arena_free(&(*builder)->arena);
 	free(*builder);
 }
@@ -446,9 +444,10 @@ static void start(struct builder *builder)
 	grow_buckets(builder);
 }
 
-/* A base is older than the subsets that build on it, so its row is ready. */
-static bool explore(struct builder *builder)
+/* A base is older than the subsets that build on it, so its row is ready. Appends the rows. */
+static bool explore(struct builder *builder, struct buf *out)
 {
+	const size_t first = out->len;
 	const size_t row_size = builder->classes * sizeof(uint16_t);
 	uint16_t roots[256];
 	uint16_t row[256];
@@ -464,11 +463,11 @@ static bool explore(struct builder *builder)
 		if (i <= ROOT)
 			memcpy(row, roots, row_size);
 		else
-			memcpy(row, builder->rows.data + (subset->base->cell & ~STATE_NOTABLE) * row_size,
+			memcpy(row, out->data + first + (subset->base->cell & ~STATE_NOTABLE) * row_size,
 			       row_size);
 		if (i != ROOT)
 			fill_row(builder, subset, row);
-		buf_add(&builder->rows, row, row_size);
+		buf_add(out, row, row_size);
 	}
 	return builder->effort >= 0;
 }
@@ -481,11 +480,12 @@ static uint32_t add_set(struct blob *blob, const struct test_set *set, uint32_t 
 		       : blob_add(blob, set, sizeof(*set));
 }
 
-static uint32_t write_automaton(struct builder *builder, struct blob *blob)
+static uint32_t write_automaton(struct builder *builder, struct blob *blob, uint32_t rows)
 {
 	const size_t count = builder->subsets.count;
 	struct state *states = NEW_ARRAY(&builder->arena, struct state, count);
-	struct automaton automaton = { .row_size = (uint32_t)(builder->classes * sizeof(uint16_t)) };
+	struct automaton automaton = { .rows = rows,
+				       .row_size = (uint32_t)(builder->classes * sizeof(uint16_t)) };
 	struct state last = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
@@ -498,8 +498,11 @@ static uint32_t write_automaton(struct builder *builder, struct blob *blob)
 	}
 	if (!is_empty(&builder->subsets.items[START]->outlook.passed))
 		automaton.passed_at_once = states[START].passed;
-	automaton.rows = blob_add(blob, builder->rows.data, builder->rows.len);
-	automaton.states = blob_add(blob, states, count * sizeof(*states));
+
+	const size_t first = blob->bytes.len;
+
+	buf_add(&blob->bytes, states, count * sizeof(*states));
+	automaton.states = blob_close_part(blob, first);
 	memcpy(automaton.class_of, builder->class_of, sizeof(automaton.class_of));
 	return blob_append(blob, &automaton, sizeof(automaton));
 }
@@ -517,8 +520,12 @@ uint32_t automaton_build(struct blob *blob, const struct pattern *const *pattern
 	classify_sets(builder, map);
 	start(builder);
 
-	const bool fits = explore(builder);
+	const size_t rows = blob->bytes.len;
+	const bool fits = explore(builder, &blob->bytes);
 
 	*effort = builder->effort;
-	return fits ? write_automaton(builder, blob) : 0;
+	if (fits)
+		return write_automaton(builder, blob, blob_close_part(blob, rows));
+	buf_cut(&blob->bytes, rows);
+	return 0;
 }

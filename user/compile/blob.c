@@ -1,5 +1,7 @@
 #include "compile/blob.h"
 
+#include "base/hash.h"
+
 enum {
 	ALIGNMENT = 8,
 	WORD_MOST = 4096,
@@ -18,13 +20,20 @@ void blob_free(struct blob *blob)
 	buf_free(&blob->bytes);
 }
 
-uint32_t blob_append(struct blob *blob, const void *data, size_t size)
+static void pad(struct blob *blob)
 {
 	static const char padding[ALIGNMENT];
+
+	if (blob->bytes.len % ALIGNMENT)
+		buf_add(&blob->bytes, padding, -blob->bytes.len % ALIGNMENT);
+}
+
+uint32_t blob_append(struct blob *blob, const void *data, size_t size)
+{
 	const size_t offset = blob->bytes.len;
 
 	buf_add(&blob->bytes, data, size);
-	buf_add(&blob->bytes, padding, -size % ALIGNMENT);
+	pad(blob);
 	return (uint32_t)offset;
 }
 
@@ -38,6 +47,22 @@ uint32_t blob_add(struct blob *blob, const void *data, size_t size)
 		*slot = arena_copy(blob->arena, &offset, sizeof(offset));
 	}
 	return *(const uint32_t *)*slot;
+}
+
+uint32_t blob_close_part(struct blob *blob, size_t offset)
+{
+	const struct str part = str_slice(buf_str(&blob->bytes), offset, blob->bytes.len);
+	const uint64_t key[] = { hash_of(part), part.len };
+	void **slot = table_slot(blob->arena, &blob->long_parts, KEY_OF(key));
+	const uint32_t *earlier = *slot;
+
+	if (earlier && memcmp(blob->bytes.data + *earlier, part.data, part.len) == 0) {
+		buf_cut(&blob->bytes, offset);
+		return *earlier;
+	}
+	*slot = arena_copy(blob->arena, &(uint32_t){ (uint32_t)offset }, sizeof(uint32_t));
+	pad(blob);
+	return (uint32_t)offset;
 }
 
 static int compare_keys(const struct key *a, const struct key *b)

@@ -10,7 +10,7 @@
 struct blob {
 	struct arena *arena;
 	struct buf bytes;
-	struct table parts;
+	struct table parts, long_parts; /* by their bytes; by a hash of those */
 };
 
 /* Leaves room for a header at offset 0, so that no part has that offset. */
@@ -19,6 +19,8 @@ void blob_free(struct blob *blob);
 /* These return the part's offset. */
 uint32_t blob_append(struct blob *blob, const void *data, size_t size);
 uint32_t blob_add(struct blob *blob, const void *data, size_t size);
+/* Makes a part of the bytes that were added from `offset` on, or drops them for an equal one. */
+uint32_t blob_close_part(struct blob *blob, size_t offset);
 /* Sorts and merges the ranges, in place. */
 uint32_t blob_add_ranges(struct blob *blob, struct range *ranges, size_t count);
 

@@ -4,12 +4,20 @@
 
 enum {
 	NFA_STATES_MOST = 1 << 18,
+	TRAIL_MOST = 128,
+};
+
+/* The leading bytes of the last alternative, which the next may share. */
+struct trail {
+	uint32_t states[TRAIL_MOST];
+	size_t count;
 };
 
 struct building {
 	struct nfa *nfa;
 	uint32_t test;
 	size_t visits; /* an empty part that is repeated adds no state, but takes time */
+	struct trail anchored, floating;
 };
 
 static bool is_full(const struct building *building)
@@ -122,6 +130,42 @@ static bool is_anything(const struct pattern *pattern)
 	return part->kind == PATTERN_BYTE && (words[0] & words[1] & words[2] & words[3]) == UINT64_MAX;
 }
 
+static size_t shared_with(const struct nfa *nfa, const struct trail *trail,
+			  const struct pattern *const *parts, size_t count)
+{
+	size_t shared = 0;
+
+	count = MIN(count, trail->count);
+	while (shared < count && parts[shared]->kind == PATTERN_BYTE &&
+	       memcmp(&parts[shared]->set, &nfa->sets.items[nfa->states.items[trail->states[shared]].set],
+		      sizeof(struct byte_set)) == 0)
+		shared++;
+	return shared;
+}
+
+/* Branches off the trail, and makes this the trail. True if it shares nothing, and so has a `start`. */
+static bool add_branch(struct building *building, struct trail *trail, const struct pattern *const *parts,
+		       size_t count, enum nfa_kind last, uint32_t *start)
+{
+	struct nfa *nfa = building->nfa;
+	const size_t shared = shared_with(nfa, trail, parts, count);
+
+	*start = build_sequence(building, parts + shared, count - shared, add_state(building, last, 0, 0));
+	trail->count = shared;
+	for (uint32_t state = *start; !is_full(building) && trail->count < MIN(count, (size_t)TRAIL_MOST) &&
+				      parts[trail->count]->kind == PATTERN_BYTE;
+	     state = nfa->states.items[state].next)
+		trail->states[trail->count++] = state;
+	if (!shared)
+		return true;
+
+	const uint32_t fork = trail->states[shared - 1];
+	const uint32_t both = add_state(building, NFA_SPLIT, *start, nfa->states.items[fork].next);
+
+	nfa->states.items[fork].next = both;
+	return false;
+}
+
 static void add_alternative(struct building *building, const struct pattern *pattern)
 {
 	struct nfa *nfa = building->nfa;
@@ -141,8 +185,11 @@ static void add_alternative(struct building *building, const struct pattern *pat
 	for (; count && is_anything(parts[0]); count--, parts++)
 		floats = true;
 
-	const uint32_t start = build_sequence(building, parts, count, add_state(building, last, 0, 0));
+	uint32_t start;
 
+	if (is_full(building) || !add_branch(building, floats ? &building->floating : &building->anchored,
+					     parts, count, last, &start))
+		return;
 	if (floats)
 		VEC_PUSH(nfa->arena, &nfa->floating, start);
 	else

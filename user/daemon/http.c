@@ -1,6 +1,7 @@
 #include "daemon/http.h"
 
 #include "base/log.h"
+#include "exporters/library.h"
 #include "lang/version.h"
 
 #include <arpa/inet.h>
@@ -21,6 +22,18 @@ enum {
 	CHEAP_NS = 5000000,
 	REUSE_FACTOR = 10,
 };
+
+/* clang-format off */
+#define WEB_FUNCTIONS(F) \
+	F(MHD_add_response_header) F(MHD_create_response_from_buffer) F(MHD_destroy_response) \
+	F(MHD_get_connection_info) F(MHD_get_daemon_info) F(MHD_get_timeout) \
+	F(MHD_queue_response) F(MHD_run) F(MHD_start_daemon) \
+	F(MHD_stop_daemon)
+/* clang-format on */
+
+static struct {
+	WEB_FUNCTIONS(LIBRARY_MEMBER)
+} web;
 
 union endpoint {
 	struct sockaddr any;
@@ -95,7 +108,7 @@ static void note_connection(void *context, struct MHD_Connection *connection, vo
 		drop_client(http, 0);
 	http->clients[http->client_count++] = (struct client){
 		.connection = connection,
-		.fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+		.fd = web.MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
 	};
 }
 
@@ -120,13 +133,13 @@ static void note_held(struct http *http, const struct MHD_Connection *connection
 static struct MHD_Response *response_of(struct buf *body, const char *type)
 {
 	struct MHD_Response *response =
-		MHD_create_response_from_buffer(body->len, body->data, MHD_RESPMEM_MUST_FREE);
+		web.MHD_create_response_from_buffer(body->len, body->data, MHD_RESPMEM_MUST_FREE);
 
 	if (!response)
 		abort();
 	*body = (struct buf){ 0 };
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
+	web.MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+	web.MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
 	return response;
 }
 
@@ -139,11 +152,11 @@ static enum MHD_Result answer_json(struct MHD_Connection *connection, unsigned i
 	struct MHD_Response *response = response_of(&body, "application/json");
 
 	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
-		MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+		web.MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
 
-	const enum MHD_Result result = MHD_queue_response(connection, status, response);
+	const enum MHD_Result result = web.MHD_queue_response(connection, status, response);
 
-	MHD_destroy_response(response);
+	web.MHD_destroy_response(response);
 	return result;
 }
 
@@ -186,7 +199,7 @@ static enum MHD_Result answer_versions(struct http *http, struct MHD_Connection 
 static void forget_metrics(struct http *http)
 {
 	if (http->metrics)
-		MHD_destroy_response(http->metrics);
+		web.MHD_destroy_response(http->metrics);
 	http->metrics = NULL;
 }
 
@@ -212,7 +225,7 @@ static enum MHD_Result answer_metrics(struct http *http, struct MHD_Connection *
 	if (!http->metrics || read_clock(CLOCK_MONOTONIC) >= http->metrics_until)
 		make_metrics(http);
 	note_held(http, connection, http->metrics_bytes);
-	return MHD_queue_response(connection, MHD_HTTP_OK, http->metrics);
+	return web.MHD_queue_response(connection, MHD_HTTP_OK, http->metrics);
 }
 
 /* It answers as soon as the headers are in, so no body is ever read. */
@@ -263,14 +276,14 @@ static int listen_at(const struct http_settings *settings, int *listener, uint16
 
 static int server_fd(struct MHD_Daemon *server)
 {
-	return MHD_get_daemon_info(server, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+	return web.MHD_get_daemon_info(server, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
 }
 
 static void stop(struct http *http)
 {
 	if (http->server) {
 		epoll_ctl(http->epoll, EPOLL_CTL_DEL, server_fd(http->server), NULL);
-		MHD_stop_daemon(http->server);
+		web.MHD_stop_daemon(http->server);
 	}
 	forget_metrics(http);
 	http->server = NULL;
@@ -289,17 +302,17 @@ static int serve(struct http *http, const struct http_settings *settings)
 
 	/* It takes the socket, and closes it if it fails. */
 	struct MHD_Daemon *server =
-		MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, http, MHD_OPTION_LISTEN_SOCKET,
-				 listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned int)CLIENTS_ROOM,
-				 MHD_OPTION_CONNECTION_TIMEOUT, (unsigned int)IDLE_SECONDS,
-				 MHD_OPTION_NOTIFY_CONNECTION, note_connection, http, MHD_OPTION_END);
+		web.MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, http, MHD_OPTION_LISTEN_SOCKET,
+				     listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned int)CLIENTS_ROOM,
+				     MHD_OPTION_CONNECTION_TIMEOUT, (unsigned int)IDLE_SECONDS,
+				     MHD_OPTION_NOTIFY_CONNECTION, note_connection, http, MHD_OPTION_END);
 
 	if (!server)
 		return -EIO;
 	if (epoll_ctl(http->epoll, EPOLL_CTL_ADD, server_fd(server),
 		      &(struct epoll_event){ .events = EPOLLIN }) < 0) {
 		err = -errno;
-		MHD_stop_daemon(server);
+		web.MHD_stop_daemon(server);
 		return err;
 	}
 	stop(http);
@@ -316,8 +329,16 @@ static const char *url_of(struct arena *arena, const char *address, uint16_t por
 
 static int move_to(struct http *http, const struct http_settings *settings)
 {
+	static const char *const names[] = { WEB_FUNCTIONS(LIBRARY_NAME) NULL };
 	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(buf_free) struct buf why = { 0 };
 	const char *wanted = url_of(&arena, settings->address, settings->port);
+
+	if (library_load("libmicrohttpd.so.12", "libmicrohttpd12", names, &web, &why) < 0) {
+		log_line("cannot serve %s: %s", wanted, why.data);
+		return -ENOENT;
+	}
+
 	int err = serve(http, settings);
 
 	/* As from 127.0.0.1 to 0.0.0.0, our own socket may be the one in the way. */
@@ -398,9 +419,9 @@ void http_poll(struct http *http)
 	MHD_UNSIGNED_LONG_LONG ms = 0;
 
 	if (http->server)
-		MHD_run(http->server);
+		web.MHD_run(http->server);
 	/* A time of zero would stop the timer. Setting it also clears what has expired. */
-	if (http->server && MHD_get_timeout(http->server, &ms) == MHD_YES)
+	if (http->server && web.MHD_get_timeout(http->server, &ms) == MHD_YES)
 		next.it_value = (struct timespec){ (time_t)(ms / 1000), (long)(ms % 1000 * 1000000) + 1 };
 	timerfd_settime(http->timer, 0, &next, NULL);
 }

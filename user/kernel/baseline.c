@@ -136,9 +136,15 @@ int baseline_choose(struct guard *guard)
 		if (bpf_program__autoload(bpf_object__find_program_by_name(bpf->obj, stand_ins[i].program)) ||
 		    pinned_has(guard, stand_ins[i].program))
 			bpf_program__set_autoload(bpf_object__find_program_by_name(bpf->obj, stand_ins[i].instead), false);
-	describe_calls(ARCH_64, bpf->bss->baseline_call_kinds, bpf->bss->baseline_call_items);
-	describe_calls(ARCH_32, bpf->bss->baseline_call_kinds + CALL_NUMBERS,
-		       bpf->bss->baseline_call_items + CALL_NUMBERS);
+	/* The tables are shared with the daemon, and this entry is written last. */
+	if (!guard->needs.joins ||
+	    !bpf->bss->baseline_call_items[ARRAY_SIZE(bpf->bss->baseline_call_items) - 1]) {
+		describe_calls(ARCH_64, bpf->bss->baseline_call_kinds, bpf->bss->baseline_call_items);
+		describe_calls(ARCH_32, bpf->bss->baseline_call_kinds + CALL_NUMBERS,
+			       bpf->bss->baseline_call_items + CALL_NUMBERS);
+	}
+	if (pinned_has(guard, bpf_program__name(bpf->progs.baseline_setattr)))
+		return 0;
 
 	const int place = hooks_argument(guard, "inode_setattr", "dentry");
 

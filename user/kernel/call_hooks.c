@@ -138,15 +138,72 @@ static bool add_function(struct guard *guard, const struct function *function, c
 	return true;
 }
 
+static const char *stub_name(struct guard *guard, uint32_t function)
+{
+	return arena_printf(&guard->arena, "call_stub_%u", function);
+}
+
+/* Whether the pinned programs watch all that is needed. To find that out anew takes the kernel's BTF. */
+static bool is_served(struct guard *guard)
+{
+	const __typeof__(guard->bpf->bss->served_calls) *served = &guard->bpf->bss->served_calls;
+	const struct guard_needs *needs = &guard->needs;
+	bool has_any = false;
+
+	for (enum event_kind kind = EVENT_CALL; kind < EVENT_KINDS; kind++) {
+		if (needs->watches[kind] > served->watches[kind] ||
+		    needs->foresees[kind] > served->foresees[kind] ||
+		    (guard->calls_by_fexit && needs->observes[kind] > served->observes[kind]))
+			return false;
+		has_any |= served->watches[kind];
+	}
+	if (!guard->calls_by_fexit)
+		return has_any;
+	for (size_t i = 0; i < ARRAY_SIZE(served->stubs) && served->stubs[i]; i++)
+		if (!pinned_has(guard, stub_name(guard, served->stubs[i])))
+			return false;
+	guard->has_32_bit_calls = served->has_32_bit_calls;
+	return served->stubs[0];
+}
+
+/* Only what stubs watch is noted as observed, since the tracepoint may go and leave them alone. */
+static void note_served(const struct guard *guard)
+{
+	__typeof__(guard->bpf->bss->served_calls) *served = &guard->bpf->bss->served_calls;
+	const struct guard_needs *needs = &guard->needs;
+
+	for (size_t group = 0; guard->calls_by_fexit && group < ARRAY_SIZE(guard->calls); group++) {
+		VEC_EACH(call, &guard->calls[group].functions) {
+			size_t at = 0;
+
+			while (at < ARRAY_SIZE(served->stubs) && served->stubs[at] &&
+			       served->stubs[at] != call->function)
+				at++;
+			if (at == ARRAY_SIZE(served->stubs))
+				return;
+			served->stubs[at] = call->function;
+		}
+	}
+	served->has_32_bit_calls |= guard->has_32_bit_calls;
+	for (enum event_kind kind = EVENT_CALL; kind < EVENT_KINDS; kind++) {
+		served->watches[kind] |= needs->watches[kind];
+		served->foresees[kind] |= needs->foresees[kind];
+		served->observes[kind] |=
+			guard->calls_by_fexit && needs->watches[kind] && needs->observes[kind];
+	}
+}
+
 void call_hooks_choose(struct guard *guard)
 {
 	struct functions functions = { 0 };
 
 	if (!(guard->needs.watched & EVENT_BIT(EVENT_CALL)))
 		return;
-	hook_forms(guard->needs.foresees, guard->bpf->bss->call_forms);
 	guard->calls_by_fexit = backend_uses_hooks(guard->backend) && !guard->needs.no_fexit &&
 				!pinned_has(guard, "trace_call");
+	if (guard->needs.joins && is_served(guard))
+		return;
+	hook_forms(guard->needs.foresees, guard->bpf->bss->call_forms);
 	if (guard->calls_by_fexit)
 		find_functions(&functions, hooks_types(guard));
 	for (int number = 0; number < CALL_NUMBERS; number++) {
@@ -195,7 +252,7 @@ static int attach_stub(struct guard *guard, int table, struct watched_call call)
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FEXIT,
 		    .attach_btf_id = call.function);
 	const size_t skipped = call.only_failures ? 0 : 2;
-	const char *name = arena_printf(&guard->arena, "call_stub_%u", call.function);
+	const char *name = stub_name(guard, call.function);
 
 	if (pinned_has(guard, name))
 		return 0;
@@ -238,5 +295,9 @@ int call_hooks_attach(struct guard *guard)
 
 	for (size_t group = 0; !err && guard->calls_by_fexit && group < ARRAY_SIZE(guard->calls); group++)
 		err = guard->calls[group].functions.count ? attach_group(guard, group) : 0;
-	return err < 0 ? guard_fail(guard, err, "cannot attach to a system call") : 0;
+	if (err < 0)
+		return guard_fail(guard, err, "cannot attach to a system call");
+	if (guard->needs.pinned && guard->needs.watched & EVENT_BIT(EVENT_CALL))
+		note_served(guard);
+	return 0;
 }

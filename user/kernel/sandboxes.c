@@ -7,6 +7,7 @@
 #include <picket.skel.h>
 
 enum {
+	FEW_SANDBOXES = 32,
 	SANDBOXES_A_BATCH = 64, /* more than share a bucket of the map */
 };
 
@@ -111,12 +112,42 @@ sandbox_list sandboxes_list(const struct guard *guard, struct arena *arena)
 	return sandboxes_list_in(table_of(guard), arena);
 }
 
-/* A batch goes by buckets. Going by keys would start again whenever the last one had gone. */
+/* False if there are more. The walk starts again whenever its last key has gone. */
+static bool list_few(int table, sandbox_list *list, struct arena *arena)
+{
+	uint64_t ids[FEW_SANDBOXES];
+	size_t count = 0;
+	int err = 0;
+
+	while (count < FEW_SANDBOXES &&
+	       !(err = bpf_map_get_next_key(table, count ? &ids[count - 1] : NULL, &ids[count])))
+		count++;
+	if (err != -ENOENT)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		struct sandbox box;
+		size_t first = 0;
+
+		while (ids[first] != ids[i])
+			first++;
+		err = first == i ? bpf_map_lookup_elem(table, &ids[i], &box) : -ENOENT;
+		if (!err)
+			VEC_PUSH(arena, list, box);
+		else if (err != -ENOENT)
+			return false;
+	}
+	return true;
+}
+
+/* A batch pays five times as much for an empty bucket, but needs no call for each entry. */
 sandbox_list sandboxes_list_in(int table, struct arena *arena)
 {
 	sandbox_list list = { 0 };
 	uint64_t cursor = 0;
 
+	if (list_few(table, &list, arena))
+		return list;
+	list.count = 0;
 	for (int err = 0, batch = 0; !err; batch++) {
 		uint64_t ids[SANDBOXES_A_BATCH];
 		struct sandbox boxes[SANDBOXES_A_BATCH];
