@@ -150,7 +150,8 @@ static bool add_branch(struct building *building, struct trail *trail, const str
 	struct nfa *nfa = building->nfa;
 	const size_t shared = shared_with(nfa, trail, parts, count);
 
-	*start = build_sequence(building, parts + shared, count - shared, add_state(building, last, 0, 0));
+	*start = build_sequence(building, shared ? parts + shared : parts, count - shared,
+				add_state(building, last, 0, 0));
 	trail->count = shared;
 	for (uint32_t state = *start; !is_full(building) && trail->count < MIN(count, (size_t)TRAIL_MOST) &&
 				      parts[trail->count]->kind == PATTERN_BYTE;
