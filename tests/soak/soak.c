@@ -65,8 +65,8 @@ static struct soak *soak_start(void)
 	write_file("task.yaml",
 		   textf("extends: none\nfiles: {read: ['%s', '%s']}\nnetwork: {allow: ['127.0.0.1:%u']}\n",
 			 helper_path("act"), test_path("work"), soak->listed->port));
-	/* The loops would otherwise leave the daemon little of two CPUs. */
-	setenv("TENANT_PAUSE_MS", "10", 1);
+	/* Sandboxes that come faster than the daemon clears them pile up, and an emulated daemon is slow. */
+	setenv("TENANT_PAUSE_MS", in_guest() ? "200" : "10", 1);
 	soak->daemon = DAEMON_START(.rules = soak->rules, .config = config_of(soak));
 	soak->began_ms = monotonic_ms();
 	return soak;
