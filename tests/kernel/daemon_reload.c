@@ -2,10 +2,12 @@
 #include "kernel/daemon_stage.h"
 
 #include <signal.h>
+#include <sys/stat.h>
 
 enum {
 	ADDED_FILES = 4,
-	FLOOD_OPENS = 20000, /* several times what the ring holds */
+	EMPTY_SANDBOXES = 4000, /* more than the ring holds of reports */
+	FLOOD_OPENS = 20000,	/* several times what the ring holds */
 };
 
 #define BOXES "- {match: {cgroup: boxes/*}, profile: none}\n"
@@ -154,9 +156,23 @@ static int64_t count_of(const struct test_daemon *daemon, const char *metric, co
 	return daemon_metric(daemon, metric, textf("sandbox=\"%s\"", sandbox));
 }
 
+/* Each new cgroup puts a small notice in the ring, and a start sweeps away the sandboxes that have ended. */
+static void a_report_outlasts_its_sandbox_behind_many_notices(struct test_daemon *daemon)
+{
+	const char *empty = textf("%s/empty", daemon_cgroup(daemon, "boxes"));
+
+	daemon_kill(daemon);
+	for (int i = 0; i < EMPTY_SANDBOXES; i++)
+		cr_assert(mkdir(empty, 0755) == 0 && rmdir(empty) == 0);
+	assert_guarded(daemon, "boxes/brief");
+	daemon_remove_cgroup(daemon, "boxes/brief");
+	daemon_up(daemon);
+	assert_field(daemon_alert_in(daemon, "Decoy", "brief"), "picket.outcome", denial_outcome());
+}
+
 Test(daemon_drops, a_flood_blinds_no_other_sandbox)
 {
-	const struct test_daemon *daemon =
+	struct test_daemon *daemon =
 		DAEMON_START(.rules = JOIN(stage_decoy(), rule_on_file("Noise", "noise", "action: alert"),
 					   rule_on_file("Murmur", "murmur", "action: alert")));
 
@@ -182,4 +198,5 @@ Test(daemon_drops, a_flood_blinds_no_other_sandbox)
 	assert_field(daemon_alert_in(daemon, "Events lost", "loud"), "picket.lost",
 		     textf("%lld", (long long)lost));
 	cr_assert_eq((int64_t)json_array_size(daemon_alerts(daemon, "Noise", 1)), FLOOD_OPENS - lost);
+	a_report_outlasts_its_sandbox_behind_many_notices(daemon);
 }

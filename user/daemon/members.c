@@ -10,11 +10,12 @@
 #include "kernel/store.h"
 #include "sandbox/clock.h"
 
+#include <linux/bpf.h>
+
 /* A closed socket gives up sending after about a quarter of an hour. */
 #define LINGER_NANOSECONDS (UINT64_C(20) * 60 * 1000000000)
 
 enum {
-	BATCHES_A_RING = 12,
 	DESCRIPTION_PATIENCE_MS = 250, /* for which the first alerts of a container wait for its image */
 };
 
@@ -200,9 +201,26 @@ bool members_read_reports(struct daemon *daemon)
 	return guard_read_reports(&daemon->guard, on_record, daemon);
 }
 
+struct drain {
+	struct daemon *daemon;
+	size_t bytes;
+};
+
+static void on_drained(struct str record, void *context)
+{
+	struct drain *drain = context;
+
+	drain->bytes += BPF_RINGBUF_HDR_SZ + record.len;
+	on_record(record, drain->daemon);
+}
+
+/* All that was in the ring, which holds thousands of reports but far more notices of new cgroups. */
 void members_drain_reports(struct daemon *daemon)
 {
-	for (int batch = 0; batch < BATCHES_A_RING && members_read_reports(daemon); batch++)
+	const size_t ring_bytes = guard_ring_bytes(&daemon->guard);
+	struct drain drain = { .daemon = daemon };
+
+	while (drain.bytes < ring_bytes && guard_read_reports(&daemon->guard, on_drained, &drain))
 		continue;
 }
 

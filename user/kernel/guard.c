@@ -471,6 +471,11 @@ int guard_reports_fd(const struct guard *guard)
 	return ring_buffer__epoll_fd(guard->ring);
 }
 
+size_t guard_ring_bytes(const struct guard *guard)
+{
+	return guard->needs.joins ? RUN_RING_BYTES : bpf_map__max_entries(guard->bpf->maps.reports);
+}
+
 size_t guard_read_reports(struct guard *guard, report_handler *handler, void *context)
 {
 	guard->on_report = handler;
