@@ -8,6 +8,7 @@
 #include "kernel/programs.h"
 #include "kernel/proof.h"
 #include "kernel/sandboxes.h"
+#include "kernel/store.h"
 #include "policy/notices.h"
 #include "policy/profile_options.h"
 #include "sandbox/clock.h"
@@ -285,6 +286,7 @@ static void settle_in(struct daemon *daemon)
 	if (daemon->tenants.finder)
 		finder_sweep(daemon->tenants.finder);
 	charter_tell(daemon->charter, &daemon->guard);
+	store_unmap(&daemon->guard);
 }
 
 int daemon_start(struct daemon *daemon)

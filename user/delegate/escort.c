@@ -47,7 +47,7 @@ int escort_open(struct escort *escort, struct join *join, const struct cgroup *c
 
 int escort_fd(const struct escort *escort)
 {
-	return escort->guard.ring ? guard_reports_fd(&escort->guard) : -1;
+	return escort->guard.ring.consumed ? guard_reports_fd(&escort->guard) : -1;
 }
 
 void escort_add_counts(const struct escort *escort, struct counters *counters)

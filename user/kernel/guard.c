@@ -163,19 +163,6 @@ static int size_maps(struct guard *guard)
 	return 0;
 }
 
-static int map_arena(struct guard *guard)
-{
-	const struct bpf_map *map = guard->bpf->maps.arena;
-	const size_t room = bpf_map__value_size(map) - ARENA_SLACK;
-	char *base = mmap(NULL, room, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
-
-	if (base == MAP_FAILED)
-		return guard_fail(guard, -errno, "cannot map the kernel's copy of the rules");
-	guard->images.base = base;
-	guard->images.size = room;
-	return 0;
-}
-
 /* Two builds whose programs differ must not take each other's for their own. */
 static uint64_t program_set_of(const struct guard *guard)
 {
@@ -220,7 +207,8 @@ static int load(struct guard *guard)
 	if (err < 0)
 		return guard_fail(guard, err, "the kernel refuses its programs");
 	err = pinned_keep_maps(guard, bpf->obj);
-	return err < 0 ? err : map_arena(guard);
+	return err < 0 ? err
+		       : store_open(guard, bpf_map__fd(bpf->maps.arena), bpf->rodata->arena_mask + (size_t)1);
 }
 
 int guard_keep(struct guard *guard, int fd, const char *name)
@@ -276,14 +264,6 @@ static int locate_self(struct guard *guard)
 	return 0;
 }
 
-static int on_record(void *context, void *data, size_t size)
-{
-	struct guard *guard = context;
-
-	guard->on_report((struct str){ data, size }, guard->context);
-	return ++guard->batch < REPORTS_A_BATCH ? 0 : -EAGAIN;
-}
-
 static int open_programs(struct guard *guard, enum backend backend, const struct guard_needs *needs)
 {
 	guard->backend = backend;
@@ -324,8 +304,10 @@ static int open_ring(struct guard *guard)
 		VEC_PUSH(&guard->arena, &guard->held, ring);
 		guard->own_ring = ring;
 	}
-	guard->ring = ring_buffer__new(ring, on_record, guard, NULL);
-	return guard->ring ? 0 : guard_fail(guard, -errno, "cannot map the ring of reports");
+
+	const int err = ring_open(&guard->ring, ring);
+
+	return err < 0 ? guard_fail(guard, err, "cannot map the ring of reports") : 0;
 }
 
 int guard_renew_owner(struct guard *guard)
@@ -387,7 +369,7 @@ void guard_close(struct guard *guard)
 	VEC_EACH(file, &guard->held)
 		close_fd(file);
 	buf_free(&guard->link_names);
-	ring_buffer__free(guard->ring);
+	ring_close(&guard->ring);
 	if (guard->images.base)
 		munmap(guard->images.base, guard->images.size);
 	hooks_forget_types(guard);
@@ -468,7 +450,7 @@ uint64_t guard_skipped_runs(const struct guard *guard)
 
 int guard_reports_fd(const struct guard *guard)
 {
-	return ring_buffer__epoll_fd(guard->ring);
+	return guard->ring.map;
 }
 
 size_t guard_ring_bytes(const struct guard *guard)
@@ -478,9 +460,5 @@ size_t guard_ring_bytes(const struct guard *guard)
 
 size_t guard_read_reports(struct guard *guard, report_handler *handler, void *context)
 {
-	guard->on_report = handler;
-	guard->context = context;
-	guard->batch = 0;
-	ring_buffer__consume(guard->ring);
-	return guard->batch;
+	return ring_read(&guard->ring, REPORTS_A_BATCH, handler, context);
 }

@@ -4,6 +4,7 @@
 #include "bpf/fence_abi.h"
 #include "compile/policy.h"
 #include "kernel/pinned.h"
+#include "kernel/ring.h"
 #include "sandbox/cgroup.h"
 
 /* Only the programs that these events need are loaded. The masks hold EVENT_BITs. */
@@ -72,12 +73,11 @@ struct guard {
 	struct {
 		char *base;
 		size_t size;
+		int map;
+		bool *is_mapped; /* by piece; NULL if all of it is there */
 	} images;
 	int own_ring; /* of a run that has joined */
-	struct ring_buffer *ring;
-	report_handler *on_report;
-	void *context;
-	size_t batch;
+	struct ring_reader ring;
 	const char *failure; /* what went wrong last, in words */
 };
 

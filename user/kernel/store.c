@@ -1,6 +1,13 @@
 #include "kernel/store.h"
 
 #include <errno.h>
+#include <sys/mman.h>
+
+enum {
+	RESERVATION = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
+	PIECES_MOST = 1024,
+	PIECE_BYTES_LEAST = 65536, /* a whole number of pages on any machine */
+};
 
 /* Each change is one word, written when all is ready for it, so that a kill at any moment leaves this sound.
  */
@@ -9,9 +16,51 @@ struct block {
 	uint32_t len;  /* 0 if it is free */
 };
 
+static size_t piece_size(const struct guard *guard)
+{
+	return MIN(MAX(guard->images.size / PIECES_MOST, (size_t)PIECE_BYTES_LEAST), guard->images.size);
+}
+
+int store_open(struct guard *guard, int map, size_t size)
+{
+	char *base = mmap(NULL, size, PROT_NONE, RESERVATION, -1, 0);
+
+	if (base == MAP_FAILED)
+		return guard_fail(guard, -errno, "cannot map the kernel's copy of the rules");
+	guard->images.base = base;
+	guard->images.size = size;
+	guard->images.map = map;
+	guard->images.is_mapped = NEW_ARRAY(&guard->arena, bool, PIECES_MOST);
+	return 0;
+}
+
+void store_unmap(struct guard *guard)
+{
+	if (mmap(guard->images.base, guard->images.size, PROT_NONE, RESERVATION | MAP_FIXED, -1, 0) ==
+	    MAP_FAILED)
+		abort();
+	memset(guard->images.is_mapped, 0, PIECES_MOST * sizeof(*guard->images.is_mapped));
+}
+
+static char *bytes_at(const struct guard *guard, size_t at, size_t len)
+{
+	const size_t size = piece_size(guard);
+
+	for (size_t piece = at / size; guard->images.is_mapped && piece * size < at + len; piece++) {
+		if (guard->images.is_mapped[piece])
+			continue;
+		if (mmap(guard->images.base + piece * size, size, PROT_READ | PROT_WRITE,
+			 MAP_SHARED | MAP_FIXED, guard->images.map,
+			 (off_t)(piece * size)) == MAP_FAILED) /* for want of memory */
+			abort();
+		guard->images.is_mapped[piece] = true;
+	}
+	return guard->images.base + at;
+}
+
 static struct block *block_at(const struct guard *guard, size_t at)
 {
-	return (struct block *)(guard->images.base + at);
+	return (struct block *)bytes_at(guard, at, sizeof(struct block));
 }
 
 static size_t size_at(const struct guard *guard, size_t at)
@@ -24,14 +73,21 @@ size_t store_size_of(size_t len)
 	return STORE_ALIGNMENT + len + (-len % STORE_ALIGNMENT);
 }
 
-struct str store_get(const struct guard *guard, uint32_t offset)
+static size_t len_at(const struct guard *guard, uint32_t offset)
 {
 	if (offset < STORE_ALIGNMENT || offset >= guard->images.size)
-		return str_of("");
+		return 0;
 
 	const size_t len = block_at(guard, offset - STORE_ALIGNMENT)->len;
 
-	return (struct str){ guard->images.base + offset, MIN(len, guard->images.size - offset) };
+	return MIN(len, guard->images.size - offset);
+}
+
+struct str store_get(const struct guard *guard, uint32_t offset)
+{
+	const size_t len = len_at(guard, offset);
+
+	return len ? (struct str){ bytes_at(guard, offset, len), len } : str_of("");
 }
 
 /* Makes the end of a free block one of its own, and gives that. */
@@ -56,7 +112,8 @@ int store_put_apart(struct guard *guard, struct str bytes, uint32_t other, uint3
 	if (!bytes.len)
 		return 0;
 	for (size_t at = 0; at < guard->images.size; at += size_at(guard, at)) {
-		if (str_equal(store_get(guard, (uint32_t)at + STORE_ALIGNMENT), bytes)) {
+		if (block_at(guard, at)->len == bytes.len &&
+		    str_equal(store_get(guard, (uint32_t)at + STORE_ALIGNMENT), bytes)) {
 			*offset = (uint32_t)at + STORE_ALIGNMENT;
 			return 0;
 		}
@@ -78,7 +135,7 @@ int store_put_apart(struct guard *guard, struct str bytes, uint32_t other, uint3
 		*block_at(guard, best + size) = (struct block){ (uint32_t)(size_at(guard, best) - size), 0 };
 	__atomic_store_n(&block->size, (uint32_t)size, __ATOMIC_RELEASE);
 	*offset = (uint32_t)best + STORE_ALIGNMENT;
-	memcpy(guard->images.base + *offset, bytes.data, bytes.len);
+	memcpy(bytes_at(guard, *offset, bytes.len), bytes.data, bytes.len);
 	__atomic_store_n(&block->len, (uint32_t)bytes.len, __ATOMIC_RELEASE);
 	return 0;
 }
@@ -136,20 +193,25 @@ size_t store_used(const struct guard *guard)
 
 const struct rule_terms *store_rule(const struct guard *guard, uint32_t image, uint32_t number)
 {
-	const struct str bytes = store_get(guard, image);
-	const struct image *header = (const struct image *)bytes.data;
+	const size_t len = len_at(guard, image);
 
-	if (bytes.len < sizeof(*header) || number >= header->rule_count ||
-	    header->rules + ((size_t)header->rule_count * sizeof(struct rule_terms)) > bytes.len)
+	if (len < sizeof(struct image))
 		return NULL;
-	return (const struct rule_terms *)(bytes.data + header->rules) + number;
+
+	const struct image *header = (const struct image *)bytes_at(guard, image, sizeof(*header));
+	const size_t size = (size_t)header->rule_count * sizeof(struct rule_terms);
+
+	if (number >= header->rule_count || header->rules + size > len)
+		return NULL;
+	return (const struct rule_terms *)bytes_at(guard, (size_t)image + header->rules, size) + number;
 }
 
 const char *store_rule_name(const struct guard *guard, uint32_t image, const struct rule_terms *rule)
 {
-	const struct str bytes = store_get(guard, image);
+	const size_t len = len_at(guard, image);
 
-	return rule->name < bytes.len && memchr(bytes.data + rule->name, 0, bytes.len - rule->name)
-		       ? bytes.data + rule->name
-		       : "";
+	for (size_t at = rule->name; at < len; at++)
+		if (!*bytes_at(guard, image + at, 1))
+			return guard->images.base + image + rule->name;
+	return "";
 }

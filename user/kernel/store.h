@@ -13,6 +13,10 @@ enum {
 
 typedef VEC(uint32_t) offset_list;
 
+/* Only the pieces that are used get mapped, since the kernel makes each mapped page resident. */
+int store_open(struct guard *guard, int map, size_t size);
+/* Until they are used again. No pointer into the store outlasts this. */
+void store_unmap(struct guard *guard);
 size_t store_size_of(size_t len);
 /* Gives the offset of the bytes, or 0 if there are none. -ENOSPC sets the guard's `failure`. */
 int store_put(struct guard *guard, struct str bytes, uint32_t *offset);
