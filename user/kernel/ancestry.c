@@ -7,6 +7,14 @@
 #include <limits.h>
 #include <picket.skel.h>
 
+/* Of /proc/PID/stat, as proc(5) numbers its fields. */
+enum {
+	STAT_NAME = 2,
+	STAT_FLAGS = 9,
+	STAT_THREADS = 20,
+	FLAG_EXITING = 4,
+};
+
 static struct extent keep(char *to, size_t room, struct str text)
 {
 	const size_t len = MIN(text.len, room);
@@ -164,10 +172,10 @@ static int store(struct census *census)
 	int err = 0;
 
 	VEC_EACH(forebear, &census->forebears)
-		err = err
-			      ?: record_program(census->guard, (*forebear)->relative.program,
-						(*forebear)->relative.pid, (*forebear)->users,
-						census->guard->needs.environments && !census->depth);
+		if (!err && (*forebear)->users)
+			err = record_program(census->guard, (*forebear)->relative.program,
+					     (*forebear)->relative.pid, (*forebear)->users,
+					     census->guard->needs.environments && !census->depth);
 	VEC_EACH(process, &census->processes)
 		if (!err && !is_known(census->guard, (*process)->pid))
 			err = bpf_map_update_elem(guard_process_map(census->guard), &(*process)->pid,
@@ -216,6 +224,46 @@ static void add_members(const char *path, void *context)
 	}
 }
 
+/* Its last thread has begun to exit, or it has gone. */
+static bool is_ending(uint32_t pid)
+{
+	AUTO(buf_free) struct buf line = { 0 };
+	const char *at = read_proc(&line, pid, "stat") ? strrchr(buf_str(&line).data, ')') : NULL;
+	unsigned long flags = 0;
+
+	for (int field = STAT_NAME + 1; at && (at = strchr(at + 1, ' ')); field++) {
+		if (field == STAT_FLAGS)
+			flags = strtoul(at, NULL, 10);
+		if (field == STAT_THREADS)
+			return flags & FLAG_EXITING && strtoul(at, NULL, 10) <= 1;
+	}
+	return true;
+}
+
+/*
+ * A cgroup still lists a process whose exit the kernel's programs have seen, and one in an exec looks unknown
+ * for a moment. Nothing would ever release the records of the first, or the programs of either.
+ */
+static void drop_passers(struct census *census)
+{
+	size_t kept = 0;
+
+	VEC_EACH(process, &census->processes) {
+		if (!is_known(census->guard, (*process)->pid) && !is_ending((*process)->pid)) {
+			census->processes.items[kept++] = *process;
+			continue;
+		}
+		for (size_t depth = 0; depth < (*process)->count; depth++) {
+			struct forebear *forebear =
+				table_get(&census->by_pid, KEY_OF((*process)->line[depth].pid));
+
+			if (forebear)
+				forebear->users--;
+		}
+	}
+	census->processes.count = kept;
+}
+
 int ancestry_record_scope(struct guard *guard)
 {
 	AUTO(census_free) struct census census = { .guard = guard };
@@ -225,5 +273,6 @@ int ancestry_record_scope(struct guard *guard)
 			guard, 0,
 			"picket is in a pid namespace, so older processes have unknown names and ancestors");
 	cgroup_each(guard->needs.scope->path, add_members, &census);
+	drop_passers(&census);
 	return store(&census);
 }
