@@ -6,6 +6,10 @@
 #include "bpf/eval_fetch.h"
 #include "bpf/eval_scan.h"
 
+enum {
+	QUICK_NODES_A_TURN = 4,
+};
+
 INLINE void begin_recipe(struct scratch *s)
 {
 	s->step = s->recipe;
@@ -119,55 +123,51 @@ INLINE void run_recipe(const struct frame *frame, __u32 recipe)
 	port_loop(TURNS_MOST, take_step, (void *)frame);
 }
 
-INLINE bool overlap(const struct test_set *a, const struct test_set *b)
+INLINE bool is_scanned(const struct scratch *s, const struct scan *scan, const struct node *node)
 {
-	__u64 common = 0;
-
-	for (__u32 i = 0; i < AUTOMATON_TESTS / 64; i++)
-		common |= a->words[i] & b->words[i];
-	return common;
+	return scan->recipe == node->arg && s->scanned >> node->source % SCAN_SLOTS & 1;
 }
 
 INLINE struct scan *scan_of(struct scratch *s, const struct node *node)
 {
-	return &s->scans[masked(node->source, SCAN_SLOTS - 1)];
+	return (struct scan *)moved_by(s->scans, node->source % SCAN_SLOTS * sizeof(struct scan));
 }
 
 /* Tells whether the node's recipe has yet to run. */
-INLINE bool prepare_scan(const struct frame *frame, const struct node *node)
+INLINE bool begin_scan(const struct frame *frame, struct scan *scan, const struct node *node, __u32 wanted)
 {
 	struct scratch *s = frame->s;
-	const __u64 slot = masked(node->source, SCAN_SLOTS - 1);
-	struct scan *scan = scan_of(s, node);
-
-	if (s->scanned >> slot & 1 && scan->recipe == node->arg)
-		return false;
-	*scan = (struct scan){ .recipe = node->arg, .missing = true };
-	s->slot = (__u8)slot;
-	s->scanned |= 1U << slot;
-
 	const struct step *steps = image_at(frame, node->arg);
+
+	*scan = (struct scan){ .recipe = node->arg, .otherwise = ANSWER_MISSING };
+	s->slot = node->source % SCAN_SLOTS;
+	s->scanned |= 1U << s->slot;
 
 	/* Most recipes only fetch a text and scan it, which needs no loop over steps. */
 	if (steps[0].op != STEP_TEXT || steps[1].op != STEP_SCAN || steps[1].depth == DEPTH_EACH)
 		return true;
+	scan->wanted = wanted;
 	s->height = 0;
 	s->top = WORK_AT;
-	fetch_text(s, steps[0].source, steps[0].depth);
-	scan_text(s, steps[1].arg);
+	gather_text(s, steps[0].source, steps[0].depth);
+	scan_source(s, steps[1].arg, steps[0].source);
 	return false;
 }
 
-INLINE enum answer ask_scan(const struct frame *frame, const struct node *node)
+INLINE enum answer ask_scan(const struct scan *scan, const struct test_set *tests)
 {
-	const struct scan *scan = scan_of(frame->s, node);
-	const struct test_set *tests = image_at(frame, node->tests);
-
 	if (overlap(&scan->passed, tests))
 		return ANSWER_YES;
-	if (scan->in_doubt && overlap(&scan->undecided, tests))
-		return ANSWER_UNKNOWN;
-	return scan->missing ? ANSWER_MISSING : ANSWER_NO;
+	if (scan->otherwise != ANSWER_UNKNOWN)
+		return (enum answer)scan->otherwise;
+	return overlap(&scan->undecided, tests) ? ANSWER_UNKNOWN : ANSWER_NO;
+}
+
+INLINE bool is_small(const struct scratch *s, const struct node *node)
+{
+	const __u64 number = s->facts.number[node->source % FACT_ROOM];
+
+	return number < 32 && node->arg >> number & 1;
 }
 
 INLINE enum answer ask_fact(struct scratch *s, const struct node *node)
@@ -178,7 +178,7 @@ INLINE enum answer ask_fact(struct scratch *s, const struct node *node)
 	if (held != HELD_PRESENT)
 		return answer_without(held);
 	if (node->op == NODE_SMALL)
-		return number < 32 && node->arg >> number & 1 ? ANSWER_YES : ANSWER_NO;
+		return is_small(s, node) ? ANSWER_YES : ANSWER_NO;
 	if (node->op == NODE_NUMBER)
 		return in_ranges(s, node->arg, 0, NUMBER_KEY(number));
 	return in_ranges(s, node->arg, number, fact_number(s, node->source + 1U));
@@ -217,39 +217,118 @@ INLINE void note_match(struct scratch *s, const struct node *node)
 		};
 }
 
-static long visit_node(__u32 turn __attribute__((unused)), void *context)
+INLINE enum answer ask_binding(const struct frame *frame, const struct node *node)
+{
+	return *(const __u8 *)arena_at(frame, frame->s->current.binding + binding_of(frame)->answers + node->arg);
+}
+
+/* Any node. Returns the next. */
+INLINE __u32 visit_node(const struct frame *frame, const struct node *node)
+{
+	struct scratch *s = frame->s;
+	const enum node_op op = node->op;
+	struct scan *scan = scan_of(s, node);
+	bool runs_recipe = op == NODE_RECIPE;
+	enum answer answer = ANSWER_YES;
+
+	if (op == NODE_SCAN) {
+		const bool is_new = !is_scanned(s, scan, node);
+
+		/* A scan that has stopped short of these tests is done again, to the end. */
+		if (is_new || (scan->wanted && ask_scan(scan, image_at(frame, node->tests)) == ANSWER_UNKNOWN))
+			runs_recipe = begin_scan(frame, scan, node, is_new && node->may_stop ? node->tests : 0);
+	}
+	if (runs_recipe)
+		run_recipe(frame, node->arg);
+	if (op == NODE_SCAN)
+		answer = ask_scan(scan, image_at(frame, node->tests));
+	else if (op <= NODE_ADDRESS)
+		answer = ask_fact(s, node);
+	else if (op == NODE_BOUND)
+		answer = ask_binding(frame, node);
+	else if (op == NODE_RECIPE)
+		answer = s->answer;
+	else if (op == NODE_MATCH)
+		note_match(s, node);
+	else
+		s->forward = true;
+	return node->next[masked(answer, ANSWER_COUNT - 1)];
+}
+
+/* Takes the edge of a node whose answer is at hand, as most are. Tells whether it was. */
+INLINE bool visit_quickly(struct scratch *s, const struct view *view, const struct node *node, __u32 *next)
+{
+	if (node->op == NODE_SMALL) {
+		if (s->facts.held[node->source % FACT_ROOM] != HELD_PRESENT)
+			return false;
+		*next = is_small(s, node) ? node->next[ANSWER_YES] : node->next[ANSWER_NO];
+		return true;
+	}
+
+	const struct scan *scan = scan_of(s, node);
+
+	if (node->op != NODE_SCAN || !is_scanned(s, scan, node))
+		return false;
+	if (overlap(&scan->passed, seen_at(view, node->tests)))
+		*next = node->next[ANSWER_YES];
+	else if (scan->otherwise == ANSWER_NO)
+		*next = node->next[ANSWER_NO];
+	else
+		return false;
+	return true;
+}
+
+/* Starts on an image that the sandbox has. Tells whether it has a program for the event. */
+INLINE bool begin_image(const struct frame *frame, __u32 index)
+{
+	struct scratch *s = frame->s;
+	const __u64 stage = s->stage;
+
+	s->image_index = (__u8)index;
+	s->current = s->images[index];
+	s->scanned = s->alerts = 0;
+	if (stage >= STAGE_MOVE) {
+		s->node = ((const struct image *)image_at(frame, 0))->moves[masked(stage - STAGE_MOVE, 7)];
+		return s->node;
+	}
+
+	const struct entry *entry =
+		image_at(frame, (__u32)(offsetof(struct image, entries) + s->kind * sizeof(*entry)));
+	const __u32 first = entry->enforced[masked(stage, 7)];
+	const __u32 alerts = stage < STAGE_BEFORE && !s->early && !s->forward ? entry->alerts : 0;
+
+	s->node = first ? first : alerts;
+	s->alerts = first ? alerts : 0;
+	return s->node;
+}
+
+/* Runs the enforced rules of an image and then its alert rules. */
+static long visit_nodes(__u32 turn __attribute__((unused)), void *context)
 {
 	const struct frame *frame = context;
 	struct scratch *s = frame->s;
-	const struct node *node = image_at(frame, s->node);
-	enum answer answer = ANSWER_YES;
+	const struct view view = view_of(frame);
+	__u32 next = s->node;
 
-	if (node->op == NODE_SCAN ? prepare_scan(frame, node) : node->op == NODE_RECIPE)
-		run_recipe(frame, node->arg);
-	if (node->op == NODE_SCAN) {
-		answer = ask_scan(frame, node);
-	} else if (node->op <= NODE_ADDRESS) {
-		answer = ask_fact(s, node);
-	} else if (node->op == NODE_BOUND) {
-		answer = *(const __u8 *)arena_at(frame,
-						 s->current.binding + binding_of(frame)->answers + node->arg);
-	} else if (node->op == NODE_RECIPE) {
-		answer = s->answer;
-	} else if (node->op == NODE_MATCH) {
-		note_match(s, node);
-	} else {
-		s->forward = true;
+#pragma clang loop unroll(full)
+	for (__u32 i = 0; i <= QUICK_NODES_A_TURN && next; i++) {
+		const struct node *node = seen_at(&view, next);
+
+		if (i == QUICK_NODES_A_TURN || !visit_quickly(s, &view, node, &next)) {
+			next = visit_node(frame, node);
+			break;
+		}
 	}
-	s->node = node->next[masked(answer, ANSWER_COUNT - 1)];
-	return s->node ? TURN_AGAIN : TURN_STOP;
-}
-
-/* An image is too small to hold TURNS_MOST nodes, and edges only lead forward, so a program always ends. */
-INLINE void run_program(struct frame *frame, __u32 first)
-{
-	frame->s->node = first;
-	if (first)
-		port_loop(TURNS_MOST, visit_node, frame);
+	s->node = next;
+	if (next)
+		return TURN_AGAIN;
+	if (s->verdict != VERDICT_ALLOW)
+		s->forward = true;
+	if (s->forward || !s->alerts)
+		return TURN_STOP;
+	s->node = s->alerts;
+	s->alerts = 0;
+	return TURN_AGAIN;
 }
 
 /* Sets `verdict` and `matches` by the enforced rules, and `forward` if any rule may match. */
@@ -262,22 +341,9 @@ ROUTINE int evaluate(struct scratch *s)
 	s->verdict = VERDICT_ALLOW;
 	s->match_count = 0;
 	s->forward = s->unweighed = false;
-	for (__u32 i = 0; i < SANDBOX_IMAGES; i++) {
-		if (!s->images[i].image)
-			continue;
-		s->image_index = (__u8)i;
-		s->current = s->images[i];
-		s->scanned = 0;
-
-		const struct image *image = image_at(&frame, 0);
-		const struct entry *entry =
-			image_at(&frame, (__u32)(offsetof(struct image, entries) + s->kind * sizeof(*entry)));
-
-		run_program(&frame, s->stage < STAGE_MOVE ? entry->enforced[masked(s->stage, 7)]
-							  : image->moves[masked(s->stage - STAGE_MOVE, 7)]);
-		s->forward |= s->verdict != VERDICT_ALLOW;
-		if (!s->forward && !s->early && s->stage < STAGE_BEFORE)
-			run_program(&frame, entry->alerts);
-	}
+	/* An image is too small to hold TURNS_MOST nodes, and edges only lead forward, so a program always ends. */
+	for (__u32 i = 0; i < SANDBOX_IMAGES; i++)
+		if (s->images[i].image && begin_image(&frame, i))
+			port_loop(2 * TURNS_MOST, visit_nodes, &frame);
 	return 0;
 }

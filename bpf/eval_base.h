@@ -22,6 +22,7 @@ enum turn {
 
 enum {
 	TURNS_MOST = 1 << 20,
+	FEW_RANGES = 4, /* are tried one by one */
 };
 
 struct frame {
@@ -38,14 +39,42 @@ INLINE bool enter(struct frame *frame, struct scratch *s)
 	return frame->arena;
 }
 
+/* The compiler would copy the pointer first, which is one instruction in twelve of a scan. */
+INLINE const __u8 *moved_by(const void *base, __u64 offset)
+{
+#ifdef __bpf__
+	__asm__("%0 += %1" : "+r"(offset) : "r"(base));
+	return (const __u8 *)offset;
+#else
+	return (const __u8 *)base + offset;
+#endif
+}
+
 INLINE const void *arena_at(const struct frame *frame, __u32 offset)
 {
-	return frame->arena + masked(offset, port_arena_mask(frame->s));
+	return moved_by(frame->arena, offset & port_arena_mask(frame->s));
 }
 
 INLINE const void *image_at(const struct frame *frame, __u32 offset)
 {
 	return arena_at(frame, frame->s->current.image + offset);
+}
+
+/* For hot code: an image at hand in registers, where image_at() has to load all three anew. */
+struct view {
+	const __u8 *arena;
+	__u64 mask;
+	__u32 image;
+};
+
+INLINE struct view view_of(const struct frame *frame)
+{
+	return (struct view){ frame->arena, port_arena_mask(frame->s), frame->s->current.image };
+}
+
+INLINE const void *seen_at(const struct view *view, __u32 offset)
+{
+	return moved_by(view->arena, (offset + view->image) & view->mask);
 }
 
 INLINE char *text_at(struct scratch *s, __u32 at)
@@ -151,9 +180,18 @@ ROUTINE int find_range(struct scratch *s, __u32 ranges, __u64 high, __u64 low)
 		return 0;
 
 	const struct ranges *head = arena_at(&frame, ranges);
+	const struct key key = { high, low };
 
+	if (head->count <= FEW_RANGES) {
+		const struct range *range = (const struct range *)(head + 1);
+
+		for (__u32 i = 0; i < FEW_RANGES && i < head->count && !key_less(&key, &range[i].first); i++)
+			if (!key_less(&range[i].last, &key))
+				return (int)i + 1;
+		return 0;
+	}
 	s->search = (struct search){
-		.key = { high, low },
+		.key = key,
 		.ranges = ranges + (__u32)sizeof(*head),
 		.high = (__u32)head->count,
 	};

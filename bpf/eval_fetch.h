@@ -93,21 +93,27 @@ ROUTINE int fetch_relative_text(struct scratch *s, __u32 source, __u32 depth)
 	return 0;
 }
 
+/* Leaves a text of the event in s->texts, unless it cannot be had; any other is pushed. */
+INLINE void gather_text(struct scratch *s, __u32 source, __u32 depth)
+{
+	if (source >= EVENT_TEXTS)
+		fetch_relative_text(s, source, depth);
+	else if (s->texts[masked(source, 15)].held != HELD_UNREAD)
+		return;
+	else if (source == TEXT_FD_NAME)
+		spell_socket(s);
+	else
+		port_gather_text(s, source);
+}
+
 /* A text of the event is not copied: the item points at its place below WORK_AT. */
 INLINE void fetch_text(struct scratch *s, __u32 source, __u32 depth)
 {
-	if (source >= EVENT_TEXTS) {
-		fetch_relative_text(s, source, depth);
+	gather_text(s, source, depth);
+	if (source >= EVENT_TEXTS)
 		return;
-	}
 
 	const struct item *text = &s->texts[masked(source, 15)];
-
-	if (text->held == HELD_UNREAD && source == TEXT_FD_NAME)
-		spell_socket(s);
-	else if (text->held == HELD_UNREAD)
-		port_gather_text(s, source);
-
 	struct item *item = push(s, HELD_UNKNOWN);
 
 	if (text->held != HELD_UNREAD)

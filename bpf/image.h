@@ -99,7 +99,10 @@ enum node_op {
 
 struct node {
 	__u8 op, source;
-	__u16 certain;
+	union {
+		__u16 certain;	/* of a match */
+		__u16 may_stop; /* of a scan, which can end once `tests` are decided: little else will be asked */
+	};
 	__u32 arg;
 	__u32 tests;		  /* the offset of a test set; in the match of a move, the kind of event */
 	__u32 next[ANSWER_COUNT]; /* 0 ends the program */

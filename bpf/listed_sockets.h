@@ -65,7 +65,7 @@ ROUTINE int is_listed_name(struct scratch *s, __u32 list_at)
 		return false;
 	s->current.image = list_at;
 	s->height = s->slot = 0;
-	s->scans[0].passed.words[0] = 0;
+	s->scans[0] = (struct scan){ 0 };
 	*push(s, HELD_UNKNOWN) = s->texts[TEXT_FD_NAME];
 	scan_text(s, ((const struct socket_list *)image_at(&frame, 0))->automaton);
 	return s->scans[0].passed.words[0] != 0;

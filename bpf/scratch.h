@@ -50,8 +50,8 @@ struct user_span {
 struct scan {
 	struct test_set passed, undecided;
 	__u32 recipe;
-	__u16 missing;
-	__u16 in_doubt; /* `undecided` may hold a test */
+	__u32 wanted;	 /* unless 0, a test set: the scan may have stopped once those were decided */
+	__u64 otherwise; /* the enum answer to tests that did not pass; if unknown, only to the `undecided` */
 };
 
 /* The cursor of whichever loop over bytes is running. */
@@ -194,6 +194,7 @@ struct scratch {
 	__u32 scanned; /* a bit for each slot of scans[] that is filled */
 	struct image_ref current;
 	__u32 node;
+	__u32 alerts; /* the first node of the image's program that has yet to run, or 0 */
 
 	__u32 recipe, step;
 	__u32 top; /* the first free byte of text[] */

@@ -1,5 +1,9 @@
 #include "compile/branches.h"
 
+enum {
+	JOINED_SCANS_MOST = 8, /* in one group, which bounds the time that joining takes */
+};
+
 /* Where to go on, by enum truth. */
 struct exits {
 	uint32_t to[3];
@@ -14,19 +18,67 @@ static struct exits exits_of(uint32_t if_true, uint32_t if_false, enum truth unk
 	} };
 }
 
-static uint32_t write_literal(struct branch_writer *writer, const struct formula *literal, struct exits exits)
+static uint32_t write_literal(struct branch_writer *writer, const struct formula *literal,
+			      const struct text_test *test, struct exits exits)
 {
 	const struct question *question = &literal->question;
 
-	if (question->test && !question->test->automaton)
+	if (test && !test->automaton)
 		return exits.to[TRUTH_UNKNOWN];
 
-	struct node node = question->test ? scans_node(writer->scans, &question->recipe, question->test)
-					  : question->node;
+	struct node node = test ? scans_node(writer->scans, &question->recipe, test) : question->node;
 
+	if (test)
+		node.may_stop = writer->scans_may_stop;
 	for (size_t answer = 0; answer < ANSWER_COUNT; answer++)
 		node.next[answer] = exits.to[literal->meaning.of[answer]];
 	return blob_add(writer->blob, &node, sizeof(node));
+}
+
+/* Literals of one group that one node asks: did any of their tests pass? */
+struct joint {
+	const struct formula *first;
+	struct text_test any;
+};
+
+struct joints {
+	struct joint of[JOINED_SCANS_MOST];
+	size_t count;
+};
+
+/* Does a pass decide the group, and does nothing else but a missing text? */
+static bool is_joinable(const struct formula *part, enum formula_kind kind)
+{
+	const enum truth decisive = kind == FORMULA_OR ? TRUTH_TRUE : TRUTH_FALSE;
+
+	return part->question.test && part->question.test->automaton &&
+	       part->meaning.of[ANSWER_YES] == decisive && part->meaning.of[ANSWER_NO] == TRUTH_TRUE - decisive &&
+	       part->meaning.of[ANSWER_UNKNOWN] == TRUTH_UNKNOWN;
+}
+
+static struct joint *joint_of(struct joints *joints, const struct formula *part)
+{
+	for (struct joint *joint = joints->of; joint < joints->of + joints->count; joint++)
+		if (questions_share_scan(&joint->first->question, &part->question) &&
+		    joint->first->meaning.of[ANSWER_MISSING] == part->meaning.of[ANSWER_MISSING])
+			return joint;
+	return NULL;
+}
+
+static void find_joints(struct joints *joints, const struct formula *group)
+{
+	joints->count = 0;
+	VEC_EACH(part, &group->parts) {
+		if (!is_joinable(*part, group->kind))
+			continue;
+
+		struct joint *joint = joint_of(joints, *part);
+
+		if (joint)
+			text_test_widen(&joint->any, (*part)->question.test);
+		else if (joints->count < JOINED_SCANS_MOST)
+			joints->of[joints->count++] = (struct joint){ *part, *(*part)->question.test };
+	}
 }
 
 static uint32_t write_formula(struct branch_writer *writer, const struct formula *formula, uint32_t if_true,
@@ -38,12 +90,23 @@ static uint32_t write_formula(struct branch_writer *writer, const struct formula
 	if (formula->kind == FORMULA_UNKNOWN)
 		return unknown_is == TRUTH_TRUE ? if_true : if_false;
 	if (formula->kind == FORMULA_LITERAL)
-		return write_literal(writer, formula, exits_of(if_true, if_false, unknown_is));
+		return write_literal(writer, formula, formula->question.test, exits_of(if_true, if_false, unknown_is));
 
 	uint32_t *rest = formula->kind == FORMULA_AND ? &if_true : &if_false;
+	struct joints joints;
 
-	for (size_t i = formula->parts.count; i-- > 0;)
-		*rest = write_formula(writer, formula->parts.items[i], if_true, if_false, unknown_is);
+	find_joints(&joints, formula);
+	for (size_t i = formula->parts.count; i-- > 0;) {
+		const struct formula *part = formula->parts.items[i];
+		const struct joint *joint = is_joinable(part, formula->kind) ? joint_of(&joints, part) : NULL;
+
+		if (!joint) {
+			*rest = write_formula(writer, part, if_true, if_false, unknown_is);
+		} else if (joint->first == part && writer->nodes_left) {
+			writer->nodes_left--;
+			*rest = write_literal(writer, part, &joint->any, exits_of(if_true, if_false, unknown_is));
+		}
+	}
 	return *rest;
 }
 

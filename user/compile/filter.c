@@ -109,22 +109,14 @@ struct gate {
 	struct table visited;
 };
 
-static bool same_scan(const struct question *a, const struct question *b)
-{
-	return a->test->automaton == b->test->automaton && a->recipe.steps.count == b->recipe.steps.count &&
-	       memcmp(a->recipe.steps.items, b->recipe.steps.items,
-		      a->recipe.steps.count * sizeof(struct step)) == 0;
-}
-
 static void add_opening(struct arena *arena, struct gate *gate, const struct formula *literal)
 {
 	const struct text_test *test = literal->question.test;
 
 	VEC_EACH(opening, &gate->openings) {
-		if (!same_scan(&opening->first->question, &literal->question))
+		if (!questions_share_scan(&opening->first->question, &literal->question))
 			continue;
-		for (size_t i = 0; i < ARRAY_SIZE(test->bits.words); i++)
-			opening->any->bits.words[i] |= test->bits.words[i];
+		text_test_widen(opening->any, test);
 		return;
 	}
 	VEC_PUSH(arena, &gate->openings, (struct opening){ literal, arena_copy(arena, test, sizeof(*test)) });
@@ -156,14 +148,14 @@ static const struct formula *gated(struct filter *filter, const formula_list *ru
 	struct gate gate = { 0 };
 	formula_list behind = { 0 };
 	formula_list questions = { 0 };
-	formula_list all = { 0 };
+	formula_list others = { 0 };
 
 	VEC_EACH(rule, rules) {
 		const bool fits = gate_cost(filter, *rule) <= GATE_COST_MOST;
 
 		if (fits)
 			widen_gate(filter, &gate, *rule);
-		VEC_PUSH(formulas->arena, fits ? &behind : &all, *rule);
+		VEC_PUSH(formulas->arena, fits ? &behind : &others, *rule);
 	}
 	VEC_EACH(opening, &gate.openings) {
 		struct question question = opening->first->question;
@@ -172,11 +164,15 @@ static const struct formula *gated(struct filter *filter, const formula_list *ru
 		VEC_PUSH(formulas->arena, &questions,
 			 formula_literal(formulas, &question, opening->first->meaning));
 	}
-	VEC_PUSH(formulas->arena, &all,
-		 formula_pair(formulas, FORMULA_AND,
-			      formula_group(formulas, FORMULA_OR, questions.items, questions.count),
-			      formula_group(formulas, FORMULA_OR, behind.items, behind.count)));
-	return formula_group(formulas, FORMULA_OR, all.items, all.count);
+
+	const struct formula *parts[] = {
+		formula_pair(formulas, FORMULA_AND, formula_group(formulas, FORMULA_OR, questions.items, questions.count),
+			     formula_group(formulas, FORMULA_OR, behind.items, behind.count)),
+		formula_group(formulas, FORMULA_OR, others.items, others.count),
+	};
+
+	/* The gate goes first, so that its tests say when a scan may stop. */
+	return formula_any_in_order(formulas, &(formula_list){ .items = parts, .count = ARRAY_SIZE(parts) });
 }
 
 static const struct formula *factor_out(struct filter *filter, const formula_list *rules, size_t levels)
@@ -208,7 +204,7 @@ static const struct formula *factor_out(struct filter *filter, const formula_lis
 				      factor_out(filter, &sharing, levels - 1)));
 	}
 	VEC_PUSH(formulas->arena, &done, gated(filter, &left));
-	return formula_group(formulas, FORMULA_OR, done.items, done.count);
+	return formula_any_in_order(formulas, &done);
 }
 
 const struct formula *filter_of(struct formulas *formulas, const formula_list *rules)

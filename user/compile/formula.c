@@ -1,5 +1,12 @@
 #include "compile/formula.h"
 
+bool questions_share_scan(const struct question *a, const struct question *b)
+{
+	return a->test->automaton == b->test->automaton && a->recipe.steps.count == b->recipe.steps.count &&
+	       memcmp(a->recipe.steps.items, b->recipe.steps.items,
+		      a->recipe.steps.count * sizeof(struct step)) == 0;
+}
+
 static const struct formula *intern(struct formulas *formulas, const struct formula *formula)
 {
 	AUTO(buf_free) struct buf key = { 0 };
@@ -74,8 +81,8 @@ static int compare_parts(const void *a, const void *b, void *kind)
 	return first->number < second->number ? -1 : first->number > second->number;
 }
 
-const struct formula *formula_group(struct formulas *formulas, enum formula_kind kind,
-				    const struct formula *const *parts, size_t count)
+static const struct formula *group_of(struct formulas *formulas, enum formula_kind kind,
+				      const struct formula *const *parts, size_t count, bool keeps_order)
 {
 	struct formula group = { .kind = kind };
 	double undecided = 1;
@@ -91,7 +98,7 @@ const struct formula *formula_group(struct formulas *formulas, enum formula_kind
 			VEC_PUSH(formulas->arena, &group.parts, parts[i]);
 		}
 	}
-	if (group.parts.count > 1)
+	if (group.parts.count > 1 && !keeps_order)
 		qsort_r((void *)group.parts.items, group.parts.count, sizeof(void *), compare_parts, &kind);
 	VEC_EACH(part, &group.parts) {
 		if (kept && group.parts.items[kept - 1] == *part)
@@ -103,6 +110,17 @@ const struct formula *formula_group(struct formulas *formulas, enum formula_kind
 	group.parts.count = kept;
 	group.chance = kind == FORMULA_AND ? undecided : 1 - undecided;
 	return kept == 1 ? group.parts.items[0] : intern(formulas, &group);
+}
+
+const struct formula *formula_group(struct formulas *formulas, enum formula_kind kind,
+				    const struct formula *const *parts, size_t count)
+{
+	return group_of(formulas, kind, parts, count, false);
+}
+
+const struct formula *formula_any_in_order(struct formulas *formulas, const formula_list *parts)
+{
+	return group_of(formulas, FORMULA_OR, parts->items, parts->count, true);
 }
 
 const struct formula *formula_pair(struct formulas *formulas, enum formula_kind kind, const struct formula *a,

@@ -44,11 +44,16 @@ struct formulas {
 
 typedef VEC(const struct formula *) formula_list;
 
+/* For two that have a `test`. */
+bool questions_share_scan(const struct question *a, const struct question *b);
+
 const struct formula *formula_constant(struct formulas *formulas, enum truth truth);
 const struct formula *formula_literal(struct formulas *formulas, const struct question *question,
 				      struct meaning meaning);
 const struct formula *formula_group(struct formulas *formulas, enum formula_kind kind,
 				    const struct formula *const *parts, size_t count);
+/* For parts that nearly always are all false, and so all asked. */
+const struct formula *formula_any_in_order(struct formulas *formulas, const formula_list *parts);
 const struct formula *formula_pair(struct formulas *formulas, enum formula_kind kind, const struct formula *a,
 				   const struct formula *b);
 const struct formula *formula_not(struct formulas *formulas, const struct formula *formula);

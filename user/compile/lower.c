@@ -11,6 +11,7 @@ enum {
 #define CHEAP 0.5
 #define EVEN 0.5
 #define RARELY 0.05
+#define NEARLY_ALWAYS 0.99
 
 /* clang-format off */
 static const struct meaning as_asked = { {
@@ -174,13 +175,21 @@ static void write_compared(struct recipe_writer *writer, const struct operand *o
 		recipe_convert(writer, CONVERT_NTH, 0);
 }
 
+static double chance_of_text(enum op op, struct constants constants)
+{
+	/* As in `startswith /`. */
+	if (op == OP_STARTSWITH && constants.count == 1 && str_starts(str_of("/"), constants.items[0].value.text))
+		return NEARLY_ALWAYS;
+	return op == OP_EXISTS ? 1 - RARELY : RARELY;
+}
+
 static const struct formula *ask_text(const struct subject *subject, enum op op, struct constants constants,
 				      struct meaning meaning)
 {
 	const struct operand *left = subject->test->left;
 	struct recipe_writer writer = writer_for(subject);
 	const bool of_names = operand_is_of_names(left);
-	struct question question = { .chance = op == OP_EXISTS ? 1 - RARELY : RARELY };
+	struct question question = { .chance = chance_of_text(op, constants) };
 
 	write_compared(&writer, left, op);
 	question.test =

@@ -251,7 +251,7 @@ static int note_oversized_patterns(struct compilation *compilation)
 static int write_programs(struct compilation *compilation)
 {
 	struct lowering *lowering = &compilation->lowering;
-	struct branch_writer writer = { lowering->blob, &lowering->scans, NODES_MOST };
+	struct branch_writer writer = { .blob = lowering->blob, .scans = &lowering->scans, .nodes_left = NODES_MOST };
 
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
 		if (!compilation->policy->watches[kind])
@@ -260,6 +260,8 @@ static int write_programs(struct compilation *compilation)
 		const struct event_rules *rules = &compilation->events[kind];
 		struct entry *entry = &compilation->header.entries[kind];
 
+		/* A profile asks little of a path that is only read. */
+		writer.scans_may_stop = kind == EVENT_OPEN && !rules->alerts.count;
 		for (enum rule_stage stage = 0; stage < STAGE_MOVE; stage++) {
 			const struct enforced_rules *enforced = &rules->enforced[stage];
 
@@ -270,6 +272,7 @@ static int write_programs(struct compilation *compilation)
 		}
 		entry->alerts = branches_for_alerts(&writer, filter_of(&lowering->formulas, &rules->alerts));
 	}
+	writer.scans_may_stop = false;
 	writer.scans = &compilation->moves.lowering.scans;
 	moves_write(&compilation->moves, &writer, compilation->header.moves);
 	for (enum move move = 0; move < MOVE_COUNT; move++)

@@ -11,6 +11,13 @@ struct text_test {
 	struct test_set bits; /* one; or several, for a test that stands for any of them */
 };
 
+/* Makes `any` stand for another test of its automaton too. */
+static inline void text_test_widen(struct text_test *any, const struct text_test *test)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(any->bits.words); i++)
+		any->bits.words[i] |= test->bits.words[i];
+}
+
 struct scans {
 	struct blob *blob;
 	struct languages languages;
