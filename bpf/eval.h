@@ -144,8 +144,10 @@ INLINE bool begin_scan(const struct frame *frame, struct scan *scan, const struc
 	s->scanned |= 1U << s->slot;
 
 	/* Most recipes only fetch a text and scan it, which needs no loop over steps. */
-	if (steps[0].op != STEP_TEXT || steps[1].op != STEP_SCAN || steps[1].depth == DEPTH_EACH)
+	if (steps[0].op != STEP_TEXT || steps[1].op != STEP_SCAN || steps[1].depth == DEPTH_EACH) {
+		s->scanned_image = 0;
 		return true;
+	}
 	scan->wanted = wanted;
 	s->height = 0;
 	s->top = WORK_AT;
@@ -219,7 +221,8 @@ INLINE void note_match(struct scratch *s, const struct node *node)
 
 INLINE enum answer ask_binding(const struct frame *frame, const struct node *node)
 {
-	return *(const __u8 *)arena_at(frame, frame->s->current.binding + binding_of(frame)->answers + node->arg);
+	return *(const __u8 *)arena_at(frame,
+				       frame->s->current.binding + binding_of(frame)->answers + node->arg);
 }
 
 /* Any node. Returns the next. */
@@ -235,8 +238,10 @@ INLINE __u32 visit_node(const struct frame *frame, const struct node *node)
 		const bool is_new = !is_scanned(s, scan, node);
 
 		/* A scan that has stopped short of these tests is done again, to the end. */
-		if (is_new || (scan->wanted && ask_scan(scan, image_at(frame, node->tests)) == ANSWER_UNKNOWN))
-			runs_recipe = begin_scan(frame, scan, node, is_new && node->may_stop ? node->tests : 0);
+		if (is_new ||
+		    (scan->wanted && ask_scan(scan, image_at(frame, node->tests)) == ANSWER_UNKNOWN))
+			runs_recipe =
+				begin_scan(frame, scan, node, is_new && node->may_stop ? node->tests : 0);
 	}
 	if (runs_recipe)
 		run_recipe(frame, node->arg);
@@ -264,10 +269,17 @@ INLINE bool visit_quickly(struct scratch *s, const struct view *view, const stru
 		*next = is_small(s, node) ? node->next[ANSWER_YES] : node->next[ANSWER_NO];
 		return true;
 	}
+	if (node->op != NODE_SCAN) {
+		if (node->op != NODE_BOUND)
+			return false;
+		*next = node->next[masked(ask_binding(&(struct frame){ s, view->arena }, node),
+					  ANSWER_COUNT - 1)];
+		return true;
+	}
 
 	const struct scan *scan = scan_of(s, node);
 
-	if (node->op != NODE_SCAN || !is_scanned(s, scan, node))
+	if (!is_scanned(s, scan, node))
 		return false;
 	if (overlap(&scan->passed, seen_at(view, node->tests)))
 		*next = node->next[ANSWER_YES];
@@ -283,26 +295,40 @@ INLINE bool begin_image(const struct frame *frame, __u32 index)
 {
 	struct scratch *s = frame->s;
 	const __u64 stage = s->stage;
+	__u32 first, alerts = 0;
 
-	s->image_index = (__u8)index;
 	s->current = s->images[index];
-	s->scanned = s->alerts = 0;
 	if (stage >= STAGE_MOVE) {
-		s->node = ((const struct image *)image_at(frame, 0))->moves[masked(stage - STAGE_MOVE, 7)];
-		return s->node;
+		first = ((const struct image *)image_at(frame, 0))->moves[masked(stage - STAGE_MOVE, 7)];
+	} else {
+		const struct entry *entry =
+			image_at(frame, (__u32)(offsetof(struct image, entries) + s->kind * sizeof(*entry)));
+
+		first = entry->enforced[masked(stage, 7)];
+		if (stage < STAGE_BEFORE && !s->early && !s->forward)
+			alerts = entry->alerts;
 	}
-
-	const struct entry *entry =
-		image_at(frame, (__u32)(offsetof(struct image, entries) + s->kind * sizeof(*entry)));
-	const __u32 first = entry->enforced[masked(stage, 7)];
-	const __u32 alerts = stage < STAGE_BEFORE && !s->early && !s->forward ? entry->alerts : 0;
-
+	if (!first && !alerts)
+		return false;
+	s->image_index = (__u8)index;
 	s->node = first ? first : alerts;
 	s->alerts = first ? alerts : 0;
-	return s->node;
+	if (s->scanned_image != s->current.image)
+		s->scanned = 0;
+	s->scanned_image = s->current.image;
+	return true;
 }
 
-/* Runs the enforced rules of an image and then its alert rules. */
+/* Starts on the first image from there on that has a program for the event. Tells whether one has. */
+INLINE bool begin_next_image(const struct frame *frame, __u32 from)
+{
+	for (__u32 i = 0; i < SANDBOX_IMAGES; i++)
+		if (i >= from && frame->s->images[i].image && begin_image(frame, i))
+			return true;
+	return false;
+}
+
+/* Runs each image's enforced rules and then its alert rules: in one loop, which the verifier checks once. */
 static long visit_nodes(__u32 turn __attribute__((unused)), void *context)
 {
 	const struct frame *frame = context;
@@ -325,7 +351,7 @@ static long visit_nodes(__u32 turn __attribute__((unused)), void *context)
 	if (s->verdict != VERDICT_ALLOW)
 		s->forward = true;
 	if (s->forward || !s->alerts)
-		return TURN_STOP;
+		return begin_next_image(frame, s->image_index + 1U) ? TURN_AGAIN : TURN_STOP;
 	s->node = s->alerts;
 	s->alerts = 0;
 	return TURN_AGAIN;
@@ -341,9 +367,12 @@ ROUTINE int evaluate(struct scratch *s)
 	s->verdict = VERDICT_ALLOW;
 	s->match_count = 0;
 	s->forward = s->unweighed = false;
-	/* An image is too small to hold TURNS_MOST nodes, and edges only lead forward, so a program always ends. */
-	for (__u32 i = 0; i < SANDBOX_IMAGES; i++)
-		if (s->images[i].image && begin_image(&frame, i))
-			port_loop(2 * TURNS_MOST, visit_nodes, &frame);
+	if (!s->keeps_scans)
+		s->scanned_image = 0;
+	s->keeps_scans = s->scans_are_of_used = false;
+	/* An image is too small to hold TURNS_MOST nodes, and edges only lead forward, so a program always
+	 * ends. */
+	if (begin_next_image(&frame, 0))
+		port_loop(2 * SANDBOX_IMAGES * TURNS_MOST, visit_nodes, &frame);
 	return 0;
 }

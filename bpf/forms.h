@@ -93,10 +93,18 @@ INLINE bool try_forms(struct scratch *s, enum hook hook)
 	return false;
 }
 
+/* The forms differ only in their kind and numbers, so the scans of one's texts serve the next. */
+INLINE bool try_named_form(struct scratch *s, struct naming naming)
+{
+	s->keeps_scans = s->scans_are_of_used;
+	return try_names(s, naming);
+}
+
 INLINE bool try_named_forms(struct scratch *s, enum hook hook, struct naming naming)
 {
+	s->scans_are_of_used = false;
 	for (__u32 turn = 0; turn < 2 * FORMS_A_HOOK; turn++)
-		if (take_form(s, hook, turn) && try_names(s, naming))
+		if (take_form(s, hook, turn) && try_named_form(s, naming))
 			return true;
 	return false;
 }

@@ -60,6 +60,7 @@ INLINE void restart_event(struct scratch *s, enum event_kind kind)
 	s->stage = STAGE_WHOLE;
 	s->route = ROUTE_DIRECT;
 	s->excused_count = 0;
+	s->keeps_scans = false;
 	__builtin_memset(__builtin_assume_aligned(s->facts.held, 8), HELD_UNREAD, sizeof(s->facts.held));
 	for (__u32 i = 0; i < EVENT_TEXTS; i++)
 		s->texts[i] = (struct item){ .held = HELD_UNREAD };

@@ -387,7 +387,10 @@ ROUTINE int try_used(struct scratch *s)
 	try_used_names(s);
 	apply_names(s);
 	s->homing.place = s->naming.subject;
-	return stirs(s) && (s->naming.only_by_name ? matches_by_name(s) : settle(s));
+	if (stirs(s))
+		return s->naming.only_by_name ? matches_by_name(s) : settle(s);
+	s->scans_are_of_used = true;
+	return false;
 }
 
 /* Tells whether an enforced rule matches the event under any names of its places, as `naming` uses them. */

@@ -193,6 +193,10 @@ struct scratch {
 	__u8 image_index;
 	__u32 scanned; /* a bit for each slot of scans[] that is filled */
 	struct image_ref current;
+	/* Whose scans those are; 0 if one of them hangs on more than a text, such as an argument or a binding. */
+	__u32 scanned_image;
+	__u8 keeps_scans;	/* for the next evaluation only: no text has changed since the last */
+	__u8 scans_are_of_used; /* the last evaluation was under the names that the caller used */
 	__u32 node;
 	__u32 alerts; /* the first node of the image's program that has yet to run, or 0 */
 

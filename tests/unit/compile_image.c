@@ -2,6 +2,8 @@
 #include "support/lane.h"
 #include "unit/compile_support.h"
 
+#include <fcntl.h>
+
 Test(image, a_path_under_a_usual_link_also_matches_its_real_form)
 {
 	const struct compiled *named =
@@ -102,6 +104,75 @@ Test(image, every_enforced_rule_counts_however_many_match)
 	evaluated(rules, open_event(rules, "/all"));
 	cr_assert_eq(s->match_count, MATCH_ROOM);
 	cr_assert_eq(s->verdict, VERDICT_KILL);
+}
+
+Test(image, a_crowded_text_forwards_only_what_matches)
+{
+	AUTO(buf_free) struct buf text = { 0 };
+
+	for (int i = 0; i < 600; i++)
+		buf_printf(&text,
+			   "- {rule: R%d, desc: d, output: o, priority: info, condition: "
+			   "evt.type = open and evt.is_open_write = %s and fd.name endswith -%d}\n",
+			   i, i % 2 ? "true" : "false", i);
+
+	const struct compiled *rules = compile_loaded(LOAD(text.data));
+	const struct scratch *s = &rules->stage->scratch;
+
+	for (int i = 0; i < 620; i++) {
+		evaluated(rules, open_event(rules, textf("/a-%d", i)));
+		cr_assert_eq(s->forward, i < 600 && i % 2 == 0, "%d", i);
+	}
+	evaluated(rules, open_event(rules, "/a"));
+	cr_assert_eq(__builtin_popcount(s->scanned), 1, "one scan lets the rest go");
+}
+
+Test(image, a_test_passes_at_any_place_in_a_text_of_any_length)
+{
+	const struct compiled *rule = compile_rule(
+		"evt.type = open and fd.name startswith / and fd.name contains ab and fd.name endswith c",
+		"deny");
+
+	for (size_t before = 0; before < 70; before++) {
+		for (size_t after = 0; after < 70; after++) {
+			char *path =
+				arena_printf(test_arena(), "/%*sab%*sc", (int)before, "", (int)after, "");
+
+			cr_assert_eq(evaluated(rule, open_event(rule, path)), TRUTH_TRUE, "'%s'", path);
+			path[before + 2] = 'x';
+			cr_assert_eq(evaluated(rule, open_event(rule, path)), TRUTH_FALSE, "'%s'", path);
+		}
+	}
+	cr_assert_eq(evaluated(rule, open_event(rule, "pipe/abc")), TRUTH_FALSE);
+}
+
+Test(image, a_scan_that_stopped_early_still_answers_later_tests)
+{
+	const struct compiled *rule = compile_rule(
+		"evt.type = open and fd.name startswith /a/ and proc.name = cat and not fd.name endswith .txt",
+		"kill");
+
+	cr_assert_eq(evaluated(rule, open_event(rule, "/a/b/c.key")), TRUTH_TRUE);
+	cr_assert_eq(evaluated(rule, open_event(rule, "/a/b/c.txt")), TRUTH_FALSE);
+}
+
+Test(image, scans_are_kept_only_on_request_and_never_those_of_numbers)
+{
+	const struct compiled *path = compile_rule("evt.type = open and fd.name = /a", "deny");
+	const struct compiled *flags =
+		compile_rule("evt.type = open and evt.arg.flags contains O_TRUNC", "deny");
+	struct event *event = open_event(flags, "/a");
+
+	cr_assert_eq(evaluated(path, open_event(path, "/a")), TRUTH_TRUE);
+	path->stage->scratch.keeps_scans = true;
+	cr_assert_eq(evaluated(path, open_event(path, "/b")), TRUTH_TRUE, "the scan was not kept");
+	cr_assert_eq(evaluated(path, open_event(path, "/b")), TRUTH_FALSE);
+
+	set_number(event, FACT_OPEN_FLAGS, O_RDONLY);
+	cr_assert_eq(evaluated(flags, event), TRUTH_FALSE);
+	set_number(event, FACT_OPEN_FLAGS, O_TRUNC);
+	flags->stage->scratch.keeps_scans = true;
+	cr_assert_eq(evaluated(flags, event), TRUTH_TRUE);
 }
 
 Test(image, a_sandboxs_second_image_is_judged_too)

@@ -10,12 +10,14 @@ enum {
 
 struct filter {
 	struct formulas *formulas;
+	struct scans *scans;
 	struct table gate_costs;
 };
 
 struct opening {
 	const struct formula *first;
 	struct text_test *any;
+	VEC(const struct text_test *) tests;
 };
 
 /* The parts that must all hold. */
@@ -112,14 +114,19 @@ struct gate {
 static void add_opening(struct arena *arena, struct gate *gate, const struct formula *literal)
 {
 	const struct text_test *test = literal->question.test;
+	struct opening *found = NULL;
 
-	VEC_EACH(opening, &gate->openings) {
-		if (!questions_share_scan(&opening->first->question, &literal->question))
-			continue;
-		text_test_widen(opening->any, test);
-		return;
+	VEC_EACH(opening, &gate->openings)
+		if (questions_share_scan(&opening->first->question, &literal->question))
+			found = opening;
+	if (!found) {
+		VEC_PUSH(arena, &gate->openings,
+			 (struct opening){ .first = literal, .any = arena_copy(arena, test, sizeof(*test)) });
+		found = &gate->openings.items[gate->openings.count - 1];
 	}
-	VEC_PUSH(arena, &gate->openings, (struct opening){ literal, arena_copy(arena, test, sizeof(*test)) });
+	text_test_widen(found->any, test);
+	if (scans_is_crowded(test))
+		VEC_PUSH(arena, &found->tests, test);
 }
 
 static void widen_gate(struct filter *filter, struct gate *gate, const struct formula *formula)
@@ -141,6 +148,46 @@ static void widen_gate(struct filter *filter, struct gate *gate, const struct fo
 	}
 }
 
+static const struct formula *ask_instead(struct formulas *formulas, const struct formula *literal,
+					 const struct text_test *test)
+{
+	struct question question = literal->question;
+
+	question.test = test;
+	return formula_literal(formulas, &question, literal->meaning);
+}
+
+/*
+ * The gate's question about one text, for `first` and the later openings on it, which it takes. However many
+ * automata a crowded text has, one scan by a summary tells that none of their tests passes.
+ */
+static const struct formula *ask_about_text(struct filter *filter, struct gate *gate, struct opening *first)
+{
+	struct formulas *formulas = filter->formulas;
+	const struct formula *literal = first->first;
+	VEC(const struct text_test *) tests = { 0 };
+	formula_list questions = { 0 };
+
+	if (!first->tests.count)
+		return ask_instead(formulas, literal, first->any);
+	for (struct opening *opening = first; opening < gate->openings.items + gate->openings.count;
+	     opening++) {
+		if (!opening->first || !questions_share_text(&opening->first->question, &literal->question))
+			continue;
+		VEC_EACH(test, &opening->tests)
+			VEC_PUSH(formulas->arena, &tests, *test);
+		VEC_PUSH(formulas->arena, &questions, ask_instead(formulas, opening->first, opening->any));
+		opening->first = NULL;
+	}
+
+	const struct formula *parts[] = {
+		ask_instead(formulas, literal, scans_add_summary(filter->scans, tests.items, tests.count)),
+		formula_group(formulas, FORMULA_OR, questions.items, questions.count),
+	};
+
+	return formula_sequence(formulas, FORMULA_AND, parts, ARRAY_SIZE(parts));
+}
+
 /* Puts the rules that need some text to pass a test behind one question for each scan of such a text. */
 static const struct formula *gated(struct filter *filter, const formula_list *rules)
 {
@@ -157,22 +204,19 @@ static const struct formula *gated(struct filter *filter, const formula_list *ru
 			widen_gate(filter, &gate, *rule);
 		VEC_PUSH(formulas->arena, fits ? &behind : &others, *rule);
 	}
-	VEC_EACH(opening, &gate.openings) {
-		struct question question = opening->first->question;
-
-		question.test = opening->any;
-		VEC_PUSH(formulas->arena, &questions,
-			 formula_literal(formulas, &question, opening->first->meaning));
-	}
+	VEC_EACH(opening, &gate.openings)
+		if (opening->first)
+			VEC_PUSH(formulas->arena, &questions, ask_about_text(filter, &gate, opening));
 
 	const struct formula *parts[] = {
-		formula_pair(formulas, FORMULA_AND, formula_group(formulas, FORMULA_OR, questions.items, questions.count),
+		formula_pair(formulas, FORMULA_AND,
+			     formula_group(formulas, FORMULA_OR, questions.items, questions.count),
 			     formula_group(formulas, FORMULA_OR, behind.items, behind.count)),
 		formula_group(formulas, FORMULA_OR, others.items, others.count),
 	};
 
 	/* The gate goes first, so that its tests say when a scan may stop. */
-	return formula_any_in_order(formulas, &(formula_list){ .items = parts, .count = ARRAY_SIZE(parts) });
+	return formula_sequence(formulas, FORMULA_OR, parts, ARRAY_SIZE(parts));
 }
 
 static const struct formula *factor_out(struct filter *filter, const formula_list *rules, size_t levels)
@@ -199,17 +243,19 @@ static const struct formula *factor_out(struct filter *filter, const formula_lis
 				left.items[kept++] = *rule;
 		}
 		left.count = kept;
+
+		const struct formula *parts[] = { factor, factor_out(filter, &sharing, levels - 1) };
+
 		VEC_PUSH(formulas->arena, &done,
-			 formula_pair(formulas, FORMULA_AND, factor,
-				      factor_out(filter, &sharing, levels - 1)));
+			 formula_sequence(formulas, FORMULA_AND, parts, ARRAY_SIZE(parts)));
 	}
 	VEC_PUSH(formulas->arena, &done, gated(filter, &left));
-	return formula_any_in_order(formulas, &done);
+	return formula_sequence(formulas, FORMULA_OR, done.items, done.count);
 }
 
-const struct formula *filter_of(struct formulas *formulas, const formula_list *rules)
+const struct formula *filter_of(struct formulas *formulas, struct scans *scans, const formula_list *rules)
 {
-	struct filter filter = { .formulas = formulas };
+	struct filter filter = { .formulas = formulas, .scans = scans };
 
 	return factor_out(&filter, rules, FACTOR_LEVELS);
 }

@@ -4,5 +4,5 @@
 
 #include "compile/formula.h"
 
-/* Once the automata are built. The result has the same truth as the plain `or`, unknown included. */
-const struct formula *filter_of(struct formulas *formulas, const formula_list *rules);
+/* Between scans_build() and scans_build_summaries(). The result is false just where the plain `or` is. */
+const struct formula *filter_of(struct formulas *formulas, struct scans *scans, const formula_list *rules);

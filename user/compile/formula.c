@@ -1,10 +1,15 @@
 #include "compile/formula.h"
 
-bool questions_share_scan(const struct question *a, const struct question *b)
+bool questions_share_text(const struct question *a, const struct question *b)
 {
-	return a->test->automaton == b->test->automaton && a->recipe.steps.count == b->recipe.steps.count &&
+	return a->test->group == b->test->group && a->recipe.steps.count == b->recipe.steps.count &&
 	       memcmp(a->recipe.steps.items, b->recipe.steps.items,
 		      a->recipe.steps.count * sizeof(struct step)) == 0;
+}
+
+bool questions_share_scan(const struct question *a, const struct question *b)
+{
+	return a->test->automaton == b->test->automaton && questions_share_text(a, b);
 }
 
 static const struct formula *intern(struct formulas *formulas, const struct formula *formula)
@@ -118,9 +123,10 @@ const struct formula *formula_group(struct formulas *formulas, enum formula_kind
 	return group_of(formulas, kind, parts, count, false);
 }
 
-const struct formula *formula_any_in_order(struct formulas *formulas, const formula_list *parts)
+const struct formula *formula_sequence(struct formulas *formulas, enum formula_kind kind,
+				       const struct formula *const *parts, size_t count)
 {
-	return group_of(formulas, FORMULA_OR, parts->items, parts->count, true);
+	return group_of(formulas, kind, parts, count, true);
 }
 
 const struct formula *formula_pair(struct formulas *formulas, enum formula_kind kind, const struct formula *a,

@@ -45,6 +45,7 @@ struct formulas {
 typedef VEC(const struct formula *) formula_list;
 
 /* For two that have a `test`. */
+bool questions_share_text(const struct question *a, const struct question *b);
 bool questions_share_scan(const struct question *a, const struct question *b);
 
 const struct formula *formula_constant(struct formulas *formulas, enum truth truth);
@@ -52,8 +53,9 @@ const struct formula *formula_literal(struct formulas *formulas, const struct qu
 				      struct meaning meaning);
 const struct formula *formula_group(struct formulas *formulas, enum formula_kind kind,
 				    const struct formula *const *parts, size_t count);
-/* For parts that nearly always are all false, and so all asked. */
-const struct formula *formula_any_in_order(struct formulas *formulas, const formula_list *parts);
+/* A group whose parts are asked in the order given. */
+const struct formula *formula_sequence(struct formulas *formulas, enum formula_kind kind,
+				       const struct formula *const *parts, size_t count);
 const struct formula *formula_pair(struct formulas *formulas, enum formula_kind kind, const struct formula *a,
 				   const struct formula *b);
 const struct formula *formula_not(struct formulas *formulas, const struct formula *formula);

@@ -296,3 +296,11 @@ const struct pattern *language_of_tree(struct languages *languages, struct str p
 
 	return add(languages, choice, add(languages, below, anything(languages)));
 }
+
+const struct pattern *language_of_pathless(struct languages *languages)
+{
+	struct pattern *other = add(languages, make(languages, PATTERN_SEQUENCE), span(languages, 0, UINT8_MAX, '/'));
+	struct pattern *choice = add(languages, make(languages, PATTERN_CHOICE), literal(languages, str_of("")));
+
+	return add(languages, choice, add(languages, other, anything(languages)));
+}

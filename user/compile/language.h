@@ -18,3 +18,5 @@ const struct pattern *language_of(struct languages *languages, enum op op, bool 
 /* The choice of an absolute path, and of all below it. In a glob, wildcards stay within a name, but `**` is
  * any number of names. */
 const struct pattern *language_of_tree(struct languages *languages, struct str path, bool is_glob);
+/* The texts that do not start with a slash. */
+const struct pattern *language_of_pathless(struct languages *languages);

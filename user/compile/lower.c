@@ -11,7 +11,7 @@ enum {
 #define CHEAP 0.5
 #define EVEN 0.5
 #define RARELY 0.05
-#define NEARLY_ALWAYS 0.99
+#define HARDLY_EVER 0.01
 
 /* clang-format off */
 static const struct meaning as_asked = { {
@@ -175,21 +175,13 @@ static void write_compared(struct recipe_writer *writer, const struct operand *o
 		recipe_convert(writer, CONVERT_NTH, 0);
 }
 
-static double chance_of_text(enum op op, struct constants constants)
-{
-	/* As in `startswith /`. */
-	if (op == OP_STARTSWITH && constants.count == 1 && str_starts(str_of("/"), constants.items[0].value.text))
-		return NEARLY_ALWAYS;
-	return op == OP_EXISTS ? 1 - RARELY : RARELY;
-}
-
 static const struct formula *ask_text(const struct subject *subject, enum op op, struct constants constants,
 				      struct meaning meaning)
 {
 	const struct operand *left = subject->test->left;
 	struct recipe_writer writer = writer_for(subject);
 	const bool of_names = operand_is_of_names(left);
-	struct question question = { .chance = chance_of_text(op, constants) };
+	struct question question = { .chance = op == OP_EXISTS ? 1 - RARELY : RARELY };
 
 	write_compared(&writer, left, op);
 	question.test =
@@ -198,6 +190,26 @@ static const struct formula *ask_text(const struct subject *subject, enum op op,
 	question.recipe = writer.recipe;
 	question.cost = recipe_cost(&writer.recipe);
 	return formula_literal(&subject->lowering->formulas, &question, meaning);
+}
+
+/* Nearly every path starts with a slash, and a test that passes holds up its scan. So the opposite is asked.
+ */
+static const struct formula *ask_if_absolute(const struct subject *subject)
+{
+	struct lowering *lowering = subject->lowering;
+	struct recipe_writer writer = writer_for(subject);
+	struct question question = { .chance = HARDLY_EVER };
+
+	/* Tests are told apart by their text, and no regular expression has this one. */
+	if (!lowering->pathless.regex)
+		lowering->pathless =
+			(struct constant){ .value.text = str_of("("),
+					   .regex = language_of_pathless(&lowering->scans.languages) };
+	recipe_operand(&writer, subject->test->left);
+	question.test = scans_add(&lowering->scans, &writer.recipe, OP_REGEX, false, &lowering->pathless, 1);
+	question.recipe = writer.recipe;
+	question.cost = recipe_cost(&writer.recipe);
+	return formula_literal(&lowering->formulas, &question, differs);
 }
 
 static bool is_textual(enum type type)
@@ -216,6 +228,10 @@ static const struct formula *ask(const struct subject *subject, struct constants
 
 	if (!is_textual(type))
 		return ask_number(subject, op, constants, negated ? differs : as_asked);
+	if (op == OP_STARTSWITH && constants.count == 1 && str_is(constants.items[0].value.text, "/") &&
+	    subject->supply.kind == SUPPLY_TEXT && subject->supply.source < EVENT_TEXTS &&
+	    type == TYPE_TEXT && !operand_is_of_names(subject->test->left))
+		return ask_if_absolute(subject);
 	for (size_t i = 0; constants.items && i < constants.count; i++)
 		bytes += constants.items[i].value.text.len + 1;
 	if (bytes <= CHUNK_BYTES || constants.count == 1 || type == TYPE_LIST)

@@ -11,6 +11,7 @@ struct lowering {
 	struct arena *needs_arena;
 	struct table tests[EVENT_KINDS]; /* the formula of each test met so far */
 	struct table bound;
+	struct constant pathless; /* made when it is first needed */
 };
 
 const struct formula *lower(struct lowering *lowering, const struct expr *condition, enum event_kind kind);

@@ -20,11 +20,13 @@ enum {
 struct enforced_rules {
 	VEC(struct enforced_rule) rules;
 	formula_list formulas;
+	const struct formula *filter;
 };
 
 struct event_rules {
 	struct enforced_rules enforced[STAGE_MOVE];
 	formula_list alerts;
+	const struct formula *alert_filter;
 };
 
 struct compilation {
@@ -248,11 +250,31 @@ static int note_oversized_patterns(struct compilation *compilation)
 	return visits_left ? 0 : -E2BIG;
 }
 
+static void make_filters(struct compilation *compilation)
+{
+	struct formulas *formulas = &compilation->lowering.formulas;
+	struct scans *scans = &compilation->lowering.scans;
+
+	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
+		struct event_rules *rules = &compilation->events[kind];
+
+		if (!compilation->policy->watches[kind])
+			continue;
+		for (struct enforced_rules *stage = rules->enforced; stage < rules->enforced + STAGE_MOVE; stage++)
+			if (stage->rules.count)
+				stage->filter = filter_of(formulas, scans, &stage->formulas);
+		rules->alert_filter = filter_of(formulas, scans, &rules->alerts);
+	}
+	/* They only save time, and must leave room for the programs. */
+	scans_build_summaries(scans, IMAGE_BYTES_MOST / 2);
+}
+
 static int write_programs(struct compilation *compilation)
 {
 	struct lowering *lowering = &compilation->lowering;
 	struct branch_writer writer = { .blob = lowering->blob, .scans = &lowering->scans, .nodes_left = NODES_MOST };
 
+	make_filters(compilation);
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
 		if (!compilation->policy->watches[kind])
 			continue;
@@ -267,10 +289,10 @@ static int write_programs(struct compilation *compilation)
 
 			if (enforced->rules.count)
 				entry->enforced[stage] = branches_for_enforced(
-					&writer, filter_of(&lowering->formulas, &enforced->formulas),
+					&writer, enforced->filter,
 					enforced->rules.items, enforced->rules.count);
 		}
-		entry->alerts = branches_for_alerts(&writer, filter_of(&lowering->formulas, &rules->alerts));
+		entry->alerts = branches_for_alerts(&writer, rules->alert_filter);
 	}
 	writer.scans_may_stop = false;
 	writer.scans = &compilation->moves.lowering.scans;

@@ -5,12 +5,13 @@
 enum {
 	EFFORT_IN_ALL = 400000000, /* steps, each of a few instructions */
 	EFFORT_AT_ONCE = 10000000,
+	EFFORT_FOR_SUMMARIES = 4 * EFFORT_AT_ONCE,
 };
 
 /* The same text of any relative has one group: proc.name, proc.pname and proc.aname share their automata. */
 struct text_group {
 	struct byte_map map;
-	VEC(struct text_test *) tests;
+	VEC(struct text_test *) tests, summaries;
 };
 
 static bool is_bytewise(const struct step *step)
@@ -91,6 +92,7 @@ struct text_test *scans_add(struct scans *scans, struct recipe *recipe, enum op 
 		struct text_test *test = NEW(arena, struct text_test);
 
 		test->pattern = language_of(&scans->languages, op, list, constants, count);
+		test->group = group;
 		VEC_PUSH(arena, &group->tests, test);
 		*slot = test;
 	}
@@ -98,10 +100,9 @@ struct text_test *scans_add(struct scans *scans, struct recipe *recipe, enum op 
 	return *slot;
 }
 
-static void build_range(struct scans *scans, const struct text_group *group, size_t first, size_t count,
+static void build_range(struct scans *scans, const struct text_group *group, struct text_test **tests, size_t count,
 			int64_t *effort)
 {
-	struct text_test **tests = group->tests.items + first;
 	const struct pattern *patterns[AUTOMATON_TESTS];
 	int64_t allowed = EFFORT_AT_ONCE;
 
@@ -114,8 +115,8 @@ static void build_range(struct scans *scans, const struct text_group *group, siz
 
 	*effort -= EFFORT_AT_ONCE - allowed;
 	if (!automaton && count > 1) {
-		build_range(scans, group, first, count / 2, effort);
-		build_range(scans, group, first + count / 2, count - count / 2, effort);
+		build_range(scans, group, tests, count / 2, effort);
+		build_range(scans, group, tests + count / 2, count - count / 2, effort);
 		return;
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -132,13 +133,50 @@ int scans_build(struct scans *scans, size_t most)
 		const size_t count = (*group)->tests.count;
 
 		for (size_t first = 0; first < count; first += AUTOMATON_TESTS) {
-			build_range(scans, *group, first, MIN(count - first, (size_t)AUTOMATON_TESTS),
+			build_range(scans, *group, (*group)->tests.items + first, MIN(count - first, (size_t)AUTOMATON_TESTS),
 				    &effort);
 			if (effort < 0 || scans->blob->bytes.len > most)
 				return -E2BIG;
 		}
 	}
 	return 0;
+}
+
+bool scans_is_crowded(const struct text_test *test)
+{
+	return test->group->tests.count > AUTOMATON_TESTS;
+}
+
+const struct text_test *scans_add_summary(struct scans *scans, const struct text_test *const *tests, size_t count)
+{
+	struct arena *arena = scans->blob->arena;
+	void **slot = table_slot(arena, &scans->summaries, (struct str){ (const char *)tests, count * sizeof(void *) });
+
+	if (*slot)
+		return *slot;
+
+	struct text_test *summary = NEW(arena, struct text_test);
+	struct pattern *any = NEW(arena, struct pattern);
+
+	any->kind = PATTERN_CHOICE;
+	for (size_t i = 0; i < count; i++)
+		VEC_PUSH(arena, &any->parts, tests[i]->pattern);
+	*summary = (struct text_test){ .pattern = any, .group = tests[0]->group };
+	VEC_PUSH(arena, &summary->group->summaries, summary);
+	*slot = summary;
+	return summary;
+}
+
+void scans_build_summaries(struct scans *scans, size_t most)
+{
+	int64_t effort = EFFORT_FOR_SUMMARIES;
+
+	VEC_EACH(group, &scans->groups) {
+		const size_t count = MIN((*group)->summaries.count, (size_t)AUTOMATON_TESTS);
+
+		if (count && scans->blob->bytes.len < most)
+			build_range(scans, *group, (*group)->summaries.items, count, &effort);
+	}
 }
 
 struct node scans_node(struct scans *scans, const struct recipe *recipe, const struct text_test *test)
