@@ -12,22 +12,37 @@ bool questions_share_scan(const struct question *a, const struct question *b)
 	return a->test->automaton == b->test->automaton && questions_share_text(a, b);
 }
 
-static const struct formula *intern(struct formulas *formulas, const struct formula *formula)
+/* What tells a formula from others. It lasts until the next call. */
+static struct str key_of(struct formulas *formulas, const struct formula *formula)
 {
-	AUTO(buf_free) struct buf key = { 0 };
 	const struct question *question = &formula->question;
+	const size_t parts_size = formula->parts.count * sizeof(void *);
+	const size_t steps_size = question->recipe.steps.count * sizeof(struct step);
+	const size_t most = sizeof(*formula) + parts_size + steps_size;
 
-	buf_add_str(&key, KEY_OF(formula->kind));
-	buf_add(&key, (const void *)formula->parts.items, formula->parts.count * sizeof(void *));
-	if (formula->kind == FORMULA_LITERAL) {
-		buf_add_str(&key, KEY_OF(question->node));
-		buf_add_str(&key, KEY_OF(question->test));
-		buf_add_str(&key, KEY_OF(formula->meaning));
-		buf_add(&key, question->recipe.steps.items,
-			question->recipe.steps.count * sizeof(struct step));
+	if (most > formulas->key_room) {
+		formulas->key_room = 2 * most;
+		formulas->key = arena_alloc(formulas->arena, 1, formulas->key_room);
 	}
 
-	void **slot = table_slot(formulas->arena, &formulas->known, buf_str(&key));
+	char *end = formulas->key;
+
+	*end++ = (char)formula->kind;
+	if (parts_size)
+		end = mempcpy(end, (const void *)formula->parts.items, parts_size);
+	if (formula->kind == FORMULA_LITERAL) {
+		end = mempcpy(end, &question->node, sizeof(question->node));
+		end = mempcpy(end, (const void *)&question->test, sizeof(void *));
+		end = mempcpy(end, &formula->meaning, sizeof(formula->meaning));
+	}
+	if (steps_size)
+		end = mempcpy(end, question->recipe.steps.items, steps_size);
+	return (struct str){ formulas->key, (size_t)(end - formulas->key) };
+}
+
+static const struct formula *intern(struct formulas *formulas, const struct formula *formula)
+{
+	void **slot = table_slot(formulas->arena, &formulas->known, key_of(formulas, formula));
 
 	if (!*slot) {
 		struct formula *copy = arena_copy(formulas->arena, formula, sizeof(*formula));
@@ -51,7 +66,10 @@ const struct formula *formula_constant(struct formulas *formulas, enum truth tru
 		[TRUTH_TRUE] = FORMULA_AND,
 	};
 
-	return intern(formulas, &(struct formula){ .kind = kinds[truth], .chance = truth / 2.0 });
+	if (!formulas->constants[truth])
+		formulas->constants[truth] =
+			intern(formulas, &(struct formula){ .kind = kinds[truth], .chance = truth / 2.0 });
+	return formulas->constants[truth];
 }
 
 const struct formula *formula_literal(struct formulas *formulas, const struct question *question,

@@ -40,6 +40,9 @@ struct formula {
 struct formulas {
 	struct arena *arena;
 	struct table known, negations;
+	const struct formula *constants[TRUTH_TRUE + 1];
+	char *key; /* room to make one in */
+	size_t key_room;
 };
 
 typedef VEC(const struct formula *) formula_list;
