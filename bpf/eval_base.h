@@ -69,7 +69,12 @@ struct view {
 
 INLINE struct view view_of(const struct frame *frame)
 {
-	return (struct view){ frame->arena, port_arena_mask(frame->s), frame->s->current.image };
+	__u64 mask = port_arena_mask(frame->s);
+
+	/* Keeps it 64 bits wide: the verifier may lose the value of a narrower one that is put on the stack.
+	 */
+	__asm__("" : "+r"(mask));
+	return (struct view){ frame->arena, mask, frame->s->current.image };
 }
 
 INLINE const void *seen_at(const struct view *view, __u32 offset)
