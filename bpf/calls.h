@@ -35,18 +35,32 @@ INLINE __u64 word_at(struct scratch *s, __u64 address, __u32 index)
 	return s->walk.head[0];
 }
 
+INLINE __u64 widened(const struct call_shape *shape, __u32 index, __u64 value)
+{
+	if (shape->as_int >> (index & 7) & 1)
+		return (__u64)(__s64)(__s32)value;
+	return shape->as_unsigned >> (index & 7) & 1 ? (__u32)value : value;
+}
+
 ROUTINE int set_argument(struct scratch *s, __u32 index, __u32 packed)
 {
 	if (!s)
 		return 0;
 
-	__u64 value = packed ? word_at(s, s->call.args[1], index) : s->call.args[masked(index, 7)];
+	const __u64 value = packed ? word_at(s, s->call.args[1], index) : s->call.args[masked(index, 7)];
 
-	if (s->shape.as_int >> (index & 7) & 1)
-		value = (__u64)(__s64)(__s32)value;
-	else if (s->shape.as_unsigned >> (index & 7) & 1)
-		value = (__u32)value;
-	set_fact(s, FACT_ARG0 + masked(index, 7), value);
+	set_fact(s, FACT_ARG0 + masked(index, 7), widened(&s->shape, index, value));
+	return 0;
+}
+
+/* All of them, from the caller's registers. */
+ROUTINE int set_arguments(struct scratch *s)
+{
+	if (!s)
+		return 0;
+#pragma unroll
+	for (__u32 i = 0; i < ARGUMENTS; i++)
+		set_fact(s, FACT_ARG0 + i, widened(&s->shape, i, s->call.args[i]));
 	return 0;
 }
 
@@ -148,8 +162,11 @@ ROUTINE int describe_call(struct scratch *s, long result, __u32 packed)
 
 	clear_call(s, result);
 	read_call(s);
-	for (__u32 i = 0; i < ARGUMENTS; i++)
-		set_argument(s, i, packed);
+	if (packed)
+		for (__u32 i = 0; i < ARGUMENTS; i++)
+			set_argument(s, i, true);
+	else
+		set_arguments(s);
 	for (__u32 i = 0; i < 2; i++)
 		if (shape->paths[i])
 			read_typed_path(s, i, argument(s, shape->paths[i]),

@@ -1,8 +1,7 @@
 /*
- * Reads of kernel memory for the paths that every open takes. A probe read is a helper call of about a
- * hundred instructions. Since Linux 6.2 any address can be given a type, and a load through it takes ten, and
- * likewise gives 0 where it faults. The verifier removes the way that is not taken, which slows the load of a
- * program, so rare paths keep to BPF_CORE_READ.
+ * Reads of kernel memory for the paths that every open takes. A probe read is a helper call of 60 instructions or
+ * more. Since Linux 6.2 any address can be given a type, and a load through it takes ten, and likewise gives 0
+ * where it faults. Each use holds both ways, so rare paths keep to BPF_CORE_READ.
  */
 #pragma once
 
@@ -30,6 +29,23 @@ const volatile struct {
 /* A word of map memory, read back as a plain number: the verifier allows no arithmetic on a typed pointer. */
 #define KEPT(word) (*(const volatile __u64 *)&(word))
 
+/* The verifier cannot know that it stays 0. */
+volatile __u32 opaque_zero = 0;
+
+/*
+ * The verifier sees that no view is taken without a type, but not that one always is with it. It then has no dead
+ * code to cut out, for each piece of which it would move the whole program.
+ */
+INLINE bool has_view(__u32 type)
+{
+	__u32 bits = ~opaque_zero;
+
+	barrier_var(bits);
+	bits &= type;
+	barrier_var(bits);
+	return bits;
+}
+
 INLINE const void *view_as(__u64 address, __u32 type)
 {
 	return bpf_rdonly_cast((const void *)address, type);
@@ -39,7 +55,7 @@ INLINE __u64 load_number(const void *address, __u32 size)
 {
 	const __u32 type = direct_types.words;
 
-	if (type) {
+	if (has_view(type)) {
 		const volatile void *from = view_as((__u64)address, type);
 
 		if (size == sizeof(__u16))

@@ -48,23 +48,11 @@ INLINE bool refuses_blindly(const struct sandbox *box)
 	return terms_of(box)->mode == MODE_ENFORCE;
 }
 
-ROUTINE int take_argument(struct scratch *s, __u32 index, __u32 value, __u32 from_register, int constant)
-{
-	if (!s)
-		return 0;
-	if (!value && from_register)
-		return set_argument(s, index, false);
-	set_fact(s, FACT_ARG0 + masked(index, 7),
-		 value ? s->values.of[masked(value - 1, 3)] : (__u64)constant);
-	return 0;
-}
-
 /* Each form gets two turns, of which the call that was made takes the first. Tells whether this one is taken.
  */
 ROUTINE int take_form(struct scratch *s, __u32 hook, __u32 turn)
 {
-	const struct call_form *form =
-		&call_forms[at_most(hook, HOOK_COUNT - 1)][masked(turn, FORMS_A_HOOK - 1)];
+	const struct call_form *form = &call_forms[at_most(hook, HOOK_COUNT - 1)][masked(turn, FORMS_A_HOOK - 1)];
 
 	if (!s || !form->kind)
 		return false;
@@ -79,16 +67,31 @@ ROUTINE int take_form(struct scratch *s, __u32 hook, __u32 turn)
 	s->stage = is_made ? STAGE_BEFORE : STAGE_KIN;
 	s->shape = *made;
 	read_call(s);
+	if (is_made && !packed) {
+		set_arguments(s);
+	} else {
+#pragma unroll
+		for (__u32 i = 0; i < ARGUMENTS; i++)
+			set_fact(s, FACT_ARG0 + i, (__u64)form->constants[i]);
+	}
+#pragma unroll
 	for (__u32 i = 0; i < ARGUMENTS; i++)
-		take_argument(s, i, form->values[i], is_made && !packed, form->constants[i]);
+		if (form->values[i])
+			s->facts.number[FACT_ARG0 + i] = s->values.of[masked(form->values[i] - 1U, 3)];
 	return true;
+}
+
+/* Most places are empty, and need no call. */
+INLINE bool is_taken(struct scratch *s, enum hook hook, __u32 turn)
+{
+	return call_forms[hook][turn % FORMS_A_HOOK].kind && take_form(s, hook, turn);
 }
 
 /* For a hook without a file. */
 INLINE bool try_forms(struct scratch *s, enum hook hook)
 {
 	for (__u32 turn = 0; turn < 2 * FORMS_A_HOOK; turn++)
-		if (take_form(s, hook, turn) && matches(s))
+		if (is_taken(s, hook, turn) && matches(s))
 			return true;
 	return false;
 }
@@ -104,7 +107,7 @@ INLINE bool try_named_forms(struct scratch *s, enum hook hook, struct naming nam
 {
 	s->scans_are_of_used = false;
 	for (__u32 turn = 0; turn < 2 * FORMS_A_HOOK; turn++)
-		if (take_form(s, hook, turn) && try_named_form(s, naming))
+		if (is_taken(s, hook, turn) && try_named_form(s, naming))
 			return true;
 	return false;
 }

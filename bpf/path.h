@@ -12,6 +12,7 @@ enum {
 	NAME_MOST = 255,
 	SHORT_NAME = 16,
 	LOADED_NAME = 2 * SHORT_NAME,
+	NAMES_A_TURN = 6, /* the verifier checks each */
 	DENTRY_HEAD = 72,     /* bytes, which reach past a short name in the usual layout */
 	WALK_TURNS = 1 << 16, /* names, mounts, and retries while a rename is under way */
 };
@@ -67,7 +68,7 @@ INLINE bool load_mount(struct walk *walk, __u64 address, __u32 type)
 INLINE bool enter_mount(struct walk *walk, __u64 mount)
 {
 	const __u32 type = direct_types.mount;
-	const bool read = type ? load_mount(walk, mount, type) : probe_mount(walk, mount);
+	const bool read = has_view(type) ? load_mount(walk, mount, type) : probe_mount(walk, mount);
 
 	walk->mount = mount;
 	walk->mounts =
@@ -115,30 +116,6 @@ INLINE bool copy_name(struct scratch *s, __u32 len)
 	return true;
 }
 
-INLINE bool has_room(const struct walk *walk, __u32 len)
-{
-	return len <= NAME_MOST && walk->at - walk->limit > len;
-}
-
-/* The name has been written, and walk.parent and walk.found are its dentry's. */
-INLINE enum turn leave_name(struct scratch *s, __u32 len)
-{
-	struct walk *walk = &s->walk;
-	const __u64 parent = KEPT(walk->parent);
-	const __u32 at = walk->at - len - 1;
-
-	if (!parent || parent == walk->dentry) /* The top of its file system, and not under the mount's root. */
-		return TURN_STOP;
-	*text_at(s, at) = '/';
-	if (!walk->leaf) {
-		walk->leaf = at + 1;
-		walk->inode = walk->dentry == walk->first ? KEPT(walk->found) : 0;
-	}
-	walk->at = at;
-	walk->dentry = parent;
-	return TURN_AGAIN;
-}
-
 /* No lock is held, so a name only counts if the dentry's sequence number stood still while it was read. */
 INLINE enum turn probe_name(struct scratch *s)
 {
@@ -150,81 +127,103 @@ INLINE enum turn probe_name(struct scratch *s)
 		return TURN_STOP;
 
 	const __u32 len = HEAD_FIELD(walk, __u32, dentry, d_name.len);
+	const __u32 at = walk->at - len - 1;
 
-	if (!has_room(walk, len))
+	if (len > NAME_MOST || walk->at - walk->limit <= len)
 		return TURN_STOP;
 
 	const bool copied = copy_name(s, len);
 
+	*text_at(s, at) = '/';
 	bpf_core_read(&sequence, sizeof(sequence), &dentry->d_seq);
 	if (!copied || sequence & 1 || sequence != HEAD_FIELD(walk, __u32, dentry, d_seq.seqcount.sequence))
 		return TURN_AGAIN;
-	walk->parent = HEAD_FIELD(walk, __u64, dentry, d_parent);
-	walk->found = HEAD_FIELD(walk, __u64, dentry, d_inode);
-	return leave_name(s, len);
+
+	const __u64 parent = HEAD_FIELD(walk, __u64, dentry, d_parent);
+
+	if (parent == walk->dentry) /* The top of its file system, and not under the mount's root. */
+		return TURN_STOP;
+	if (!walk->leaf) {
+		walk->leaf = at + 1;
+		walk->inode = walk->dentry == walk->first ? HEAD_FIELD(walk, __u64, dentry, d_inode) : 0;
+	}
+	walk->at = at;
+	walk->dentry = parent;
+	return TURN_AGAIN;
 }
 
 /*
- * As copy_name(), in whole words that end with the name. The bytes before a name can be read: it lies in its
- * dentry, or behind a header.
+ * As copy_name(), for up to LOADED_NAME bytes that end at `end`, into as many at `to`. The bytes before a name
+ * can be read: it lies in its dentry, or behind a header.
  */
-INLINE bool load_text(struct scratch *s, __u64 name, __u32 len)
+INLINE void load_text(__u64 *to, __u64 end, __u32 len)
 {
-	const struct walk *walk = &s->walk;
-
-	if (len > LOADED_NAME || walk->at - walk->limit < LOADED_NAME)
-		return !bpf_probe_read_kernel(text_at(s, walk->at - len), masked(len, NAME_MOST),
-					      (const void *)name);
-
-	__u64 *to = (__u64 *)text_at(s, walk->at - LOADED_NAME);
-	const volatile __u64 *from = view_as(name + len - SHORT_NAME, direct_types.words);
+	const volatile __u64 *from = view_as(end - SHORT_NAME, direct_types.words);
 
 	to[3] = from[1];
 	if (len <= sizeof(__u64))
-		return true;
+		return;
 	to[2] = from[0];
 	if (len <= SHORT_NAME)
-		return true;
-	from = view_as(name + len - LOADED_NAME, direct_types.words);
+		return;
+	from = view_as(end - LOADED_NAME, direct_types.words);
 	to[1] = from[1];
 	to[0] = from[0];
-	return true;
 }
 
-/* As probe_name(). */
-INLINE enum turn load_name(struct scratch *s, __u32 type)
+/*
+ * Takes the usual names as probe_name() would, and leaves any other to it: a long one, one that is changing, the
+ * top of a file system. Tells whether it has only stopped because the turn is over.
+ */
+INLINE bool load_names(struct scratch *s, __u32 type)
 {
 	struct walk *walk = &s->walk;
 	const volatile struct dentry *dentry = view_as(walk->dentry, type);
-	const __u32 sequence = dentry->d_seq.seqcount.sequence;
-	const __u32 len = dentry->d_name.len;
 
-	if (!has_room(walk, len))
-		return TURN_STOP;
-	walk->parent = (__u64)dentry->d_parent;
-	if (!walk->leaf)
-		walk->found = (__u64)dentry->d_inode;
-	walk->name = (__u64)dentry->d_name.name;
-	if (!load_text(s, KEPT(walk->name), len) || sequence & 1 || sequence != dentry->d_seq.seqcount.sequence)
-		return TURN_AGAIN;
-	return leave_name(s, len);
+	if (walk->at - walk->limit < NAMES_A_TURN * (LOADED_NAME + 1))
+		return false;
+#pragma nounroll
+	for (__u32 i = 0; i < NAMES_A_TURN; i++) {
+		if ((__u64)dentry == walk->mount_root || (__u64)dentry == walk->stop)
+			return false;
+
+		const __u32 sequence = dentry->d_seq.seqcount.sequence;
+		const __u32 len = dentry->d_name.len;
+
+		if (len - 1 >= LOADED_NAME)
+			return false;
+		load_text((__u64 *)text_at(s, walk->at - LOADED_NAME), (__u64)dentry->d_name.name + len, len);
+
+		const struct dentry *parent = dentry->d_parent;
+
+		if (parent == dentry || sequence & 1 || sequence != dentry->d_seq.seqcount.sequence)
+			return false;
+		if (!walk->leaf) {
+			walk->leaf = walk->at - len;
+			walk->inode = (__u64)dentry == walk->first ? (__u64)dentry->d_inode : 0;
+		}
+		walk->at -= len + 1;
+		*text_at(s, walk->at) = '/';
+		walk->dentry = (__u64)parent;
+		dentry = parent;
+	}
+	return true;
 }
 
 static long prepend_name(__u32 turn, void *context)
 {
 	struct scratch *s = ((const struct frame *)context)->s;
 	struct walk *walk = &s->walk;
+	const __u32 type = LOADS_KEEP_ORDER ? direct_types.dentry : 0;
 
+	if (type && load_names(s, type))
+		return TURN_AGAIN;
+	barrier(); /* walk.dentry is read again, as a plain number. */
 	if (walk->dentry == walk->stop) {
 		walk->reached = true;
 		return TURN_STOP;
 	}
-	if (walk->dentry == walk->mount_root)
-		return cross_mount(walk);
-
-	const __u32 type = LOADS_KEEP_ORDER ? direct_types.dentry : 0;
-
-	return type ? load_name(s, type) : probe_name(s);
+	return walk->dentry == walk->mount_root ? cross_mount(walk) : probe_name(s);
 }
 
 /* A pipe, memfd or namespace reached through /proc has no path. It is called "pipefs" or "memfd:NAME". */

@@ -77,7 +77,6 @@ struct walk {
 	__u64 first, stop; /* dentries; `stop`, unless it is 0, counts as the root */
 	__u64 dentry;
 	__u64 inode;		   /* of `first`, if the walk came across it, and otherwise 0 */
-	__u64 parent, name, found; /* of `dentry`, as they were last read; `found` is its inode */
 	__u64 mount, mount_root, mount_parent, mountpoint;
 	__u64 mounts; /* a digest of the mounts that were passed, and of where each is mounted */
 	__u32 at, limit;
