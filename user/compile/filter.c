@@ -17,7 +17,8 @@ struct filter {
 struct opening {
 	const struct formula *first;
 	struct text_test *any;
-	VEC(const struct text_test *) tests;
+	VEC(const struct text_test *) tests; /* those of `any`, if their text is crowded */
+	bool is_taken;
 };
 
 /* The parts that must all hold. */
@@ -172,12 +173,12 @@ static const struct formula *ask_about_text(struct filter *filter, struct gate *
 		return ask_instead(formulas, literal, first->any);
 	for (struct opening *opening = first; opening < gate->openings.items + gate->openings.count;
 	     opening++) {
-		if (!opening->first || !questions_share_text(&opening->first->question, &literal->question))
+		if (!questions_share_text(&opening->first->question, &literal->question))
 			continue;
 		VEC_EACH(test, &opening->tests)
 			VEC_PUSH(formulas->arena, &tests, *test);
 		VEC_PUSH(formulas->arena, &questions, ask_instead(formulas, opening->first, opening->any));
-		opening->first = NULL;
+		opening->is_taken = true;
 	}
 
 	const struct formula *parts[] = {
@@ -205,7 +206,7 @@ static const struct formula *gated(struct filter *filter, const formula_list *ru
 		VEC_PUSH(formulas->arena, fits ? &behind : &others, *rule);
 	}
 	VEC_EACH(opening, &gate.openings)
-		if (opening->first)
+		if (!opening->is_taken)
 			VEC_PUSH(formulas->arena, &questions, ask_about_text(filter, &gate, opening));
 
 	const struct formula *parts[] = {

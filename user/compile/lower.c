@@ -228,8 +228,9 @@ static const struct formula *ask(const struct subject *subject, struct constants
 
 	if (!is_textual(type))
 		return ask_number(subject, op, constants, negated ? differs : as_asked);
-	if (op == OP_STARTSWITH && constants.count == 1 && str_is(constants.items[0].value.text, "/") &&
-	    subject->supply.kind == SUPPLY_TEXT && subject->supply.depth != DEPTH_EACH && type == TYPE_TEXT &&
+	if (op == OP_STARTSWITH && constants.items && constants.count == 1 &&
+	    str_is(constants.items[0].value.text, "/") && subject->supply.kind == SUPPLY_TEXT &&
+	    subject->supply.depth != DEPTH_EACH && type == TYPE_TEXT &&
 	    !operand_is_of_names(subject->test->left))
 		return ask_if_absolute(subject);
 	for (size_t i = 0; constants.items && i < constants.count; i++)
