@@ -1,7 +1,7 @@
 /*
- * Reads of kernel memory for the paths that every open takes. A probe read is a helper call of 60 instructions or
- * more. Since Linux 6.2 any address can be given a type, and a load through it takes ten, and likewise gives 0
- * where it faults. Each use holds both ways, so rare paths keep to BPF_CORE_READ.
+ * Reads of kernel memory for the paths that every open takes. A probe read is a helper call of 60
+ * instructions or more. Since Linux 6.2 any address can be given a type, and a load through it takes ten, and
+ * likewise gives 0 where it faults. Each use holds both ways, so rare paths keep to BPF_CORE_READ.
  */
 #pragma once
 
@@ -12,8 +12,8 @@
 extern void *bpf_rdonly_cast(const void *address, __u32 type) __ksym __weak;
 
 /*
- * Ids in the kernel's BTF, or all 0 if it has no bpf_rdonly_cast. `words` is struct timespec64, which stands for
- * any two numbers: a pointer that is read through it can be computed with, and handed to a routine.
+ * Ids in the kernel's BTF, or all 0 if it has no bpf_rdonly_cast. `words` is struct timespec64, which stands
+ * for any two numbers: a pointer that is read through it can be computed with, and handed to a routine.
  */
 const volatile struct {
 	__u32 words, dentry, mount;
@@ -33,8 +33,8 @@ const volatile struct {
 volatile __u32 opaque_zero = 0;
 
 /*
- * The verifier sees that no view is taken without a type, but not that one always is with it. It then has no dead
- * code to cut out, for each piece of which it would move the whole program.
+ * The verifier sees that no view is taken without a type, but not that one always is with it. It then has no
+ * dead code to cut out, for each piece of which it would move the whole program.
  */
 INLINE bool has_view(__u32 type)
 {
@@ -71,4 +71,4 @@ INLINE __u64 load_number(const void *address, __u32 size)
 
 /* As BPF_CORE_READ, for one field of 2, 4 or 8 bytes. */
 #define LOAD(object, field) \
-	((__typeof__((object)->field))load_number(&(object)->field, sizeof((object)->field)))
+	((__typeof__((object)->field))load_number(&(object)->field, sizeof(__typeof__((object)->field))))
