@@ -17,6 +17,7 @@
 
 enum {
 	CHORE_SECONDS = 600,
+	QUIET_SECONDS = 60,
 	BATCHES_A_RING = 12,
 	CROWDED_BATCH = 16, /* after a smaller one the buffer cannot have been full */
 };
@@ -191,7 +192,7 @@ int monitor_start(struct monitor *monitor)
 	monitor->alerter.forward = broadcast;
 	monitor->alerter.context = monitor;
 	/* What was skipped before a run joins the daemon is not about its sandbox. */
-	monitor->skipped_before = monitor->guard->needs.joins ? guard_skipped_runs(monitor->guard) : 0;
+	monitor->skips.before = monitor->guard->needs.joins ? guard_skipped_runs(monitor->guard) : 0;
 	monitor->events = epoll_create1(EPOLL_CLOEXEC);
 
 	int err = monitor->events < 0 ? -errno : await(monitor, guard_reports_fd(monitor->guard));
@@ -235,6 +236,32 @@ void monitor_close(struct monitor *monitor)
 	receipt_free(&monitor->receipt);
 }
 
+static uint64_t work_of(const struct monitor *monitor)
+{
+	uint64_t work = monitor->reports;
+
+	for (enum act act = 0; act < ACT_KINDS; act++)
+		work += monitor->receipt.activity.acts[act];
+	return work;
+}
+
+/* It takes a system call for each program. */
+static void count_skips(struct monitor *monitor, time_t now)
+{
+	monitor->skips.count = guard_skipped_runs(monitor->guard) - monitor->skips.before;
+	monitor->skips.work = work_of(monitor);
+	monitor->skips.time = now;
+}
+
+/* On lsm the hooks that refuse are not at stake, so a sandbox that shows no sign of work can wait. */
+static bool are_skips_due(const struct monitor *monitor, time_t now)
+{
+	const struct guard *guard = monitor->guard;
+
+	return guard->backend != BACKEND_LSM || !guard->needs.counts || work_of(monitor) != monitor->skips.work ||
+	       now < monitor->skips.time || now >= monitor->skips.time + QUIET_SECONDS;
+}
+
 static struct losses losses_of(const struct monitor *monitor)
 {
 	const struct counters counters = monitor->counters;
@@ -244,7 +271,7 @@ static struct losses losses_of(const struct monitor *monitor)
 			(monitor->guard->needs.joins ? counters.unheard : counters.lost) + monitor->malformed,
 		.unjudged = counters.unjudged,
 		.untracked = counters.untracked,
-		.skipped = guard_skipped_runs(monitor->guard) - monitor->skipped_before,
+		.skipped = monitor->skips.count,
 		.undecided = monitor->alerter.undecided,
 		.unwritten = monitor->alerter.file.failures,
 	};
@@ -332,6 +359,8 @@ void monitor_poll(void *context)
 		if (monitor->ward.policy->has_hours && !monitor->guard->needs.joins)
 			tallies_set_zone(monitor->guard);
 	}
+	if (look && are_skips_due(monitor, now))
+		count_skips(monitor, now);
 	if (look)
 		tell_losses(monitor, note_losses(monitor));
 	else if (monitor->recorder.writer && batch >= CROWDED_BATCH)
@@ -357,6 +386,7 @@ void monitor_finish(struct monitor *monitor)
 	look_at_sandbox(monitor);
 	lookout_finish(&monitor->lookout);
 	tell_limits(monitor);
+	count_skips(monitor, time(NULL));
 	tell_losses(monitor, note_losses(monitor));
 	VEC_EACH(peak, &monitor->lookout.detector.own.peaks)
 		recorder_add_peak(&monitor->recorder, *peak);

@@ -38,7 +38,11 @@ struct monitor {
 	struct hush hush;
 
 	uint64_t reports, malformed;
-	uint64_t skipped_before;
+	struct {
+		uint64_t before, count; /* when the run began, and since */
+		uint64_t work;		/* the sandbox's acts and reports when they were counted */
+		time_t time;
+	} skips;
 	uint64_t alarmed;     /* skipped runs that an alert has told of */
 	uint32_t limits_told; /* LIMIT_BITs */
 	struct losses told;

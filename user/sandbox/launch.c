@@ -339,7 +339,8 @@ static int supervise(const struct launch *launch, int signals)
 
 	if (launch->on_start)
 		launch->on_start(launch->context);
-	while (!reap(launch, &wait_status)) {
+	/* News of a child comes with a signal. */
+	for (bool signalled = true; !signalled || !reap(launch, &wait_status);) {
 		const uint32_t fatal = limits->fatal;
 
 		limits_waits(limits, waits + OWN_WAITS);
@@ -363,7 +364,9 @@ static int supervise(const struct launch *launch, int signals)
 		} else if (!launch->delegate && waits[1].revents & ~POLLIN) {
 			waits[1].fd = -1;
 		}
-		relay_signals(signals);
+		signalled = waits[0].revents;
+		if (signalled)
+			relay_signals(signals);
 	}
 	job_reclaim_terminal(self.relay.command);
 	return wait_status;

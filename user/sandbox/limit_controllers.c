@@ -311,9 +311,30 @@ static bool ran_out_of_v1_memory(const struct controller *controller)
 	return MAX(memory, with_swap) + CHARGE_SLACK >= controller->amount;
 }
 
-static bool was_refused_a_process(const struct controller *controller)
+void controller_close(struct controller *controller)
 {
-	if (!cgroup_count(controller->path, "pids.events", "max"))
+	if (controller->has_events)
+		close_fd(&controller->events);
+	controller->has_events = false;
+}
+
+/* The usual answer, without the cost of an open. */
+static bool has_no_refusals(struct controller *controller)
+{
+	static const char none[] = "max 0\n";
+	AUTO(arena_free) struct arena arena = { 0 };
+	char start[sizeof(none) - 1];
+
+	if (!controller->has_events)
+		controller->events = open(arena_printf(&arena, "%s/pids.events", controller->path), O_RDONLY | O_CLOEXEC);
+	controller->has_events = controller->events >= 0;
+	return controller->has_events && pread(controller->events, start, sizeof(start), 0) == sizeof(start) &&
+	       memcmp(start, none, sizeof(start)) == 0;
+}
+
+static bool was_refused_a_process(struct controller *controller)
+{
+	if (has_no_refusals(controller) || !cgroup_count(controller->path, "pids.events", "max"))
 		return false;
 
 	const uint64_t peak = cgroup_count(controller->path, "pids.peak", NULL);

@@ -11,6 +11,8 @@ struct controller {
 	uint64_t amount;
 	uint64_t bytes_seen; /* on the busiest disk, at the last look */
 	int64_t seen_at;
+	bool has_events;
+	int events; /* pids.events, which is read each second */
 };
 
 /* What it takes to set one, and why that failed. */
@@ -25,6 +27,7 @@ struct controller_setup {
 };
 
 bool is_held_by_controller(enum limit_kind kind);
+void controller_close(struct controller *controller);
 /* 0, or a negative errno with `failure` set. */
 int controller_set(struct controller *controller, enum limit_kind kind, uint64_t amount,
 		   struct controller_setup *setup);

@@ -162,6 +162,8 @@ void limits_tell(const struct limits *limits)
 
 void limits_free(struct limits *limits)
 {
+	for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++)
+		controller_close(&limits->controllers[kind]);
 	output_close(&limits->output);
 	close_fd(&limits->timer);
 	close_fd(&limits->oom_fd);
