@@ -5,9 +5,11 @@
 
 #include <stdint.h>
 
+#define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
+
 static inline uint64_t hash_add(uint64_t hash, uint64_t word)
 {
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	hash = (hash ^ word) * HASH_FACTOR;
 	return hash ^ hash >> 32;
 }
 
@@ -21,7 +23,16 @@ static inline uint64_t hash_of(struct str bytes)
 			word = word << 8 | (uint8_t)bytes.data[at];
 		return hash_add(hash_add(hash, word), 0);
 	}
-	for (size_t at = 0; at < bytes.len - sizeof(word); at += sizeof(word)) {
+
+	size_t at = 0;
+
+	for (uint64_t four[4]; at + sizeof(four) < bytes.len; at += sizeof(four)) {
+		memcpy(four, bytes.data + at, sizeof(four));
+		for (size_t i = 0; i < 3; i++)
+			hash = __builtin_rotateleft64((hash ^ four[i]) * HASH_FACTOR, 29);
+		hash = hash_add(hash, four[3]);
+	}
+	for (; at < bytes.len - sizeof(word); at += sizeof(word)) {
 		memcpy(&word, bytes.data + at, sizeof(word));
 		hash = hash_add(hash, word);
 	}

@@ -9,6 +9,8 @@ enum {
 	FEW_CLASSES = 2, /* as in a letter of either case */
 };
 
+#define EVERY_SEARCH UINT32_MAX /* for what the root has */
+
 typedef VEC(uint32_t) id_list;
 
 struct outlook {
@@ -26,6 +28,7 @@ struct subset {
 	uint64_t hash;		   /* a sum over all its states, so their order is of no account */
 	struct outlook outlook;
 	uint32_t count, own_count;
+	uint16_t number;
 	uint16_t cell; /* as a row names it */
 	uint32_t own[];
 };
@@ -52,7 +55,7 @@ struct builder {
 	size_t classes;
 	struct class_set *class_sets;
 
-	uint32_t *seen; /* the number of the last search that reached each NFA state */
+	uint32_t *seen; /* the number of the last search that reached each NFA state; or EVERY_SEARCH */
 	uint32_t search;
 	uint32_t *pending, *found; /* each with room for all that a search can add */
 	size_t found_count;
@@ -66,6 +69,8 @@ struct builder {
 	VEC(struct subset *) subsets;
 	struct subset **buckets;
 	size_t bucket_count;
+	struct buf *out;
+	size_t rows; /* where they start in it */
 };
 
 static void builder_free(struct builder **builder)
@@ -153,7 +158,7 @@ static void search_on(struct builder *builder, uint32_t id, unsigned place)
 	for (;; builder->effort--) {
 		const struct nfa_state *state = &builder->nfa.states.items[id];
 
-		if (builder->seen[id] != builder->search) {
+		if (builder->seen[id] < builder->search) {
 			builder->seen[id] = builder->search;
 			if (state->kind == NFA_SPLIT)
 				builder->pending[pending++] = state->other;
@@ -183,7 +188,7 @@ static inline void search_from(struct builder *builder, const uint32_t *starts, 
 
 		if (states[id].kind != NFA_BYTE) {
 			search_on(builder, id, place);
-		} else if (seen[id] != search) {
+		} else if (seen[id] < search) {
 			seen[id] = search;
 			builder->found[builder->found_count++] = id;
 		}
@@ -200,6 +205,7 @@ static void start_search_beyond(struct builder *builder, const struct subset *su
 
 	builder->effort -= subset->count;
 	for (; subset->base; subset = subset->base)
+#pragma clang loop unroll(disable) /* Most have two or three. */
 		for (size_t i = 0, count = subset->own_count; i < count; i++)
 			seen[subset->own[i]] = search;
 }
@@ -255,7 +261,7 @@ static struct subset *make_subset(struct builder *builder, const struct subset *
 
 	memcpy(subset->own, builder->found, own_bytes);
 	subset->own_count = (uint32_t)builder->found_count;
-	subset->cell = (uint16_t)number;
+	subset->number = subset->cell = (uint16_t)number;
 	if (base) {
 		subset->base = base;
 		subset->count = base->count + subset->own_count;
@@ -348,12 +354,14 @@ static const struct subset *subset_after(struct builder *builder, size_t class, 
 	return subset_found(builder, base, better);
 }
 
-static void sort_moves(struct builder *builder, const struct subset *subset)
+static void sort_moves(struct builder *builder, const uint32_t *ids, size_t count)
 {
-	builder->effort -= subset->own_count;
-	builder->moved_count = builder->wide.count = 0;
-	for (size_t i = 0; i < subset->own_count; i++) {
-		const struct nfa_state *state = &builder->nfa.states.items[subset->own[i]];
+	builder->effort -= (int64_t)count;
+	while (builder->moved_count)
+		builder->narrow[builder->moved[--builder->moved_count]].count = 0;
+	builder->wide.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct nfa_state *state = &builder->nfa.states.items[ids[i]];
 
 		if (state->kind != NFA_BYTE)
 			continue;
@@ -361,7 +369,7 @@ static void sort_moves(struct builder *builder, const struct subset *subset)
 		const struct class_set *set = &builder->class_sets[state->set];
 
 		if (set->count > FEW_CLASSES) {
-			VEC_PUSH(&builder->arena, &builder->wide, subset->own[i]);
+			VEC_PUSH(&builder->arena, &builder->wide, ids[i]);
 			continue;
 		}
 		for (size_t j = 0; j < set->count; j++) {
@@ -377,51 +385,108 @@ static void sort_moves(struct builder *builder, const struct subset *subset)
 	}
 }
 
-/*
- * Under a wildcard most classes move alike, and one search does for them all. Where they lead is the better
- * base for the others: it has the wildcard, so their rows need not deal with that again.
- */
-static void fill_wide_row(struct builder *builder, uint16_t *row)
-{
-	const struct subset *usual = NULL;
-	uint16_t usual_cell = 0;
-	struct byte_set plain; /* the classes that move all wide states and no narrow one */
+/* Under a wildcard most classes move alike, and one search does for them all. */
+struct usual_move {
+	struct byte_set classes; /* that move all wide states and no narrow one */
+	uint16_t from_base;	 /* where the first of them leads from the base */
+	const struct subset *to; /* NULL if there is none */
+};
 
-	memset(&plain, UINT8_MAX, sizeof(plain));
+static struct usual_move find_usual_move(struct builder *builder, const uint16_t *row)
+{
+	struct usual_move usual = { 0 };
+	uint64_t *words = usual.classes.words;
+
+	memset(&usual.classes, UINT8_MAX, sizeof(usual.classes));
 	VEC_EACH(id, &builder->wide)
-		for (size_t i = 0; i < ARRAY_SIZE(plain.words); i++)
-			plain.words[i] &=
-				builder->class_sets[builder->nfa.states.items[*id].set].members.words[i];
+		for (size_t i = 0; i < ARRAY_SIZE(usual.classes.words); i++)
+			words[i] &= builder->class_sets[builder->nfa.states.items[*id].set].members.words[i];
 	for (size_t i = 0; i < builder->moved_count; i++)
-		plain.words[builder->moved[i] / 64] &= ~(UINT64_C(1) << builder->moved[i] % 64);
-	for (size_t class = 0; !usual && class < builder->classes; class ++) {
-		if (byte_set_has(&plain, (uint8_t)class)) {
-			usual_cell = row[class];
-			usual = subset_after(builder, class, usual_cell, NULL);
+		words[builder->moved[i] / 64] &= ~(UINT64_C(1) << builder->moved[i] % 64);
+	for (size_t class = 0; !usual.to && class < builder->classes; class ++) {
+		if (byte_set_has(&usual.classes, (uint8_t)class)) {
+			usual.from_base = row[class];
+			usual.to = subset_after(builder, class, row[class], NULL);
 		}
 	}
+	return usual;
+}
+
+/* The usual move's end is the better base for the others: it has the wildcard, so their rows need not. */
+static void fill_wide_row(struct builder *builder, const struct usual_move *usual, uint16_t *row)
+{
 	for (size_t class = 0; class < builder->classes && builder->effort >= 0; class ++) {
-		if (usual && row[class] == usual_cell && byte_set_has(&plain, (uint8_t)class))
-			row[class] = usual->cell;
+		if (usual->to && row[class] == usual->from_base && byte_set_has(&usual->classes, (uint8_t)class))
+			row[class] = usual->to->cell;
 		else
-			row[class] = subset_after(builder, class, row[class], usual)->cell;
+			row[class] = subset_after(builder, class, row[class], usual->to)->cell;
 	}
+}
+
+static void copy_row(const struct builder *builder, const struct subset *subset, uint16_t *row)
+{
+	const size_t size = builder->classes * sizeof(*row);
+
+	memcpy(row, builder->out->data + builder->rows + (subset->number * size), size);
+}
+
+/* Starts the row again from that of `other`, if that is ready, and all its states are the subset's. */
+static bool borrow_row(struct builder *builder, const struct subset *subset, const struct subset *other, uint16_t *row)
+{
+	if (!other || other->number >= subset->number)
+		return false;
+	start_search_beyond(builder, subset);
+	if (!is_all_seen(builder, other, NULL))
+		return false;
+	rebase(builder, subset, other);
+	sort_moves(builder, builder->found, builder->found_count);
+	copy_row(builder, other, row);
+	return true;
 }
 
 /* It comes filled with the base's. */
 static void fill_row(struct builder *builder, const struct subset *subset, uint16_t *row)
 {
-	sort_moves(builder, subset);
-	if (builder->wide.count)
-		fill_wide_row(builder, row);
-	for (size_t i = 0; i < builder->moved_count; i++) {
-		const uint8_t class = builder->moved[i];
-
-		if (!builder->wide.count)
-			row[class] = subset_after(builder, class, row[class], NULL)->cell;
-		builder->narrow[class].count = 0;
-	}
 	builder->effort -= (int64_t)builder->classes;
+	sort_moves(builder, subset->own, subset->own_count);
+	if (builder->wide.count) {
+		struct usual_move usual = find_usual_move(builder, row);
+
+		if (borrow_row(builder, subset, usual.to, row) && builder->wide.count)
+			usual = find_usual_move(builder, row);
+		if (builder->wide.count) {
+			fill_wide_row(builder, &usual, row);
+			return;
+		}
+	}
+	for (size_t i = 0; i < builder->moved_count; i++)
+		row[builder->moved[i]] = subset_after(builder, builder->moved[i], row[builder->moved[i]], NULL)->cell;
+}
+
+static void search_from_start(struct builder *builder)
+{
+	const struct nfa *nfa = &builder->nfa;
+
+	start_search(builder);
+	search_from(builder, nfa->anchored.items, nfa->anchored.count, PLACE_BEGIN);
+	search_from(builder, nfa->floating.items, nfa->floating.count, PLACE_BEGIN);
+}
+
+/* A loop over any byte that is active at the start stays so, as in `(.* )?word`. */
+static void float_loops(struct builder *builder)
+{
+	struct nfa *nfa = &builder->nfa;
+
+	search_from_start(builder);
+	for (size_t i = 0; i < builder->found_count; i++) {
+		const struct nfa_state *state = &nfa->states.items[builder->found[i]];
+		const struct nfa_state *next = &nfa->states.items[state->next];
+
+		if (state->kind == NFA_BYTE && builder->class_sets[state->set].count == builder->classes &&
+		    next->kind == NFA_SPLIT && next->other == builder->found[i] &&
+		    builder->seen[state->next] == builder->search)
+			VEC_PUSH(&builder->arena, &nfa->floating, state->next);
+	}
 }
 
 static void start(struct builder *builder)
@@ -431,23 +496,23 @@ static void start(struct builder *builder)
 	builder->seen = NEW_ARRAY(&builder->arena, uint32_t, nfa->states.count);
 	builder->pending = NEW_ARRAY(&builder->arena, uint32_t, nfa->states.count);
 	builder->found = NEW_ARRAY(&builder->arena, uint32_t, nfa->states.count);
+	float_loops(builder);
 	start_search(builder);
 	search_from(builder, nfa->floating.items, nfa->floating.count, PLACE_INSIDE);
 
 	struct subset *root = make_subset(builder, NULL, ROOT);
 
-	start_search(builder);
-	search_from(builder, nfa->anchored.items, nfa->anchored.count, PLACE_BEGIN);
-	search_from(builder, nfa->floating.items, nfa->floating.count, PLACE_BEGIN);
+	search_from_start(builder);
 	VEC_PUSH(&builder->arena, &builder->subsets, make_subset(builder, root, START));
 	VEC_PUSH(&builder->arena, &builder->subsets, root);
 	grow_buckets(builder);
+	for (size_t i = 0; i < root->own_count; i++)
+		builder->seen[root->own[i]] = EVERY_SEARCH;
 }
 
 /* A base is older than the subsets that build on it, so its row is ready. Appends the rows. */
-static bool explore(struct builder *builder, struct buf *out)
+static bool explore(struct builder *builder)
 {
-	const size_t first = out->len;
 	const size_t row_size = builder->classes * sizeof(uint16_t);
 	uint16_t roots[256];
 	uint16_t row[256];
@@ -455,19 +520,18 @@ static bool explore(struct builder *builder, struct buf *out)
 	for (size_t class = 0; class < builder->classes; class ++)
 		roots[class] = builder->subsets.items[ROOT]->cell;
 	fill_row(builder, builder->subsets.items[ROOT], roots);
-	for (size_t i = 0; i < builder->subsets.count; i++) {
+	memcpy(row, roots, row_size);
+	fill_row(builder, builder->subsets.items[START], row);
+	buf_add(builder->out, row, row_size);
+	buf_add(builder->out, roots, row_size);
+	for (size_t i = ROOT + 1; i < builder->subsets.count; i++) {
 		const struct subset *subset = builder->subsets.items[i];
 
 		if (builder->subsets.count > AUTOMATON_STATES_MOST || builder->effort < 0)
 			return false;
-		if (i <= ROOT)
-			memcpy(row, roots, row_size);
-		else
-			memcpy(row, out->data + first + (subset->base->cell & ~STATE_NOTABLE) * row_size,
-			       row_size);
-		if (i != ROOT)
-			fill_row(builder, subset, row);
-		buf_add(out, row, row_size);
+		copy_row(builder, subset->base, row);
+		fill_row(builder, subset, row);
+		buf_add(builder->out, row, row_size);
 	}
 	return builder->effort >= 0;
 }
@@ -512,7 +576,7 @@ uint32_t automaton_build(struct blob *blob, const struct pattern *const *pattern
 {
 	AUTO(builder_free) struct builder *builder = must_realloc(NULL, 1, sizeof(*builder));
 
-	*builder = (struct builder){ .nfa = { .arena = &builder->arena }, .effort = *effort };
+	*builder = (struct builder){ .nfa = { .arena = &builder->arena }, .effort = *effort, .out = &blob->bytes, .rows = blob->bytes.len };
 	for (size_t i = 0; i < count; i++)
 		if (*effort < 0 || !nfa_add(&builder->nfa, patterns[i], (uint32_t)i))
 			return 0;
@@ -520,12 +584,11 @@ uint32_t automaton_build(struct blob *blob, const struct pattern *const *pattern
 	classify_sets(builder, map);
 	start(builder);
 
-	const size_t rows = blob->bytes.len;
-	const bool fits = explore(builder, &blob->bytes);
+	const bool fits = explore(builder);
 
 	*effort = builder->effort;
 	if (fits)
-		return write_automaton(builder, blob, blob_close_part(blob, rows));
-	buf_cut(&blob->bytes, rows);
+		return write_automaton(builder, blob, blob_close_part(blob, builder->rows));
+	buf_cut(&blob->bytes, builder->rows);
 	return 0;
 }
