@@ -193,6 +193,7 @@ int monitor_start(struct monitor *monitor)
 	monitor->alerter.context = monitor;
 	/* What was skipped before a run joins the daemon is not about its sandbox. */
 	monitor->skips.before = monitor->guard->needs.joins ? guard_skipped_runs(monitor->guard) : 0;
+	monitor->last_look = time(NULL);
 	monitor->events = epoll_create1(EPOLL_CLOEXEC);
 
 	int err = monitor->events < 0 ? -errno : await(monitor, guard_reports_fd(monitor->guard));

@@ -6,12 +6,21 @@
 
 #include "delegate/client.h"
 #include <errno.h>
+#include <malloc.h>
+
+/* Until the command starts. Each step then has the pages of the one before, which the kernel need not clear. */
+static void keep_freed_memory(void)
+{
+	mallopt(M_MMAP_THRESHOLD, 512 << 10);
+	mallopt(M_TRIM_THRESHOLD, 32 << 20);
+}
 
 /* The command's wait status, or a negative errno if it never started. */
 static int run(struct run_options *options)
 {
 	AUTO(session_free) struct session session;
 
+	keep_freed_memory();
 	session_init(&session, options);
 
 	int err = session_make_identity(&session, options, NULL);

@@ -7,6 +7,10 @@
 #include <malloc.h>
 #include <time.h>
 
+enum {
+	USUAL_TRIM_BYTES = 128 << 10,
+};
+
 static void catch_up(void *context)
 {
 	struct session *session = context;
@@ -99,7 +103,9 @@ int session_begin_watch(struct session *session, const struct run_options *optio
 	if (session->is_on_terminal)
 		hush_prepare(&monitor->hush, &monitor->alerter, &monitor->ward, options->shows_alerts,
 			     session->is_nested);
-	malloc_trim(0); /* Compiling and loading leave much behind, and the command may run for days. */
+	/* Compiling and loading leave much behind, and the command may run for days. */
+	mallopt(M_TRIM_THRESHOLD, USUAL_TRIM_BYTES);
+	malloc_trim(0);
 	return 0;
 }
 

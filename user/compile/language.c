@@ -1,5 +1,7 @@
 #include "compile/language.h"
 
+#include "base/memo.h"
+
 #include <fnmatch.h>
 
 static struct pattern *make(struct languages *languages, enum pattern_kind kind)
@@ -47,27 +49,29 @@ static const struct pattern *anything(struct languages *languages)
 	return languages->anything;
 }
 
-static const struct pattern *one_byte(struct languages *languages, char byte, bool any_case)
+static const struct pattern *make_byte(struct pattern *pattern, uint8_t value, bool any_case)
 {
+	pattern->kind = PATTERN_BYTE;
+	byte_set_add(&pattern->set, value);
+	if (any_case && (value | 0x20) >= 'a' && (value | 0x20) <= 'z')
+		byte_set_add(&pattern->set, value ^ 0x20);
+	return pattern;
+}
+
+static const struct pattern *one_byte(char byte, bool any_case)
+{
+	static struct pattern patterns[2][256];
+	static MEMO(const struct pattern *) made[2][256];
 	const uint8_t value = (uint8_t)byte;
-	const struct pattern **known = &languages->bytes[any_case][value];
 
-	if (!*known) {
-		struct pattern *pattern = make(languages, PATTERN_BYTE);
-
-		byte_set_add(&pattern->set, value);
-		if (any_case && (value | 0x20) >= 'a' && (value | 0x20) <= 'z')
-			byte_set_add(&pattern->set, value ^ 0x20);
-		*known = pattern;
-	}
-	return *known;
+	return MEMO_GET(&made[any_case][value], make_byte(&patterns[any_case][value], value, any_case));
 }
 
 static struct pattern *add_text(struct languages *languages, struct pattern *sequence, struct str text,
 				bool any_case)
 {
 	for (size_t i = 0; i < text.len; i++)
-		add(languages, sequence, one_byte(languages, text.data[i], any_case));
+		add(languages, sequence, one_byte(text.data[i], any_case));
 	return sequence;
 }
 
@@ -136,7 +140,7 @@ static struct pattern *add_glob(struct languages *languages, struct pattern *seq
 			add(languages, sequence, make(languages, PATTERN_CHOICE));
 		} else {
 			at += byte == '\\';
-			add(languages, sequence, one_byte(languages, glob.data[at], style.any_case));
+			add(languages, sequence, one_byte(glob.data[at], style.any_case));
 		}
 	}
 	return sequence;
@@ -145,7 +149,7 @@ static struct pattern *add_glob(struct languages *languages, struct pattern *seq
 /* The leading names of a path, with any number of slashes before and between them. */
 static struct pattern *leading_names(struct languages *languages, struct str path)
 {
-	const struct pattern *slash = one_byte(languages, '/', false);
+	const struct pattern *slash = one_byte('/', false);
 	struct pattern *sequence = make(languages, PATTERN_SEQUENCE);
 
 	for (size_t at = 0; at < path.len; at++) {
@@ -168,7 +172,7 @@ static void add_path_prefix(struct languages *languages, struct pattern *choice,
 
 	if (below->parts.count) {
 		add(languages, choice, leading_names(languages, path));
-		add(languages, below, one_byte(languages, '/', false));
+		add(languages, below, one_byte('/', false));
 	}
 	add(languages, choice, add(languages, below, anything(languages)));
 }
@@ -227,7 +231,7 @@ static void add_constant(struct languages *languages, struct pattern *choice, en
 
 static const struct pattern *of_list(struct languages *languages, enum op op, const struct pattern *element)
 {
-	const struct pattern *end = one_byte(languages, 0, false);
+	const struct pattern *end = one_byte(0, false);
 	struct pattern *listed =
 		add(languages, add(languages, make(languages, PATTERN_SEQUENCE), element), end);
 	struct pattern *other = make(languages, PATTERN_SEQUENCE);
@@ -266,7 +270,7 @@ static struct pattern *names_of(struct languages *languages, struct str path, bo
 		if (!is_glob) {
 			add_text(languages, sequence, str_slice(path, at - 1, at + len), false);
 		} else if (!str_is(name, "**")) {
-			add(languages, sequence, one_byte(languages, '/', false));
+			add(languages, sequence, one_byte('/', false));
 			add_glob(languages, sequence, name, (struct glob_style){ .barrier = '/' });
 		} else if (at == 1 && end) {
 			add(languages, sequence,
@@ -292,7 +296,7 @@ const struct pattern *language_of_tree(struct languages *languages, struct str p
 	struct pattern *choice =
 		add(languages, make(languages, PATTERN_CHOICE), names_of(languages, path, is_glob));
 	struct pattern *below =
-		add(languages, names_of(languages, path, is_glob), one_byte(languages, '/', false));
+		add(languages, names_of(languages, path, is_glob), one_byte('/', false));
 
 	return add(languages, choice, add(languages, below, anything(languages)));
 }

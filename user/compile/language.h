@@ -5,7 +5,6 @@
 
 struct languages {
 	struct arena *arena;
-	const struct pattern *bytes[2][256]; /* by whether case is ignored */
 	const struct pattern *anything;
 };
 

@@ -64,6 +64,7 @@ static const struct concern {
 
 struct study {
 	struct lowering *lowering;
+	struct table *paths;
 	const struct concern *concern;
 	enum event_kind kind;
 	bool is_below;
@@ -183,16 +184,39 @@ static const struct formula *alike(struct formulas *formulas, const struct formu
 	return formula_literal(formulas, &question, only_yes);
 }
 
+struct path_test {
+	const struct formula *old, *new;
+	const struct formula *unlike; /* NULL until a folder's move needs it */
+};
+
+static struct path_test *lower_on_both(const struct study *study, const struct test *test)
+{
+	struct arena *arena = study->lowering->formulas.arena;
+	const enum text_source path = study->concern->path;
+	const uintptr_t key[] = { (uintptr_t)test, study->kind, path };
+	void **slot = table_slot(arena, study->paths, KEY_OF(key));
+
+	if (!*slot) {
+		struct path_test *both = NEW(arena, struct path_test);
+
+		both->old = lower_test(study->lowering, test, study->kind, (struct side){ SIDE_OLD, path });
+		both->new = lower_test(study->lowering, test, study->kind, (struct side){ SIDE_NEW, path });
+		*slot = both;
+	}
+	return *slot;
+}
+
 static struct comparison compare_path(const struct study *study, const struct test *test, bool wanted)
 {
 	struct formulas *formulas = &study->lowering->formulas;
-	const enum text_source path = study->concern->path;
-	const struct formula *old =
-		lower_test(study->lowering, test, study->kind, (struct side){ SIDE_OLD, path });
-	const struct formula *new =
-		lower_test(study->lowering, test, study->kind, (struct side){ SIDE_NEW, path });
-	const struct formula *may_differ = study->is_below ? formula_not(formulas, alike(formulas, old))
-							   : formula_constant(formulas, TRUTH_TRUE);
+	struct path_test *both = lower_on_both(study, test);
+	const struct formula *old = both->old;
+	const struct formula *new = both->new;
+
+	if (study->is_below && !both->unlike)
+		both->unlike = formula_not(formulas, alike(formulas, old));
+
+	const struct formula *may_differ = study->is_below ? both->unlike : formula_constant(formulas, TRUTH_TRUE);
 
 	if (!wanted) {
 		old = formula_not(formulas, old);
@@ -285,7 +309,7 @@ void moves_add(struct moves *moves, const struct plan *plan, uint32_t rule)
 		for (const struct concern *concern = concerns;
 		     condition && concern < concerns + ARRAY_SIZE(concerns); concern++)
 			if (concern->events & EVENT_BIT(kind) || concern->hooks & hooks_of(kind))
-				add_concern(moves, (struct study){ &moves->lowering, concern, kind, false },
+				add_concern(moves, (struct study){ &moves->lowering, &moves->paths, concern, kind, false },
 					    condition, rule);
 	}
 }

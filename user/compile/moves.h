@@ -24,6 +24,7 @@ struct move_objection {
 
 struct moves {
 	struct lowering lowering;
+	struct table paths; /* the formulas of each test on a path, which several concerns share */
 	VEC(struct move_objection) objections[MOVE_COUNT];
 };
 

@@ -363,6 +363,8 @@ int policy_compile(struct policy *policy, const struct ruleset *set, struct diag
 	const size_t errors = diagnostics->errors;
 	bool fits = true;
 
+	policy->plans.items = NEW_ARRAY(&policy->arena, struct plan, set->rules.count);
+	policy->plans.room = set->rules.count;
 	VEC_EACH(rule, &set->rules) {
 		fits = policy->arena.size <= WORK_BYTES_MOST;
 		if (!fits)

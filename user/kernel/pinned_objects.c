@@ -133,7 +133,7 @@ void pinned_skip_programs(struct guard *guard, struct bpf_object *object)
 
 	bpf_object__for_each_program(program, object)
 	{
-		if (pinned_has(guard, pinned_name(guard, program)))
+		if (bpf_program__autoload(program) && pinned_has(guard, pinned_name(guard, program)))
 			bpf_program__set_autoload(program, false);
 	}
 }
@@ -174,11 +174,11 @@ int pinned_program(struct guard *guard, const struct bpf_program *program)
 }
 
 /* What a pin leads to does not say whether it is a link. */
-static bool is_link(int fd, struct arena *arena)
+static bool is_link(int descriptors, int fd, struct arena *arena)
 {
 	char target[32] = { 0 };
 
-	return readlink(arena_printf(arena, "/proc/self/fd/%d", fd), target, sizeof(target) - 1) > 0 &&
+	return readlinkat(descriptors, arena_printf(arena, "%d", fd), target, sizeof(target) - 1) > 0 &&
 	       strstr(target, "link");
 }
 
@@ -186,19 +186,22 @@ void pinned_list_programs(struct guard *guard, const char *ignored)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO(folder_close) DIR *list = folder_list(AT_FDCWD, set_folder(guard, guard->program_set, &arena));
+	AUTO(close_fd) int descriptors = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	while (guard->programs.count)
 		close_fd(&guard->programs.items[--guard->programs.count]);
 	buf_free(&guard->link_names);
 	for (const char *name; (name = folder_next(list, DT_REG));) {
-		AUTO(close_fd)
-		int link = str_starts(str_of(name), str_of(ignored))
-				   ? -1
-				   : bpf_obj_get(path_in_set(guard, name, &arena));
+		/* A run only asks which were skipped, and a cgroup's never are. */
+		if (str_starts(str_of(name), str_of(ignored)) || str_starts(str_of(name), str_of(MAP_PREFIX)) ||
+		    (guard->needs.joins && strchr(name, '@')))
+			continue;
+
+		AUTO(close_fd) int link = bpf_obj_get(path_in_set(guard, name, &arena));
 		struct bpf_link_info info = { 0 };
 		uint32_t size = sizeof(info);
 
-		if (link < 0 || !is_link(link, &arena) || bpf_obj_get_info_by_fd(link, &info, &size) < 0)
+		if (link < 0 || !is_link(descriptors, link, &arena) || bpf_obj_get_info_by_fd(link, &info, &size) < 0)
 			continue;
 		VEC_PUSH(&guard->arena, &guard->programs, bpf_prog_get_fd_by_id(info.prog_id));
 		buf_add(&guard->link_names, name, strlen(name) + 1);
