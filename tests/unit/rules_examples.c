@@ -143,3 +143,24 @@ Test(rules, builtin_lists_and_macros_have_the_prefix)
 	cr_assert_eq(count_in(text, "- list: "), count_in(text, "- list: picket_"));
 	cr_assert_eq(count_in(text, "- macro: "), count_in(text, "- macro: picket_"));
 }
+
+Test(examples, a_run_loses_nothing_else_by_leaving_them_out)
+{
+	AUTO(rules_free) struct rules whole = { 0 };
+	AUTO(rules_free) struct rules bare = { 0 };
+
+	cr_assert_eq(rules_load(&whole, &(struct rule_sources){ 0 }), 0);
+	cr_assert_eq(rules_load(&bare, &(struct rule_sources){ .omits_examples = true }), 0);
+	cr_assert(str_equal(buf_str(&whole.policy.image), buf_str(&bare.policy.image)));
+	cr_assert(fingerprint_equal(whole.set.print, bare.set.print));
+	cr_assert_eq(whole.set.rules.count, bare.set.rules.count);
+	for (size_t i = 0; i < whole.set.rules.count; i++) {
+		const struct rule *first = &whole.set.rules.items[i];
+		const struct rule *second = &bare.set.rules.items[i];
+
+		cr_assert_eq(first->where.line, second->where.line, "%s", first->name);
+		cr_assert_eq(first->priority, second->priority, "%s", first->name);
+		cr_assert_eq(first->tags.count, second->tags.count, "%s", first->name);
+		cr_assert(first->examples.count && !second->examples.count, "%s", first->name);
+	}
+}

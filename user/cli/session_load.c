@@ -78,6 +78,7 @@ static void prepare_widening(struct session *session, struct run_options *option
 
 static int load_rules(struct session *session, struct run_options *options)
 {
+	options->sources.omits_examples = true;
 	prepare_widening(session, options);
 
 	const int err =

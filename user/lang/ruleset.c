@@ -38,15 +38,20 @@ static int fail_file(struct loader *loader, const char *path, int err)
 	return -EINVAL;
 }
 
-int ruleset_add_text(struct ruleset *set, const char *name, struct str text, struct diagnostics *diagnostics)
+int ruleset_add_part(struct ruleset *set, const char *name, struct str whole, struct str text, struct diagnostics *diagnostics)
 {
 	struct loader *loader = begin(set, diagnostics);
 
 	if (text.len > LIMIT_FILE_BYTES)
 		return fail_file(loader, name, -EFBIG);
-	fingerprint_add(&set->print, text);
+	fingerprint_add(&set->print, whole);
 	read_rule_file(loader, name, text);
 	return verdict(loader);
+}
+
+int ruleset_add_text(struct ruleset *set, const char *name, struct str text, struct diagnostics *diagnostics)
+{
+	return ruleset_add_part(set, name, text, text, diagnostics);
 }
 
 static int add_one_file(struct ruleset *set, const char *path, struct diagnostics *diagnostics)

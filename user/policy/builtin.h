@@ -1,8 +1,10 @@
 /* The rules that are compiled into the binary. */
 #pragma once
 
-#include "base/str.h"
+#include "base/buf.h"
 
 #define BUILTIN_NAME "builtin"
 
 struct str builtin_rules(void);
+/* Every other line keeps its number. */
+void builtin_rules_without_examples(struct buf *out);

@@ -6,19 +6,30 @@
 
 #include <errno.h>
 
-static int add_source(struct rules *rules, const char *file)
+/* The examples are a third of the text. The fingerprint is that of the whole all the same. */
+static int add_builtin(struct rules *rules, bool omits_examples)
+{
+	AUTO(buf_free) struct buf bare = { 0 };
+
+	if (omits_examples)
+		builtin_rules_without_examples(&bare);
+	return ruleset_add_part(&rules->set, BUILTIN_NAME, builtin_rules(),
+				omits_examples ? buf_str(&bare) : builtin_rules(), &rules->diagnostics);
+}
+
+static int add_source(struct rules *rules, const struct rule_sources *sources, const char *file)
 {
 	if (strcmp(file, BUILTIN_NAME) == 0)
-		return ruleset_add_text(&rules->set, BUILTIN_NAME, builtin_rules(), &rules->diagnostics);
+		return add_builtin(rules, sources->omits_examples);
 	return ruleset_add_file(&rules->set, file, &rules->diagnostics);
 }
 
 int rules_read(struct rules *rules, const struct rule_sources *sources)
 {
-	if (!sources->files.count && add_source(rules, BUILTIN_NAME) < 0)
+	if (!sources->files.count && add_source(rules, sources, BUILTIN_NAME) < 0)
 		return -EINVAL;
 	VEC_EACH(file, &sources->files)
-		if (add_source(rules, *file) < 0)
+		if (add_source(rules, sources, *file) < 0)
 			return -EINVAL;
 	if (sources->own_text.len &&
 	    ruleset_add_text(&rules->set, sources->own_name, sources->own_text, &rules->diagnostics) < 0)
