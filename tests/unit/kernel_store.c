@@ -161,7 +161,8 @@ Test(store, holds_what_a_plain_list_does)
 		AUTO(free_text) char *memory = calloc(1, ROOM);
 		struct trial trial = { .seed = seed,
 				       .dice = { seed },
-				       .guard = { .bpf = unloaded, .images = { memory, ROOM } } };
+				       .guard = { .bpf = unloaded,
+						  .images = { .base = memory, .size = ROOM } } };
 
 		for (int step = 0; step < STEPS; step++) {
 			if (one_in(&trial.dice, 24))

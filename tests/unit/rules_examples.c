@@ -144,7 +144,7 @@ Test(rules, builtin_lists_and_macros_have_the_prefix)
 	cr_assert_eq(count_in(text, "- macro: "), count_in(text, "- macro: picket_"));
 }
 
-Test(examples, a_run_loses_nothing_else_by_leaving_them_out)
+Test(rules, a_run_loses_nothing_else_by_leaving_the_examples_out)
 {
 	AUTO(rules_free) struct rules whole = { 0 };
 	AUTO(rules_free) struct rules bare = { 0 };
