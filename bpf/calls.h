@@ -5,10 +5,7 @@
 #pragma once
 
 #include "bpf/descriptor.h"
-
-enum {
-	ARGUMENTS = 6,
-};
+#include "bpf/glance.h"
 
 INLINE __u64 argument(const struct scratch *s, __u32 place)
 {
@@ -247,25 +244,32 @@ INLINE void observe(const struct pt_regs *regs, long result)
 		return;
 	if (is_32_bit_call() && (__u32)result >= (__u32)-4095)
 		result = (__s32)result;
-	if (shape->flags & CALL_FAILURES && result >= 0)
+	if ((shape->flags & CALL_FAILURES || (shape->flags & CALL_CONNECTS && was_connector())) &&
+	    result >= 0)
 		return;
 
 	struct sandbox *box = sandbox_watching(EVENT_BIT(EVENT_CALL));
-	struct scratch *s = box ? begin_event(box, shape->kind) : NULL;
+
+	if (!box)
+		return;
+
+	const bool reported = was_reported(box, regs, result);
+	const enum rule_stage stage = reported					     ? STAGE_ALERTS
+				      : has_hooks && (result >= 0 || result < -4095) ? STAGE_AFTER
+										     : STAGE_WHOLE;
+
+	if (!box->level && !rules_may_match(terms_of(box), shape, stage, packed))
+		return;
+
+	struct scratch *s = begin_event(box, shape->kind);
 
 	if (!s) {
-		if (box && refuses_unjudged(box, EVENT_CALL))
+		if (refuses_unjudged(box, EVENT_CALL))
 			kill_caller();
 		return;
 	}
 	s->shape = *shape;
-
-	const bool reported = was_reported(box, regs, result);
-
-	if (reported)
-		s->stage = STAGE_ALERTS;
-	else if (has_hooks && (result >= 0 || result < -4095))
-		s->stage = STAGE_AFTER;
+	s->stage = stage;
 	if ((!reported || terms_of(box)->mode == MODE_AUDIT) && !is_launcher(s) &&
 	    !made_ip_connection(s, result, packed)) {
 		describe_call(s, result, packed);

@@ -50,11 +50,8 @@ INLINE enum protocol protocol_of(__u32 type, __u32 protocol)
 }
 
 /* Completes the facts once both addresses are set as the socket and the caller gave them. */
-ROUTINE int describe_connection(struct scratch *s, __u32 server_port, __u32 client_port, __u32 protocol)
+INLINE void describe_connection(struct scratch *s, __u32 server_port, __u32 client_port, __u32 protocol)
 {
-	if (!s)
-		return 0;
-
 	__u64 *server = &s->facts.number[FACT_SERVER];
 	const __u64 *client = &s->facts.number[FACT_CLIENT];
 	const bool bound = !is_unspecified(client);
@@ -76,7 +73,6 @@ ROUTINE int describe_connection(struct scratch *s, __u32 server_port, __u32 clie
 	set_fact(s, FACT_CLIENT_PORT, client_port);
 	if (!client_port)
 		s->facts.held[FACT_CLIENT_PORT] = HELD_UNKNOWN;
-	return 0;
 }
 
 INLINE void keep_given(struct scratch *s, const void *address, int size)
@@ -140,7 +136,34 @@ ROUTINE int describe_socket(struct scratch *s, __u64 sock_address, __u32 is_data
 	return true;
 }
 
-INLINE bool refuses_connection(const struct socket *socket, const void *address, int size)
+/* The same for a connection, and a socket whose type the verifier knows: each field is then one load. */
+INLINE bool describe_typed_socket(struct scratch *s, const struct sock *sock)
+{
+	const struct sockaddr_in *ipv4 = (const void *)s->given.bytes;
+	const struct sockaddr_in6 *ipv6 = (const void *)s->given.bytes;
+
+	if (s->given.held != HELD_PRESENT)
+		return false;
+	if (ipv4->sin_family == AF_INET && s->given.size >= SOCKADDR_IN_LEAST)
+		set_ipv4(s, FACT_SERVER, ipv4->sin_addr);
+	else if (ipv6->sin6_family == AF_INET6 && s->given.size >= SOCKADDR_IN6_LEAST)
+		set_ipv6(s, FACT_SERVER, ipv6->sin6_addr);
+	else
+		return false;
+	set_ipv4(s, FACT_CLIENT, sock->__sk_common.skc_rcv_saddr);
+	if (bpf_core_field_exists(sock->__sk_common.skc_v6_rcv_saddr) &&
+	    sock->__sk_common.skc_family == AF_INET6) {
+		__be32 *own = (__be32 *)s->walk.head;
+
+		bpf_core_read(own, sizeof(struct in6_addr), &sock->__sk_common.skc_v6_rcv_saddr);
+		set_ipv6(s, FACT_CLIENT, own);
+	}
+	describe_connection(s, given_port(s), sock->__sk_common.skc_num,
+			    protocol_of(sock->sk_type, sock->sk_protocol));
+	return true;
+}
+
+INLINE bool refuses_connection(const struct sock *sock, const void *address, int size)
 {
 	struct sandbox *box = sandbox_watching(EVENT_BIT(EVENT_CONNECT));
 
@@ -154,17 +177,48 @@ INLINE bool refuses_connection(const struct socket *socket, const void *address,
 
 	keep_given(s, address, size);
 
-	const bool refused =
-		describe_socket(s, (__u64)BPF_CORE_READ(socket, sk), false) && judge(box, s, MEANS_REFUSAL);
+	const bool refused = describe_typed_socket(s, sock) && judge(box, s, MEANS_REFUSAL);
 
 	release_scratch(s);
 	return refused;
 }
 
+enum {
+	CONNECTOR_SLOTS = 1024,
+};
+
+/*
+ * Threads whose `connect` is on a socket of another family than Unix, which spares the call's return a search
+ * for the socket. Only a thread itself writes its id, so one that has lost its slot is merely searched for.
+ */
+__u32 connectors[CONNECTOR_SLOTS] = { 0 };
+
+INLINE void note_connector(bool is_unix)
+{
+	const __u32 thread = (__u32)bpf_get_current_task_btf()->pid;
+
+	connectors[thread % CONNECTOR_SLOTS] = is_unix ? 0 : thread;
+}
+
+/* Tells it once. */
+INLINE bool was_connector(void)
+{
+	const __u32 thread = (__u32)bpf_get_current_task_btf()->pid;
+	__u32 *slot = &connectors[thread % CONNECTOR_SLOTS];
+
+	if (*slot != thread)
+		return false;
+	*slot = 0;
+	return true;
+}
+
 SEC("lsm/socket_connect")
 int BPF_PROG(lsm_connect, const struct socket *socket, const struct sockaddr *address, int size)
 {
-	return lsm_verdict(refuses_connection(socket, address, size));
+	const struct sock *sock = socket->sk;
+
+	note_connector(!sock || sock->__sk_common.skc_family == AF_UNIX);
+	return lsm_verdict(sock && refuses_connection(sock, address, size));
 }
 
 enum {

@@ -67,7 +67,7 @@ NET_INLINE enum net_verdict judge_call(struct bpf_sock_addr *call, struct net_ad
 	struct net_view view;
 	const struct net_view *box = &view;
 
-	if (!find_view(call->sk, &view)) {
+	if (!take_view(sandbox_of_call(call->sk), &view)) {
 		if (connects && protocol == IPPROTO_TCP)
 			note_prober(call->sk);
 		return NET_PASS;
@@ -95,7 +95,10 @@ NET_INLINE enum net_verdict judge_call(struct bpf_sock_addr *call, struct net_ad
 			bpf_setsockopt(call, IPPROTO_TCP, TCP_USER_TIMEOUT, &timeout, sizeof(timeout));
 		return NET_PASS;
 	}
-	if (!box->confines || !peer.transport || may_reach(box, bpf_get_socket_cookie(call), &peer))
+	if (!box->confines || !peer.transport)
+		return NET_PASS;
+	if (peer.transport == NET_TCP ? is_allowed(box, &peer)
+				      : may_exchange(box, note, bpf_get_socket_cookie(call), &peer, connects))
 		return NET_PASS;
 
 	const bool is_loopback = net_is_loopback(peer.address);
@@ -160,8 +163,8 @@ int net_send6(struct bpf_sock_addr *call)
 /* Any address may be bound: who gets in is decided on arrival. */
 NET_INLINE int note_bind(struct bpf_sock_addr *call)
 {
-	struct net_view box;
-	struct net_note *note = find_view(call->sk, &box) ? note_caller(call->sk) : NULL;
+	struct net_note *note =
+		is_held(sandbox_of_cgroup(cgroup_of_socket(call->sk))) ? note_caller(call->sk) : NULL;
 
 	if (note)
 		note->is_bound = true;
@@ -180,12 +183,13 @@ int net_bind6(struct bpf_sock_addr *call)
 	return note_bind(call);
 }
 
+/* A UDP socket has no traffic before it has passed one of the programs above. */
 SEC("cgroup/sock_create")
 int net_create(struct bpf_sock *sock)
 {
-	struct net_view box;
+	const bool is_udp = WORD(sock->type) == SOCK_DGRAM && WORD(sock->protocol) == IPPROTO_UDP;
 
-	if (find_view(sock, &box))
+	if (!is_udp && is_held(sandbox_of_cgroup(cgroup_of_socket(sock))))
 		note_caller(sock);
 	return NET_PASS;
 }

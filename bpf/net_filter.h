@@ -98,7 +98,7 @@ NET_ROUTINE int send_datagram(const struct net_view *box, struct __sk_buff *skb,
 		open_flow(box, 0, &packet->from);
 		return NET_PASS;
 	}
-	if (may_reach(box, socket, &packet->to))
+	if (may_exchange(box, note, socket, &packet->to, false))
 		return NET_PASS;
 	/* As when a server answers a client that has gone. */
 	if (owner == OWNER_NOBODY)
@@ -114,43 +114,58 @@ NET_INLINE bool is_local_ping(const struct __sk_buff *skb, const struct net_pack
 	       !packet->has_options && skb->ifindex == LOOPBACK_DEVICE && net_is_loopback(packet->to.address);
 }
 
-NET_INLINE enum net_verdict judge_departure(const struct net_view *box, struct __sk_buff *skb)
+/* Whether it is a segment that neither opens a connection nor comes from a resolver's port. */
+NET_INLINE bool is_later_segment(const struct bpf_sock *sock, const struct net_packet *packet)
 {
-	const struct bpf_sock *sock = socket_of(skb);
-	struct net_packet packet = { 0 };
+	return packet->to.transport == NET_TCP && (packet->flags & (TCP_SYN | TCP_ACK)) != TCP_SYN &&
+	       packet->from.port != DNS_PORT && sock->type != SOCK_RAW;
+}
 
-	if (!sock)
-		return NET_PASS;
-	read_packet(skb, &packet);
+NET_INLINE enum net_verdict judge_departure(const struct net_view *box, struct __sk_buff *skb,
+					    const struct bpf_sock *sock, struct net_packet *packet)
+{
 	if (box->level >= LEVEL_ISOLATED)
-		return refuse_peer(box, note_of_packet(skb), NET_REFUSED_LEVEL, &packet.to);
+		return refuse_peer(box, note_of_packet(skb), NET_REFUSED_LEVEL, &packet->to);
 	/* A raw socket writes its own headers. */
-	if (!packet.to.transport || packet.has_options || sock->type == SOCK_RAW) {
-		if (!box->confines || is_local_ping(skb, &packet))
+	if (!packet->to.transport || packet->has_options || sock->type == SOCK_RAW) {
+		if (!box->confines || is_local_ping(skb, packet))
 			return NET_PASS;
-		return refuse_peer(box, note_of_packet(skb), NET_REFUSED_PROTOCOL, &packet.to);
+		return refuse_peer(box, note_of_packet(skb), NET_REFUSED_PROTOCOL, &packet->to);
 	}
-	if (box->confines && is_resolver(box, &packet.from) &&
-	    refuse_peer(box, note_of_packet(skb), NET_REFUSED_POSING, &packet.from) == NET_DROP)
+	if (box->confines && is_resolver(box, &packet->from) &&
+	    refuse_peer(box, note_of_packet(skb), NET_REFUSED_POSING, &packet->from) == NET_DROP)
 		return NET_DROP;
-	return packet.to.transport == NET_TCP ? send_segment(box, skb, &packet)
-					      : send_datagram(box, skb, &packet);
+	return packet->to.transport == NET_TCP ? send_segment(box, skb, packet)
+					       : send_datagram(box, skb, packet);
 }
 
 SEC("cgroup_skb/egress")
 int net_egress(struct __sk_buff *skb)
 {
-	const struct bpf_sock *sock = socket_of(skb);
-	struct net_view box;
+	struct bpf_sock *sock = socket_of(skb);
 
 	if (!sock)
 		return NET_PASS;
-	if (!find_view(sock, &box)) {
+
+	const struct sandbox *box = sandbox_of_packet(sock);
+
+	if (!is_held(box)) {
 		if (sock->state == BPF_TCP_SYN_SENT)
 			note_probe(skb);
 		return NET_PASS;
 	}
-	return (int)masked(judge_departure(&box, skb), NET_PASS | NET_DROP_QUIETLY);
+
+	struct net_packet packet = { 0 };
+	struct net_view view;
+
+	read_packet(skb, &packet);
+	/* Most packets end here, without a look at the policy. */
+	if (!box->level && is_later_segment(sock, &packet) && !packet.has_options &&
+	    bpf_ntohs(sock->dst_port) != DNS_PORT)
+		return NET_PASS;
+	if (!take_view(box, &view))
+		return NET_PASS;
+	return (int)masked(judge_departure(&view, skb, sock, &packet), NET_PASS | NET_DROP_QUIETLY);
 }
 
 NET_ROUTINE int is_from_sandbox(const struct net_view *box, struct __sk_buff *skb,
@@ -203,47 +218,55 @@ NET_ROUTINE int judge_client(const struct net_view *box, struct __sk_buff *skb,
 	return refusal_verdict(box);
 }
 
-NET_INLINE enum net_verdict judge_arrival(const struct net_view *box, struct __sk_buff *skb)
+NET_INLINE enum net_verdict judge_arrival(const struct net_view *box, struct __sk_buff *skb,
+					  struct bpf_sock *sock, struct net_packet *packet)
 {
-	struct bpf_sock *sock = socket_of(skb);
 	const bool is_local = skb->ingress_ifindex == LOOPBACK_DEVICE;
-	struct net_packet packet = { 0 };
 
-	if (!sock)
-		return NET_PASS;
 	if (box->level >= LEVEL_ISOLATED)
 		return NET_DROP;
-	read_packet(skb, &packet);
-	if (!packet.to.transport || sock->type == SOCK_RAW)
-		return is_local && (packet.protocol == IPPROTO_ICMP || packet.protocol == IPPROTO_ICMPV6)
+	if (!packet->to.transport || sock->type == SOCK_RAW)
+		return is_local && (packet->protocol == IPPROTO_ICMP || packet->protocol == IPPROTO_ICMPV6)
 			       ? NET_PASS
 			       : refusal_verdict(box);
-	if (packet.to.transport == NET_TCP) {
+	if (packet->to.transport == NET_TCP) {
 		/* With SYN cookies, a listener takes a connection whose first segment it never saw. */
-		if ((packet.flags & (TCP_SYN | TCP_ACK)) == TCP_SYN ||
+		if ((packet->flags & (TCP_SYN | TCP_ACK)) == TCP_SYN ||
 		    (sock->state == BPF_TCP_LISTEN && !is_local))
-			return box->confines ? judge_client(box, skb, &packet) : NET_PASS;
-		return is_resolver(box, &packet.from) ? receive_segment_from_resolver(box, skb, &packet)
-						      : NET_PASS;
+			return box->confines ? judge_client(box, skb, packet) : NET_PASS;
+		return is_resolver(box, &packet->from) ? receive_segment_from_resolver(box, skb, packet)
+						       : NET_PASS;
 	}
-	if (is_resolver(box, &packet.from)) {
-		const struct net_note *note = note_of(sock);
 
-		if (note && note->has_asked)
-			return receive_datagram_from_resolver(box, skb, &packet);
-	}
-	if (!box->confines || find_flow(box, bpf_get_socket_cookie(skb), &packet.from))
+	const struct net_note *note = bpf_sk_storage_get(&net_notes, sock, NULL, 0);
+
+	if (note && note->has_asked && is_resolver(box, &packet->from))
+		return receive_datagram_from_resolver(box, skb, packet);
+	if (!box->confines || has_flow(box, note, bpf_get_socket_cookie(skb), &packet->from))
 		return NET_PASS;
-	return judge_client(box, skb, &packet);
+	return judge_client(box, skb, packet);
 }
 
 SEC("cgroup_skb/ingress")
 int net_ingress(struct __sk_buff *skb)
 {
-	const struct bpf_sock *sock = socket_of(skb);
-	struct net_view box;
+	struct bpf_sock *sock = socket_of(skb);
 
-	if (!sock || !find_view(sock, &box))
+	if (!sock)
 		return NET_PASS;
-	return (int)masked(judge_arrival(&box, skb), NET_PASS);
+
+	const struct sandbox *box = sandbox_of_packet(sock);
+
+	if (!is_held(box))
+		return NET_PASS;
+
+	struct net_packet packet = { 0 };
+	struct net_view view;
+
+	read_packet(skb, &packet);
+	if (!box->level && is_later_segment(sock, &packet) && sock->state != BPF_TCP_LISTEN)
+		return NET_PASS;
+	if (!take_view(box, &view))
+		return NET_PASS;
+	return (int)masked(judge_arrival(&view, skb, sock, &packet), NET_PASS);
 }

@@ -46,8 +46,11 @@ struct net_note {
 	__u8 has_asked;	     /* a resolver */
 	__u8 told_of_client;
 	struct net_end resolver; /* if its last connect or sendto named one */
-	__u64 spared_by;	 /* the policy whose network.restricted had its peer as it connected */
-	struct net_end told;	 /* the last peer whose refusal was reported */
+	union {
+		__u64 spared_by;  /* TCP: the policy whose network.restricted had its peer as it connected */
+		__u64 first_flow; /* UDP: the first IPv4 peer that it was allowed, by pack_flow() */
+	};
+	struct net_end told; /* the last peer whose refusal was reported */
 };
 
 /* A TCP connection to a resolver. */
@@ -147,8 +150,8 @@ struct {
 } net_grants SEC(".maps");
 
 /*
- * The peers with which a UDP socket may exchange datagrams. With socket 0: an end of the sandbox's own that
- * sent to another of them, and when.
+ * The peers with which a UDP socket may exchange datagrams, beside its note's. With socket 0: an end of the
+ * sandbox's own that sent to another of them, and when.
  */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -182,13 +185,12 @@ NET_INLINE long again_if(bool condition)
 	return (long)masked(!condition, NET_STOP);
 }
 
-/* The kernel's object behind a pointer that the verifier lets no program add to. */
+/* The kernel's object behind a pointer that the verifier lets no program add to. Negation makes it a number.
+ */
 NET_INLINE const void *object_behind(const void *pointer)
 {
-	const void *object = NULL;
-
-	bpf_probe_read_kernel((void *)&object, sizeof(object), (const void *)&pointer);
-	return object;
+	__asm__ volatile("%0 = -%0\n%0 = -%0" : "+r"(pointer));
+	return pointer;
 }
 
 NET_INLINE const struct net_policy *policy_of(const struct net_view *box)
@@ -196,55 +198,6 @@ NET_INLINE const struct net_policy *policy_of(const struct net_view *box)
 	const __u64 key = box->policy;
 
 	return bpf_map_lookup_elem(&net_policies, &key);
-}
-
-struct net_climb {
-	const struct cgroup *cgroup;
-	__u64 found;
-};
-
-static long try_depth(__u32 depth, void *context)
-{
-	struct net_climb *climb = context;
-	const __u64 depths = guard_state.depths >> (depth & 63);
-	const __u64 id = depths & 1 ? ancestor_id(climb->cgroup, depth) : 0;
-
-	if (id && sandbox_of(id))
-		climb->found = id;
-	return again_if(depths > 1 && !climb->found);
-}
-
-/* A socket belongs to the cgroup in which it was made. Tells whether that has anything to be held to. */
-NET_INLINE bool find_view(const struct bpf_sock *sock, struct net_view *view)
-{
-	struct net_climb climb = {
-		BPF_CORE_READ((const struct sock *)object_behind(sock), sk_cgrp_data.cgroup), 0
-	};
-
-	bpf_loop(64, try_depth, &climb, 0);
-
-	const struct sandbox *box = climb.found ? sandbox_of(climb.found) : NULL;
-
-	if (!box)
-		return false;
-	*view = (struct net_view){ .id = box->id,
-				   .policy = terms_of(box)->network,
-				   .depth = box->depth,
-				   .level = (__u8)box->level };
-
-	const struct net_policy *policy = policy_of(view);
-
-	if (policy) {
-		view->service_count = policy->service_count;
-		view->names_digest = policy->names_digest;
-		view->lists_names = policy->lists_names;
-		view->has_restricted = policy->has_restricted;
-	}
-	/* Entries that cannot be found allow nothing. */
-	view->lists_all = policy ? !policy->confines : !view->policy;
-	view->confines = !view->lists_all || view->level;
-	view->enforces = view->confines && (view->level || terms_of(box)->mode == MODE_ENFORCE);
-	return view->policy || view->level;
 }
 
 /* Routines are handed its index: Linux 6.1 takes no map key from memory that is an argument. */

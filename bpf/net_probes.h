@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bpf/net_member.h"
 #include "bpf/net_packet.h"
 
 enum {
@@ -65,10 +66,8 @@ NET_ROUTINE int is_kubelet(__u64 sock)
 		return false;
 
 	const struct process *process = bpf_map_lookup_elem(&processes, &pid);
-	struct net_climb climb = { BPF_CORE_READ(task, cgroups, dfl_cgrp), 0 };
 
-	bpf_loop(SANDBOX_DEPTHS, try_depth, &climb, 0);
-	return !climb.found && !(process && process->sandbox);
+	return !(process && process->sandbox) && !sandbox_of_cgroup(BPF_CORE_READ(task, cgroups, dfl_cgrp));
 }
 
 NET_INLINE void note_prober(struct bpf_sock *sock)

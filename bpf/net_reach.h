@@ -46,22 +46,18 @@ NET_INLINE bool has_service(const struct net_services *services, __u32 service)
 	return services->words[masked(service / 64, NET_SERVICE_WORDS - 1)] >> service % 64 & 1;
 }
 
-NET_ROUTINE int service_admits(const struct net_view *box, __u32 service, __u32 list,
-			       const struct net_end *end)
+NET_INLINE bool service_covers(const struct net_service *ports, enum net_list list, const struct net_end *end)
 {
-	if (!box)
-		return 0;
+	return ports->transports & end->transport && end->port >= ports->first_port &&
+	       end->port <= ports->last_port &&
+	       !(ports->transports & NET_RESTRICTED) == (list != NET_LIST_RESTRICTED);
+}
 
-	const struct net_policy *policy = policy_of(box);
-
-	if (!policy || !end)
-		return false;
-
-	const struct net_service *ports = &policy->services[masked(service, NET_SERVICES - 1)];
-
-	if (!(ports->transports & end->transport) || end->port < ports->first_port ||
-	    end->port > ports->last_port ||
-	    !(ports->transports & NET_RESTRICTED) != (list != NET_LIST_RESTRICTED))
+/* For a service that covers the end's port. */
+NET_ROUTINE int service_admits(const struct net_view *box, __u32 service, __u32 list,
+			       const struct net_end *end, __u32 is_anywhere)
+{
+	if (!box || !end)
 		return false;
 
 	const struct net_services *listed =
@@ -71,8 +67,7 @@ NET_ROUTINE int service_admits(const struct net_view *box, __u32 service, __u32 
 		return true;
 	if (list == NET_LIST_LISTEN)
 		return false;
-	if (has_service(&policy->anywhere, service) &&
-	    scope_of(end->address.high, end->address.low) == NET_PUBLIC)
+	if (is_anywhere && scope_of(end->address.high, end->address.low) == NET_PUBLIC)
 		return true;
 
 	const struct net_grant_key key = { box->id, end->address, service, box->names_digest };
@@ -84,15 +79,21 @@ NET_ROUTINE int service_admits(const struct net_view *box, __u32 service, __u32 
 struct service_search {
 	struct net_end end;
 	__u64 list;
-	struct net_view box;
+	const struct net_view *box;
+	const struct net_policy *policy;
 };
 
 static long try_service(__u32 service, void *context)
 {
 	const struct service_search *search = context;
+	const struct net_policy *policy = search->policy;
 
-	return again_if(service < search->box.service_count &&
-			!service_admits(&search->box, service, search->list, &search->end));
+	if (service >= policy->service_count)
+		return NET_STOP;
+	if (!service_covers(&policy->services[masked(service, NET_SERVICES - 1)], search->list, &search->end))
+		return NET_AGAIN;
+	return again_if(!service_admits(search->box, service, search->list, &search->end,
+					has_service(&policy->anywhere, service)));
 }
 
 NET_ROUTINE int is_admitted(const struct net_view *box, __u32 list, const struct net_end *end)
@@ -100,14 +101,16 @@ NET_ROUTINE int is_admitted(const struct net_view *box, __u32 list, const struct
 	if (!box)
 		return 0;
 
-	if (!end)
+	const struct net_policy *policy = policy_of(box);
+
+	if (!end || !policy)
 		return false;
 
-	struct service_search search = { *end, list, *box };
+	struct service_search search = { *end, list, box, policy };
 	/* The last turn is past all services, so a search that ends sooner has found one. */
 	const long turns = bpf_loop(NET_SERVICES + 1, try_service, &search, 0);
 
-	return turns > 0 && turns <= box->service_count;
+	return turns > 0 && turns <= policy->service_count;
 }
 
 /* network.restricted only ever narrows what is allowed. */
@@ -150,19 +153,37 @@ NET_ROUTINE int open_flow(const struct net_view *box, __u64 socket, const struct
 	return 0;
 }
 
-/* A UDP flow stays open for as long as its socket, as a TCP connection does. */
-NET_ROUTINE int may_reach(const struct net_view *box, __u64 socket, const struct net_end *peer)
+/* An IPv4 end in one word, which is never 0. Any other gives 0. */
+NET_INLINE __u64 pack_flow(const struct net_end *peer)
 {
-	if (!box)
-		return 0;
+	return net_is_ipv4(peer->address) ? peer->address.low << 16 | peer->port : 0;
+}
 
-	if (!peer)
+/* Most sockets have one peer, and so need no entry in net_flows. */
+NET_INLINE bool has_flow(const struct net_view *box, const struct net_note *note, __u64 socket,
+			 const struct net_end *peer)
+{
+	return (note && note->first_flow && note->first_flow == pack_flow(peer)) ||
+	       find_flow(box, socket, peer);
+}
+
+/* A UDP flow stays open for as long as its socket, as a TCP connection does. That of a `connect` is mostly
+ * new. */
+NET_ROUTINE int may_exchange(const struct net_view *box, struct net_note *note, __u64 socket,
+			     const struct net_end *peer, __u32 connects)
+{
+	if (!box || !note || !peer)
 		return false;
-	if (peer->transport == NET_UDP && !box->level && find_flow(box, socket, peer))
+	if (!connects && !box->level && has_flow(box, note, socket, peer))
 		return true;
 	if (!is_allowed(box, peer))
-		return false;
-	if (peer->transport == NET_UDP)
+		return connects && !box->level && has_flow(box, note, socket, peer);
+
+	const __u64 flow = pack_flow(peer);
+
+	if (flow && !note->first_flow)
+		note->first_flow = flow;
+	if (!flow || note->first_flow != flow)
 		open_flow(box, socket, peer);
 	return true;
 }

@@ -114,10 +114,13 @@ INLINE bool try_datagram(struct sandbox *box, struct scratch *s, __u64 sock)
 
 INLINE bool refuses_sending(const struct socket *socket, const struct msghdr *message)
 {
-	const struct sock *sock = BPF_CORE_READ(socket, sk);
-	const __u32 family = BPF_CORE_READ(sock, __sk_common.skc_family);
-	const bool is_tcp =
-		protocol_of(BPF_CORE_READ(sock, sk_type), BPF_CORE_READ(sock, sk_protocol)) == PROTOCOL_TCP;
+	const struct sock *sock = socket->sk;
+
+	if (!sock)
+		return false;
+
+	const __u32 family = sock->__sk_common.skc_family;
+	const bool is_tcp = protocol_of(sock->sk_type, sock->sk_protocol) == PROTOCOL_TCP;
 	const bool names_peer = BPF_CORE_READ(message, msg_name) && (family == AF_INET || family == AF_INET6);
 	struct sandbox *box = find_sandbox();
 
@@ -125,14 +128,14 @@ INLINE bool refuses_sending(const struct socket *socket, const struct msghdr *me
 		return false;
 	/* TCP Fast Open connects without passing socket_connect. Otherwise TCP ignores the address. */
 	if (names_peer && is_tcp && message->msg_flags & MSG_FASTOPEN &&
-	    refuses_connection(socket, BPF_CORE_READ(message, msg_name), message->msg_namelen))
+	    refuses_connection(sock, BPF_CORE_READ(message, msg_name), message->msg_namelen))
 		return true;
 
 	const bool is_datagram = names_peer && !is_tcp && terms_of(box)->hooked & HOOK_BIT(HOOK_DATAGRAMS);
 
 	/* A Unix datagram is left to the hook that knows where it goes. */
 	if ((!is_datagram && !(terms_of(box)->hooked & HOOK_BIT(HOOK_SEND))) ||
-	    (family == AF_UNIX && BPF_CORE_READ(sock, sk_type) == SOCK_DGRAM))
+	    (family == AF_UNIX && sock->sk_type == SOCK_DGRAM))
 		return false;
 
 	struct scratch *s = begin_call(box);
@@ -143,8 +146,8 @@ INLINE bool refuses_sending(const struct socket *socket, const struct msghdr *me
 	keep_given(s, BPF_CORE_READ(message, msg_name), message->msg_namelen);
 	return end_call(box, s,
 			(terms_of(box)->hooked & HOOK_BIT(HOOK_SEND) &&
-			 try_socket_call(s, HOOK_SEND, (__u64)sock, 0)) ||
-				(is_datagram && try_datagram(box, s, (__u64)sock)));
+			 try_socket_call(s, HOOK_SEND, (__u64)BPF_CORE_READ(socket, sk), 0)) ||
+				(is_datagram && try_datagram(box, s, (__u64)BPF_CORE_READ(socket, sk))));
 }
 
 SEC("lsm/socket_sendmsg")

@@ -62,6 +62,27 @@ Test(calls_verdicts, named_calls_alert_and_kill)
 	shell_finish(shell);
 }
 
+Test(calls_verdicts, a_call_is_only_passed_over_if_no_rule_can_match)
+{
+	struct shell *shell =
+		SHELL_START(.rules = JOIN(
+				    rule_text("Domain",
+					      "evt.type = socket and evt.arg.domain endswith INET6" BY_CALL,
+					      "alert"),
+				    rule_text("Unix", "evt.type = connect and fd.type = unix" BY_CALL,
+					      "alert")));
+
+	assert_allowed(shell_do(shell, "call socket AF_INET SOCK_DGRAM 0"), "@1=");
+	assert_alerted(shell_do(shell, "call socket 10 SOCK_DGRAM 0"), "Domain");
+	/* The kernel takes only the lower half. */
+	assert_alerted(shell_do(shell, "call socket 4294967306 SOCK_DGRAM 0"), "Domain");
+	assert_alerted(shell_do(shell, "call socket AF_INET SOCK_DGRAM 0 , bind @1 v4:0 , connect @1 at:@1 , "
+				       "socket AF_UNIX SOCK_STREAM 0 , bind @4 unix:near , listen @4 1 , "
+				       "socket AF_UNIX SOCK_STREAM 0 , connect @7 unix:near"),
+		       "Unix");
+	shell_finish(shell);
+}
+
 static void release_btf(void *btf)
 {
 	btf__free(btf);

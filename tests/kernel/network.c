@@ -40,6 +40,27 @@ static void check_entries(struct stage *stage)
 	outside_expect(outside_accept(tcp), str_of("early"));
 }
 
+/* The first peer is kept with the socket, and later ones in a table. */
+static void check_flows(struct stage *stage)
+{
+	const int stranger = outside_server(SOCK_DGRAM, "192.0.2.2", 7008);
+
+	ASSERT_WIRE("ok", stage, "udp", 0, "0.0.0.0", 0, NO_DATA);
+	for (int port = 7005; port <= 7006; port++) {
+		const int server = outside_server(SOCK_DGRAM, "192.0.2.2", port);
+
+		ASSERT_WIRE("ok", stage, "send", 0, "192.0.2.2", port, str_of("question"));
+		outside_expect(server, str_of("question"));
+		outside_send(server, str_of("answer"));
+		ASSERT_WIRE("ok", stage, "expect", 0, NULL, 0, str_of("answer"));
+	}
+	ASSERT_WIRE("EPERM", stage, "send", 0, "192.0.2.2", 7008, str_of("other port"));
+	assert_told(stage, "allow", "192.0.2.2:7008", "--allow-net 192.0.2.2:7008");
+	ASSERT_WIRE("EPERM", stage, "send", 0, "192.0.2.3", 7005, str_of("other address"));
+	assert_told(stage, "allow", "192.0.2.3:7005", "--allow-net 192.0.2.3:7005");
+	cr_assert(!is_ready(stranger, POLLIN));
+}
+
 static void check_packets(struct stage *stage)
 {
 	const int unlisted = outside_server(SOCK_DGRAM, "0.0.0.0", 7010);
@@ -154,12 +175,14 @@ static void check_silence_without_names(struct stage *stage)
 
 Test(network, addresses)
 {
-	struct stage *stage = stage_start("{allow: ['192.0.2.1:7000', '192.0.2.0/29:7001-7002/tcp', "
-					  "'[2001:db8::/32]:7003', '[::1]:7004/udp', '" STUB ":53'], "
-					  "listen: ['127.0.0.1:7030', 7031]}",
-					  NULL);
+	struct stage *stage = stage_start(
+		"{allow: ['192.0.2.1:7000', '192.0.2.0/29:7001-7002/tcp', "
+		"'[2001:db8::/32]:7003', '[::1]:7004/udp', '192.0.2.2:7005-7006/udp', '" STUB ":53'], "
+		"listen: ['127.0.0.1:7030', 7031]}",
+		NULL);
 
 	check_entries(stage);
+	check_flows(stage);
 	check_packets(stage);
 	check_own_servers(stage);
 	check_listeners(stage);

@@ -394,6 +394,41 @@ static const struct formula *lower_few(const struct subject *subject)
 	return ask_node(subject, node, as_asked);
 }
 
+static bool holds_for_word(const struct subject *subject, const char *word)
+{
+	const struct event_view view = { word_value, word };
+
+	return interpret_test(subject->test, &view, subject->lowering->blob->arena) != TRUTH_FALSE;
+}
+
+/* Whether the field is the one word of a number, and the test fails on numbers that have none. */
+static bool picks_words(const struct subject *subject)
+{
+	return subject->supply.kind == SUPPLY_WORD && !subject->supply.vocabulary->separator &&
+	       subject->test->left->type == TYPE_TEXT &&
+	       !holds_for_word(subject, subject->supply.vocabulary->none);
+}
+
+/* Such a test is one on the number, so no word is spelt and scanned. */
+static const struct formula *lower_words(const struct subject *subject)
+{
+	const struct vocabulary *vocabulary = subject->supply.vocabulary;
+	struct blob *blob = subject->lowering->blob;
+	range_list ranges = { 0 };
+
+	for (size_t i = 0; i < vocabulary->count; i++)
+		if (holds_for_word(subject, vocabulary->terms[i].text))
+			add_numbers(blob->arena, &ranges, OP_EQ, (int64_t)vocabulary->terms[i].number);
+
+	struct node node = { .op = NODE_SMALL, .source = subject->supply.source, .arg = small_set(&ranges) };
+
+	if (ranges.count && !node.arg) {
+		node.op = NODE_NUMBER;
+		node.arg = blob_add_ranges(blob, ranges.items, ranges.count);
+	}
+	return ask_node(subject, node, as_asked);
+}
+
 static const struct formula *lower_bound(const struct subject *subject)
 {
 	struct lowering *lowering = subject->lowering;
@@ -426,6 +461,8 @@ const struct formula *lower_test(struct lowering *lowering, const struct test *t
 		return compare_fields(&subject);
 	if (subject.supply.kind == SUPPLY_WORD && !subject.supply.vocabulary->none)
 		return lower_few(&subject);
+	if (picks_words(&subject))
+		return lower_words(&subject);
 	if (spread == SPREAD_ANCESTORS)
 		return lower_ancestors(&subject);
 	return spread == SPREAD_ENDS ? lower_ends(&subject) : lower_constants(&subject);
