@@ -65,6 +65,7 @@ struct builder {
 	uint8_t moved[256];  /* the classes that have some */
 	size_t moved_count;
 	id_list wide;
+	struct table known_moves;
 
 	VEC(struct subset *) subsets;
 	struct subset **buckets;
@@ -412,14 +413,42 @@ static struct usual_move find_usual_move(struct builder *builder, const uint16_t
 	return usual;
 }
 
+/* Where some wide states and a class last led, and where that class led from the base. */
+struct known_move {
+	uint16_t from_base, to;
+};
+
+/* One for each class. Many subsets have the same wide states. */
+static struct known_move *known_moves(struct builder *builder)
+{
+	const struct str key = { (const char *)builder->wide.items, builder->wide.count * sizeof(uint32_t) };
+	void **slot = table_slot(&builder->arena, &builder->known_moves, key);
+
+	if (!*slot)
+		*slot = NEW_ARRAY(&builder->arena, struct known_move, builder->classes);
+	return *slot;
+}
+
 /* The usual move's end is the better base for the others: it has the wildcard, so their rows need not. */
 static void fill_wide_row(struct builder *builder, const struct usual_move *usual, uint16_t *row)
 {
+	struct known_move *known = known_moves(builder);
+
 	for (size_t class = 0; class < builder->classes && builder->effort >= 0; class ++) {
-		if (usual->to && row[class] == usual->from_base && byte_set_has(&usual->classes, (uint8_t)class))
-			row[class] = usual->to->cell;
-		else
-			row[class] = subset_after(builder, class, row[class], usual->to)->cell;
+		const uint16_t from = row[class];
+
+		if (builder->narrow[class].count) {
+			row[class] = subset_after(builder, class, from, usual->to)->cell;
+		} else if (known[class].from_base == from) {
+			row[class] = known[class].to;
+		} else {
+			const bool is_usual = usual->to && from == usual->from_base &&
+					      byte_set_has(&usual->classes, (uint8_t)class);
+
+			row[class] =
+				(is_usual ? usual->to : subset_after(builder, class, from, usual->to))->cell;
+			known[class] = (struct known_move){ from, row[class] };
+		}
 	}
 }
 
@@ -431,7 +460,8 @@ static void copy_row(const struct builder *builder, const struct subset *subset,
 }
 
 /* Starts the row again from that of `other`, if that is ready, and all its states are the subset's. */
-static bool borrow_row(struct builder *builder, const struct subset *subset, const struct subset *other, uint16_t *row)
+static bool borrow_row(struct builder *builder, const struct subset *subset, const struct subset *other,
+		       uint16_t *row)
 {
 	if (!other || other->number >= subset->number)
 		return false;
@@ -460,7 +490,8 @@ static void fill_row(struct builder *builder, const struct subset *subset, uint1
 		}
 	}
 	for (size_t i = 0; i < builder->moved_count; i++)
-		row[builder->moved[i]] = subset_after(builder, builder->moved[i], row[builder->moved[i]], NULL)->cell;
+		row[builder->moved[i]] =
+			subset_after(builder, builder->moved[i], row[builder->moved[i]], NULL)->cell;
 }
 
 static void search_from_start(struct builder *builder)
@@ -576,7 +607,10 @@ uint32_t automaton_build(struct blob *blob, const struct pattern *const *pattern
 {
 	AUTO(builder_free) struct builder *builder = must_realloc(NULL, 1, sizeof(*builder));
 
-	*builder = (struct builder){ .nfa = { .arena = &builder->arena }, .effort = *effort, .out = &blob->bytes, .rows = blob->bytes.len };
+	*builder = (struct builder){ .nfa = { .arena = &builder->arena },
+				     .effort = *effort,
+				     .out = &blob->bytes,
+				     .rows = blob->bytes.len };
 	for (size_t i = 0; i < count; i++)
 		if (*effort < 0 || !nfa_add(&builder->nfa, patterns[i], (uint32_t)i))
 			return 0;

@@ -1,5 +1,6 @@
 #include "compile/specialise.h"
 
+#include "base/memo.h"
 #include "compile/walk.h"
 #include "event/event.h"
 #include "event/hook_table.h"
@@ -325,19 +326,34 @@ static void add_world(const struct folding *folding, const struct rule *rule, st
 		VEC_PUSH(folding->specialiser->arena, &any->children, folded);
 }
 
+struct named_types {
+	uint16_t count, of[ARRAY_SIZE((struct event_names){ 0 }.of)];
+};
+
+static struct named_types types_of(enum event_kind kind)
+{
+	const struct event_names names = event_names(kind);
+	struct named_types types = { 0 };
+	size_t type;
+
+	for (const char *const *name = names.of; *name; name++)
+		if (event_type_find(str_of(*name), &type))
+			types.of[types.count++] = (uint16_t)type;
+	return types;
+}
+
 const struct expr *specialise(struct specialiser *specialiser, const struct rule *rule, enum event_kind kind,
 			      enum doubt doubt)
 {
 	struct folding folding = { specialiser, { .kind = kind }, doubt };
 	struct expr any = { .kind = EXPR_OR };
-	const struct event_names names = event_names(kind);
+	static MEMO(struct named_types) known[EVENT_KINDS];
+	const struct named_types types = MEMO_GET(&known[kind], types_of(kind));
 
-	for (const char *const *name = names.of; *name; name++) {
-		size_t type;
-
-		if (!event_type_find(str_of(*name), &type) || !event_types_has(&rule->types, type))
+	for (size_t i = 0; i < types.count; i++) {
+		if (!event_types_has(&rule->types, types.of[i]))
 			continue;
-		folding.world = (struct world){ .kind = kind, .name = *name };
+		folding.world = (struct world){ .kind = kind, .name = event_type_name(types.of[i]) };
 		add_world(&folding, rule, &any);
 	}
 	return any.children.count ? finish_group(specialiser->arena, &any) : NULL;
