@@ -194,11 +194,13 @@ INLINE bool breaches_by_open(struct sandbox *box, const struct file *file)
 
 /*
  * An open with O_CREAT asks path_mknod before it has looked for the name. Of the kernel's file systems only
- * bpffs lets anything be made this way, so the others are left to file_open. Character device 0 is a whiteout.
+ * bpffs lets anything be made this way, so the others are left to file_open. Character device 0 is a
+ * whiteout.
  */
 INLINE bool breaches_by_node(struct sandbox *box, void *context, __u16 mode, __u32 number)
 {
-	if (!(terms_of(box)->baseline & (BASELINE_BIT(BASELINE_DEVICES) | BASELINE_BIT(BASELINE_PICKET_FILES))))
+	if (!(terms_of(box)->baseline &
+	      (BASELINE_BIT(BASELINE_DEVICES) | BASELINE_BIT(BASELINE_PICKET_FILES))))
 		return false;
 
 	const __u64 mount = mount_argument(context, 0);

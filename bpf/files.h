@@ -166,7 +166,8 @@ int BPF_PROG(lsm_truncate_open, const struct file *file)
 }
 
 /* Binding a Unix socket to a path makes its file, and only here is that path real. */
-INLINE bool refuses_node(struct sandbox *box, const struct path *folder, const struct dentry *dentry, __u16 mode, __u32 device)
+INLINE bool refuses_node(struct sandbox *box, const struct path *folder, const struct dentry *dentry,
+			 __u16 mode, __u32 device)
 {
 	if (!is_hooking(box, HOOK_BIT(HOOK_MKNOD) | HOOK_BIT(HOOK_BIND) | HOOK_BIT(HOOK_WRITES)))
 		return false;

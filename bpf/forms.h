@@ -52,7 +52,8 @@ INLINE bool refuses_blindly(const struct sandbox *box)
  */
 ROUTINE int take_form(struct scratch *s, __u32 hook, __u32 turn)
 {
-	const struct call_form *form = &call_forms[at_most(hook, HOOK_COUNT - 1)][masked(turn, FORMS_A_HOOK - 1)];
+	const struct call_form *form =
+		&call_forms[at_most(hook, HOOK_COUNT - 1)][masked(turn, FORMS_A_HOOK - 1)];
 
 	if (!s || !form->kind)
 		return false;

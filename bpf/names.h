@@ -264,8 +264,7 @@ ROUTINE int may_have_home(struct scratch *s, __u32 which)
 	if (!dentry || !is_plain(place->mounts))
 		return dentry != NULL;
 
-	const struct inode *inode =
-		place->inode ? (const struct inode *)place->inode : LOAD(dentry, d_inode);
+	const struct inode *inode = place->inode ? (const struct inode *)place->inode : LOAD(dentry, d_inode);
 
 	if (!may_be_homed(inode))
 		return false;

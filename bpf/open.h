@@ -185,7 +185,8 @@ int BPF_PROG(lsm_open, const struct file *file)
 {
 	struct sandbox *box = find_sandbox();
 
-	return lsm_verdict(box && ((may_breach(file) && breaches_by_open(box, file)) || refuses_open(box, file)));
+	return lsm_verdict(box &&
+			   ((may_breach(file) && breaches_by_open(box, file)) || refuses_open(box, file)));
 }
 
 /* Tells whether there was room. */

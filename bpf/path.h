@@ -12,7 +12,7 @@ enum {
 	NAME_MOST = 255,
 	SHORT_NAME = 16,
 	LOADED_NAME = 2 * SHORT_NAME,
-	NAMES_A_TURN = 6, /* the verifier checks each */
+	NAMES_A_TURN = 6,     /* the verifier checks each */
 	DENTRY_HEAD = 72,     /* bytes, which reach past a short name in the usual layout */
 	WALK_TURNS = 1 << 16, /* names, mounts, and retries while a rename is under way */
 };
@@ -153,8 +153,8 @@ INLINE enum turn probe_name(struct scratch *s)
 }
 
 /*
- * As copy_name(), for up to LOADED_NAME bytes that end at `end`, into as many at `to`. The bytes before a name
- * can be read: it lies in its dentry, or behind a header.
+ * As copy_name(), for up to LOADED_NAME bytes that end at `end`, into as many at `to`. The bytes before a
+ * name can be read: it lies in its dentry, or behind a header.
  */
 INLINE void load_text(__u64 *to, __u64 end, __u32 len)
 {
@@ -172,8 +172,8 @@ INLINE void load_text(__u64 *to, __u64 end, __u32 len)
 }
 
 /*
- * Takes the usual names as probe_name() would, and leaves any other to it: a long one, one that is changing, the
- * top of a file system. Tells whether it has only stopped because the turn is over.
+ * Takes the usual names as probe_name() would, and leaves any other to it: a long one, one that is changing,
+ * the top of a file system. Tells whether it has only stopped because the turn is over.
  */
 INLINE bool load_names(struct scratch *s, __u32 type)
 {

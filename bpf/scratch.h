@@ -76,7 +76,7 @@ struct search {
 struct walk {
 	__u64 first, stop; /* dentries; `stop`, unless it is 0, counts as the root */
 	__u64 dentry;
-	__u64 inode;		   /* of `first`, if the walk came across it, and otherwise 0 */
+	__u64 inode; /* of `first`, if the walk came across it, and otherwise 0 */
 	__u64 mount, mount_root, mount_parent, mountpoint;
 	__u64 mounts; /* a digest of the mounts that were passed, and of where each is mounted */
 	__u32 at, limit;
@@ -192,7 +192,8 @@ struct scratch {
 	__u8 image_index;
 	__u32 scanned; /* a bit for each slot of scans[] that is filled */
 	struct image_ref current;
-	/* Whose scans those are; 0 if one of them hangs on more than a text, such as an argument or a binding. */
+	/* Whose scans those are; 0 if one of them hangs on more than a text, such as an argument or a
+	 * binding. */
 	__u32 scanned_image;
 	__u8 keeps_scans;	/* for the next evaluation only: no text has changed since the last */
 	__u8 scans_are_of_used; /* the last evaluation was under the names that the caller used */

@@ -80,7 +80,8 @@ static long check_word(__u32 turn, void *context)
 	return TURN_AGAIN;
 }
 
-/* Most paths need no tidying. If the text from `at` to `end` is such a one, it is put in its room as it is. */
+/* Most paths need no tidying. If the text from `at` to `end` is such a one, it is put in its room as it is.
+ */
 ROUTINE int take_if_tidy(struct scratch *s, __u32 at, __u32 end, __u32 room_at)
 {
 	struct frame frame = { .s = s };

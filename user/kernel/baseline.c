@@ -135,7 +135,8 @@ int baseline_choose(struct guard *guard)
 	for (size_t i = 0; i < ARRAY_SIZE(stand_ins); i++)
 		if (bpf_program__autoload(bpf_object__find_program_by_name(bpf->obj, stand_ins[i].program)) ||
 		    pinned_has(guard, stand_ins[i].program))
-			bpf_program__set_autoload(bpf_object__find_program_by_name(bpf->obj, stand_ins[i].instead), false);
+			bpf_program__set_autoload(
+				bpf_object__find_program_by_name(bpf->obj, stand_ins[i].instead), false);
 	/* The tables are shared with the daemon, and this entry is written last. */
 	if (!guard->needs.joins ||
 	    !bpf->bss->baseline_call_items[ARRAY_SIZE(bpf->bss->baseline_call_items) - 1]) {
