@@ -1,12 +1,11 @@
 #include "compile/automaton.h"
 
 #include "base/hash.h"
-#include "compile/nfa.h"
+#include "compile/byte_classes.h"
 
 enum {
-	START = 0,	 /* No byte leads back to it, so it alone is at the start of the text. */
-	ROOT = 1,	 /* what the floating starts reach. That is in every subset, and listed in none */
-	FEW_CLASSES = 2, /* as in a letter of either case */
+	START = 0, /* No byte leads back to it, so it alone is at the start of the text. */
+	ROOT = 1,  /* what the floating starts reach. That is in every subset, and listed in none */
 };
 
 #define EVERY_SEARCH UINT32_MAX /* for what the root has */
@@ -39,21 +38,12 @@ enum place {
 	PLACE_END = 1 << 1,
 };
 
-/* What a set of bytes is in terms of classes. */
-struct class_set {
-	struct byte_set members;
-	uint16_t count;
-	uint8_t first[FEW_CLASSES];
-};
-
 struct builder {
 	struct arena arena;
 	struct nfa nfa;
 	int64_t effort;
 
-	uint8_t class_of[256];
-	size_t classes;
-	struct class_set *class_sets;
+	struct byte_classes classes;
 
 	uint32_t *seen; /* the number of the last search that reached each NFA state; or EVERY_SEARCH */
 	uint32_t search;
@@ -78,71 +68,6 @@ static void builder_free(struct builder **builder)
 {
 	arena_free(&(*builder)->arena);
 	free(*builder);
-}
-
-/* Moves to `inside` the bytes of `block` that are in `set`, unless that is all or none. */
-static bool split(struct byte_set *block, const struct byte_set *set, struct byte_set *inside)
-{
-	uint64_t some = 0;
-	uint64_t others = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(set->words); i++) {
-		some |= block->words[i] & set->words[i];
-		others |= block->words[i] & ~set->words[i];
-	}
-	for (size_t i = 0; some && others && i < ARRAY_SIZE(set->words); i++) {
-		inside->words[i] = block->words[i] & set->words[i];
-		block->words[i] &= ~set->words[i];
-	}
-	return some && others;
-}
-
-/* Two bytes share a class when no set tells them apart. Gives a mapped byte of each class. */
-static void find_classes(struct builder *builder, const struct byte_map *map, uint8_t sample[static 256])
-{
-	struct byte_set blocks[256 + 1];
-	uint8_t block_of[256] = { 0 };
-	uint16_t names[256] = { 0 };
-	size_t count = 1;
-
-	memset(blocks, UINT8_MAX, sizeof(*blocks));
-	VEC_EACH(set, &builder->nfa.sets)
-		for (size_t block = count; block-- > 0;)
-			count += split(&blocks[block], set, &blocks[count]);
-	for (size_t block = 0; block < count; block++)
-		for (size_t i = 0; i < ARRAY_SIZE(blocks->words); i++)
-			for (uint64_t left = blocks[block].words[i]; left; left &= left - 1)
-				block_of[i * 64 + (size_t)__builtin_ctzll(left)] = (uint8_t)block;
-	for (size_t byte = 0; byte < 256; byte++) {
-		uint16_t *name = &names[block_of[map->to[byte]]];
-
-		if (!*name) {
-			sample[builder->classes] = map->to[byte];
-			*name = (uint16_t)++builder->classes;
-		}
-		builder->class_of[byte] = (uint8_t)(*name - 1);
-	}
-}
-
-static void classify_sets(struct builder *builder, const struct byte_map *map)
-{
-	const struct nfa *nfa = &builder->nfa;
-	uint8_t sample[256] = { 0 };
-
-	find_classes(builder, map, sample);
-	builder->class_sets = NEW_ARRAY(&builder->arena, struct class_set, nfa->sets.count);
-	for (size_t i = 0; i < nfa->sets.count; i++) {
-		struct class_set *set = &builder->class_sets[i];
-
-		for (size_t class = 0; class < builder->classes; class ++) {
-			if (!byte_set_has(&nfa->sets.items[i], sample[class]))
-				continue;
-			byte_set_add(&set->members, (uint8_t)class);
-			if (set->count < FEW_CLASSES)
-				set->first[set->count] = (uint8_t)class;
-			set->count++;
-		}
-	}
 }
 
 static void start_search(struct builder *builder)
@@ -337,7 +262,8 @@ static const struct subset *subset_found(struct builder *builder, const struct s
 
 static bool takes(const struct builder *builder, uint32_t id, size_t class)
 {
-	return byte_set_has(&builder->class_sets[builder->nfa.states.items[id].set].members, (uint8_t)class);
+	return byte_set_has(&builder->classes.sets[builder->nfa.states.items[id].set].members,
+			    (uint8_t)class);
 }
 
 /* `cell` is where the class leads from the base. */
@@ -367,7 +293,7 @@ static void sort_moves(struct builder *builder, const uint32_t *ids, size_t coun
 		if (state->kind != NFA_BYTE)
 			continue;
 
-		const struct class_set *set = &builder->class_sets[state->set];
+		const struct class_set *set = &builder->classes.sets[state->set];
 
 		if (set->count > FEW_CLASSES) {
 			VEC_PUSH(&builder->arena, &builder->wide, ids[i]);
@@ -401,10 +327,11 @@ static struct usual_move find_usual_move(struct builder *builder, const uint16_t
 	memset(&usual.classes, UINT8_MAX, sizeof(usual.classes));
 	VEC_EACH(id, &builder->wide)
 		for (size_t i = 0; i < ARRAY_SIZE(usual.classes.words); i++)
-			words[i] &= builder->class_sets[builder->nfa.states.items[*id].set].members.words[i];
+			words[i] &=
+				builder->classes.sets[builder->nfa.states.items[*id].set].members.words[i];
 	for (size_t i = 0; i < builder->moved_count; i++)
 		words[builder->moved[i] / 64] &= ~(UINT64_C(1) << builder->moved[i] % 64);
-	for (size_t class = 0; !usual.to && class < builder->classes; class ++) {
+	for (size_t class = 0; !usual.to && class < builder->classes.count; class ++) {
 		if (byte_set_has(&usual.classes, (uint8_t)class)) {
 			usual.from_base = row[class];
 			usual.to = subset_after(builder, class, row[class], NULL);
@@ -425,7 +352,7 @@ static struct known_move *known_moves(struct builder *builder)
 	void **slot = table_slot(&builder->arena, &builder->known_moves, key);
 
 	if (!*slot)
-		*slot = NEW_ARRAY(&builder->arena, struct known_move, builder->classes);
+		*slot = NEW_ARRAY(&builder->arena, struct known_move, builder->classes.count);
 	return *slot;
 }
 
@@ -434,7 +361,7 @@ static void fill_wide_row(struct builder *builder, const struct usual_move *usua
 {
 	struct known_move *known = known_moves(builder);
 
-	for (size_t class = 0; class < builder->classes && builder->effort >= 0; class ++) {
+	for (size_t class = 0; class < builder->classes.count && builder->effort >= 0; class ++) {
 		const uint16_t from = row[class];
 
 		if (builder->narrow[class].count) {
@@ -454,7 +381,7 @@ static void fill_wide_row(struct builder *builder, const struct usual_move *usua
 
 static void copy_row(const struct builder *builder, const struct subset *subset, uint16_t *row)
 {
-	const size_t size = builder->classes * sizeof(*row);
+	const size_t size = builder->classes.count * sizeof(*row);
 
 	memcpy(row, builder->out->data + builder->rows + (subset->number * size), size);
 }
@@ -477,7 +404,7 @@ static bool borrow_row(struct builder *builder, const struct subset *subset, con
 /* It comes filled with the base's. */
 static void fill_row(struct builder *builder, const struct subset *subset, uint16_t *row)
 {
-	builder->effort -= (int64_t)builder->classes;
+	builder->effort -= (int64_t)builder->classes.count;
 	sort_moves(builder, subset->own, subset->own_count);
 	if (builder->wide.count) {
 		struct usual_move usual = find_usual_move(builder, row);
@@ -513,7 +440,8 @@ static void float_loops(struct builder *builder)
 		const struct nfa_state *state = &nfa->states.items[builder->found[i]];
 		const struct nfa_state *next = &nfa->states.items[state->next];
 
-		if (state->kind == NFA_BYTE && builder->class_sets[state->set].count == builder->classes &&
+		if (state->kind == NFA_BYTE &&
+		    builder->classes.sets[state->set].count == builder->classes.count &&
 		    next->kind == NFA_SPLIT && next->other == builder->found[i] &&
 		    builder->seen[state->next] == builder->search)
 			VEC_PUSH(&builder->arena, &nfa->floating, state->next);
@@ -544,11 +472,11 @@ static void start(struct builder *builder)
 /* A base is older than the subsets that build on it, so its row is ready. Appends the rows. */
 static bool explore(struct builder *builder)
 {
-	const size_t row_size = builder->classes * sizeof(uint16_t);
-	uint16_t roots[256];
-	uint16_t row[256];
+	const size_t row_size = builder->classes.count * sizeof(uint16_t);
+	uint16_t roots[256] = { 0 };
+	uint16_t row[256] = { 0 };
 
-	for (size_t class = 0; class < builder->classes; class ++)
+	for (size_t class = 0; class < builder->classes.count; class ++)
 		roots[class] = builder->subsets.items[ROOT]->cell;
 	fill_row(builder, builder->subsets.items[ROOT], roots);
 	memcpy(row, roots, row_size);
@@ -580,7 +508,7 @@ static uint32_t write_automaton(struct builder *builder, struct blob *blob, uint
 	const size_t count = builder->subsets.count;
 	struct state *states = NEW_ARRAY(&builder->arena, struct state, count);
 	struct automaton automaton = { .rows = rows,
-				       .row_size = (uint32_t)(builder->classes * sizeof(uint16_t)) };
+				       .row_size = (uint32_t)(builder->classes.count * sizeof(uint16_t)) };
 	struct state last = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
@@ -598,7 +526,7 @@ static uint32_t write_automaton(struct builder *builder, struct blob *blob, uint
 
 	buf_add(&blob->bytes, states, count * sizeof(*states));
 	automaton.states = blob_close_part(blob, first);
-	memcpy(automaton.class_of, builder->class_of, sizeof(automaton.class_of));
+	memcpy(automaton.class_of, builder->classes.of, sizeof(automaton.class_of));
 	return blob_append(blob, &automaton, sizeof(automaton));
 }
 
@@ -615,7 +543,7 @@ uint32_t automaton_build(struct blob *blob, const struct pattern *const *pattern
 		if (*effort < 0 || !nfa_add(&builder->nfa, patterns[i], (uint32_t)i))
 			return 0;
 	builder->effort -= (int64_t)(builder->nfa.states.count + builder->nfa.sets.count * 256);
-	classify_sets(builder, map);
+	builder->classes = byte_classes_of(&builder->nfa, map);
 	start(builder);
 
 	const bool fits = explore(builder);

@@ -39,7 +39,8 @@ const struct call_info *call_info_of(enum event_kind kind)
 
 	if (kind >= EVENT_KINDS)
 		return NULL;
-	return MEMO_GET(&infos[kind], bsearch(name_of(kind), call_table, call_table_count, sizeof(*call_table), compare_name));
+	return MEMO_GET(&infos[kind], bsearch(name_of(kind), call_table, call_table_count,
+					      sizeof(*call_table), compare_name));
 }
 
 static enum event_kind own_kind(const char *name)
@@ -151,12 +152,12 @@ static bool find_call_kind(const char *name, enum event_kind *kind)
 	return true;
 }
 
-/* EVENT_KINDS for none. */
+/* EVENT_OPEN, which is no call's, for none. */
 static enum event_kind kind_of_type(size_t type)
 {
 	enum event_kind kind;
 
-	return find_call_kind(event_type_name(type), &kind) ? kind : EVENT_KINDS;
+	return find_call_kind(event_type_name(type), &kind) ? kind : EVENT_OPEN;
 }
 
 bool call_kind(const char *name, enum event_kind *kind)
@@ -169,9 +170,9 @@ bool call_kind(const char *name, enum event_kind *kind)
 
 	const enum event_kind found = MEMO_GET(&kinds[type], kind_of_type(type));
 
-	if (found != EVENT_KINDS)
+	if (found != EVENT_OPEN)
 		*kind = found;
-	return found != EVENT_KINDS;
+	return found != EVENT_OPEN;
 }
 
 bool is_usual_kind(enum event_kind kind)

@@ -178,7 +178,8 @@ static bool is_link(int descriptors, int fd, struct arena *arena)
 {
 	char target[32] = { 0 };
 
-	return readlinkat(descriptors, arena_printf(arena, "%d", fd), target, sizeof(target) - 1) > 0 &&
+	return descriptors >= 0 &&
+	       readlinkat(descriptors, arena_printf(arena, "%d", fd), target, sizeof(target) - 1) > 0 &&
 	       strstr(target, "link");
 }
 
@@ -193,15 +194,16 @@ void pinned_list_programs(struct guard *guard, const char *ignored)
 	buf_free(&guard->link_names);
 	for (const char *name; (name = folder_next(list, DT_REG));) {
 		/* A run only asks which were skipped, and a cgroup's never are. */
-		if (str_starts(str_of(name), str_of(ignored)) || str_starts(str_of(name), str_of(MAP_PREFIX)) ||
-		    (guard->needs.joins && strchr(name, '@')))
+		if (str_starts(str_of(name), str_of(ignored)) ||
+		    str_starts(str_of(name), str_of(MAP_PREFIX)) || (guard->needs.joins && strchr(name, '@')))
 			continue;
 
 		AUTO(close_fd) int link = bpf_obj_get(path_in_set(guard, name, &arena));
 		struct bpf_link_info info = { 0 };
 		uint32_t size = sizeof(info);
 
-		if (link < 0 || !is_link(descriptors, link, &arena) || bpf_obj_get_info_by_fd(link, &info, &size) < 0)
+		if (link < 0 || !is_link(descriptors, link, &arena) ||
+		    bpf_obj_get_info_by_fd(link, &info, &size) < 0)
 			continue;
 		VEC_PUSH(&guard->arena, &guard->programs, bpf_prog_get_fd_by_id(info.prog_id));
 		buf_add(&guard->link_names, name, strlen(name) + 1);
