@@ -259,8 +259,9 @@ static bool are_skips_due(const struct monitor *monitor, time_t now)
 {
 	const struct guard *guard = monitor->guard;
 
-	return guard->backend != BACKEND_LSM || !guard->needs.counts || work_of(monitor) != monitor->skips.work ||
-	       now < monitor->skips.time || now >= monitor->skips.time + QUIET_SECONDS;
+	return guard->backend != BACKEND_LSM || !guard->needs.counts ||
+	       work_of(monitor) != monitor->skips.work || now < monitor->skips.time ||
+	       now >= monitor->skips.time + QUIET_SECONDS;
 }
 
 static struct losses losses_of(const struct monitor *monitor)
@@ -340,9 +341,16 @@ static struct losses note_losses(struct monitor *monitor)
 	return now;
 }
 
-void monitor_poll(void *context)
+static bool has_clients(const struct server *server)
 {
-	struct monitor *monitor = context;
+	for (size_t i = 0; server->path && i < CONTROL_CLIENTS_MOST; i++)
+		if (server->clients[i].fd >= 0)
+			return true;
+	return false;
+}
+
+static void attend(struct monitor *monitor, bool has_events)
+{
 	const time_t now = time(NULL);
 	const uint64_t alerts = monitor->alerter.alerts;
 	const size_t batch = read_reports(monitor);
@@ -350,8 +358,10 @@ void monitor_poll(void *context)
 
 	proxy_poll(&monitor->proxy);
 	run_log_tend(&monitor->hush.log);
-	server_poll(&monitor->warden.server);
-	desk_poll(&monitor->warden.desk, &monitor->warden);
+	if (has_events || has_clients(&monitor->warden.server))
+		server_poll(&monitor->warden.server);
+	if (has_events)
+		desk_poll(&monitor->warden.desk, &monitor->warden);
 	look_at_sandbox(monitor);
 	lookout_look(&monitor->lookout);
 	tell_limits(monitor);
@@ -370,6 +380,16 @@ void monitor_poll(void *context)
 	if (look || monitor->alerter.alerts != alerts)
 		recorder_flush(&monitor->recorder);
 	monitor->last_look = now;
+}
+
+void monitor_poll(void *monitor)
+{
+	attend(monitor, true);
+}
+
+void monitor_tick(void *monitor)
+{
+	attend(monitor, false);
 }
 
 void monitor_catch_up(struct monitor *monitor)

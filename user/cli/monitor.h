@@ -56,6 +56,8 @@ void monitor_close(struct monitor *monitor);
 void monitor_begin(void *monitor);
 /* Handles a batch of reports, and now and then tells of new losses. */
 void monitor_poll(void *monitor);
+/* The same, while `events` is not readable. */
+void monitor_tick(void *monitor);
 /* Judges a secret that was found in the output, and raises the level if a rule says so. */
 void monitor_take_secret(const char *kind, const char *stream, void *monitor);
 /* Handles at least those that are in the ring now. */

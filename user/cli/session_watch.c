@@ -120,6 +120,7 @@ struct launch session_launch(struct session *session)
 		.process_map = guard_process_map(&session->guard),
 		.events_fd = session->monitor.events,
 		.on_events = monitor_poll,
+		.on_tick = monitor_tick,
 		.on_start = monitor_begin,
 		.context = &session->monitor,
 	};

@@ -356,7 +356,9 @@ static int supervise(const struct launch *launch, int signals)
 		}
 		if (limits->fatal != fatal)
 			end_sandbox(launch);
-		if (ticked || waits[1].revents)
+		if (ticked && !waits[1].revents && launch->on_tick)
+			launch->on_tick(launch->context);
+		else if (ticked || waits[1].revents)
 			report_events(launch);
 		if (launch->delegate && launch->delegate->is_abandoned(launch->context)) {
 			end_sandbox(launch);

@@ -42,6 +42,7 @@ struct launch {
 	 */
 	int events_fd;
 	void (*on_events)(void *context);
+	void (*on_tick)(void *context);	 /* in its place while `events_fd` is not readable; or NULL */
 	void (*on_start)(void *context); /* once the command's process runs; or NULL */
 	void *context;
 };

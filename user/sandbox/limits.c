@@ -7,6 +7,7 @@
 #include "sandbox/tmp.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -167,6 +168,7 @@ void limits_free(struct limits *limits)
 	output_close(&limits->output);
 	close_fd(&limits->timer);
 	close_fd(&limits->oom_fd);
+	close_fd(&limits->tmp);
 	arena_free(&limits->arena);
 }
 
@@ -307,8 +309,11 @@ static bool is_reached_now(struct limits *limits, enum limit_kind kind)
 {
 	const uint64_t amount = amount_of(limits, kind);
 
-	if (kind == LIMIT_TMP)
-		return tmp_is_full(limits->profile->tmp, amount);
+	if (kind == LIMIT_TMP) {
+		if (limits->tmp < 0)
+			limits->tmp = open(limits->profile->tmp, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		return tmp_is_full(limits->tmp, amount);
+	}
 	if (limits->enforced)
 		return kind == LIMIT_MEMORY ? ran_out_of_memory(limits)
 					    : controller_was_reached(&limits->controllers[kind], kind);
@@ -343,6 +348,7 @@ void limits_conclude(struct limits *limits, int wait_status)
 	const bool killed = WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL;
 
 	limits_look(limits);
+	close_fd(&limits->tmp);
 	/* The guardian may have been first. */
 	if (killed && poll(&(struct pollfd){ .fd = limits->timer, .events = POLLIN }, 1, 0) > 0)
 		reach(limits, LIMIT_TIME);

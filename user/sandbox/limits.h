@@ -19,6 +19,7 @@ struct limits {
 	const struct cgroup *cgroup;
 	bool enforced; /* otherwise they are only watched */
 	struct controller controllers[LIMIT_KINDS];
+	int tmp;		     /* the private folder, from the first look to the last */
 	struct redaction *redaction; /* set beforehand, or NULL */
 	pid_t caller;		     /* likewise, if the command is not picket's child */
 	struct output output;
@@ -34,7 +35,7 @@ struct limits {
 	uint32_t fatal; /* those for which the sandbox is ended */
 };
 
-#define LIMITS_NONE ((struct limits){ .timer = -1, .oom_fd = -1 })
+#define LIMITS_NONE ((struct limits){ .timer = -1, .oom_fd = -1, .tmp = -1 })
 
 /* Whether limits_set() will write in its ledger. */
 bool limits_need_ledger(const struct profile *profile, bool enforced);

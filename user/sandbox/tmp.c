@@ -83,11 +83,11 @@ void tmp_remove_plain(const char *path)
 		log_errno(err, "cannot remove the private folder %s", path);
 }
 
-bool tmp_is_full(const char *path, uint64_t bytes)
+bool tmp_is_full(int folder, uint64_t bytes)
 {
 	struct statfs usage;
 
-	return statfs(path, &usage) == 0 &&
+	return folder >= 0 && fstatfs(folder, &usage) == 0 &&
 	       ((usage.f_blocks - usage.f_bfree) * (uint64_t)usage.f_bsize >= bytes ||
 		usage.f_files - usage.f_ffree >= files_for(bytes));
 }

@@ -18,4 +18,4 @@ int tmp_create_plain(const char *path, const struct run_user *user);
 void tmp_remove_plain(const char *path);
 
 /* Whether it holds all the bytes or files that a folder of this size takes. */
-bool tmp_is_full(const char *path, uint64_t bytes);
+bool tmp_is_full(int folder, uint64_t bytes);
