@@ -24,6 +24,8 @@ static void port_loop(__u32 turns, long (*function)(__u32, void *), void *frame)
 		continue;
 }
 
+#define port_rare_loop port_loop
+
 static long port_copy(void *to, __u64 size, const void *from)
 {
 	memmove(to, from, size);

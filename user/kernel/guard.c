@@ -12,6 +12,7 @@
 #include "kernel/programs.h"
 #include "kernel/sandboxes.h"
 #include "kernel/store.h"
+#include "kernel/type_subset.h"
 #include "sandbox/clock.h"
 
 #include <bpf/bpf.h>
@@ -172,7 +173,7 @@ static uint64_t program_set_of(const struct guard *guard)
 	return hash_add(hash_of(first), hash_of(network_programs())) + guard->backend;
 }
 
-static int load(struct guard *guard)
+static int load(struct guard *guard, int type_file)
 {
 	struct picket_bpf *bpf = guard->bpf;
 	int err = size_maps(guard);
@@ -200,6 +201,8 @@ static int load(struct guard *guard)
 		err = guard_fail(guard, 0, "a call that the rules name cannot be watched as the others are");
 	if (!err)
 		err = hooks_aim(guard);
+	if (!err && !pinned_is_whole(bpf->obj))
+		err = hooks_write_types(guard, type_file, bpf->obj);
 	hooks_forget_types(guard);
 	if (err < 0)
 		return err;
@@ -270,11 +273,15 @@ static int open_programs(struct guard *guard, enum backend backend, const struct
 	guard->needs = *needs;
 	complete_needs(&guard->needs);
 	libbpf_set_print(on_libbpf_message);
-	guard->bpf = picket_bpf__open();
+
+	LIBBPF_OPTS(bpf_object_open_opts, options);
+	AUTO(close_fd) int type_file = type_subset_open(&options.btf_custom_path, &guard->arena);
+
+	guard->bpf = picket_bpf__open_opts(&options);
 	if (!guard->bpf)
 		return guard_fail(guard, -errno, "cannot open picket's programs");
 
-	int err = load(guard);
+	int err = load(guard, type_file);
 
 	if (!err)
 		err = take_tools(guard);

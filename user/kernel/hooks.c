@@ -1,6 +1,7 @@
 #include "kernel/hooks.h"
 
 #include "kernel/programs.h"
+#include "kernel/type_subset.h"
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
@@ -36,6 +37,13 @@ const struct btf *hooks_types(struct guard *guard)
 	if (!guard->types)
 		guard->types = btf__load_vmlinux_btf();
 	return guard->types;
+}
+
+int hooks_write_types(struct guard *guard, int file, const struct bpf_object *object)
+{
+	const int err = file < 0 ? 0 : type_subset_write(file, object, hooks_types(guard));
+
+	return err < 0 ? guard_fail(guard, err, "cannot read the kernel's BTF") : 0;
 }
 
 void hooks_forget_types(struct guard *guard)

@@ -9,6 +9,8 @@
 /* The running kernel's types, read when first asked for, and kept until hooks_forget_types. NULL on failure.
  */
 const struct btf *hooks_types(struct guard *guard);
+/* Fills the file of type_subset.h. */
+int hooks_write_types(struct guard *guard, int file, const struct bpf_object *object);
 void hooks_forget_types(struct guard *guard);
 
 /* The place, from 0, of a hook's argument on this kernel and backend; or a negative errno, with `failure`

@@ -1,8 +1,10 @@
 #include "kernel/network.h"
 
+#include "kernel/hooks.h"
 #include "kernel/network_cluster.h"
 #include "kernel/network_tables.h"
 #include "kernel/programs.h"
+#include "kernel/type_subset.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -81,7 +83,9 @@ static int load(struct guard *guard)
 	if (guard->network)
 		return 0;
 
-	struct network_bpf *bpf = network_bpf__open();
+	LIBBPF_OPTS(bpf_object_open_opts, options);
+	AUTO(close_fd) int type_file = type_subset_open(&options.btf_custom_path, &guard->arena);
+	struct network_bpf *bpf = network_bpf__open_opts(&options);
 
 	if (!bpf)
 		return guard_fail(guard, -errno, "cannot open the programs for the network");
@@ -98,6 +102,9 @@ static int load(struct guard *guard)
 	int err = share_maps(guard);
 
 	pinned_skip_programs(guard, bpf->obj);
+	if (!err && !pinned_is_whole(bpf->obj))
+		err = hooks_write_types(guard, type_file, bpf->obj);
+	hooks_forget_types(guard);
 	if (!err && !pinned_is_whole(bpf->obj)) {
 		err = network_bpf__load(bpf);
 		if (err < 0)
