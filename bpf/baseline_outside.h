@@ -85,7 +85,7 @@ int BPF_PROG(baseline_limit)
 
 INLINE bool is_own_number(__u32 number)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
+	const struct task_struct *task = viewed_task();
 	const __u32 level = task->thread_pid->level;
 
 	return number ==

@@ -100,7 +100,7 @@ ROUTINE int add_brief_lineage(struct scratch *s)
 
 ROUTINE int send_brief_report(struct scratch *s, __u32 item, __u32 outcome)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
+	const struct task_struct *task = viewed_task();
 
 	if (!s)
 		return 0;

@@ -16,7 +16,7 @@ extern void *bpf_rdonly_cast(const void *address, __u32 type) __ksym __weak;
  * for any two numbers: a pointer that is read through it can be computed with, and handed to a routine.
  */
 const volatile struct {
-	__u32 words, dentry, mount;
+	__u32 words, dentry, mount, task;
 } direct_types = { 0 };
 
 /* BPF has no barrier between loads, and other processors may swap two that are this close. */
@@ -49,6 +49,17 @@ INLINE bool has_view(__u32 type)
 INLINE const void *view_as(__u64 address, __u32 type)
 {
 	return bpf_rdonly_cast((const void *)address, type);
+}
+
+/*
+ * For following pointers from the task. For each pointer that is loaded through one that it trusts, the
+ * verifier searches all of the kernel's types up to four times.
+ */
+INLINE const struct task_struct *viewed_task(void)
+{
+	const __u32 type = direct_types.task;
+
+	return type ? view_as(bpf_get_current_task(), type) : bpf_get_current_task_btf();
 }
 
 INLINE __u64 load_number(const void *address, __u32 size)

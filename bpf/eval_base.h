@@ -5,6 +5,7 @@
  *   ROUTINE                              a function that the verifier checks once, on its own
  *   port_arena(s), port_arena_mask(s)    where images lie
  *   port_loop(turns, function, frame)    bpf_loop
+ *   port_rare_loop(...)                  the same, slower to run and quicker to load
  *   port_copy(to, size, from), port_read_user(s, to, size, address)
  *   port_process(s), port_program(s, id), port_environment(s, id)
  *   port_gather_numbers(s, fact), port_gather_text(s, source)

@@ -105,8 +105,8 @@ ROUTINE int compare(struct scratch *s, __u32 op, __u32 how)
 		.kind = (__u8)how,
 	};
 	if (op == STEP_ORDER_TEXTS)
-		port_loop(TURNS_MOST, order_byte, &frame);
+		port_rare_loop(TURNS_MOST, order_byte, &frame);
 	else
-		port_loop(TURNS_MOST, find_byte, &frame);
+		port_rare_loop(TURNS_MOST, find_byte, &frame);
 	return 0;
 }

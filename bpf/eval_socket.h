@@ -80,7 +80,7 @@ INLINE void emit_end(struct frame *frame, enum fact address, enum fact port)
 		}
 	} else {
 		s->cursor.at = s->cursor.end = s->cursor.other = 0;
-		port_loop(IPV6_GROUPS, find_zeros, frame);
+		port_rare_loop(IPV6_GROUPS, find_zeros, frame);
 		for (__u32 group = 0; group < IPV6_GROUPS; group++)
 			emit_group(s, group);
 		emit(s, ':');

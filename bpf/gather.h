@@ -161,7 +161,7 @@ ROUTINE int gather_program(struct scratch *s)
 
 INLINE void gather_task(struct scratch *s)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
+	const struct task_struct *task = viewed_task();
 	const struct tty_struct *tty = task->signal->tty;
 	const __u64 started = task->group_leader->start_boottime;
 
@@ -262,7 +262,7 @@ ROUTINE int port_gather_text(struct scratch *s, __u32 source)
 	if (!s)
 		return 0;
 	if (source == TEXT_CWD) {
-		const struct fs_struct *fs = bpf_get_current_task_btf()->fs;
+		const struct fs_struct *fs = viewed_task()->fs;
 		struct item *cwd = &s->texts[TEXT_CWD];
 
 		start_walk(s, fs->pwd.mnt, fs->pwd.dentry);

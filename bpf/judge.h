@@ -14,6 +14,7 @@ ROUTINE int claim_from_pool(void)
 {
 	__u32 index = bpf_get_smp_processor_id() * SCRATCHES_A_CPU;
 
+#pragma clang loop unroll(disable) /* the kernel copies the whole program for each lookup that it inlines */
 	for (__u32 i = 0; i < SCRATCHES_IN_REACH; i++, index++) {
 		struct scratch *s = bpf_map_lookup_elem(&scratch_pool, &index);
 

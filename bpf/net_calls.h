@@ -12,6 +12,12 @@ enum {
 	LAST_PORT = 65535,
 };
 
+/* A routine, so that the verifier meets the pointer once: see viewed_task(). */
+NET_ROUTINE __u32 caller_uid(void)
+{
+	return bpf_get_current_task_btf()->real_cred->euid.val;
+}
+
 NET_INLINE struct net_note *note_caller(struct bpf_sock *sock)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
@@ -20,7 +26,7 @@ NET_INLINE struct net_note *note_caller(struct bpf_sock *sock)
 	if (note) {
 		note->pid = (__u32)task->tgid;
 		note->tid = (__u32)task->pid;
-		note->uid = task->real_cred->euid.val;
+		note->uid = caller_uid();
 	}
 	return note;
 }

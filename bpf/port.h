@@ -25,6 +25,15 @@ static __always_inline void port_loop(__u32 turns, long (*function)(__u32, void 
 	bpf_loop(turns, (void *)function, frame, 0);
 }
 
+/* Always 0, but the verifier cannot tell. */
+volatile __u64 no_loop_flags = 0;
+
+/* The kernel inlines a loop whose flags it knows, and copies the whole program to do so. */
+static __always_inline void port_rare_loop(__u32 turns, long (*function)(__u32, void *), void *frame)
+{
+	bpf_loop(turns, (void *)function, frame, no_loop_flags);
+}
+
 static __always_inline long port_copy(void *to, __u64 size, const void *from)
 {
 	return bpf_probe_read_kernel(to, size, from);

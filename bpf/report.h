@@ -96,10 +96,10 @@ ROUTINE int send_report(struct scratch *s, __u32 outcome, __u32 kill_failed)
 	port_copy(&report->facts, sizeof(report->facts), &s->facts);
 
 	s->top = WORK_AT + sizeof(*report);
-	port_loop(report->lineage_count, add_name, &frame);
+	port_rare_loop(report->lineage_count, add_name, &frame);
 	for (__u32 source = 0; source < EVENT_TEXTS; source++)
 		add_piece(s, source, 0);
-	port_loop(report->lineage_count, add_program, &frame);
+	port_rare_loop(report->lineage_count, add_program, &frame);
 	send_record(s->sandbox, report, at_most(s->top - WORK_AT, TEXT_ROOM - WORK_AT));
 	return 0;
 }

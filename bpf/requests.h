@@ -39,6 +39,7 @@ INLINE struct request_draft *draft_at(__u32 index)
 /* An index at which there is none, if all are busy. */
 ROUTINE int claim_draft(void)
 {
+#pragma clang loop unroll(disable) /* as in claim_from_pool() */
 	for (__u32 i = 0; i < REQUEST_DRAFTS; i++) {
 		struct request_draft *draft = draft_at(i);
 

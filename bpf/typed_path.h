@@ -6,7 +6,7 @@
 /* NULL for a descriptor that is not open. */
 INLINE const struct file *file_of(struct scratch *s, __u32 fd)
 {
-	const struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
+	const struct fdtable *table = viewed_task()->files->fdt;
 
 	s->walk.head[0] = 0;
 	if (fd < table->max_fds)
@@ -108,7 +108,7 @@ ROUTINE int take_if_tidy(struct scratch *s, __u32 at, __u32 end, __u32 room_at)
 
 ROUTINE int walk_from_folder(struct scratch *s, int folder, __u32 room_at)
 {
-	const struct fs_struct *fs = bpf_get_current_task_btf()->fs;
+	const struct fs_struct *fs = viewed_task()->fs;
 
 	if (!s)
 		return 0;

@@ -118,14 +118,25 @@ INLINE enum fate fate_of(struct scratch *s, const struct rule_terms *rule, const
 	return FATE_REFUSES;
 }
 
+/* A routine, since the verifier would follow each of its branches in every turn of the loop. */
+ROUTINE int is_other_question(struct scratch *s, __u32 place, __u32 rule, __u32 image, __u32 certain)
+{
+	if (!s)
+		return true;
+
+	const struct match *earlier = &s->weighed.of[masked(place, MATCH_ROOM - 1)];
+
+	return earlier->rule != rule || earlier->image != image ||
+	       (!earlier->certain && certain && earlier->fate != FATE_PASSES);
+}
+
 /* FATE_UNWEIGHED if this act has not been put to the rule yet. */
 ROUTINE int earlier_fate(struct scratch *s, __u32 rule, __u32 image, __u32 certain)
 {
 	for (__u32 i = 0; s && i < MATCH_ROOM && i < s->weighed.count; i++) {
 		const struct match *earlier = &s->weighed.of[i];
 
-		if (earlier->rule == rule && earlier->image == image &&
-		    (earlier->certain || !certain || earlier->fate == FATE_PASSES))
+		if (!is_other_question(s, i, rule, image, certain))
 			return earlier->fate == FATE_REFUSES ? FATE_REFUSES : FATE_PASSES;
 	}
 	return FATE_UNWEIGHED;
@@ -164,7 +175,7 @@ ROUTINE int weigh(struct scratch *s)
 	if (!enter(&frame, s))
 		return 0;
 	s->kept_count = 0;
-	port_loop(s->match_count, weigh_match, &frame);
+	port_rare_loop(s->match_count, weigh_match, &frame);
 	s->match_count = s->kept_count;
 	return 0;
 }
@@ -195,7 +206,7 @@ ROUTINE int escalate(struct scratch *s)
 
 	if (!enter(&frame, s))
 		return 0;
-	port_loop(s->match_count, escalate_match, &frame);
+	port_rare_loop(s->match_count, escalate_match, &frame);
 	raise_pod(s->sandbox);
 	return 0;
 }

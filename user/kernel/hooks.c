@@ -134,12 +134,14 @@ static void choose_reads(struct guard *guard)
 	const int words = btf__find_by_name_kind(types, "timespec64", BTF_KIND_STRUCT);
 	const int dentry = btf__find_by_name_kind(types, "dentry", BTF_KIND_STRUCT);
 	const int mount = btf__find_by_name_kind(types, "mount", BTF_KIND_STRUCT);
+	const int task = btf__find_by_name_kind(types, "task_struct", BTF_KIND_STRUCT);
 
-	if (words < 0 || dentry < 0 || mount < 0)
+	if (words < 0 || dentry < 0 || mount < 0 || task < 0)
 		return;
 	guard->bpf->rodata->direct_types.words = (uint32_t)words;
 	guard->bpf->rodata->direct_types.dentry = (uint32_t)dentry;
 	guard->bpf->rodata->direct_types.mount = (uint32_t)mount;
+	guard->bpf->rodata->direct_types.task = (uint32_t)task;
 }
 
 int hooks_aim(struct guard *guard)
