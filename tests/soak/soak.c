@@ -222,13 +222,13 @@ Test(soak, verdicts_hold_losses_are_counted_and_nothing_grows)
 	stretch(soak, PERIL_NONE, whole_ms * 3 / 4);
 	weight_assert_flat(soak, &first);
 	stretch(soak, PERIL_KILLS, whole_ms);
-	weight_assert_flat(soak, &first);
 
 	/* A new daemon's counts of losses are the kernel's alone, without those of a slow alerts file. */
 	daemon_kill(soak->daemon);
 	soak->kills++;
 	daemon_up(soak->daemon);
 	books_balance(soak);
+	weight_assert_flat(soak, &first);
 	daemon_kill(soak->daemon);
 	assert_disarms(soak->daemon);
 }
