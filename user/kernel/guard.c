@@ -201,12 +201,16 @@ static int load(struct guard *guard, int type_file)
 		err = guard_fail(guard, 0, "a call that the rules name cannot be watched as the others are");
 	if (!err)
 		err = hooks_aim(guard);
-	if (!err && !pinned_is_whole(bpf->obj))
+
+	/* Aiming a program has libbpf read the kernel's types too, and 1.1 frees them only in a load. */
+	const bool loads = !pinned_is_whole(bpf->obj) || (guard->types && !guard->needs.joins);
+
+	if (!err && loads)
 		err = hooks_write_types(guard, type_file, bpf->obj);
 	hooks_forget_types(guard);
 	if (err < 0)
 		return err;
-	err = pinned_is_whole(bpf->obj) ? 0 : picket_bpf__load(bpf);
+	err = loads ? picket_bpf__load(bpf) : 0;
 	if (err < 0)
 		return guard_fail(guard, err, "the kernel refuses its programs");
 	err = pinned_keep_maps(guard, bpf->obj);
