@@ -83,13 +83,13 @@ INLINE bool take_byte(struct pass *pass, long back)
 }
 
 /* The asm keeps the compiler from setting `unread` ahead of each test. */
-#define BYTE_CASE(back)                                                     \
-	case back:                                                          \
-		if (take_byte(pass, back)) {                                \
-			unread = (back) - 1;                                \
-			__asm__ volatile("" : "+r"(unread) : "i"(back));    \
-			break;                                              \
-		}                                                           \
+#define BYTE_CASE(back)                                                  \
+	case back:                                                       \
+		if (take_byte(pass, back)) {                             \
+			unread = (back) - 1;                             \
+			__asm__ volatile("" : "+r"(unread) : "i"(back)); \
+			break;                                           \
+		}                                                        \
 		__attribute__((fallthrough))
 #define FOUR_BYTE_CASES(back)  \
 	BYTE_CASE(back);       \

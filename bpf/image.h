@@ -101,7 +101,8 @@ struct node {
 	__u8 op, source;
 	union {
 		__u16 certain;	/* of a match */
-		__u16 may_stop; /* of a scan, which can end once `tests` are decided: little else will be asked */
+		__u16 may_stop; /* of a scan, which can end once `tests` are decided: little else will be
+				   asked */
 	};
 	__u32 arg;
 	__u32 tests;		  /* the offset of a test set; in the match of a move, the kind of event */

@@ -3,9 +3,9 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "door/admission.h"
-#include "proxy/relay.h"
 #include "door/usher.h"
 #include "git/preflight.h"
+#include "proxy/relay.h"
 
 #include <signal.h>
 

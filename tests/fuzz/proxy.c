@@ -12,7 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	bool is_passed;
 
 	if (proxy_property_fault(bytes, &is_passed) ||
-	    (!proxy_url_parse(arena_str(&arena, bytes).data, &server, &arena) && !target_of_server(&server, &target)))
+	    (!proxy_url_parse(arena_str(&arena, bytes).data, &server, &arena) &&
+	     !target_of_server(&server, &target)))
 		abort();
 	return 0;
 }

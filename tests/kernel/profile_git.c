@@ -46,8 +46,8 @@ static json_t *assert_told(struct shell_step step, const char *key, const char *
 
 static void check_packages(struct shell *shell)
 {
-	assert_told(shell_do(shell, "/usr/bin/git init -q node_modules/x"), "files.protected", denial_outcome(),
-		    "work/node_modules/x/.git");
+	assert_told(shell_do(shell, "/usr/bin/git init -q node_modules/x"), "files.protected",
+		    denial_outcome(), "work/node_modules/x/.git");
 	cr_assert(!file_exists("work/node_modules/x/.git"));
 	assert_told(shell_do(shell, "sh -c 'echo gitdir: .. >node_modules/x/.git'"), "files.protected",
 		    denial_outcome(), "work/node_modules/x/.git");

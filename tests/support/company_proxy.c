@@ -39,8 +39,10 @@ struct company_proxy *company_proxy_start(const char *credentials)
 
 	const char *config = write_file(
 		textf("proxy-%u.conf", proxy->port),
-		textf("Listen 127.0.0.1\nPort %u\nLogLevel Connect\nLogFile \"%s\"\n%s", proxy->port, proxy->log,
-		      colon ? textf("BasicAuth %.*s %s\n", (int)(colon - credentials), credentials, colon + 1) : ""));
+		textf("Listen 127.0.0.1\nPort %u\nLogLevel Connect\nLogFile \"%s\"\n%s", proxy->port,
+		      proxy->log,
+		      colon ? textf("BasicAuth %.*s %s\n", (int)(colon - credentials), credentials, colon + 1)
+			    : ""));
 	struct child *server = START(.argv = ARGS("tinyproxy", "-d", "-c", config));
 
 	cr_assert(await_port(proxy->port, START_SECONDS), "%s", child_report(child_wait(server)));

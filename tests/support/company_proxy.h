@@ -1,6 +1,6 @@
 /*
- * tinyproxy on 127.0.0.1, until the test ends. It looks names up in /etc/hosts, which cover_file() can fill. Start it in
- * the test's own namespaces.
+ * tinyproxy on 127.0.0.1, until the test ends. It looks names up in /etc/hosts, which cover_file() can fill.
+ * Start it in the test's own namespaces.
  */
 #pragma once
 

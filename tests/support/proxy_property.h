@@ -34,7 +34,8 @@ static inline const char *proxy_property_fault(struct str bytes, bool *is_passed
 	struct http_request first;
 	struct http_request second;
 
-	if (http_pass_response(head, true, &response) && proxy_count_lines(buf_str(&response), "Content-Length:") != 1)
+	if (http_pass_response(head, true, &response) &&
+	    proxy_count_lines(buf_str(&response), "Content-Length:") != 1)
 		return "a response keeps its body";
 	*is_passed = len > 0 && !http_read_request(head, &first, &once);
 	if (!*is_passed)
@@ -48,11 +49,13 @@ static inline const char *proxy_property_fault(struct str bytes, bool *is_passed
 	if (proxy_count_lines(sent, "Host:") != 1 || proxy_count_lines(sent, "Proxy-Authorization:") ||
 	    proxy_count_lines(sent, "Content-Length:") + proxy_count_lines(sent, "Transfer-Encoding:") > 1)
 		return "a header leaves the host or the end in doubt";
-	if (http_read_request(sent, &second, &twice) || !str_equal(buf_str(&twice), str_slice(sent, 0, sent.len - 2)) ||
+	if (http_read_request(sent, &second, &twice) ||
+	    !str_equal(buf_str(&twice), str_slice(sent, 0, sent.len - 2)) ||
 	    strcmp(first.target.name, second.target.name) != 0 || first.target.port != second.target.port ||
 	    first.target.address.high != second.target.address.high ||
 	    first.target.address.low != second.target.address.low)
 		return "what the proxy gets reads otherwise than what was judged";
-	return proxy_body_is_steady(first.body, str_slice(bytes, head.len, bytes.len)) ? NULL
-										       : "the body's end moves";
+	return proxy_body_is_steady(first.body, str_slice(bytes, head.len, bytes.len))
+		       ? NULL
+		       : "the body's end moves";
 }

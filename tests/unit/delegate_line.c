@@ -43,7 +43,13 @@ static int pass(struct pair *pair, size_t most)
 
 Test(delegate_line, a_message_of_any_length_arrives_whole)
 {
-	static const size_t sizes[] = { 0, 1, PACKET_BYTES_MOST - 2, PACKET_BYTES_MOST - 1, PACKET_BYTES_MOST, (size_t)2 * (PACKET_BYTES_MOST - 1), 1 << 20 };
+	static const size_t sizes[] = { 0,
+					1,
+					PACKET_BYTES_MOST - 2,
+					PACKET_BYTES_MOST - 1,
+					PACKET_BYTES_MOST,
+					(size_t)2 * (PACKET_BYTES_MOST - 1),
+					1 << 20 };
 	AUTO(pair_close) struct pair pair = pair_open();
 	AUTO(buf_free) struct buf text = { 0 };
 	unsigned int seed = SEED;
@@ -95,7 +101,8 @@ Test(delegate_line, random_parts_give_a_sound_request_or_a_refusal)
 
 			for (size_t i = 0; i < sizeof(body); i++)
 				body[i] = letters[(size_t)rand_r(&seed) % sizeof(letters)];
-			line_queue(&pair.near, (enum message_kind)(rand_r(&seed) % (MESSAGE_READY + 1)), (struct str){ body, (size_t)rand_r(&seed) % (sizeof(body) + 1) });
+			line_queue(&pair.near, (enum message_kind)(rand_r(&seed) % (MESSAGE_READY + 1)),
+				   (struct str){ body, (size_t)rand_r(&seed) % (sizeof(body) + 1) });
 		}
 		line_queue(&pair.near, MESSAGE_SUBMIT, KEY_OF(submission));
 		cr_assert_eq(line_flush(&pair.near, 0), 0);

@@ -26,28 +26,44 @@ Test(proxy_http, a_target_has_one_spelling)
 		{ "[::]:80", "[::1]:80" },
 		{ "[::ffff:10.0.0.1]:80", "10.0.0.1:80" },
 		{ "1e100.example:1", "1e100.example:1" },
-		{ "a.example" }, { "a.example:" }, { "a.example:0" }, { "a.example:65536" }, { "a.example:+1" },
-		{ ":443" }, { "a..example:1" }, { "a.example..:1" }, { "a.example@b.example:1" }, { "a%2eexample:1" },
-		{ "a.example\\b:1" }, { "::1:80" }, { "[a.example]:1" }, { "[fe80::1%lo]:1" }, { "a.1:1" },
-		{ "1.2.3.4 x:1" }, { "\xc3\xa4.example:1" },
+		{ "a.example" },
+		{ "a.example:" },
+		{ "a.example:0" },
+		{ "a.example:65536" },
+		{ "a.example:+1" },
+		{ ":443" },
+		{ "a..example:1" },
+		{ "a.example..:1" },
+		{ "a.example@b.example:1" },
+		{ "a%2eexample:1" },
+		{ "a.example\\b:1" },
+		{ "::1:80" },
+		{ "[a.example]:1" },
+		{ "[fe80::1%lo]:1" },
+		{ "a.1:1" },
+		{ "1.2.3.4 x:1" },
+		{ "\xc3\xa4.example:1" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		struct target target;
 		const bool is_read = target_parse(str_of(rows[i][0]), 0, &target);
 
-		cr_expect_str_eq(is_read ? target_text(&target, test_arena()) : "none", rows[i][1] ?: "none", "%s",
-				 rows[i][0]);
+		cr_expect_str_eq(is_read ? target_text(&target, test_arena()) : "none", rows[i][1] ?: "none",
+				 "%s", rows[i][0]);
 	}
 }
 
 Test(proxy_http, a_request_is_written_anew)
 {
-	cr_assert_str_eq(passed_as("connect A.example:443 HTTP/1.0\r\nHost: b\r\nContent-Length: 9\r\nUser-Agent:x \r\n\r\n"),
-			 "CONNECT a.example:443 HTTP/1.0\r\nHost: a.example:443\r\nUser-Agent: x\r\n");
-	cr_assert_str_eq(passed_as("GET HTTP://a.example:80?q HTTP/1.1\r\nhost: b\r\nProxy-Authorization: x\r\n"
-				   "Upgrade: h2c\r\nMax-Forwards: 0\r\nAccept: */*\r\n\r\n"),
-			 "GET http://a.example/?q HTTP/1.1\r\nHost: a.example\r\nAccept: */*\r\nConnection: close\r\n");
+	cr_assert_str_eq(
+		passed_as(
+			"connect A.example:443 HTTP/1.0\r\nHost: b\r\nContent-Length: 9\r\nUser-Agent:x \r\n\r\n"),
+		"CONNECT a.example:443 HTTP/1.0\r\nHost: a.example:443\r\nUser-Agent: x\r\n");
+	cr_assert_str_eq(
+		passed_as("GET HTTP://a.example:80?q HTTP/1.1\r\nhost: b\r\nProxy-Authorization: x\r\n"
+			  "Upgrade: h2c\r\nMax-Forwards: 0\r\nAccept: */*\r\n\r\n"),
+		"GET http://a.example/?q HTTP/1.1\r\nHost: a.example\r\nAccept: */*\r\nConnection: close\r\n");
 }
 
 Test(proxy_http, what_could_be_read_in_two_ways_is_refused)
@@ -66,7 +82,8 @@ Test(proxy_http, what_could_be_read_in_two_ways_is_refused)
 		{ "PUT http://a.example/ HTTP/1.0\r\nTransfer-Encoding: chunked", "such a body" },
 		{ "PUT http://a.example/ HTTP/1.1\r\nContent-Length: 1, 1", "in doubt" },
 		{ "PUT http://a.example/ HTTP/1.1\r\nTransfer-Encoding: gzip, chunked", "in doubt" },
-		{ "PUT http://a.example/ HTTP/1.1\r\nContent-Length: 0\r\nTransfer-Encoding: chunked", "in doubt" },
+		{ "PUT http://a.example/ HTTP/1.1\r\nContent-Length: 0\r\nTransfer-Encoding: chunked",
+		  "in doubt" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
@@ -103,10 +120,12 @@ Test(proxy_http, chunks_end_where_they_say)
 Test(proxy_http, the_proxy_gets_what_was_judged_whatever_is_sent)
 {
 	static const char *const lines[] = { "CONNECT a.example:443 HTTP/1.1", "CONNECT [::1]:1 HTTP/1.0",
-					     "POST http://a.example/x HTTP/1.1", "GET https://10.1:8?y HTTP/1.1",
-					     "HTTP/1.1 404 No" };
-	static const char *const headers[] = { "Host: b.example",  "Content-Length: 3",	     "Transfer-Encoding: chunked",
-					       "User-Agent: \xff", "Proxy-Authorization: x", "A:" };
+					     "POST http://a.example/x HTTP/1.1",
+					     "GET https://10.1:8?y HTTP/1.1", "HTTP/1.1 404 No" };
+	static const char *const headers[] = {
+		"Host: b.example",  "Content-Length: 3",      "Transfer-Encoding: chunked",
+		"User-Agent: \xff", "Proxy-Authorization: x", "A:"
+	};
 	static const char noise[] = "\r\n\0 \t:@/.[]0x%#";
 	struct dice dice = { 5 };
 	size_t passed = 0;

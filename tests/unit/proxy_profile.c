@@ -33,9 +33,10 @@ static const char *value_of(const struct read *read, const char *name)
 
 Test(proxy_profile, the_servers_come_from_the_key_or_the_variables)
 {
-	const struct read *read = run_with(ARGS("HTTPS_PROXY=http://loses:1", "https_proxy=me:p%40:s@Tls.corp:8080",
-						"HTTP_PROXY=http://[fd00::1]/", "NO_PROXY=.corp"),
-					   FROM_VARIABLES);
+	const struct read *read =
+		run_with(ARGS("HTTPS_PROXY=http://loses:1", "https_proxy=me:p%40:s@Tls.corp:8080",
+			      "HTTP_PROXY=http://[fd00::1]/", "NO_PROXY=.corp"),
+			 FROM_VARIABLES);
 	const struct proxy_setting *proxy = &read->profile.network.proxy;
 
 	cr_assert_str_eq(said(read), "");
@@ -48,22 +49,27 @@ Test(proxy_profile, the_servers_come_from_the_key_or_the_variables)
 	cr_assert_str_eq(value_of(read, "ALL_PROXY"), "http://127.0.0.1:7");
 	read = run_with(ARGS("HTTPS_PROXY=http://loses:1"), "network: {proxy: 'http://p.corp:3128'}");
 	cr_assert_str_eq(read->profile.network.proxy.for_plain.endpoint, "p.corp:3128");
-	cr_assert(!run_with(ARGS("HTTPS_PROXY=http://p:1"), "network: {proxy: none}")->profile.network.proxy.is_used);
+	cr_assert(!run_with(ARGS("HTTPS_PROXY=http://p:1"), "network: {proxy: none}")
+			   ->profile.network.proxy.is_used);
 }
 
 Test(proxy_profile, what_does_not_hold_is_said_without_the_password)
 {
 	static const char *const rows[][3] = {
-		{ "A=", "network: {proxy: 'http://me:s3cr3t@p.corp:1'}", "p.yaml:1:18: error: the proxy has a password" },
+		{ "A=", "network: {proxy: 'http://me:s3cr3t@p.corp:1'}",
+		  "p.yaml:1:18: error: the proxy has a password" },
 		{ "A=", "network: {proxy: 'socks5://me:s3cr3t@p.corp:1'}", "is no http:// proxy" },
 		{ "A=", "network: {proxy: true}", "nor the word environment" },
-		{ "HTTPS_PROXY=http://me:s3cr3t@p.corp:x", FROM_VARIABLES, "error: the variable HTTPS_PROXY is not of" },
+		{ "HTTPS_PROXY=http://me:s3cr3t@p.corp:x", FROM_VARIABLES,
+		  "error: the variable HTTPS_PROXY is not of" },
 		{ "HTTPS_PROXY=", FROM_VARIABLES, "warning: no proxy is used" },
 		{ "HTTPS_PROXY=me:s3cr3t@p.example:443", "network: {proxy: environment, allow: '*:443'}",
 		  "names are not enforced: network.allow opens the proxy p.example:443" },
-		{ "HTTPS_PROXY=https://me:s3cr3t@p.example:1", "network: {allow: 'p.example:1'}\nenv: {keep: 'HTTP*'}",
+		{ "HTTPS_PROXY=https://me:s3cr3t@p.example:1",
+		  "network: {allow: 'p.example:1'}\nenv: {keep: 'HTTP*'}",
 		  "names are not enforced: network.allow opens the proxy p.example:1" },
-		{ "A=", "network: {allow: '10.0.0.1:1'}\nenv: {keep: https_proxy}", "names are not enforced if" },
+		{ "A=", "network: {allow: '10.0.0.1:1'}\nenv: {keep: https_proxy}",
+		  "names are not enforced if" },
 		{ NULL, FROM_VARIABLES, "no effect under a selector or in a container" },
 	};
 
@@ -73,7 +79,8 @@ Test(proxy_profile, what_does_not_hold_is_said_without_the_password)
 		assert_has(text, rows[i][2]);
 		assert_lacks(text, "s3cr3t");
 	}
-	cr_assert_str_eq(said(run_with(ARGS("HTTPS_PROXY=p.example:1"), "network: {allow: 'p.example:1'}")), "");
+	cr_assert_str_eq(said(run_with(ARGS("HTTPS_PROXY=p.example:1"), "network: {allow: 'p.example:1'}")),
+			 "");
 }
 
 Test(proxy_profile, only_a_file_of_certificates_becomes_readable)
@@ -81,10 +88,10 @@ Test(proxy_profile, only_a_file_of_certificates_becomes_readable)
 	const char *good = write_file("ca [1] $x.pem", CERTIFICATE);
 	const char *keyed = write_file("both.pem", CERTIFICATE "-----BEGIN PRIVATE KEY-----\n");
 	const char *other = write_file("notes", "text\n");
-	const struct read *read =
-		run_with(ARGS("HTTPS_PROXY=p:1", textf("NODE_EXTRA_CA_CERTS=%s", good), textf("SSL_CERT_FILE=%s", keyed),
-			      textf("PIP_CERT=%s", other), textf("CURL_CA_BUNDLE=%s", test_folder())),
-			 FROM_VARIABLES);
+	const struct read *read = run_with(ARGS("HTTPS_PROXY=p:1", textf("NODE_EXTRA_CA_CERTS=%s", good),
+						textf("SSL_CERT_FILE=%s", keyed), textf("PIP_CERT=%s", other),
+						textf("CURL_CA_BUNDLE=%s", test_folder())),
+					   FROM_VARIABLES);
 
 	cr_assert(covers(&read->profile, PATHS_READ, good), "%s", said(read));
 	cr_assert(!covers(&read->profile, PATHS_READ, keyed) && !covers(&read->profile, PATHS_READ, other));
@@ -95,16 +102,17 @@ Test(proxy_profile, only_a_file_of_certificates_becomes_readable)
 
 Test(proxy_profile, an_entry_means_what_it_does_to_the_kernel)
 {
-	const struct profile *profile = quiet("network: {allow: ['*:443', '*.example.org:80', 'udp.example:1/udp', "
-					      "'db.internal:2 private', 'db.internal:3', '10.0.0.0/8:4', '[::/0]:5', "
-					      "'metadata.google.internal:6 private']}");
-	static const char *const allowed[] = { "any.example:443", "192.0.2.1:443",   "a.b.example.org:80",
-					       "db.internal:2",	  "10.9.9.9:4", "[2001:db8::1]:5" };
+	const struct profile *profile =
+		quiet("network: {allow: ['*:443', '*.example.org:80', 'udp.example:1/udp', "
+		      "'db.internal:2 private', 'db.internal:3', '10.0.0.0/8:4', '[::/0]:5', "
+		      "'metadata.google.internal:6 private']}");
+	static const char *const allowed[] = { "any.example:443", "192.0.2.1:443", "a.b.example.org:80",
+					       "db.internal:2",	  "10.9.9.9:4",	   "[2001:db8::1]:5" };
 	static const char *const refused[] = {
-		"any.example:444", "10.0.0.1:443",	"169.254.169.254:443", "[::ffff:a9fe:a9fe]:443",
-		"2852039166:443",  "localhost:443",	"a.localhost:443",     "wiki:443",
-		"db.internal:443", "example.org:80",	"badexample.org:80",   "udp.example:1",
-		"db.internal:3",   "any.example:5",	"10.0.0.1:5",	       "metadata.google.internal:6",
+		"any.example:444", "10.0.0.1:443",   "169.254.169.254:443", "[::ffff:a9fe:a9fe]:443",
+		"2852039166:443",  "localhost:443",  "a.localhost:443",	    "wiki:443",
+		"db.internal:443", "example.org:80", "badexample.org:80",   "udp.example:1",
+		"db.internal:3",   "any.example:5",  "10.0.0.1:5",	    "metadata.google.internal:6",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(allowed) + ARRAY_SIZE(refused); i++) {

@@ -69,11 +69,13 @@ static struct advice advise_address(const struct refused *refused)
 		.rule = "Profile: network.allow",
 		.cause = arena_printf(arena, "The profile %s %s to %s%s", refused->verb, refused->transport,
 				      refused->server,
-				      net_is_behind_proxy(refused->address, name) ? ", through the proxy" : more),
+				      net_is_behind_proxy(refused->address, name) ? ", through the proxy"
+										  : more),
 		.target = refused->server,
-		.hint = network_hint(
-			&(struct net_goal){ .address = refused->address, .name = name, .port = (uint16_t)refused->port },
-			arena),
+		.hint = network_hint(&(struct net_goal){ .address = refused->address,
+							 .name = name,
+							 .port = (uint16_t)refused->port },
+				     arena),
 	};
 }
 

@@ -10,12 +10,12 @@
 	}
 
 /* Evaluates `work` unless the memo has its value. */
-#define MEMO_GET(memo, work)                                                             \
-	({                                                                               \
-		__typeof__(memo) memo_ = (memo);                                         \
-		if (!atomic_load_explicit(&memo_->known, memory_order_acquire)) {        \
-			memo_->value = (work);                                           \
-			atomic_store_explicit(&memo_->known, 1, memory_order_release);   \
-		}                                                                        \
-		memo_->value;                                                            \
+#define MEMO_GET(memo, work)                                                           \
+	({                                                                             \
+		__typeof__(memo) memo_ = (memo);                                       \
+		if (!atomic_load_explicit(&memo_->known, memory_order_acquire)) {      \
+			memo_->value = (work);                                         \
+			atomic_store_explicit(&memo_->known, 1, memory_order_release); \
+		}                                                                      \
+		memo_->value;                                                          \
 	})

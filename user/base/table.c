@@ -8,7 +8,6 @@ struct table_entry {
 	void *value;
 };
 
-
 static struct table_entry *find(const struct table *table, struct str key, uint64_t hash)
 {
 	for (size_t at = hash;; at++) {

@@ -76,13 +76,17 @@ static void add_left_to_git(struct rows *rows, const struct profile *profile, en
 	if (!opens_only_to_git(profile))
 		return;
 	VEC_EACH(entry, &profile->opened.entries)
-		add_row(rows, (struct row){
-			.key = path_list_key(PATHS_PROTECTED),
-			.value = entry->path,
-			.origin = &entry->origin,
-			.strength = backend_uses_hooks(backend) ? NULL : is_git_lock_entry(entry) ? "not held" : strength_name(STRENGTH_KILLED_AFTERWARDS),
-			.reason = arena_printf(&rows->arena, "'%s' lets the system's git change it", file_permit_name(entry->opener)),
-			.is_name_only = entry->is_file });
+		add_row(rows, (struct row){ .key = path_list_key(PATHS_PROTECTED),
+					    .value = entry->path,
+					    .origin = &entry->origin,
+					    .strength = backend_uses_hooks(backend) ? NULL
+							: is_git_lock_entry(entry)
+								? "not held"
+								: strength_name(STRENGTH_KILLED_AFTERWARDS),
+					    .reason = arena_printf(&rows->arena,
+								   "'%s' lets the system's git change it",
+								   file_permit_name(entry->opener)),
+					    .is_name_only = entry->is_file });
 }
 
 static const char *host_text(const struct net_entry *entry, struct arena *arena)
@@ -187,7 +191,8 @@ static void add_all(struct rows *rows, const struct profile *profile, enum backe
 	for (enum path_list_kind kind = 0; kind < PATH_LISTS; kind++)
 		add_paths(rows, profile, kind, backend);
 	VEC_EACH(folder, &profile->lasting.list)
-		add_row(rows, (struct row){ .key = folder->variable, .value = folder->path, .strength = APPLIED });
+		add_row(rows,
+			(struct row){ .key = folder->variable, .value = folder->path, .strength = APPLIED });
 	if (profile->has_private_terminals)
 		add_row(rows, (struct row){ .key = "terminals", .value = "private", .strength = APPLIED });
 	add_left_to_git(rows, profile, backend);

@@ -62,9 +62,11 @@ static void note_file(struct protected_files *files, const char *path, const str
 	struct protected_file *file = NEW(&files->arena, struct protected_file);
 
 	file->path = path;
-	file->stamp = (struct stamp){ status->st_ino, (uint64_t)status->st_size, status->st_mode, status->st_ctim };
+	file->stamp =
+		(struct stamp){ status->st_ino, (uint64_t)status->st_size, status->st_mode, status->st_ctim };
 	if (is_git_configuration(path)) {
-		file->is_unread = files->arena.size > BYTES_MOST || git_read_file(&text, path, CONFIGURATION_BYTES_MOST) < 0;
+		file->is_unread = files->arena.size > BYTES_MOST ||
+				  git_read_file(&text, path, CONFIGURATION_BYTES_MOST) < 0;
 		file->keys = git_command_keys(file->is_unread ? str_of("") : buf_str(&text), &files->arena);
 	}
 	*table_slot(&files->arena, &files->by_path, str_of(path)) = file;
@@ -74,7 +76,8 @@ static void note_file(struct protected_files *files, const char *path, const str
 static bool is_writable(const struct profile *profile, const char *path)
 {
 	return !list_refuses(profile, PATHS_WRITE, DEED_WRITE, path) &&
-	       !list_refuses(profile, PATHS_READ_ONLY, DEED_WRITE, path) && !list_refuses(profile, PATHS_DENY, DEED_WRITE, path);
+	       !list_refuses(profile, PATHS_READ_ONLY, DEED_WRITE, path) &&
+	       !list_refuses(profile, PATHS_DENY, DEED_WRITE, path);
 }
 
 static bool holds_writable(const struct profile *profile, const char *folder)
@@ -93,8 +96,10 @@ static void note_found(struct protected_files *files, struct search *search)
 		const bool may_change = is_writable(files->profile, path);
 		struct stat status;
 
-		if (search->found.items[i].list != PATHS_PROTECTED || table_get(&files->by_path, str_of(path)) ||
-		    (!may_change && !holds_writable(files->profile, path)) || is_excepted(files->profile, path))
+		if (search->found.items[i].list != PATHS_PROTECTED ||
+		    table_get(&files->by_path, str_of(path)) ||
+		    (!may_change && !holds_writable(files->profile, path)) ||
+		    is_excepted(files->profile, path))
 			continue;
 		if (lstat(path, &status) < 0) {
 			files->is_partial |= errno != ENOENT;
@@ -107,10 +112,12 @@ static void note_found(struct protected_files *files, struct search *search)
 
 		AUTO(folder_close) DIR *list = folder_list(AT_FDCWD, path);
 
-		for (const struct dirent *item; list && files->names < NAMES_COMPARED_MOST && (item = readdir(list)); files->names++)
+		for (const struct dirent *item;
+		     list && files->names < NAMES_COMPARED_MOST && (item = readdir(list)); files->names++)
 			if (strcmp(item->d_name, ".") != 0 && strcmp(item->d_name, "..") != 0)
 				VEC_PUSH(search->arena, &search->found,
-					 { .path = arena_printf(search->arena, "%s/%s", path, item->d_name), .list = PATHS_PROTECTED });
+					 { .path = arena_printf(search->arena, "%s/%s", path, item->d_name),
+					   .list = PATHS_PROTECTED });
 		files->is_partial |= !list || files->names >= NAMES_COMPARED_MOST;
 	}
 }
@@ -126,7 +133,8 @@ static void search_elsewhere(struct search *search)
 	VEC_EACH(entry, &profile->paths[PATHS_WRITE].entries) {
 		const char *stem = entry_stem(entry, search->arena);
 
-		if (!path_within(stem, "/proc") && !(profile->workspace && path_within(stem, profile->workspace)))
+		if (!path_within(stem, "/proc") &&
+		    !(profile->workspace && path_within(stem, profile->workspace)))
 			VEC_PUSH(search->arena, &folders, stem);
 	}
 	if (!profile->paths[PATHS_WRITE].confines && profile->privileges.user.home)
@@ -141,7 +149,9 @@ void changes_begin(struct protected_files *before, const struct profile *profile
 		return;
 
 	struct profile opened = *profile;
-	struct search search = { .arena = &before->arena, .profile = &opened, .names_left = NAMES_SEARCHED_MOST };
+	struct search search = { .arena = &before->arena,
+				 .profile = &opened,
+				 .names_left = NAMES_SEARCHED_MOST };
 
 	before->profile = profile;
 	opened.paths[PATHS_PROTECTED] = profile->opened;
@@ -193,7 +203,8 @@ static void add_keys(struct buf *line, const struct change *change)
 	for (int is_old = 0; is_old < 2; is_old++)
 		VEC_EACH(key, &change->new->keys)
 			if (count < KEYS_TOLD_MOST && held_before(change->old, key) == is_old)
-				buf_printf(line, "%s%s%s", count++ ? ", " : ", which runs commands by ", key->name, is_old ? "" : " (new)");
+				buf_printf(line, "%s%s%s", count++ ? ", " : ", which runs commands by ",
+					   key->name, is_old ? "" : " (new)");
 	if (change->new->keys.count > count)
 		buf_printf(line, " and %zu more", change->new->keys.count - count);
 }
@@ -207,7 +218,10 @@ static void tell_change(const struct profile *profile, const struct change *chan
 		add_keys(&keys, change);
 	log_line("receipt: permit %s: %s %s%s",
 		 file_permit_name(entry && opens_only_to_git(profile) ? entry->opener : PERMIT_CONFIGURATION),
-		 !change->old ? "made" : change->new ? "changed" : "removed", path_of(change), buf_str(&keys).data);
+		 !change->old  ? "made"
+		 : change->new ? "changed"
+			       : "removed",
+		 path_of(change), buf_str(&keys).data);
 }
 
 void changes_tell(const struct protected_files *before)
@@ -234,7 +248,8 @@ void changes_tell(const struct protected_files *before)
 	if (changes.count > FILES_TOLD_MOST)
 		log_line("receipt: permits: likewise %zu more", changes.count - FILES_TOLD_MOST);
 	if (before->is_partial || now.is_partial)
-		log_line("receipt: permits: changes may be missing, since not every writable folder could be searched");
+		log_line(
+			"receipt: permits: changes may be missing, since not every writable folder could be searched");
 	else if (!changes.count)
 		log_line("receipt: permits: no protected file is changed");
 }

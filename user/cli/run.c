@@ -8,7 +8,8 @@
 #include <errno.h>
 #include <malloc.h>
 
-/* Until the command starts. Each step then has the pages of the one before, which the kernel need not clear. */
+/* Until the command starts. Each step then has the pages of the one before, which the kernel need not clear.
+ */
 static void keep_freed_memory(void)
 {
 	mallopt(M_MMAP_THRESHOLD, 512 << 10);

@@ -94,7 +94,8 @@ static int load_rules(struct session *session, struct run_options *options)
 	return err;
 }
 
-static int compile_for_traces(struct session *session, const struct run_options *options, struct diagnostics *diagnostics)
+static int compile_for_traces(struct session *session, const struct run_options *options,
+			      struct diagnostics *diagnostics)
 {
 	const struct profile *profile = &session->rules.profile;
 	const bool is_fenced = options->mode == MODE_ENFORCE && fence_holds_lists(profile);

@@ -217,7 +217,8 @@ int command_top(int argc, char **argv)
 	const int err = sources_open(&top.sources, (int)options.interval_ms);
 
 	if (err < 0) {
-		log_line("cannot reach the sandboxes, which takes root, or the daemon and its group: %s", control_failure(err));
+		log_line("cannot reach the sandboxes, which takes root, or the daemon and its group: %s",
+			 control_failure(err));
 		return EXIT_FAILURE;
 	}
 	if (options.once || options.json || !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))

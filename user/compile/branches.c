@@ -52,7 +52,8 @@ static bool is_joinable(const struct formula *part, enum formula_kind kind)
 	const enum truth decisive = kind == FORMULA_OR ? TRUTH_TRUE : TRUTH_FALSE;
 
 	return part->question.test && part->question.test->automaton &&
-	       part->meaning.of[ANSWER_YES] == decisive && part->meaning.of[ANSWER_NO] == TRUTH_TRUE - decisive &&
+	       part->meaning.of[ANSWER_YES] == decisive &&
+	       part->meaning.of[ANSWER_NO] == TRUTH_TRUE - decisive &&
 	       part->meaning.of[ANSWER_UNKNOWN] == TRUTH_UNKNOWN;
 }
 
@@ -90,7 +91,8 @@ static uint32_t write_formula(struct branch_writer *writer, const struct formula
 	if (formula->kind == FORMULA_UNKNOWN)
 		return unknown_is == TRUTH_TRUE ? if_true : if_false;
 	if (formula->kind == FORMULA_LITERAL)
-		return write_literal(writer, formula, formula->question.test, exits_of(if_true, if_false, unknown_is));
+		return write_literal(writer, formula, formula->question.test,
+				     exits_of(if_true, if_false, unknown_is));
 
 	uint32_t *rest = formula->kind == FORMULA_AND ? &if_true : &if_false;
 	struct joints joints;
@@ -104,7 +106,8 @@ static uint32_t write_formula(struct branch_writer *writer, const struct formula
 			*rest = write_formula(writer, part, if_true, if_false, unknown_is);
 		} else if (joint->first == part && writer->nodes_left) {
 			writer->nodes_left--;
-			*rest = write_literal(writer, part, &joint->any, exits_of(if_true, if_false, unknown_is));
+			*rest = write_literal(writer, part, &joint->any,
+					      exits_of(if_true, if_false, unknown_is));
 		}
 	}
 	return *rest;

@@ -7,7 +7,7 @@
 struct branch_writer {
 	struct blob *blob;
 	struct scans *scans;
-	size_t nodes_left; /* 0 once the programs are too large, and no longer right */
+	size_t nodes_left;   /* 0 once the programs are too large, and no longer right */
 	bool scans_may_stop; /* once the tests of the node that starts them are decided */
 };
 

@@ -295,16 +295,17 @@ const struct pattern *language_of_tree(struct languages *languages, struct str p
 
 	struct pattern *choice =
 		add(languages, make(languages, PATTERN_CHOICE), names_of(languages, path, is_glob));
-	struct pattern *below =
-		add(languages, names_of(languages, path, is_glob), one_byte('/', false));
+	struct pattern *below = add(languages, names_of(languages, path, is_glob), one_byte('/', false));
 
 	return add(languages, choice, add(languages, below, anything(languages)));
 }
 
 const struct pattern *language_of_pathless(struct languages *languages)
 {
-	struct pattern *other = add(languages, make(languages, PATTERN_SEQUENCE), span(languages, 0, UINT8_MAX, '/'));
-	struct pattern *choice = add(languages, make(languages, PATTERN_CHOICE), literal(languages, str_of("")));
+	struct pattern *other =
+		add(languages, make(languages, PATTERN_SEQUENCE), span(languages, 0, UINT8_MAX, '/'));
+	struct pattern *choice =
+		add(languages, make(languages, PATTERN_CHOICE), literal(languages, str_of("")));
 
 	return add(languages, choice, add(languages, other, anything(languages)));
 }

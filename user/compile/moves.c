@@ -216,7 +216,8 @@ static struct comparison compare_path(const struct study *study, const struct te
 	if (study->is_below && !both->unlike)
 		both->unlike = formula_not(formulas, alike(formulas, old));
 
-	const struct formula *may_differ = study->is_below ? both->unlike : formula_constant(formulas, TRUTH_TRUE);
+	const struct formula *may_differ =
+		study->is_below ? both->unlike : formula_constant(formulas, TRUTH_TRUE);
 
 	if (!wanted) {
 		old = formula_not(formulas, old);
@@ -309,7 +310,9 @@ void moves_add(struct moves *moves, const struct plan *plan, uint32_t rule)
 		for (const struct concern *concern = concerns;
 		     condition && concern < concerns + ARRAY_SIZE(concerns); concern++)
 			if (concern->events & EVENT_BIT(kind) || concern->hooks & hooks_of(kind))
-				add_concern(moves, (struct study){ &moves->lowering, &moves->paths, concern, kind, false },
+				add_concern(moves,
+					    (struct study){ &moves->lowering, &moves->paths, concern, kind,
+							    false },
 					    condition, rule);
 	}
 }

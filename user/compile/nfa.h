@@ -31,8 +31,8 @@ struct nfa {
 	VEC(struct byte_set) sets;
 	struct table set_places;
 	uint32_t recent_sets[256]; /* places, by a byte of the hash. Only a guess */
-	VEC(uint32_t) anchored; /* where matches start at the start of the text */
-	VEC(uint32_t) floating; /* ... at any place in it */
+	VEC(uint32_t) anchored;	   /* where matches start at the start of the text */
+	VEC(uint32_t) floating;	   /* ... at any place in it */
 };
 
 /* False once there are too many states. */

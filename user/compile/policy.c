@@ -260,7 +260,8 @@ static void make_filters(struct compilation *compilation)
 
 		if (!compilation->policy->watches[kind])
 			continue;
-		for (struct enforced_rules *stage = rules->enforced; stage < rules->enforced + STAGE_MOVE; stage++)
+		for (struct enforced_rules *stage = rules->enforced; stage < rules->enforced + STAGE_MOVE;
+		     stage++)
 			if (stage->rules.count)
 				stage->filter = filter_of(formulas, scans, &stage->formulas);
 		rules->alert_filter = filter_of(formulas, scans, &rules->alerts);
@@ -272,7 +273,9 @@ static void make_filters(struct compilation *compilation)
 static int write_programs(struct compilation *compilation)
 {
 	struct lowering *lowering = &compilation->lowering;
-	struct branch_writer writer = { .blob = lowering->blob, .scans = &lowering->scans, .nodes_left = NODES_MOST };
+	struct branch_writer writer = { .blob = lowering->blob,
+					.scans = &lowering->scans,
+					.nodes_left = NODES_MOST };
 
 	make_filters(compilation);
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
@@ -288,9 +291,9 @@ static int write_programs(struct compilation *compilation)
 			const struct enforced_rules *enforced = &rules->enforced[stage];
 
 			if (enforced->rules.count)
-				entry->enforced[stage] = branches_for_enforced(
-					&writer, enforced->filter,
-					enforced->rules.items, enforced->rules.count);
+				entry->enforced[stage] =
+					branches_for_enforced(&writer, enforced->filter,
+							      enforced->rules.items, enforced->rules.count);
 		}
 		entry->alerts = branches_for_alerts(&writer, rules->alert_filter);
 	}

@@ -100,8 +100,8 @@ struct text_test *scans_add(struct scans *scans, struct recipe *recipe, enum op 
 	return *slot;
 }
 
-static void build_range(struct scans *scans, const struct text_group *group, struct text_test **tests, size_t count,
-			int64_t *effort)
+static void build_range(struct scans *scans, const struct text_group *group, struct text_test **tests,
+			size_t count, int64_t *effort)
 {
 	const struct pattern *patterns[AUTOMATON_TESTS];
 	int64_t allowed = EFFORT_AT_ONCE;
@@ -133,8 +133,8 @@ int scans_build(struct scans *scans, size_t most)
 		const size_t count = (*group)->tests.count;
 
 		for (size_t first = 0; first < count; first += AUTOMATON_TESTS) {
-			build_range(scans, *group, (*group)->tests.items + first, MIN(count - first, (size_t)AUTOMATON_TESTS),
-				    &effort);
+			build_range(scans, *group, (*group)->tests.items + first,
+				    MIN(count - first, (size_t)AUTOMATON_TESTS), &effort);
 			if (effort < 0 || scans->blob->bytes.len > most)
 				return -E2BIG;
 		}
@@ -147,10 +147,12 @@ bool scans_is_crowded(const struct text_test *test)
 	return test->group->tests.count > AUTOMATON_TESTS;
 }
 
-const struct text_test *scans_add_summary(struct scans *scans, const struct text_test *const *tests, size_t count)
+const struct text_test *scans_add_summary(struct scans *scans, const struct text_test *const *tests,
+					  size_t count)
 {
 	struct arena *arena = scans->blob->arena;
-	void **slot = table_slot(arena, &scans->summaries, (struct str){ (const char *)tests, count * sizeof(void *) });
+	void **slot = table_slot(arena, &scans->summaries,
+				 (struct str){ (const char *)tests, count * sizeof(void *) });
 
 	if (*slot)
 		return *slot;

@@ -35,7 +35,8 @@ int scans_build(struct scans *scans, size_t most);
 /* Whether its text has more tests than one automaton holds. */
 bool scans_is_crowded(const struct text_test *test);
 /* A test that passes if any of these, on one kind of text, does. Those of a text share their own automata. */
-const struct text_test *scans_add_summary(struct scans *scans, const struct text_test *const *tests, size_t count);
+const struct text_test *scans_add_summary(struct scans *scans, const struct text_test *const *tests,
+					  size_t count);
 /* Leaves without an automaton those that take too much work, or come after the blob has `most` bytes. */
 void scans_build_summaries(struct scans *scans, size_t most);
 /* The node that asks a test, without its edges. */

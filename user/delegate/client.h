@@ -6,7 +6,7 @@
 /* Whether this run should ask the daemon. Before launch_prepare(). */
 bool client_is_wanted(const struct run_options *options);
 /*
- * The command's wait status, or a negative errno, logged, if it never started. -EALREADY if the run has to try
- * alone after all: there is no daemon, or it refuses a caller that has root's powers.
+ * The command's wait status, or a negative errno, logged, if it never started. -EALREADY if the run has to
+ * try alone after all: there is no daemon, or it refuses a caller that has root's powers.
  */
 int client_run(struct run_options *options, char *const *arguments);

@@ -21,7 +21,8 @@ void line_queue(struct line *line, enum message_kind kind, struct str body);
 /* The same, with one byte before the text. */
 void line_queue_marked(struct line *line, enum message_kind kind, uint8_t mark, struct str text);
 size_t line_backlog(const struct line *line);
-/* -EAGAIN if some is left after `timeout_ms`, which may be 0 or -1. After another error the queue is empty. */
+/* -EAGAIN if some is left after `timeout_ms`, which may be 0 or -1. After another error the queue is empty.
+ */
 int line_flush(struct line *line, int timeout_ms);
 /*
  * -EAGAIN if no whole message has come after `timeout_ms`, -EPIPE at the end, -EMSGSIZE as soon as one is

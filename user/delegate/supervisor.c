@@ -28,7 +28,8 @@ static int open_outlets(struct supervisor *supervisor)
 {
 	for (enum outlet outlet = 0; outlet < OUTLETS; outlet++) {
 		supervisor->outlets[outlet] = memfd_create("outlet", MFD_CLOEXEC);
-		if (supervisor->outlets[outlet] < 0 || fcntl(supervisor->outlets[outlet], F_SETFL, O_APPEND) < 0)
+		if (supervisor->outlets[outlet] < 0 ||
+		    fcntl(supervisor->outlets[outlet], F_SETFL, O_APPEND) < 0)
 			return -errno;
 	}
 	return dup2(supervisor->outlets[OUTLET_STDERR], STDERR_FILENO) < 0 ? -errno : 0;

@@ -1,4 +1,5 @@
-/* The root side of a run for a member or a sandbox: `picket supervise`, which only the daemon's door starts. */
+/* The root side of a run for a member or a sandbox: `picket supervise`, which only the daemon's door starts.
+ */
 #pragma once
 
 #include "cli/session.h"

@@ -44,7 +44,11 @@ static bool read_long(struct git_arguments *arguments, const char *table, const 
 
 	if (item.name)
 		VEC_PUSH(arena, &arguments->options,
-			 { item.name, takes_next ? next : word[len] ? word + len + 1 : NULL, is_negated });
+			 { item.name,
+			   takes_next  ? next
+			   : word[len] ? word + len + 1
+				       : NULL,
+			   is_negated });
 	return takes_next;
 }
 
@@ -57,7 +61,11 @@ static bool read_short(struct git_arguments *arguments, const char *table, const
 
 		if (item.name)
 			VEC_PUSH(arena, &arguments->options,
-				 { item.name, rest ?: item.needs_value ? next : NULL, false });
+				 { item.name,
+				   rest
+					   ?: item.needs_value ? next
+							       : NULL,
+				   false });
 		if (item.may_have_value)
 			return item.needs_value && !rest;
 	}

@@ -19,8 +19,8 @@ struct git_arguments {
 };
 
 /*
- * The table has an item for each option that matters or takes a value, as in "f|force b= t|track?". `=` needs a
- * value, and `?` takes one only in the same word. Other options are passed over.
+ * The table has an item for each option that matters or takes a value, as in "f|force b= t|track?". `=` needs
+ * a value, and `?` takes one only in the same word. Other options are passed over.
  */
 struct git_arguments git_arguments_read(const char *table, const char *const *words, size_t count,
 					struct arena *arena);

@@ -37,10 +37,14 @@ static bool take_globals(struct forecast *forecast, struct line *line)
 
 	while (words->count && *words->items[0] == '-') {
 		const char *word = words->items[0];
-		const bool has_value = git_word_is_in(word, "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source");
+		const bool has_value = git_word_is_in(
+			word,
+			"-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source");
 		const size_t count = has_value ? 2 : 1;
 
-		if (count > words->count || git_word_is_in(word, "-h --help -v --version --exec-path --html-path --man-path --info-path"))
+		if (count > words->count ||
+		    git_word_is_in(word,
+				   "-h --help -v --version --exec-path --html-path --man-path --info-path"))
 			return false;
 		if (strcmp(word, "-C") == 0)
 			forecast->folder = forecast_path(forecast, words->items[1]);
@@ -83,7 +87,8 @@ static bool expand_alias(struct forecast *forecast, struct line *line)
 
 static bool ask_for_repository(struct forecast *forecast)
 {
-	const git_words paths = git_ask(forecast, WORDS("rev-parse", "--git-dir", "--git-common-dir", "--show-toplevel"), NULL);
+	const git_words paths = git_ask(
+		forecast, WORDS("rev-parse", "--git-dir", "--git-common-dir", "--show-toplevel"), NULL);
 
 	if (paths.count < 2)
 		return false;
@@ -93,11 +98,15 @@ static bool ask_for_repository(struct forecast *forecast)
 	return true;
 }
 
-static void foresee_command(struct forecast *forecast, const struct git_command *command, const struct line *line)
+static void foresee_command(struct forecast *forecast, const struct git_command *command,
+			    const struct line *line)
 {
-	forecast->arguments = git_arguments_read(command->options, line->words.items + 1, line->words.count - 1, &forecast->arena);
+	forecast->arguments = git_arguments_read(command->options, line->words.items + 1,
+						 line->words.count - 1, &forecast->arena);
 	if (command->needs_no_repository)
-		forecast->repository = (struct git_repository){ .own = line->git_dir ? forecast_path(forecast, line->git_dir) : NULL };
+		forecast->repository =
+			(struct git_repository){ .own = line->git_dir ? forecast_path(forecast, line->git_dir)
+								      : NULL };
 	if (command->needs_no_repository || ask_for_repository(forecast))
 		command->foresee(forecast);
 }
@@ -110,7 +119,8 @@ static void foresee(struct forecast *forecast, struct line line)
 
 		if (git_word_is_in(name, free_commands))
 			return;
-		if (!(command && command->needs_no_repository) && !line.git_dir && !getenv("GIT_CEILING_DIRECTORIES"))
+		if (!(command && command->needs_no_repository) && !line.git_dir &&
+		    !getenv("GIT_CEILING_DIRECTORIES"))
 			check_reach(forecast);
 		if (forecast->obstacles.count || git_word_is_in(name, plain_commands))
 			return;
@@ -153,16 +163,19 @@ int preflight_main(int argc, char **argv)
 	const char *choice = getenv(PREFLIGHT_SWITCH);
 
 	/* A caller that has found git may start it with another PATH, or none. */
-	forecast.program = git_find_program(arena_printf(&forecast.arena, "%s:/usr/local/bin:/usr/bin", getenv("PATH") ?: "/usr/bin"),
-					    self ?: "/proc/self/exe", &forecast.arena);
+	forecast.program = git_find_program(
+		arena_printf(&forecast.arena, "%s:/usr/local/bin:/usr/bin", getenv("PATH") ?: "/usr/bin"),
+		self ?: "/proc/self/exe", &forecast.arena);
 	if (!forecast.program) {
 		log_line("git is not in PATH");
 		return EXIT_NO_GIT;
 	}
 	if (!git_word_is_in(choice, "off") && read_setting(&forecast)) {
-		if (opens_only_to_git(&forecast.profile) && profile_permits(&forecast.profile, PERMIT_GIT_CONFIGURATION))
+		if (opens_only_to_git(&forecast.profile) &&
+		    profile_permits(&forecast.profile, PERMIT_GIT_CONFIGURATION))
 			setenv("GIT_TEMPLATE_DIR", "", 0);
-		foresee(&forecast, (struct line){ { (const char **)argv + 1, (size_t)argc - 1, 0 }, getenv("GIT_DIR") });
+		foresee(&forecast,
+			(struct line){ { (const char **)argv + 1, (size_t)argc - 1, 0 }, getenv("GIT_DIR") });
 	}
 	if (forecast.obstacles.count) {
 		tell_obstacles(&forecast);

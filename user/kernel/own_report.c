@@ -18,13 +18,14 @@ static void add_piece(struct own_report *report, enum text_source source, size_t
 
 void own_report_add(struct own_report *report, enum text_source source, struct str text)
 {
-	add_piece(report, source, 0, text.data ?: "",
-		  (struct extent){ .len = (uint16_t)text.len, .held = text.data ? HELD_PRESENT : HELD_MISSING },
-		  text.len);
+	add_piece(
+		report, source, 0, text.data ?: "",
+		(struct extent){ .len = (uint16_t)text.len, .held = text.data ? HELD_PRESENT : HELD_MISSING },
+		text.len);
 }
 
-static void add_relative(struct own_report *report, const struct guard *guard, const struct relative *relative,
-			 size_t depth)
+static void add_relative(struct own_report *report, const struct guard *guard,
+			 const struct relative *relative, size_t depth)
 {
 	struct program program;
 
@@ -33,7 +34,8 @@ static void add_relative(struct own_report *report, const struct guard *guard, c
 	if (bpf_map_lookup_elem(guard_program_map(guard), &relative->program, &program) < 0)
 		return;
 	add_piece(report, TEXT_EXE, depth, program.exe, program.exe_extent, sizeof(program.exe));
-	add_piece(report, TEXT_EXEPATH, depth, program.exepath, program.exepath_extent, sizeof(program.exepath));
+	add_piece(report, TEXT_EXEPATH, depth, program.exepath, program.exepath_extent,
+		  sizeof(program.exepath));
 	add_piece(report, TEXT_ARGS, depth, program.args, program.args_extent, sizeof(program.args));
 }
 

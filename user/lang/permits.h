@@ -22,6 +22,7 @@ static inline bool opens_only_to_git(const struct profile *profile)
 	return profile->opened.entries.count && !profile_permits(profile, PERMIT_CONFIGURATION);
 }
 
-#define GIT_PROGRAMS "/usr/bin/git", "/usr/local/bin/git", "/usr/lib/git-core/git", "/usr/libexec/git-core/git"
+#define GIT_PROGRAMS \
+	"/usr/bin/git", "/usr/local/bin/git", "/usr/lib/git-core/git", "/usr/libexec/git-core/git"
 
 bool is_system_git(const char *program);

@@ -17,7 +17,8 @@ void add_entry(struct reading *reading, enum path_list_kind kind, struct path_en
 	AUTO(buf_free) struct buf key = { 0 };
 
 	/* A permit that opens one entry must not take away its twin. */
-	buf_printf(&key, "%s%s%s%s", file_permit_name(entry.opener), entry.is_glob ? "*" : "", entry.is_file ? "=" : "", entry.path);
+	buf_printf(&key, "%s%s%s%s", file_permit_name(entry.opener), entry.is_glob ? "*" : "",
+		   entry.is_file ? "=" : "", entry.path);
 
 	void **slot = table_slot(&reading->arena, &reading->listed[kind], buf_str(&key));
 
@@ -128,7 +129,8 @@ static void anchor(struct reading *reading, const struct places *places, const s
 			add_entry(reading, PATHS_PROTECTED,
 				  (struct path_entry){ .origin = floating->origin,
 						       .path = place->path,
-						       .is_glob = place->is_glob, .opener = floating->opener });
+						       .is_glob = place->is_glob,
+						       .opener = floating->opener });
 		else
 			protect_in(reading, place, *floating);
 	}

@@ -36,7 +36,7 @@ struct path_entry {
 	const char *path;
 	/* `*`, `?` and `[...]` match within one name, and `**` any number of names. `\` quotes a byte. */
 	bool is_glob;
-	bool is_file; /* it does not stand for what is below a folder that it names */
+	bool is_file;		 /* it does not stand for what is below a folder that it names */
 	enum file_permit opener; /* of one that is protected: the narrowest permit that opens it */
 	/* Of PATHS_DENY. The holes are paths below it that it leaves out, with all below them. */
 	bool is_lasting; /* it keeps the sandbox from the lasting folders of others, whatever is permitted */
@@ -100,8 +100,8 @@ struct proxy_setting {
 	struct entry_origin origin; /* has no text unless one was asked for */
 	struct proxy_server for_tunnels, for_plain;
 	uint16_t relay_port; /* of 127.0.0.1, once a run has one */
-	bool is_used;	  /* there are both servers, and the run needs a relay */
-	bool is_bypassed; /* network.allow opens a proxy itself */
+	bool is_used;	     /* there are both servers, and the run needs a relay */
+	bool is_bypassed;    /* network.allow opens a proxy itself */
 };
 
 struct network_policy {

@@ -131,8 +131,8 @@ void set_opened_apart(struct profile *profile)
 	size_t count = 0;
 
 	VEC_EACH(entry, &list->entries) {
-		if (entry->opener &&
-		    (profile_permits(profile, entry->opener) || profile_permits(profile, PERMIT_CONFIGURATION)))
+		if (entry->opener && (profile_permits(profile, entry->opener) ||
+				      profile_permits(profile, PERMIT_CONFIGURATION)))
 			VEC_PUSH(&profile->arena, &profile->opened.entries, *entry);
 		else
 			list->entries.items[count++] = *entry;
@@ -182,7 +182,8 @@ static void set_own(struct reading *reading, const char *name, const char *value
 			entry->value = lasting(reading, value);
 			return;
 		}
-	VEC_PUSH(&profile->arena, &profile->privileges.set, { own_origin(name), name, lasting(reading, value) });
+	VEC_PUSH(&profile->arena, &profile->privileges.set,
+		 { own_origin(name), name, lasting(reading, value) });
 }
 
 static void set_if_free(struct reading *reading, const char *name, const char *value)
@@ -228,6 +229,7 @@ void finish_git(struct reading *reading)
 	/* git's own template has a folder of hooks. */
 	if (opens_only_to_git(profile) && profile_permits(profile, PERMIT_GIT_CONFIGURATION))
 		set_if_free(reading, "GIT_TEMPLATE_DIR", "");
-	if (reading->context->preflight && profile->has_private_tmp && !(choice && strcmp(choice, "off") == 0))
+	if (reading->context->preflight && profile->has_private_tmp &&
+	    !(choice && strcmp(choice, "off") == 0))
 		admit_preflight(reading, reading->context->preflight);
 }

@@ -176,7 +176,8 @@ static bool has_known_keys(struct reading *reading, const struct node *mapping)
 				      SHOW(key->text));
 	}
 	return mapping_get(mapping, "name") || reading->state ||
-	       report(&reading->reporter, CODE_ERR_YAML_VALIDATE, origin_of(mapping), "'state' has no 'name'");
+	       report(&reading->reporter, CODE_ERR_YAML_VALIDATE, origin_of(mapping),
+		      "'state' has no 'name'");
 }
 
 void read_state(struct reading *reading, const struct node *value)

@@ -128,7 +128,8 @@ static struct draft *add_joined(struct listing *listing, const char *fixed, cons
 	return add_draft(listing->reading, listing->kind,
 			 (struct path_entry){ .origin = listing->origin,
 					      .path = *wild ? glob.data : fixed,
-					      .is_glob = *wild, .opener = listing->opener });
+					      .is_glob = *wild,
+					      .opener = listing->opener });
 }
 
 /* To refuse what such a link leads to would stop nearly every program. */
@@ -234,10 +235,13 @@ static void add_in_home(struct listing *listing, const char *path)
 /* A pattern cannot follow links, and the folders where they are likeliest are known. */
 static void add_link_targets(struct listing *listing, const char *name)
 {
-	const char *const folders[] = { listing->reading->context->workspace, listing->reading->repository.top };
+	const char *const folders[] = { listing->reading->context->workspace,
+					listing->reading->repository.top };
 
 	if (listing->reading->home)
-		add_in_home(listing, arena_printf(&listing->scratch, "%s/%s", listing->reading->home[1] ? listing->reading->home : "", name));
+		add_in_home(listing,
+			    arena_printf(&listing->scratch, "%s/%s",
+					 listing->reading->home[1] ? listing->reading->home : "", name));
 	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
 		if (!folders[i])
 			continue;
@@ -320,7 +324,9 @@ static struct listing listing_of(struct reading *reading, const struct item *ite
 				 .item = item,
 				 .kind = (enum path_list_kind)which,
 				 .origin = origin,
-				 .opener = which == PATHS_PROTECTED && origin.is_builtin ? file_permit_opening(item->text) : PERMIT_NONE };
+				 .opener = which == PATHS_PROTECTED && origin.is_builtin
+						   ? file_permit_opening(item->text)
+						   : PERMIT_NONE };
 }
 
 /* A runtime gives the home "/" to a user who has none, so that is where its secrets are. */
@@ -336,7 +342,8 @@ void read_path(struct reading *reading, const struct item *item, int which)
 	AUTO(buf_free) struct buf expanded = { 0 };
 	AUTO(buf_free) struct buf pattern = { 0 };
 
-	if (listing.origin.is_builtin && which == PATHS_DENY && profile_permits(reading->profile, PERMIT_SECRETS))
+	if (listing.origin.is_builtin && which == PATHS_DENY &&
+	    profile_permits(reading->profile, PERMIT_SECRETS))
 		return;
 	if (!expand_variables(reading, item, true, &expanded))
 		return;
@@ -395,7 +402,8 @@ static void add_anywhere(struct listing *listing, const char *name)
 		  (struct path_entry){ .origin = listing->origin,
 				       .path = arena_printf(&listing->scratch, ANYWHERE "%s", name),
 				       .is_glob = true,
-				       .is_file = true, .opener = listing->opener });
+				       .is_file = true,
+				       .opener = listing->opener });
 }
 
 void read_protected_name(struct reading *reading, const struct item *item, int which)

@@ -37,9 +37,9 @@ struct reading {
 	size_t yaml_bytes;
 	bool is_minimal; /* it starts from nothing */
 
-	const struct layer *layer; /* the one at hand; NULL for flags */
+	const struct layer *layer;	  /* the one at hand; NULL for flags */
 	struct git_repository repository; /* the parts of it that a permit opens */
-	const char *home; /* without links */
+	const char *home;		  /* without links */
 	bool has_checked_workspace, has_used_home;
 	const char *state; /* the last name that a layer gave, up to the one at hand */
 	VEC(const char *) exceptions;

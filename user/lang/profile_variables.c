@@ -1,4 +1,5 @@
-/* `~`, $HOME, $WORKSPACE, $TMPDIR, $STATE, $CACHE and $SSH_AUTH_SOCK; and $PATH in the value of a variable. */
+/* `~`, $HOME, $WORKSPACE, $TMPDIR, $STATE, $CACHE and $SSH_AUTH_SOCK; and $PATH in the value of a variable.
+ */
 #include "base/suggest.h"
 #include "lang/ascii.h"
 #include "lang/limits.h"
@@ -15,7 +16,8 @@ enum variable {
 	VARIABLES,
 };
 
-static const char *const variable_names[VARIABLES] = { "HOME", "WORKSPACE", "TMPDIR", "STATE", "CACHE", "SSH_AUTH_SOCK", "PATH" };
+static const char *const variable_names[VARIABLES] = { "HOME",	"WORKSPACE",	 "TMPDIR", "STATE",
+						       "CACHE", "SSH_AUTH_SOCK", "PATH" };
 
 void add_quoted(struct buf *pattern, struct str text)
 {
@@ -177,8 +179,10 @@ static const char *take_variable(struct reading *reading, const struct item *ite
 
 	const char *near = suggest_among(&reading->arena, name, variable_names, known);
 
-	complain(reading, item, CODE_ERR_VALIDATE, "has the unknown variable $%.*s%s", SHOW(name),
-		 *near ? near : "; there are $HOME, $WORKSPACE, $TMPDIR, $STATE, $CACHE and $SSH_AUTH_SOCK, and \\$ is a dollar sign");
+	complain(
+		reading, item, CODE_ERR_VALIDATE, "has the unknown variable $%.*s%s", SHOW(name),
+		*near ? near
+		      : "; there are $HOME, $WORKSPACE, $TMPDIR, $STATE, $CACHE and $SSH_AUTH_SOCK, and \\$ is a dollar sign");
 	return NULL;
 }
 

@@ -38,7 +38,8 @@ static int fail_file(struct loader *loader, const char *path, int err)
 	return -EINVAL;
 }
 
-int ruleset_add_part(struct ruleset *set, const char *name, struct str whole, struct str text, struct diagnostics *diagnostics)
+int ruleset_add_part(struct ruleset *set, const char *name, struct str whole, struct str text,
+		     struct diagnostics *diagnostics)
 {
 	struct loader *loader = begin(set, diagnostics);
 

@@ -80,7 +80,8 @@ static void add_connection(struct endpoints *endpoints, const struct judge *judg
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const bool is_proxied = net_is_behind_proxy(act->address, act->names[0]);
-	const enum net_scope scope = net_goal_scope(&(struct net_goal){ .address = act->address, .name = act->names[0] });
+	const enum net_scope scope =
+		net_goal_scope(&(struct net_goal){ .address = act->address, .name = act->names[0] });
 	struct endpoint_use model = { .kind = ACT_CONNECT, .port = act->port };
 	const char *address = host_at(act->address, &arena);
 	const bool takes_names =
@@ -88,7 +89,8 @@ static void add_connection(struct endpoints *endpoints, const struct judge *judg
 
 	for (size_t i = 0; takes_names && i < act->name_count && !(act->is_of_hosts && model.host); i++) {
 		const char *name = act->names[i];
-		const char *stem = act->is_of_hosts || is_proxied ? name : as_asked(endpoints, judge, act, name, &arena);
+		const char *stem =
+			act->is_of_hosts || is_proxied ? name : as_asked(endpoints, judge, act, name, &arena);
 
 		if (!is_host_name(name))
 			continue;

@@ -203,7 +203,8 @@ static bool lists_socket(const struct profile *profile, const char *path)
 bool list_refuses_act(const struct profile *profile, enum path_list_kind list, const struct act *act)
 {
 	return list_refuses(profile, list, act->deed, act->path) ||
-	       (list == PATHS_PROTECTED && strcmp(act->program ?: "", "git") != 0 && is_left_to_git(profile, act->deed, act->path));
+	       (list == PATHS_PROTECTED && strcmp(act->program ?: "", "git") != 0 &&
+		is_left_to_git(profile, act->deed, act->path));
 }
 
 static bool refuses_file(const struct profile *profile, const struct act *act, enum path_list_kind *list)

@@ -1,9 +1,9 @@
 #include "learn/recorded_acts.h"
 
-#include "kernel/network_match.h"
 #include "base/digest.h"
 #include "event/calls.h"
 #include "event/hook_table.h"
+#include "kernel/network_match.h"
 #include "lang/ascii.h"
 #include "lang/event_type.h"
 #include "learn/spelling.h"
@@ -334,7 +334,8 @@ static void take_outgoing(struct sighting *sighting, enum act_kind kind)
 	if (!describe_server(sighting, kind) || is_resolver(sighting))
 		return;
 	add_port(&sighting->reader->called, act->port);
-	if (net_is_loopback(act->address) && (has_port(served_ports(sighting), act->port) || act->port == sighting->reader->judge->setting.relay_port))
+	if (net_is_loopback(act->address) && (has_port(served_ports(sighting), act->port) ||
+					      act->port == sighting->reader->judge->setting.relay_port))
 		return;
 	add_names(sighting);
 	/* getaddrinfo() connects a UDP socket to each of its results, and sends nothing. */
@@ -480,7 +481,8 @@ void act_reader_add(struct act_reader *reader, const struct recorded_event *reco
 	AUTO(sighting_free)
 	struct sighting sighting = { .reader = reader, .recorded = recorded, .event = event };
 
-	if (is_stopped_by_rule(recorded) || (!recorded->of_network && !recorded->of_baseline && is_preflight(&sighting)))
+	if (is_stopped_by_rule(recorded) ||
+	    (!recorded->of_network && !recorded->of_baseline && is_preflight(&sighting)))
 		return;
 	sighting.act.program = text_of(&sighting, &event->lineage[0].texts[TEXT_NAME]);
 	sighting.act.was_refused = recorded->fenced || recorded->outcome == OUTCOME_DENIED ||

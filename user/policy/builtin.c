@@ -14,10 +14,12 @@ void builtin_rules_without_examples(struct buf *out)
 {
 	bool in_examples = false;
 
-	for (const char *at = text, *end; (end = memchr(at, '\n', (size_t)(text + sizeof(text) - at))); at = end + 1) {
+	for (const char *at = text, *end; (end = memchr(at, '\n', (size_t)(text + sizeof(text) - at)));
+	     at = end + 1) {
 		const struct str line = { at, (size_t)(end - at) };
 
-		in_examples = str_is(line, "  examples:") || (in_examples && str_starts(line, str_of("    ")));
+		in_examples =
+			str_is(line, "  examples:") || (in_examples && str_starts(line, str_of("    ")));
 		if (!in_examples)
 			buf_add_str(out, line);
 		buf_add_char(out, '\n');

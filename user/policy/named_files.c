@@ -89,7 +89,8 @@ static void choose_places(const struct test *test, bool wanted, void *context)
 	if (!names_object(&supply, choice->kind))
 		return;
 
-	const uintptr_t key[] = { (uintptr_t)test->constants.items, test->constants.count, test->op, is_folder };
+	const uintptr_t key[] = { (uintptr_t)test->constants.items, test->constants.count, test->op,
+				  is_folder };
 	void **met = table_slot(arena, &choice->met, KEY_OF(key));
 
 	if (*met)
@@ -118,7 +119,8 @@ named_places named_places_of(const struct policy *policy, struct arena *arena)
 
 	VEC_EACH(plan, &policy->plans)
 		for (choice.kind = 0; choice.kind < EVENT_KINDS; choice.kind++)
-			if (plan->conditions[choice.kind] && plan->rule->enabled && plan_enforces(plan, choice.kind))
+			if (plan->conditions[choice.kind] && plan->rule->enabled &&
+			    plan_enforces(plan, choice.kind))
 				each_test(plan->conditions[choice.kind], choose_places, &choice);
 	return choice.places;
 }

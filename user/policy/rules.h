@@ -13,7 +13,7 @@ struct rule_sources {
 	struct str own_text;
 	VEC(const char *) denied;
 	rule_choices choices;
-	bool omits_examples; /* of the built-in rules */
+	bool omits_examples;		/* of the built-in rules */
 	struct profile_request profile; /* a zeroed one stands for `none` */
 };
 

@@ -57,7 +57,8 @@ static void exchange_free(struct exchange *exchange)
 
 static bool await(int fd, short events, int64_t deadline)
 {
-	return TEMP_FAILURE_RETRY(poll(&(struct pollfd){ .fd = fd, .events = events }, 1, ms_until(deadline))) > 0;
+	return TEMP_FAILURE_RETRY(
+		       poll(&(struct pollfd){ .fd = fd, .events = events }, 1, ms_until(deadline))) > 0;
 }
 
 /* False on an error. */
@@ -74,7 +75,8 @@ static bool receive(int fd, struct flow *flow)
 
 static bool transmit(int fd, struct flow *flow)
 {
-	const ssize_t put = send(fd, flow->ready.data + flow->sent, flow->ready.len - flow->sent, MSG_NOSIGNAL);
+	const ssize_t put =
+		send(fd, flow->ready.data + flow->sent, flow->ready.len - flow->sent, MSG_NOSIGNAL);
 
 	if (put > 0)
 		flow->sent += (size_t)put;
@@ -131,15 +133,17 @@ static bool take_request(struct exchange *exchange)
 
 	if (len <= 0)
 		return answer(exchange, len ? 400 : 408,
-			      len ? "the head of the request is malformed, or over 32 KiB" : "no whole request came");
+			      len ? "the head of the request is malformed, or over 32 KiB"
+				  : "no whole request came");
 
-	const char *fault =
-		http_read_request(str_slice(buf_str(&out->unread), 0, (size_t)len), &exchange->request, &out->ready);
+	const char *fault = http_read_request(str_slice(buf_str(&out->unread), 0, (size_t)len),
+					      &exchange->request, &out->ready);
 
 	if (fault)
 		return answer(exchange, 400, fault);
 	consume(out, (size_t)len);
-	exchange->upstream = &exchange->view->upstreams[exchange->request.is_tunnel ? RELAY_TUNNELS : RELAY_PLAIN];
+	exchange->upstream =
+		&exchange->view->upstreams[exchange->request.is_tunnel ? RELAY_TUNNELS : RELAY_PLAIN];
 	buf_printf(&out->ready, "%s\r\n", exchange->upstream->authorization);
 	return true;
 }
@@ -160,8 +164,9 @@ static bool ask_leave(struct exchange *exchange)
 }
 
 /*
- * Between reading bytes and passing them on. The kernel raises a level before the call that caused it returns, so
- * nothing that was written later gets out. From `isolated` on a connection waits, as the kernel's own do.
+ * Between reading bytes and passing them on. The kernel raises a level before the call that caused it
+ * returns, so nothing that was written later gets out. From `isolated` on a connection waits, as the kernel's
+ * own do.
  */
 static bool may_go_on(struct exchange *exchange)
 {
@@ -216,8 +221,9 @@ static bool reach_proxy(struct exchange *exchange)
 	for (size_t i = 0; fd < 0 && i < upstream->addresses.count; i++)
 		fd = connect_to(upstream->addresses.of[i], upstream->port);
 	if (fd < 0)
-		return answer(exchange, 502,
-			      arena_printf(&exchange->arena, "cannot reach the proxy: %s", strerrordesc_np(-fd)));
+		return answer(
+			exchange, 502,
+			arena_printf(&exchange->arena, "cannot reach the proxy: %s", strerrordesc_np(-fd)));
 	exchange->server = fd;
 	switch_on(fd, SOL_SOCKET, SO_KEEPALIVE);
 	switch_on(fd, IPPROTO_TCP, TCP_NODELAY);
@@ -228,10 +234,11 @@ static bool reach_proxy(struct exchange *exchange)
 static bool tell_of_proxy(struct exchange *exchange, unsigned int status)
 {
 	if (status == 407)
-		return answer(exchange, 502,
-			      *exchange->upstream->authorization
-				      ? "the proxy does not accept the password, or wants more than Basic"
-				      : "the proxy wants a password, which belongs in the caller's HTTPS_PROXY");
+		return answer(
+			exchange, 502,
+			*exchange->upstream->authorization
+				? "the proxy does not accept the password, or wants more than Basic"
+				: "the proxy wants a password, which belongs in the caller's HTTPS_PROXY");
 	if (status < 400)
 		return answer(exchange, 502, "the proxy gave no proper answer");
 	return answer(exchange, status, "the proxy itself has refused or failed");
@@ -242,8 +249,9 @@ static bool open_tunnel(struct exchange *exchange)
 {
 	const int64_t deadline = monotonic_ms() + TUNNEL_MS;
 	struct flow *in = &exchange->in;
-	const ssize_t len =
-		flush(exchange->server, &exchange->out, deadline) ? await_head(exchange->server, in, deadline) : 0;
+	const ssize_t len = flush(exchange->server, &exchange->out, deadline)
+				    ? await_head(exchange->server, in, deadline)
+				    : 0;
 	const unsigned int status = len > 0 ? http_status_of(buf_str(&in->unread)) : 0;
 
 	if (status / 100 != 2)
@@ -277,8 +285,9 @@ static void sort_bytes(struct exchange *exchange)
 	struct flow *out = &exchange->out;
 	struct flow *in = &exchange->in;
 
-	pass(out, exchange->request.is_tunnel ? out->unread.len
-					      : http_take_body(&exchange->request.body, buf_str(&out->unread)));
+	pass(out, exchange->request.is_tunnel
+			  ? out->unread.len
+			  : http_take_body(&exchange->request.body, buf_str(&out->unread)));
 	if (exchange->request.body.state == BODY_BROKEN && exchange->response == RESPONSE_AWAITED)
 		answer(exchange, 400, "the chunks are malformed, or have extensions or trailers");
 	while (exchange->response == RESPONSE_AWAITED) {
@@ -321,7 +330,8 @@ static void carry(struct exchange *exchange)
 	struct flow *in = &exchange->in;
 
 	for (sort_bytes(exchange); exchange->response != RESPONSE_OVER; sort_bytes(exchange)) {
-		struct pollfd waits[] = { wait_for(exchange->client, out, in), wait_for(exchange->server, in, out) };
+		struct pollfd waits[] = { wait_for(exchange->client, out, in),
+					  wait_for(exchange->server, in, out) };
 
 		if (is_drained(in) && (is_drained(out) || !exchange->request.is_tunnel))
 			return;
@@ -361,7 +371,9 @@ static void say_farewell(struct exchange *exchange)
 void exchange_serve(const struct relay_view *view, int client, uint16_t client_port)
 {
 	AUTO(exchange_free)
-	struct exchange exchange = { .view = view, .client = client, .server = -1, .question.client_port = client_port };
+	struct exchange exchange = {
+		.view = view, .client = client, .server = -1, .question.client_port = client_port
+	};
 
 	if (take_request(&exchange) && ask_leave(&exchange) && reach_proxy(&exchange) &&
 	    (!exchange.request.is_tunnel || open_tunnel(&exchange)))

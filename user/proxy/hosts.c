@@ -15,7 +15,8 @@ void proxy_count_host(struct proxy *proxy, const char *text)
 
 	if (!host && proxy->hosts.count == HOSTS_MOST) {
 		if (!proxy->unlisted++)
-			log_line("through the proxy: over %d hosts; only a recording has the rest", HOSTS_MOST);
+			log_line("through the proxy: over %d hosts; only a recording has the rest",
+				 HOSTS_MOST);
 		return;
 	}
 	if (!host) {

@@ -83,8 +83,8 @@ static bool is_named(const struct header *header, const char *const *names)
 
 static bool is_for_one_hop(const struct header *header)
 {
-	return IS_NAMED(header, "Connection", "Proxy-Connection", "Keep-Alive", "Upgrade", "Proxy-Authorization",
-			"Proxy-Authenticate");
+	return IS_NAMED(header, "Connection", "Proxy-Connection", "Keep-Alive", "Upgrade",
+			"Proxy-Authorization", "Proxy-Authenticate");
 }
 
 static bool read_url(struct str url, struct target *target, struct buf *line, struct buf *host)
@@ -100,7 +100,8 @@ static bool read_url(struct str url, struct target *target, struct buf *line, st
 	if ((!is_secure && !str_is_folded(scheme, "http")) ||
 	    !target_parse(str_slice(url, 0, end), usual_port, target))
 		return false;
-	buf_add_text(host, target->port == usual_port ? target_host(target, &arena) : target_text(target, &arena));
+	buf_add_text(host,
+		     target->port == usual_port ? target_host(target, &arena) : target_text(target, &arena));
 	buf_printf(line, "%s://%s%s", is_secure ? "https" : "http", host->data,
 		   end < url.len && url.data[end] == '/' ? "" : "/");
 	buf_add_str(line, str_slice(url, end, url.len));
@@ -264,7 +265,8 @@ bool http_pass_response(struct str head, bool drops_body, struct buf *out)
 		if (!read_header(line, &header))
 			return false;
 		if (!is_for_one_hop(&header) &&
-		    !(drops_body && IS_NAMED(&header, "Content-Length", "Transfer-Encoding", "Content-Encoding")))
+		    !(drops_body &&
+		      IS_NAMED(&header, "Content-Length", "Transfer-Encoding", "Content-Encoding")))
 			add_header(&header, out);
 	}
 	buf_printf(out, "%s%s" CRLF, drops_body ? "Content-Length: 0" CRLF : "",
@@ -275,7 +277,8 @@ bool http_pass_response(struct str head, bool drops_body, struct buf *out)
 void http_add_own_response(unsigned int status, const char *text, struct buf *out)
 {
 	buf_printf(out,
-		   "HTTP/1.1 %u picket: %s" CRLF "Content-Type: text/plain" CRLF "X-Content-Type-Options: nosniff" CRLF
-		   "Content-Length: %zu" CRLF "Connection: close" CRLF CRLF "picket: %s\n",
+		   "HTTP/1.1 %u picket: %s" CRLF "Content-Type: text/plain" CRLF
+		   "X-Content-Type-Options: nosniff" CRLF "Content-Length: %zu" CRLF
+		   "Connection: close" CRLF CRLF "picket: %s\n",
 		   status, text, strlen("picket: \n") + strlen(text), text);
 }

@@ -1,6 +1,6 @@
 /*
- * The little of HTTP/1 that the relay needs. A head is never passed on as it came, but written anew from what was
- * understood, so that the proxy cannot read another host or another end in it.
+ * The little of HTTP/1 that the relay needs. A head is never passed on as it came, but written anew from what
+ * was understood, so that the proxy cannot read another host or another end in it.
  */
 #pragma once
 
@@ -40,8 +40,8 @@ struct http_request {
 /* The length of the head that `bytes` start with; 0 if it is not whole yet; -1 if it can never be. */
 ssize_t http_head_length(struct str bytes);
 /*
- * Appends the head for the proxy, without the empty line that ends it. Gives NULL, or the fault in words that quote
- * none of it.
+ * Appends the head for the proxy, without the empty line that ends it. Gives NULL, or the fault in words that
+ * quote none of it.
  */
 const char *http_read_request(struct str head, struct http_request *request, struct buf *out);
 /* How many of these bytes belong to the body. */

@@ -12,6 +12,6 @@ struct run_setting {
 	const char *streams[3];
 	uint32_t baseline;    /* BASELINE_BIT of each item that was reported */
 	bool reports_network; /* the profile listed nothing, so all traffic with the outside was reported */
-	uint16_t relay_port; /* to the proxy, or 0 */
+	uint16_t relay_port;  /* to the proxy, or 0 */
 	struct network_setting network; /* without its hostname */
 };

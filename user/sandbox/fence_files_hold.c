@@ -187,7 +187,8 @@ void fence_files_tell(const struct fence_files *files, const struct profile *pro
 	fence_files_tell_of_allowing(files, profile);
 	tell_of_refusing(profile);
 	if (opens_only_to_git(profile))
-		log_line("files.protected: killed, not refused, if another program changes what is permitted to git");
+		log_line(
+			"files.protected: killed, not refused, if another program changes what is permitted to git");
 	tell_of_unsearched(profile);
 	if (files->refused_were_cut)
 		log_line(

@@ -36,7 +36,8 @@ static int cover(const struct fence_files *files, const struct finding *place)
 		if (strcmp(folder->entry->path, place->path) == 0)
 			return holed_folder_cover(folder);
 
-	AUTO(close_fd) int lid = place->type == DT_DIR ? bind_empty_folder("0", MOUNT_SHUT) : cover_for_file();
+	AUTO(close_fd)
+	int lid = place->type == DT_DIR ? bind_empty_folder("0", MOUNT_SHUT) : cover_for_file();
 
 	/* A lack of /dev/null must not pass for a place that has gone. */
 	if (lid < 0)

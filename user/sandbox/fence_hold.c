@@ -138,7 +138,8 @@ void fence_tell_without_mounts(const struct fence *fence, const struct profile *
 			"baseline: outside_sockets: killed afterwards: a datagram that is sent without connecting arrives");
 	fence_files_tell_of_allowing(&fence->files, profile);
 	if (profile->paths[PATHS_WRITE].confines)
-		log_line("files.write: outside it, a change of mode or owner is killed, not refused, and one of times is not held");
+		log_line(
+			"files.write: outside it, a change of mode or owner is killed, not refused, and one of times is not held");
 	if (has_refusing_list)
 		log_line(
 			"files.deny, files.read_only, files.protected, exec.deny: killed, not refused, within what is allowed; the first write may take effect");

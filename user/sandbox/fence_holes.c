@@ -32,7 +32,8 @@ static void list_blanks(struct holed_folder *folder, const char *path, struct ar
 {
 	AUTO(folder_close) DIR *list = folder_list(AT_FDCWD, path);
 
-	for (const struct dirent *item; list && folder->blanks.count < MOST_BLANKS && (item = readdir(list));) {
+	for (const struct dirent *item;
+	     list && folder->blanks.count < MOST_BLANKS && (item = readdir(list));) {
 		const char *whole = arena_printf(arena, "%s/%s", path, item->d_name);
 
 		if (strcmp(item->d_name, ".") != 0 && strcmp(item->d_name, "..") != 0 &&

@@ -45,5 +45,6 @@ int guise_wear(struct guise *guise, const struct run_user *user)
 	setfsgid(user->gid);
 	setfsuid(user->uid);
 	/* They tell of a failure only by what the next call returns. */
-	return (uid_t)setfsuid(user->uid) == user->uid && (gid_t)setfsgid(user->gid) == user->gid ? 0 : -EPERM;
+	return (uid_t)setfsuid(user->uid) == user->uid && (gid_t)setfsgid(user->gid) == user->gid ? 0
+												  : -EPERM;
 }

@@ -326,9 +326,11 @@ static bool has_no_refusals(struct controller *controller)
 	char start[sizeof(none) - 1];
 
 	if (!controller->has_events)
-		controller->events = open(arena_printf(&arena, "%s/pids.events", controller->path), O_RDONLY | O_CLOEXEC);
+		controller->events =
+			open(arena_printf(&arena, "%s/pids.events", controller->path), O_RDONLY | O_CLOEXEC);
 	controller->has_events = controller->events >= 0;
-	return controller->has_events && pread(controller->events, start, sizeof(start), 0) == sizeof(start) &&
+	return controller->has_events &&
+	       pread(controller->events, start, sizeof(start), 0) == sizeof(start) &&
 	       memcmp(start, none, sizeof(start)) == 0;
 }
 

@@ -81,7 +81,8 @@ json_t *why_answer(const struct warden *warden, const struct ward *ward, enum wh
 		"{ss so ss sb sb sI sI so}", "id", ward->identity->id, "name",
 		json_of_text(
 			mask_string(warden->alerter->origin.masker, ward->identity->name, &inquiry.arena)),
-		"level", level_name(inquiry.box.level), "joined", inquiry.box.kind == SANDBOX_JOINED, "baseline", terms->baseline && terms->mode == MODE_ENFORCE, "lost",
+		"level", level_name(inquiry.box.level), "joined", inquiry.box.kind == SANDBOX_JOINED,
+		"baseline", terms->baseline && terms->mode == MODE_ENFORCE, "lost",
 		(json_int_t)(warden->guard->needs.joins ? counters->unheard : counters->lost), "total",
 		(json_int_t)total, "refusals", refusals);
 
