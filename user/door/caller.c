@@ -108,11 +108,16 @@ static int find_sandboxes(struct caller *caller, const struct cgroup *top)
 		if (stat(path, &status) < 0)
 			return -errno;
 
+		const int err = bpf_map_lookup_elem(table, &status.st_ino, &box);
+
+		if (err < 0 && err != -ENOENT)
+			return err;
+
 		const struct enclosure found = {
 			.id = status.st_ino,
 			.path = path,
 			.run = cgroup_is_of_run(name) ? strchr(name, '-') + 1 : NULL,
-			.is_daemons = bpf_map_lookup_elem(table, &status.st_ino, &box) == 0,
+			.is_daemons = err == 0,
 		};
 
 		if (found.run || found.is_daemons)
