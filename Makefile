@@ -90,7 +90,7 @@ $(foreach lane,obj asan fuzzing,$(call objects,$(lane),$(SCHEMA_USERS))) $(SCHEM
 # Skeletons must exist before the first compilation; after it, the .d files say who includes which.
 $(foreach lane,obj asan,$(call objects,$(lane),$(filter user/kernel/%,$(SOURCES)))): | $(call skeletons,bpf)
 $(call objects,obj,$(KERNEL_TESTS)): | $(call skeletons,bpf) $(call skeletons,tests/kernel)
-$(call objects,asan,tests/unit/kernel_store.c): | $(call skeletons,bpf)
+$(call objects,asan,tests/unit/kernel_outline.c tests/unit/kernel_store.c): | $(call skeletons,bpf)
 $(foreach lane,obj asan,$(call objects,$(lane),user/policy/builtin.c)): $(wildcard rules/*.yaml)
 
 $(BUILD)/obj/libpicket.a: $(call objects,obj,$(SOURCES))

@@ -9,6 +9,7 @@
 #include "kernel/call_hooks.h"
 #include "kernel/hooks.h"
 #include "kernel/network.h"
+#include "kernel/outline.h"
 #include "kernel/programs.h"
 #include "kernel/sandboxes.h"
 #include "kernel/store.h"
@@ -173,7 +174,7 @@ static uint64_t program_set_of(const struct guard *guard)
 	return hash_add(hash_of(first), hash_of(network_programs())) + guard->backend;
 }
 
-static int load(struct guard *guard, int type_file)
+static int load(struct guard *guard, int type_file, bool is_outline)
 {
 	struct picket_bpf *bpf = guard->bpf;
 	int err = size_maps(guard);
@@ -206,7 +207,7 @@ static int load(struct guard *guard, int type_file)
 	const bool loads = !pinned_is_whole(bpf->obj) || (guard->types && !guard->needs.joins);
 
 	if (!err && loads)
-		err = hooks_write_types(guard, type_file, bpf->obj);
+		err = is_outline ? -ENOEXEC : hooks_write_types(guard, type_file, bpf->obj);
 	hooks_forget_types(guard);
 	if (err < 0)
 		return err;
@@ -271,7 +272,26 @@ static int locate_self(struct guard *guard)
 	return 0;
 }
 
-static int open_programs(struct guard *guard, enum backend backend, const struct guard_needs *needs)
+static struct picket_bpf *open_outline(void)
+{
+	AUTO(buf_free) struct buf outline = { 0 };
+	struct picket_bpf *bpf = memset(must_realloc(NULL, 1, sizeof(*bpf)), 0, sizeof(*bpf));
+	int err = picket_bpf__create_skeleton(bpf);
+
+	if (!err) {
+		outline_write((struct str){ bpf->skeleton->data, bpf->skeleton->data_sz }, &outline);
+		bpf->skeleton->data = outline.data;
+		bpf->skeleton->data_sz = outline.len;
+		err = bpf_object__open_skeleton(bpf->skeleton, NULL);
+	}
+	if (!err)
+		return bpf;
+	picket_bpf__destroy(bpf);
+	return NULL;
+}
+
+static int open_object(struct guard *guard, enum backend backend, const struct guard_needs *needs,
+		       bool is_outline)
 {
 	guard->backend = backend;
 	guard->needs = *needs;
@@ -279,13 +299,25 @@ static int open_programs(struct guard *guard, enum backend backend, const struct
 	libbpf_set_print(on_libbpf_message);
 
 	LIBBPF_OPTS(bpf_object_open_opts, options);
-	AUTO(close_fd) int type_file = type_subset_open(&options.btf_custom_path, &guard->arena);
+	AUTO(close_fd) int type_file = is_outline ? -1 : type_subset_open(&options.btf_custom_path, &guard->arena);
 
-	guard->bpf = picket_bpf__open_opts(&options);
-	if (!guard->bpf)
-		return guard_fail(guard, -errno, "cannot open picket's programs");
+	guard->bpf = is_outline ? open_outline() : picket_bpf__open_opts(&options);
+	return guard->bpf ? load(guard, type_file, is_outline)
+			  : guard_fail(guard, -errno, "cannot open picket's programs");
+}
 
-	int err = load(guard, type_file);
+/* False, with the guard closed, if the daemon lacks a program or cannot be joined. */
+static bool join_in_outline(struct guard *guard, enum backend backend, const struct guard_needs *needs)
+{
+	if (open_object(guard, backend, needs, true) == 0)
+		return true;
+	guard_close(guard);
+	return false;
+}
+
+static int open_programs(struct guard *guard, enum backend backend, const struct guard_needs *needs)
+{
+	int err = needs->joins && join_in_outline(guard, backend, needs) ? 0 : open_object(guard, backend, needs, false);
 
 	if (!err)
 		err = take_tools(guard);
