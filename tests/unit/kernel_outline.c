@@ -56,7 +56,8 @@ Test(outline, has_every_map_and_program_but_no_code)
 	}
 	bpf_object__for_each_program(program, whole)
 	{
-		expect_same_program(program, bpf_object__find_program_by_name(outline, bpf_program__name(program)));
+		expect_same_program(program,
+				    bpf_object__find_program_by_name(outline, bpf_program__name(program)));
 	}
 	bpf_object__close(outline);
 	bpf_object__close(whole);

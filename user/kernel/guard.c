@@ -299,7 +299,8 @@ static int open_object(struct guard *guard, enum backend backend, const struct g
 	libbpf_set_print(on_libbpf_message);
 
 	LIBBPF_OPTS(bpf_object_open_opts, options);
-	AUTO(close_fd) int type_file = is_outline ? -1 : type_subset_open(&options.btf_custom_path, &guard->arena);
+	AUTO(close_fd)
+	int type_file = is_outline ? -1 : type_subset_open(&options.btf_custom_path, &guard->arena);
 
 	guard->bpf = is_outline ? open_outline() : picket_bpf__open_opts(&options);
 	return guard->bpf ? load(guard, type_file, is_outline)
@@ -317,7 +318,9 @@ static bool join_in_outline(struct guard *guard, enum backend backend, const str
 
 static int open_programs(struct guard *guard, enum backend backend, const struct guard_needs *needs)
 {
-	int err = needs->joins && join_in_outline(guard, backend, needs) ? 0 : open_object(guard, backend, needs, false);
+	int err = needs->joins && join_in_outline(guard, backend, needs)
+			  ? 0
+			  : open_object(guard, backend, needs, false);
 
 	if (!err)
 		err = take_tools(guard);

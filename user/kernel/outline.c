@@ -15,7 +15,7 @@ struct outline {
 	struct str object;
 	Elf64_Ehdr head;
 	Elf64_Shdr *sections;
-	size_t names; /* where those of the sections start in the object */
+	size_t names;	   /* where those of the sections start in the object */
 	uint16_t *numbers; /* of each section in the outline; 0 if it is left out */
 	VEC(Elf64_Sym) symbols;
 };
