@@ -1,4 +1,5 @@
 /* libbpf finds in the outline of picket's object all that a run takes from the whole. */
+#include "kernel/guard.h"
 #include "kernel/outline.h"
 
 #include <bpf/libbpf.h>
