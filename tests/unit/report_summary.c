@@ -1,5 +1,6 @@
 #include "cli/commands.h"
-#include "report/effects.h"
+#include "report/clip.h"
+#include "report/places.h"
 #include "report/forms.h"
 #include "support/generate_dice.h"
 #include "support/lane.h"

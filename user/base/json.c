@@ -32,6 +32,24 @@ const char *json_text_at(const json_t *object, const char *key)
 	return json_string_value(json_object_get(object, key)) ?: "";
 }
 
+json_t *json_lines_by(struct str lines, const char *key)
+{
+	json_t *rows = json_object();
+
+	while (lines.len) {
+		const char *end = memchr(lines.data, '\n', lines.len);
+		const size_t len = end ? (size_t)(end - lines.data) : lines.len;
+		json_t *row = json_loadb(lines.data, len, 0, NULL);
+		const char *name = json_string_value(json_object_get(row, key));
+
+		if (name)
+			json_object_set(rows, name, row);
+		json_decref(row);
+		lines = str_slice(lines, len + !!end, lines.len);
+	}
+	return rows;
+}
+
 void buf_add_json_line(struct buf *buf, json_t *value)
 {
 	json_dump_callback(value, add_chunk, buf, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENSURE_ASCII);

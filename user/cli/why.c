@@ -66,16 +66,17 @@ static bool gather(const char *warden, const char *id, json_t *answers)
 			 status < 0 ? strerror(-status) : strsep(&(char *){ lines.data }, "\n") ?: "it declines");
 		return false;
 	}
-	for (char *rest = lines.data; rest && *rest;) {
-		json_t *answer = json_loads(strsep(&rest, "\n"), 0, NULL);
-		json_t *first = json_object_get(answers, json_text_at(answer, "id"));
+
+	json_t *own = json_lines_by(buf_str(&lines), "id");
+
+	for (void *at = json_object_iter(own); at; at = json_object_iter_next(own, at)) {
+		json_t *first = json_object_get(answers, json_object_iter_key(at));
 
 		if (first)
-			why_merge(first, answer);
-		else
-			json_object_set(answers, json_text_at(answer, "id"), answer);
-		json_decref(answer);
+			why_merge(first, json_object_iter_value(at));
 	}
+	json_object_update_missing(answers, own);
+	json_decref(own);
 	return true;
 }
 

@@ -28,7 +28,7 @@ int host_open(int root, const char *path, unsigned int resolve)
 	return fd < 0 ? -errno : fd;
 }
 
-int host_reopen(int file)
+static int host_reopen(int file)
 {
 	char path[32];
 	struct stat status;

@@ -14,8 +14,6 @@ int host_open(int root, const char *path, unsigned int resolve);
 /* Appends the regular file of an O_PATH descriptor. No device or FIFO is opened, and no lease waited for. */
 int host_read_opened(int file, size_t limit, struct buf *text);
 int host_read(int root, const char *path, size_t limit, struct buf *text);
-/* A descriptor for reading, with the same care. */
-int host_reopen(int file);
 
 /* JSON as Go writes it. Numbers are reals, and a NUL becomes U+FFFD. NULL if it is malformed. */
 json_t *host_json_of(struct str text);

@@ -77,7 +77,7 @@ static json_t *encode_member(const struct container *container, const struct mem
 	}
 }
 
-json_t *memory_encode(const struct container *container)
+static json_t *memory_encode(const struct container *container)
 {
 	json_t *mounts = json_array();
 	json_t *encoded =

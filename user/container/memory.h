@@ -5,7 +5,6 @@
 
 #include <jansson.h>
 
-json_t *memory_encode(const struct container *container);
 /* From the heap. NULL unless it is a description in this version's form. */
 struct container *memory_decode(json_t *encoded);
 struct container *container_copy(const struct container *container);

@@ -34,10 +34,6 @@ struct call_argument {
 	int field; /* enum field_id */
 };
 
-enum {
-	CALL_ARGUMENTS_MOST = 32,
-};
-
 struct call_info {
 	const char *name;
 	struct call_shape shape; /* but for its kind, and the widths that the arguments tell */

@@ -30,6 +30,17 @@ struct event {
 	uint32_t request;
 };
 
+static inline bool event_has(const struct event *event, enum fact fact)
+{
+	return event->facts.held[fact] == HELD_PRESENT;
+}
+
+/* 0 if the event lacks it. */
+static inline uint64_t event_number(const struct event *event, enum fact fact)
+{
+	return event_has(event, fact) ? event->facts.number[fact] : 0;
+}
+
 /* The view borrows the event. */
 struct event_view event_view(const struct event *event);
 /* A field that gives the event's name, for an event of this name. */

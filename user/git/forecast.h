@@ -30,6 +30,16 @@ struct forecast {
 	const char *way_round;		/* that leaves git's configuration alone, or NULL */
 };
 
+static inline bool is_on(const struct forecast *forecast, const char *option)
+{
+	return git_option_is_on(&forecast->arguments, option);
+}
+
+static inline const char *operand(const struct forecast *forecast, size_t number)
+{
+	return git_operand(&forecast->arguments, number);
+}
+
 /* probe.c: questions to the real git. Its errors are dropped, since the command itself will give them. */
 
 /* The parts of the answer, between NULs if the question has -z, and else between line ends. */

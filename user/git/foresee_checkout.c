@@ -8,16 +8,6 @@
 #define TREE "ls-tree", "-r", "-z", "--name-only", "--full-tree"
 #define FILES "ls-files", "-z", "--full-name"
 
-static bool is_on(const struct forecast *forecast, const char *option)
-{
-	return git_option_is_on(&forecast->arguments, option);
-}
-
-static const char *operand(const struct forecast *forecast, size_t number)
-{
-	return git_operand(&forecast->arguments, number);
-}
-
 static git_words operands_from(const struct forecast *forecast, size_t first)
 {
 	const git_words *all = &forecast->arguments.operands;

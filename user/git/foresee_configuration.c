@@ -12,16 +12,6 @@ enum {
 	OPEN_FOLDERS_MOST = 16,
 };
 
-static bool is_on(const struct forecast *forecast, const char *option)
-{
-	return git_option_is_on(&forecast->arguments, option);
-}
-
-static const char *operand(const struct forecast *forecast, size_t number)
-{
-	return git_operand(&forecast->arguments, number);
-}
-
 static bool has_upstream(struct forecast *forecast, const char *branch)
 {
 	return branch && git_setting(forecast, "branch.%s.merge", branch);

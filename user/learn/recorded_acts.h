@@ -1,6 +1,7 @@
 /* From the events of one recording to the acts that a profile judges. */
 #pragma once
 
+#include "event/purpose.h"
 #include "learn/judge.h"
 
 enum {
@@ -21,10 +22,7 @@ struct act_reader {
 	struct arena arena;
 	struct table own_sockets;
 	struct port_set served_tcp, served_udp, called;
-	struct call_traits {
-		uint64_t hooks;
-		bool is_known, opens, runs;
-	} traits[EVENT_KINDS];
+	struct known_kinds kinds;
 	struct real_folder {
 		struct buf typed, real;
 	} folders[FOLDER_SLOTS];

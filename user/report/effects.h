@@ -1,27 +1,9 @@
-/* What an event did, and where that belongs in the trees of a report. */
+/* What an event did, as a report counts it. */
 #pragma once
 
-#include "base/buf.h"
+#include "event/purpose.h"
 #include "record/recording.h"
-#include "report/clip.h"
-#include "report/tree.h"
-
-enum effect_kind {
-	EFFECT_UNSORTED,
-	EFFECT_NONE,
-	EFFECT_OPEN,
-	EFFECT_RUN,
-	EFFECT_WRITE,
-	EFFECT_MOVE,
-	EFFECT_DELETE,
-	EFFECT_CONNECT,
-	EFFECT_SEND,
-};
-
-/* Remembers what each kind of event is. A zeroed struct is ready. */
-struct effect_kinds {
-	enum effect_kind of[EVENT_KINDS];
-};
+#include "report/verb.h"
 
 struct effect {
 	enum verb verb;	     /* VERBS if there is none */
@@ -32,10 +14,4 @@ struct effect {
 };
 
 /* Borrows the event. `kills_late` is for a backend that kills once the call has had its effect. */
-struct effect effect_of(struct effect_kinds *kinds, const struct recorded_event *recorded, bool kills_late);
-
-/* A path that is not absolute lies under UNKNOWN_NAME. */
-struct twig *file_twig(struct tree *files, struct str path);
-void add_path(struct buf *out, const struct twig *file);
-/* "name:port", with the addresses below it; or an address, a socket's path, or a name that was looked up. */
-struct twig *destination_twig(struct tree *destinations, const struct recorded_event *recorded);
+struct effect effect_of(struct known_kinds *kinds, const struct recorded_event *recorded, bool kills_late);

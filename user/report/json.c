@@ -3,7 +3,8 @@
 #include "base/json_put.h"
 #include "lang/level.h"
 #include "lang/ruleset.h"
-#include "report/effects.h"
+#include "report/clip.h"
+#include "report/places.h"
 #include "report/family.h"
 
 struct writing {

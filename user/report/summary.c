@@ -2,7 +2,9 @@
 
 #include "lang/level.h"
 #include "mask/mask.h"
+#include "report/clip.h"
 #include "report/effects.h"
+#include "report/places.h"
 #include "report/retell.h"
 
 #include <inttypes.h>
@@ -41,7 +43,7 @@ struct gatherer {
 	struct progress *progress;
 	const struct recording_header *header;
 	struct alerter reteller;
-	struct effect_kinds kinds;
+	struct known_kinds kinds;
 	struct moment moment;
 	struct attempt attempts[ATTEMPT_SLOTS];
 	struct process_family family;

@@ -2,7 +2,7 @@
 
 #include "base/escape.h"
 #include "lang/level.h"
-#include "report/effects.h"
+#include "report/clip.h"
 #include "report/family.h"
 
 #include <inttypes.h>

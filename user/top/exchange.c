@@ -1,5 +1,6 @@
 #include "top/exchange.h"
 
+#include "base/json.h"
 #include "sandbox/clock.h"
 
 #include <errno.h>
@@ -28,19 +29,7 @@ bool exchange_read(struct exchange *exchange)
 
 json_t *exchange_rows(const struct exchange *exchange)
 {
-	json_t *rows = json_object();
-
-	for (const char *line = buf_str(&exchange->lines).data; *line; line += *line == '\n') {
-		const size_t len = strcspn(line, "\n");
-		json_t *row = json_loadb(line, len, 0, NULL);
-		const char *id = json_string_value(json_object_get(row, "id"));
-
-		if (id)
-			json_object_set(rows, id, row);
-		json_decref(row);
-		line += len;
-	}
-	return rows;
+	return json_lines_by(buf_str(&exchange->lines), "id");
 }
 
 const char *exchange_message(const struct exchange *exchange, struct arena *arena)
