@@ -3,6 +3,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/fsuid.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #define NEW_FILE (O_WRONLY | O_CREAT)
@@ -396,6 +398,59 @@ Test(learn_files, a_folder_does_not_open_a_secret_that_the_work_left_alone)
 	cr_expect_eq(count_in(learned.text, "# found; a secret in a listed folder"), 3, "%s", learned.text);
 	cr_expect(lets(&learned, DEED_READ, plain));
 	cr_expect(lets(&learned, DEED_READ, meant));
+}
+
+Test(learn_files, a_folder_that_cannot_be_searched_is_warned_of)
+{
+	const uid_t nobody = 65534;
+	const char *open_folder = make_folder("open");
+	const char *shut[] = { make_folder("shut"), make_folder("open/inner") };
+	struct tape *tape = new_local_tape();
+
+	read_files(tape, open_folder, 3);
+	read_files(tape, shut[0], 3);
+	read_files(tape, test_path("gone"), 3);
+	tape_open(tape, write_file("plain", ""), O_RDONLY);
+	for (size_t i = 0; i < ARRAY_SIZE(shut); i++)
+		cr_assert_eq(chmod(shut[i], 0), 0);
+	/* Root would open them. For any other user this changes nothing. */
+	(void)setfsuid(nobody);
+
+	const struct learned learned = learn_tape(tape);
+
+	(void)setfsuid(geteuid());
+	for (size_t i = 0; i < ARRAY_SIZE(shut); i++) {
+		cr_assert_eq(chmod(shut[i], 0700), 0);
+		assert_has(learned.text,
+			   textf("# WARNING: %s was not searched for secrets: Permission denied\n", shut[i]));
+	}
+	cr_expect_eq(count_in(learned.text, "not searched"), ARRAY_SIZE(shut), "%s", learned.text);
+}
+
+/* The program starts under the name git, and reads one file. */
+static void run_as_git(struct tape *tape, const char *link, const char *program, const char *file)
+{
+	tape->program = "git";
+
+	struct event *event = &tape_next(tape, EVENT_EXEC)->event;
+
+	event->texts[TEXT_PATH] = value_of_text(link);
+	event->lineage[0].texts[TEXT_EXEPATH] = value_of_text(program);
+	tape_keep(tape);
+	event = &tape_next(tape, EVENT_OPEN)->event;
+	event->texts[TEXT_FD_NAME] = value_of_text(file);
+	event->lineage[0].texts[TEXT_EXEPATH] = value_of_text(program);
+	tape_keep(tape);
+}
+
+Test(learn_files, only_the_runs_own_preflight_is_left_out)
+{
+	struct tape *tape = new_tape("lsm");
+
+	run_as_git(tape, ANNS_WORKSPACE "/bin/git", "/srv/a/picket", "/srv/b/before");
+	run_as_git(tape, ANNS_TMP "/.picket/git", "/srv/c/picket-0.1", "/srv/d/question");
+	run_as_git(tape, ANNS_WORKSPACE "/bin/git", "/srv/a/picket", "/srv/e/after");
+	cr_expect_str_eq(learn_tape(tape).in_force, "/srv/a/picket;/srv/b/before;/srv/e/after;");
 }
 
 Test(learn_files, a_pattern_that_fits_a_lasting_name_is_warned_of)

@@ -10,6 +10,7 @@ struct policy;
 
 /* In the private folder. */
 #define PREFLIGHT_FOLDER ".picket"
+#define PREFLIGHT_LINK PREFLIGHT_FOLDER "/git"
 #define PREFLIGHT_BASH_ENV "bash_env"
 #define PREFLIGHT_SWITCH "PICKET_GIT_PREFLIGHT"
 

@@ -4,6 +4,7 @@
 #include "learn/spelling.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
 
@@ -70,11 +71,19 @@ static void look_at_name(struct search *search, struct opening opening, const st
 /* False if it met a limit. */
 static bool look_in(struct search *search, struct opening opening)
 {
-	DIR *folder = is_of_system(opening.path) ? NULL : opendir(opening.path);
+	if (is_of_system(opening.path))
+		return true;
+
+	DIR *folder = opendir(opening.path);
 	bool has_room = true;
 
-	if (!folder)
+	if (!folder) {
+		/* An entry may name a file, or what the work has since removed. */
+		if (errno != ENOTDIR && errno != ENOENT)
+			lesson_warn(search->lesson, "%s was not searched for secrets: %s", opening.path,
+				    strerror(errno));
 		return true;
+	}
 	for (const struct dirent *item; has_room && (item = readdir(folder));) {
 		look_at_name(search, opening, item);
 		has_room = ++search->names < NAMES_MOST && search->arena.size < QUEUE_BYTES_MOST;

@@ -1,5 +1,6 @@
 #include "learn/recorded_acts.h"
 
+#include "git/preflight.h"
 #include "learn/act_draft.h"
 
 #include <errno.h>
@@ -57,13 +58,32 @@ static bool is_stopped_by_rule(const struct recorded_event *recorded)
 	return by_rule && (recorded->outcome == OUTCOME_DENIED || recorded->outcome == OUTCOME_KILLED);
 }
 
-/* A run admits its preflight by itself. The git that follows has events of its own. */
+static bool starts_preflight(struct act_draft *draft)
+{
+	const char *tmp = draft->reader->judge->setting.tmp;
+	const char *typed =
+		draft->event->kind == EVENT_EXEC ? draft_text(draft, &draft->event->texts[TEXT_PATH]) : NULL;
+
+	return tmp && typed && strcmp(typed, arena_printf(&draft->arena, "%s/" PREFLIGHT_LINK, tmp)) == 0;
+}
+
+/*
+ * A run admits its preflight by itself. That is the program behind the link in the private folder, whatever
+ * its file is called. The git that follows has events of its own.
+ */
 static bool is_preflight(struct act_draft *draft)
 {
+	struct act_reader *reader = draft->reader;
 	const struct value *texts = draft->event->lineage[0].texts;
 
-	return strcmp(draft_text(draft, &texts[TEXT_NAME]) ?: "", "git") == 0 &&
-	       strcmp(basename(draft_text(draft, &texts[TEXT_EXEPATH]) ?: ""), "picket") == 0;
+	if (strcmp(draft_text(draft, &texts[TEXT_NAME]) ?: "", "git") != 0)
+		return false;
+
+	const char *program = draft_text(draft, &texts[TEXT_EXEPATH]);
+
+	if (program && !reader->preflight && starts_preflight(draft))
+		reader->preflight = arena_str(&reader->arena, str_of(program)).data;
+	return program && reader->preflight && strcmp(program, reader->preflight) == 0;
 }
 
 void act_reader_add(struct act_reader *reader, const struct recorded_event *recorded)

@@ -23,6 +23,7 @@ struct act_reader {
 	struct table own_sockets;
 	struct port_set served_tcp, served_udp, called;
 	struct known_kinds kinds;
+	const char *preflight; /* its real path, once it has run */
 	struct real_folder {
 		struct buf typed, real;
 	} folders[FOLDER_SLOTS];
