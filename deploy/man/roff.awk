@@ -51,9 +51,14 @@ in_code { print "\\&" quoted($0); next }
 	last = cells_of($0, cells)
 	print ".TP\n" prose(cells[2])
 	said = 0
-	for (i = last; i > 2; i--)
+	if (heads[last] == "Meaning" || last == 3) {
+		if (cells[last] != "" && ++said)
+			print prose(cells[last])
+		last--
+	}
+	for (i = 3; i <= last; i++)
 		if (cells[i] != "")
-			print (said++ ? ".br\n" : "") prose((i == last && heads[i] == "Meaning" || last == 3 ? "" : heads[i] ": ") cells[i])
+			print (said++ ? ".br\n" : "") prose(heads[i] ": " cells[i])
 	if (!said)
 		print "\\&"
 	next

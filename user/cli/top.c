@@ -28,7 +28,7 @@ static const char usage[] =
 	"  --once                print the table after one interval, and exit; the default without a terminal\n"
 	"  --json                likewise, with one object a line\n"
 	"\n"
-	"Keys: Enter inspects, f freezes, r releases, a approves, s sorts, ? helps, q quits.\n";
+	"Keys: Enter inspects, f freezes, r releases, a approves, w saves, s sorts, ? helps, q quits.\n";
 
 struct top_options {
 	uint64_t interval_ms, grant_ms;
