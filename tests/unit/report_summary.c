@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "report/clip.h"
-#include "report/places.h"
 #include "report/forms.h"
+#include "report/places.h"
 #include "support/generate_dice.h"
 #include "support/lane.h"
 #include "support/report_json.h"

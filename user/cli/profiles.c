@@ -41,7 +41,8 @@ static int list(bool json)
 		buf_add_json_line(&out, json_pack("{so}", "profiles", all));
 	} else {
 		for (size_t i = 0; i < BUILTIN_PROFILES; i++)
-			buf_printf(&out, "%-10s  %s\n", builtin_profiles[i].name, builtin_profiles[i].summary);
+			buf_printf(&out, "%-10s  %s\n", builtin_profiles[i].name,
+				   builtin_profiles[i].summary);
 	}
 	return finish_with(buf_str(&out), EXIT_SUCCESS);
 }

@@ -41,8 +41,8 @@ struct kind_traits traits_of_kind(struct known_kinds *known, enum event_kind kin
 		const bool is_call = kind >= EVENT_CALL;
 
 		traits->hooks = is_call ? hooks_of(kind) : 0;
-		traits->purpose =
-			is_call ? purpose_of_call(call_shape_of(kind), traits->hooks) : purpose_of_event(kind);
+		traits->purpose = is_call ? purpose_of_call(call_shape_of(kind), traits->hooks)
+					  : purpose_of_event(kind);
 		traits->is_known = true;
 	}
 	return *traits;

@@ -99,10 +99,9 @@ void take_open(struct act_draft *draft, bool has_failed)
 	}
 	act->is_folder = event_number(draft->event, FACT_FD_TYPE) == FD_DIRECTORY;
 	act->is_link = route == ROUTE_SYMLINK;
-	act->is_made =
-		event_number(draft->event, FACT_OPEN_CREATED) ||
-		(has_failed && flags & O_CREAT &&
-		 (!draft->reader->judge->is_local || access(draft_text(draft, name) ?: "", F_OK) < 0));
+	act->is_made = event_number(draft->event, FACT_OPEN_CREATED) ||
+		       (has_failed && flags & O_CREAT &&
+			(!draft->reader->judge->is_local || access(draft_text(draft, name) ?: "", F_OK) < 0));
 	act->is_exclusive = act->is_made && flags & O_EXCL;
 	if (act->is_made)
 		give_file(draft, name, DEED_NAME, has_failed);
@@ -145,7 +144,8 @@ void take_change(struct act_draft *draft, uint64_t hooks)
 	act->is_folder = hooks & HOOK_BIT(HOOK_MKDIR) || hooks == HOOK_BIT(HOOK_RMDIR);
 	act->is_exclusive =
 		hooks & HOOK_BIT(HOOK_MKDIR) &&
-		event_number(draft->event, draft_is_call(draft, "mkdir") ? FACT_ARG1 : FACT_ARG2) == PRIVATE_MODE;
+		event_number(draft->event, draft_is_call(draft, "mkdir") ? FACT_ARG1 : FACT_ARG2) ==
+			PRIVATE_MODE;
 	give_file(draft, &texts[TEXT_PATH],
 		  hooks & in_place && !draft_is_call(draft, "lchown") ? DEED_WRITE : DEED_NAME, is_typed);
 	if (hooks & HOOK_BIT(HOOK_RENAME)) {

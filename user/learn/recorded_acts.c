@@ -19,8 +19,7 @@ static void take_baseline(struct act_draft *draft)
 	act->kind = ACT_BASELINE;
 	act->item = draft->recorded->item;
 	if (act->item == BASELINE_OUTSIDE_SOCKETS)
-		give_socket(draft,
-			    &texts[draft_text(draft, &texts[TEXT_PATH]) ? TEXT_PATH : TEXT_FD_NAME]);
+		give_socket(draft, &texts[draft_text(draft, &texts[TEXT_PATH]) ? TEXT_PATH : TEXT_FD_NAME]);
 	else
 		draft_give(draft, *act);
 }
@@ -39,7 +38,8 @@ static void take_call(struct act_draft *draft)
 		take_open(draft, true);
 	} else if (traits.purpose == PURPOSE_RUN) {
 		give_file(draft, &draft->event->texts[TEXT_PATH], DEED_RUN, true);
-	} else if (traits.purpose == PURPOSE_WRITE || traits.purpose == PURPOSE_MOVE || traits.purpose == PURPOSE_DELETE) {
+	} else if (traits.purpose == PURPOSE_WRITE || traits.purpose == PURPOSE_MOVE ||
+		   traits.purpose == PURPOSE_DELETE) {
 		take_change(draft, traits.hooks);
 	} else if (event_number(draft->event, FACT_FD_TYPE) == FD_UNIX) {
 		take_unix_call(draft, traits.hooks);
@@ -97,7 +97,7 @@ void act_reader_add(struct act_reader *reader, const struct recorded_event *reco
 		return;
 	draft.act.program = draft_text(&draft, &event->lineage[0].texts[TEXT_NAME]);
 	draft.act.was_refused = recorded->fenced || recorded->outcome == OUTCOME_DENIED ||
-				   recorded->outcome == OUTCOME_KILLED;
+				recorded->outcome == OUTCOME_KILLED;
 	if (recorded->of_network) {
 		take_report(&draft);
 		return;
@@ -107,10 +107,9 @@ void act_reader_add(struct act_reader *reader, const struct recorded_event *reco
 		return;
 	}
 	if (reader->judge->denies_call[event->kind] && !event->only_enforced)
-		reader->take(&(struct act){ .kind = ACT_CALL,
-					    .call = event->kind,
-					    .program = draft.act.program },
-			     reader->context);
+		reader->take(
+			&(struct act){ .kind = ACT_CALL, .call = event->kind, .program = draft.act.program },
+			reader->context);
 	if (EVENT_BIT(event->kind) & EVENTS_OPEN)
 		take_open(&draft, false);
 	else if (event->kind == EVENT_EXEC)

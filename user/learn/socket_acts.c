@@ -108,7 +108,7 @@ static bool is_resolver(const struct act_draft *draft)
 static struct port_set *served_ports(const struct act_draft *draft)
 {
 	return draft->act.transports == TRANSPORT_UDP ? &draft->reader->served_udp
-							 : &draft->reader->served_tcp;
+						      : &draft->reader->served_tcp;
 }
 
 void take_outgoing(struct act_draft *draft, enum act_kind kind)

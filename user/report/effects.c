@@ -41,10 +41,10 @@ static struct effect network_effect(const struct recorded_event *recorded, enum 
 	const uint64_t error = event_number(event, FACT_ERRNO);
 	struct effect effect = { .verb = VERBS, .path = str_of(""), .new_path = str_of("") };
 
-	effect.has_destination = purpose == PURPOSE_CONNECT
-					 ? is_local || event_has(event, FACT_SERVER)
-					 : event_has(event, FACT_SERVER) && event_number(event, FACT_NEW_PEER) &&
-						   !event_number(event, FACT_IS_SERVER);
+	effect.has_destination = purpose == PURPOSE_CONNECT ? is_local || event_has(event, FACT_SERVER)
+							    : event_has(event, FACT_SERVER) &&
+								      event_number(event, FACT_NEW_PEER) &&
+								      !event_number(event, FACT_IS_SERVER);
 	if (!effect.has_destination)
 		return effect;
 	if (had_effect(recorded, kills_late) && error != EALREADY)
@@ -78,7 +78,7 @@ struct effect effect_of(struct known_kinds *kinds, const struct recorded_event *
 	if (!had_effect(recorded, kills_late))
 		return effect;
 	effect.verb = purpose == PURPOSE_OPEN && (event_number(event, FACT_OPEN_WRITE) ||
-					      event_number(event, FACT_OPEN_CREATED))
+						  event_number(event, FACT_OPEN_CREATED))
 			      ? VERB_WROTE
 			      : verbs[purpose];
 	if (purpose == PURPOSE_MOVE)

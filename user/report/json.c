@@ -4,8 +4,8 @@
 #include "lang/level.h"
 #include "lang/ruleset.h"
 #include "report/clip.h"
-#include "report/places.h"
 #include "report/family.h"
+#include "report/places.h"
 
 struct writing {
 	const struct summary *summary;
