@@ -1,6 +1,6 @@
 /*
- * Reports an act that the baseline refuses. The verifier checks this once for each of two dozen programs, so
- * the report is a brief one: the caller, its parent's name, the call, and the target in TEXT_FD_NAME.
+ * Reports an act that the baseline refuses. The verifier may have to check this for each of two dozen programs,
+ * so the report is a brief one: the caller, its parent's name, the call, and the target in TEXT_FD_NAME.
  */
 #pragma once
 
@@ -108,6 +108,7 @@ ROUTINE int send_brief_report(struct scratch *s, __u32 item, __u32 outcome)
 	struct report *report = report_of(s);
 	const struct item *target = &s->texts[TEXT_FD_NAME];
 
+	may_knock(s);
 	set_fact(s, FACT_PID, task->tgid);
 	set_fact(s, FACT_TID, task->pid);
 	set_fact(s, FACT_UID, task->real_cred->euid.val);

@@ -431,7 +431,7 @@ int BPF_PROG(trace_exec, const struct task_struct *task, int old_pid, const stru
 	describe_program(s, (__u64)BPF_CORE_READ(binprm, file));
 	read_arguments(s, terms_of(box)->keeps_environment);
 	read_filename(s, (__u64)BPF_CORE_READ(binprm, filename));
-	if (process) {
+	if (process && !s->unanswered) {
 		if (!remember_program(s))
 			count(&box->counters.untracked);
 		*relative_of(process, 0) = s->self;

@@ -85,6 +85,7 @@ INLINE struct scratch *begin_event(struct sandbox *box, enum event_kind kind)
 	s->unweighed = s->escalates = 0;
 	s->weighed.count = 0;
 	s->request = 0;
+	s->unanswered = false;
 	s->pid = current_pid();
 	restart_event(s, kind);
 	return s;
@@ -188,7 +189,7 @@ INLINE bool carry_out(struct sandbox *box, struct scratch *s, enum means means)
 /* Acts on the verdict and the level, and reports. Tells whether the hook must refuse. */
 INLINE bool act(struct sandbox *box, struct scratch *s, enum means means)
 {
-	const bool refused = s->forward && carry_out(box, s, means);
+	const bool refused = (s->forward || s->unanswered) && carry_out(box, s, means);
 
 	return (s->level >= LEVEL_FROZEN && halt(s, means)) || refused;
 }

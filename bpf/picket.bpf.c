@@ -21,6 +21,8 @@
 #include "bpf/baseline.h"
 #include "bpf/level.h"
 
+#include "bpf/knock_answer.h"
+
 char licence[] SEC("license") = "Dual MIT/GPL";
 
 enum {

@@ -5,6 +5,7 @@
 #include "bpf/gather.h"
 
 #include "bpf/eval_convert.h"
+#include "bpf/knock.h"
 
 /* The report is put together in the work area, behind which there is slack for a last header. */
 INLINE struct report *report_of(struct scratch *s)
@@ -78,6 +79,7 @@ ROUTINE int send_report(struct scratch *s, __u32 outcome, __u32 kill_failed)
 	struct report *report = report_of(s);
 	const struct process *process = port_process(s);
 
+	may_knock(s);
 	port_gather_numbers(s, FACT_CALL);
 	port_gather_numbers(s, FACT_PID);
 	report->time = bpf_ktime_get_boot_ns();

@@ -27,7 +27,7 @@ enum {
 struct counters {
 	__u64 reports;	 /* sent to user space */
 	__u64 lost;	 /* not sent, because the ring was full, or the sandbox had had its share */
-	__u64 unjudged;	 /* no memory to judge in: refused if a rule is enforced on such events */
+	__u64 unjudged;	 /* no memory or program to judge in: refused if a rule is enforced on such events */
 	__u64 untracked; /* no room to remember a process or program, whose facts are then unknown */
 	__u64 oversized; /* writes past the limit on the size of a file */
 	__u64 unheard;	 /* as `lost`, for the ring of a run that has joined the daemon */

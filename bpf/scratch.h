@@ -170,9 +170,19 @@ struct weighings {
 	struct match of[MATCH_ROOM];
 };
 
+/* A call of a routine that lies in another program. See knock.h. */
+struct errand {
+	__u64 task; /* that waits for it; 0 once it is done */
+	__u64 numbers[2];
+	__u32 routine;
+	__s32 result;
+};
+
 struct scratch {
 	__u32 busy;
 	__u32 borrowed; /* from the overflow map, to be given back */
+	struct errand errand;
+	__u64 unanswered; /* one of this event's was, so nothing that is said of the event can be trusted */
 	__u64 sandbox;
 	struct image_ref images[SANDBOX_IMAGES];
 	__u32 pid;

@@ -67,7 +67,6 @@ static void set_32_bit_shapes(struct guard *guard)
 }
 
 struct function {
-	const char *name;
 	uint32_t id, prototype;
 };
 
@@ -83,13 +82,12 @@ static void find_functions(struct functions *functions, const struct btf *btf)
 		const struct btf_type *type = btf__type_by_id(btf, id);
 		const char *name = btf_is_func(type) ? btf__name_by_offset(btf, type->name_off) : "";
 
-		/* Linux 6.1 lists some functions twice, and libbpf aims a program at the first. */
+		/* Linux 6.1 lists some functions twice, and the first counts. */
 		if ((name[0] != '_' && name[0] != 'i') || !strstr(name, "_sys_") ||
 		    table_get(&functions->ids, str_of(name)))
 			continue;
 
-		const struct function function = { arena_str(&functions->arena, str_of(name)).data, id,
-						   type->type };
+		const struct function function = { id, type->type };
 
 		*table_slot(&functions->arena, &functions->ids, str_of(name)) =
 			arena_copy(&functions->arena, &function, sizeof(function));
@@ -128,9 +126,9 @@ static bool add_function(struct guard *guard, const struct function *function, c
 	const size_t place = !usual || function->prototype != usual->prototype;
 	struct call_group *group = &guard->calls[place];
 
-	if (group->functions.count
-		    ? group->prototype != function->prototype
-		    : bpf_program__set_attach_target(judge_of(guard, place), 0, function->name) < 0)
+	if (!group->functions.count)
+		hooks_set_target(guard, judge_of(guard, place), function->id);
+	else if (group->prototype != function->prototype)
 		return false;
 	group->prototype = function->prototype;
 	VEC_PUSH(&guard->arena, &group->functions,

@@ -8,6 +8,8 @@
 #include "kernel/baseline.h"
 #include "kernel/call_hooks.h"
 #include "kernel/hooks.h"
+#include "kernel/knocks.h"
+#include "kernel/linker.h"
 #include "kernel/network.h"
 #include "kernel/outline.h"
 #include "kernel/programs.h"
@@ -195,6 +197,7 @@ static int load(struct guard *guard, int type_file, bool is_outline)
 	call_hooks_choose(guard);
 	programs_choose(guard);
 	err = baseline_choose(guard);
+	knocks_choose(guard);
 	pinned_skip_programs(guard, bpf->obj);
 	/* Together, the two would judge each call twice. */
 	if (!err && bpf_program__autoload(bpf->progs.trace_call) &&
@@ -202,16 +205,12 @@ static int load(struct guard *guard, int type_file, bool is_outline)
 		err = guard_fail(guard, 0, "a call that the rules name cannot be watched as the others are");
 	if (!err)
 		err = hooks_aim(guard);
-
-	/* Aiming a program has libbpf read the kernel's types too, and 1.1 frees them only in a load. */
-	const bool loads = !pinned_is_whole(bpf->obj) || (guard->types && !guard->needs.joins);
-
-	if (!err && loads)
+	if (!err && !pinned_is_whole(bpf->obj))
 		err = is_outline ? -ENOEXEC : hooks_write_types(guard, type_file, bpf->obj);
 	hooks_forget_types(guard);
 	if (err < 0)
 		return err;
-	err = loads ? picket_bpf__load(bpf) : 0;
+	err = pinned_is_whole(bpf->obj) ? 0 : linker_load(guard);
 	if (err < 0)
 		return guard_fail(guard, err, "the kernel refuses its programs");
 	err = pinned_keep_maps(guard, bpf->obj);
@@ -298,6 +297,11 @@ static int open_object(struct guard *guard, enum backend backend, const struct g
 	complete_needs(&guard->needs);
 	libbpf_set_print(on_libbpf_message);
 
+	const int err = linker_take_sections();
+
+	if (err < 0)
+		return guard_fail(guard, err, "libbpf refuses picket's sections");
+
 	LIBBPF_OPTS(bpf_object_open_opts, options);
 	AUTO(close_fd)
 	int type_file = is_outline ? -1 : type_subset_open(&options.btf_custom_path, &guard->arena);
@@ -326,6 +330,8 @@ static int open_programs(struct guard *guard, enum backend backend, const struct
 		err = take_tools(guard);
 	if (!err)
 		err = locate_self(guard);
+	if (!err)
+		err = knocks_attach(guard);
 	if (!err)
 		err = programs_attach(guard);
 	if (!err)
@@ -387,6 +393,7 @@ int guard_extend(struct guard *guard, const struct guard_needs *needs)
 	beside.pinned = guard->needs.pinned;
 	beside.scope = guard->needs.scope;
 	beside.no_fexit = guard->needs.no_fexit;
+	beside.no_knocks = guard->needs.no_knocks;
 
 	const int err = open_programs(&more, guard->backend, &beside);
 

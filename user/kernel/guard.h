@@ -13,7 +13,7 @@ struct guard_needs {
 	uint32_t baseline;							 /* BASELINE_BITs */
 	uint64_t hooked;							 /* HOOK_BITs */
 	bool watches[EVENT_KINDS], foresees[EVENT_KINDS], observes[EVENT_KINDS]; /* as in struct policy */
-	bool no_fexit;
+	bool no_fexit, no_knocks;
 	bool environments;
 	bool counts;	    /* all of struct activity */
 	bool holds_starts;  /* of containers */
@@ -58,9 +58,12 @@ struct guard {
 	struct guard_state *state;   /* the kernel's own, mapped */
 	struct network_bpf *network; /* NULL until a sandbox needs it */
 	struct btf *types;	     /* only while it opens */
+	struct table type_ids;	     /* of the names in those that programs are aimed at */
+	struct table targets;	     /* by a program's name, one of those ids */
 	VEC(int) links;		     /* and whatever else must stay open for the programs to run */
 	struct buf link_names;	     /* of a pinned guard, with a NUL after each */
 	bool holds_levels;	     /* see network_hold_levels() */
+	bool shares_routines;	     /* see knocks.h */
 	bool calls_by_fexit, has_32_bit_calls;
 	struct call_group {
 		uint32_t prototype;

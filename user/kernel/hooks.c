@@ -39,6 +39,65 @@ const struct btf *hooks_types(struct guard *guard)
 	return guard->types;
 }
 
+static bool is_indexed(const char *name)
+{
+	if (name[0] == 's')
+		return name[1] == 'e' && str_starts(str_of(name), str_of("security_"));
+	return name[0] == 'b' && (str_starts(str_of(name), str_of("bpf_")) || str_starts(str_of(name), str_of("btf_trace_")));
+}
+
+/* libbpf would search all types for each name. Linux 6.1 lists some functions twice, and the first counts. */
+static void index_types(struct guard *guard, const struct btf *types)
+{
+	const uint32_t count = btf__type_cnt(types);
+
+	for (uint32_t id = 1; id < count; id++) {
+		const struct btf_type *type = btf__type_by_id(types, id);
+		const char *name =
+			btf_is_func(type) || btf_is_typedef(type) ? btf__name_by_offset(types, type->name_off) : "";
+
+		if (!is_indexed(name))
+			continue;
+
+		void **slot = table_slot(&guard->arena, &guard->type_ids, str_of(name));
+
+		if (!*slot)
+			*slot = arena_copy(&guard->arena, &id, sizeof(id));
+	}
+}
+
+uint32_t hooks_find(struct guard *guard, const char *name)
+{
+	const struct btf *types = hooks_types(guard);
+
+	if (!types)
+		return 0;
+	if (!is_indexed(name)) {
+		const int id = btf__find_by_name_kind(types, name, BTF_KIND_FUNC);
+
+		return id < 0 ? 0 : (uint32_t)id;
+	}
+	if (!guard->type_ids.count)
+		index_types(guard, types);
+
+	const uint32_t *id = table_get(&guard->type_ids, str_of(name));
+
+	return id ? *id : 0;
+}
+
+uint32_t hooks_target(const struct guard *guard, const struct bpf_program *program)
+{
+	const uint32_t *id = table_get(&guard->targets, str_of(bpf_program__name(program)));
+
+	return id ? *id : 0;
+}
+
+void hooks_set_target(struct guard *guard, const struct bpf_program *program, uint32_t id)
+{
+	*table_slot(&guard->arena, &guard->targets, str_of(bpf_program__name(program))) =
+		arena_copy(&guard->arena, &id, sizeof(id));
+}
+
 int hooks_write_types(struct guard *guard, int file, const struct bpf_object *object)
 {
 	const int err = file < 0 ? 0 : type_subset_write(file, object, hooks_types(guard));
@@ -63,12 +122,12 @@ int hooks_argument(struct guard *guard, const char *hook, const char *parameter)
 {
 	const struct btf *types = hooks_types(guard);
 	const char *function = function_of(guard, hook);
-	const int id = types ? btf__find_by_name_kind(types, function, BTF_KIND_FUNC) : -ENOENT;
+	const uint32_t id = hooks_find(guard, function);
 
-	if (id < 0)
-		return guard_fail(guard, id, "the kernel has no %s", function);
+	if (!id)
+		return guard_fail(guard, -ENOENT, "the kernel has no %s", function);
 
-	const struct btf_type *prototype = btf__type_by_id(types, btf__type_by_id(types, (uint32_t)id)->type);
+	const struct btf_type *prototype = btf__type_by_id(types, btf__type_by_id(types, id)->type);
 
 	for (int place = 0; place < btf_vlen(prototype); place++)
 		if (strcmp(btf__name_by_offset(types, btf_params(prototype)[place].name_off), parameter) == 0)
@@ -86,23 +145,39 @@ static const char *hook_of(const struct bpf_program *program)
 	return section + strlen(HOOK_SECTION);
 }
 
-static int aim(struct guard *guard, struct bpf_program *program, const char *hook)
+static int aim(struct guard *guard, struct bpf_program *program, const char *name, bool is_optional)
+{
+	const uint32_t id = hooks_find(guard, name);
+
+	hooks_set_target(guard, program, id);
+	if (!id && is_optional)
+		return bpf_program__set_autoload(program, false);
+	return id ? 0 : guard_fail(guard, 0, "the kernel has no %s", name);
+}
+
+static int aim_at_hook(struct guard *guard, struct bpf_program *program, const char *hook)
 {
 	const struct oddity oddity = oddity_of(hook);
-	const char *function = function_of(guard, hook);
 
 	if (guard->backend == BACKEND_FMOD_RET) {
 		bpf_program__set_type(program, BPF_PROG_TYPE_TRACING);
 		bpf_program__set_expected_attach_type(program,
 						      oddity.is_void ? BPF_TRACE_FENTRY : BPF_MODIFY_RETURN);
 	}
+	return aim(guard, program, function_of(guard, hook), oddity.is_optional);
+}
 
-	const int err =
-		bpf_program__set_attach_target(program, 0, guard->backend == BACKEND_LSM ? hook : function);
+/* The section names the target of one that has none yet. */
+static int aim_by_section(struct guard *guard, struct bpf_program *program)
+{
+	if (!bpf_program__autoload(program) || bpf_program__type(program) != BPF_PROG_TYPE_TRACING ||
+	    hooks_target(guard, program))
+		return 0;
 
-	if (err < 0 && oddity.is_optional)
-		return bpf_program__set_autoload(program, false);
-	return err < 0 ? guard_fail(guard, 0, "the kernel has no %s", function) : 0;
+	const char *name = strchr(bpf_program__section_name(program), '/') + 1;
+	const bool is_tracepoint = bpf_program__expected_attach_type(program) == BPF_TRACE_RAW_TP;
+
+	return aim(guard, program, is_tracepoint ? arena_printf(&guard->arena, "btf_trace_%s", name) : name, false);
 }
 
 static int configure(struct guard *guard)
@@ -128,7 +203,7 @@ static void choose_reads(struct guard *guard)
 {
 	const struct btf *types = pinned_is_whole(guard->bpf->obj) ? NULL : hooks_types(guard);
 
-	if (!types || btf__find_by_name_kind(types, "bpf_rdonly_cast", BTF_KIND_FUNC) < 0)
+	if (!types || !hooks_find(guard, "bpf_rdonly_cast"))
 		return;
 
 	const int words = btf__find_by_name_kind(types, "timespec64", BTF_KIND_STRUCT);
@@ -150,7 +225,7 @@ int hooks_aim(struct guard *guard)
 
 	bpf_object__for_each_program(program, guard->bpf->obj)
 	{
-		const int err = hook_of(program) ? aim(guard, program, hook_of(program)) : 0;
+		const int err = hook_of(program) ? aim_at_hook(guard, program, hook_of(program)) : aim_by_section(guard, program);
 
 		if (err < 0)
 			return err;

@@ -185,22 +185,29 @@ const struct guard_state *pinned_state(const struct pinned *pinned, struct arena
 		       : NULL;
 }
 
-void pinned_stop_selecting(const struct pinned *pinned)
+static void clear_in_state(const struct pinned *pinned, size_t offset)
 {
 	AUTO(close_fd) int map = pinned_map(pinned, "_data_state");
-	struct guard_state *state =
-		has_values_of(map, sizeof(*state))
-			? mmap(NULL, sizeof(*state), PROT_READ | PROT_WRITE, MAP_SHARED, map, 0)
-			: MAP_FAILED;
+	const size_t size = sizeof(struct guard_state);
+	uint64_t *words = has_values_of(map, size) ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0)
+						   : MAP_FAILED;
 
-	if (state == MAP_FAILED)
+	if (words == MAP_FAILED)
 		return;
-	state->scope = 0;
-	munmap(state, sizeof(*state));
+	words[offset / sizeof(*words)] = 0;
+	munmap(words, size);
+}
+
+void pinned_stop_selecting(const struct pinned *pinned)
+{
+	clear_in_state(pinned, offsetof(struct guard_state, scope));
 }
 
 int pinned_remove(struct pinned *pinned)
 {
+	/* A hook that outlasts the program which answers its knocks must not refuse for that. */
+	clear_in_state(pinned, offsetof(struct guard_state, proved_set));
+
 	/* Unmounting is not enough: another mount namespace may have a copy of the mount. */
 	const int err = folder_remove_tree(pinned->root);
 	const char *own = own_bpffs(pinned);

@@ -1,5 +1,6 @@
 /* The part of pinned.h that is about one guard's maps and programs. */
 #include "kernel/guard.h"
+#include "kernel/knocks.h"
 #include "sandbox/folder.h"
 
 #include <bpf/bpf.h>
@@ -28,7 +29,7 @@ static bool is_working_memory(const struct bpf_map *map)
 {
 	static const char *const names[] = { "scratch_pool",	     "scratch_overflow", "held_creations",
 					     "request_drafts",	     "net_works",	 "fence_key",
-					     "fence_device_openers", "weighed_scripts" };
+					     "fence_device_openers", "weighed_scripts", "knockers" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (strcmp(bpf_map__name(map), names[i]) == 0)
@@ -205,7 +206,8 @@ void pinned_list_programs(struct guard *guard, const char *ignored)
 		if (link < 0 || !is_link(descriptors, link, &arena) ||
 		    bpf_obj_get_info_by_fd(link, &info, &size) < 0)
 			continue;
-		VEC_PUSH(&guard->arena, &guard->programs, bpf_prog_get_fd_by_id(info.prog_id));
+		if (strcmp(name, KNOCK_ANSWERER) != 0)
+			VEC_PUSH(&guard->arena, &guard->programs, bpf_prog_get_fd_by_id(info.prog_id));
 		buf_add(&guard->link_names, name, strlen(name) + 1);
 	}
 }

@@ -213,7 +213,7 @@ static int attach_all(struct guard *guard, enum place place, int target)
 	return err;
 }
 
-/* Those that only count judge nothing, so it is no alarm when the kernel skips one. */
+/* It is no alarm when the kernel skips one that only counts. A knock that it skips is counted by its hook. */
 void programs_list(struct guard *guard)
 {
 	const char *ignored = "count_";
@@ -225,7 +225,7 @@ void programs_list(struct guard *guard)
 	}
 	bpf_object__for_each_program(program, guard->bpf->obj)
 	{
-		if (bpf_program__autoload(program) &&
+		if (bpf_program__autoload(program) && program != guard->bpf->progs.answer_knock &&
 		    !str_starts(str_of(bpf_program__name(program)), str_of(ignored)))
 			VEC_PUSH(&guard->arena, &guard->programs, pinned_program(guard, program));
 	}

@@ -1,6 +1,7 @@
 #include "kernel/proof.h"
 
 #include "base/log.h"
+#include "kernel/knocks.h"
 #include "kernel/sandboxes.h"
 #include "kernel/store.h"
 
@@ -207,21 +208,26 @@ int guard_open_proved(struct guard *guard, enum backend backend, const struct gu
 	      (EVENTS_OPEN | EVENT_BIT(EVENT_CONNECT)))) /* so that there is something to prove */
 		with_proof.enforced |= EVENT_BIT(EVENT_EXEC);
 
-	int err = guard_open(guard, backend, &with_proof);
+	for (;;) {
+		int err = guard_open(guard, backend, &with_proof);
+		const bool is_open = !err;
 
-	if (err < 0 && guard->calls_by_fexit) {
+		if (is_open)
+			err = guard_prove(guard);
+		if (!err)
+			return 0;
+
+		const bool by_knocks = is_open ? knocks_went_unanswered(guard) : guard->shares_routines;
+		const bool by_fexit = !is_open && guard->calls_by_fexit;
+
+		pinned_drop_own(guard);
+		if (!by_knocks && !by_fexit)
+			return err;
 		if (getenv("PICKET_DEBUG"))
-			log_line("not using fexit: %s", guard->failure);
-		pinned_drop_own(guard);
+			log_line("not using %s: %s", by_knocks ? "shared routines" : "fexit", guard->failure);
 		guard_close(guard);
-		with_proof.no_fexit = true;
-		err = guard_open(guard, backend, &with_proof);
+		*(by_knocks ? &with_proof.no_knocks : &with_proof.no_fexit) = true;
 	}
-	if (!err)
-		err = guard_prove(guard);
-	if (err < 0)
-		pinned_drop_own(guard);
-	return err;
 }
 
 int guard_open_strongest(struct guard *guard, const struct guard_needs *with_hooks,
