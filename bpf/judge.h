@@ -18,8 +18,10 @@ ROUTINE int claim_from_pool(void)
 	for (__u32 i = 0; i < SCRATCHES_IN_REACH; i++, index++) {
 		struct scratch *s = bpf_map_lookup_elem(&scratch_pool, &index);
 
-		if (s && !__sync_val_compare_and_swap(&s->busy, 0, 1))
+		if (s && !__sync_val_compare_and_swap(&s->busy, 0, 1)) {
+			s->unanswered = false;
 			return (int)index;
+		}
 	}
 	return -1;
 }
@@ -36,8 +38,10 @@ INLINE struct scratch *claim_scratch(void)
 	key = (__u32)bpf_get_current_task_btf()->pid;
 	bpf_map_update_elem(&scratch_overflow, &key, s, BPF_ANY);
 	s = bpf_map_lookup_elem(&scratch_overflow, &key);
-	if (s)
+	if (s) {
 		s->borrowed = true;
+		s->unanswered = false;
+	}
 	return s;
 }
 
@@ -85,7 +89,6 @@ INLINE struct scratch *begin_event(struct sandbox *box, enum event_kind kind)
 	s->unweighed = s->escalates = 0;
 	s->weighed.count = 0;
 	s->request = 0;
-	s->unanswered = false;
 	s->pid = current_pid();
 	restart_event(s, kind);
 	return s;

@@ -67,6 +67,7 @@ ROUTINE int go_unanswered(struct scratch *s, __u32 silence)
 	if (silence == SILENCE_LOSES_REPORT)
 		return false;
 	s->unanswered = s->forward = true;
+	s->walk.reached = false;
 	s->verdict = box && could_refuse(box, s) ? VERDICT_DENY : VERDICT_ALLOW;
 	s->match_count = s->unweighed = s->escalates = 0;
 	return silence == SILENCE_MATCHES ? box != NULL : box == NULL;
