@@ -1,6 +1,7 @@
 /*
- * Reports an act that the baseline refuses. The verifier may have to check this for each of two dozen programs,
- * so the report is a brief one: the caller, its parent's name, the call, and the target in TEXT_FD_NAME.
+ * Reports an act that the baseline refuses. The verifier may have to check this for each of two dozen
+ * programs, so the report is a brief one: the caller, its parent's name, the call, and the target in
+ * TEXT_FD_NAME.
  */
 #pragma once
 

@@ -43,7 +43,8 @@ static bool is_indexed(const char *name)
 {
 	if (name[0] == 's')
 		return name[1] == 'e' && str_starts(str_of(name), str_of("security_"));
-	return name[0] == 'b' && (str_starts(str_of(name), str_of("bpf_")) || str_starts(str_of(name), str_of("btf_trace_")));
+	return name[0] == 'b' &&
+	       (str_starts(str_of(name), str_of("bpf_")) || str_starts(str_of(name), str_of("btf_trace_")));
 }
 
 /* libbpf would search all types for each name. Linux 6.1 lists some functions twice, and the first counts. */
@@ -53,8 +54,9 @@ static void index_types(struct guard *guard, const struct btf *types)
 
 	for (uint32_t id = 1; id < count; id++) {
 		const struct btf_type *type = btf__type_by_id(types, id);
-		const char *name =
-			btf_is_func(type) || btf_is_typedef(type) ? btf__name_by_offset(types, type->name_off) : "";
+		const char *name = btf_is_func(type) || btf_is_typedef(type)
+					   ? btf__name_by_offset(types, type->name_off)
+					   : "";
 
 		if (!is_indexed(name))
 			continue;
@@ -177,7 +179,8 @@ static int aim_by_section(struct guard *guard, struct bpf_program *program)
 	const char *name = strchr(bpf_program__section_name(program), '/') + 1;
 	const bool is_tracepoint = bpf_program__expected_attach_type(program) == BPF_TRACE_RAW_TP;
 
-	return aim(guard, program, is_tracepoint ? arena_printf(&guard->arena, "btf_trace_%s", name) : name, false);
+	return aim(guard, program, is_tracepoint ? arena_printf(&guard->arena, "btf_trace_%s", name) : name,
+		   false);
 }
 
 static int configure(struct guard *guard)
@@ -225,7 +228,8 @@ int hooks_aim(struct guard *guard)
 
 	bpf_object__for_each_program(program, guard->bpf->obj)
 	{
-		const int err = hook_of(program) ? aim_at_hook(guard, program, hook_of(program)) : aim_by_section(guard, program);
+		const int err = hook_of(program) ? aim_at_hook(guard, program, hook_of(program))
+						 : aim_by_section(guard, program);
 
 		if (err < 0)
 			return err;

@@ -12,10 +12,11 @@ static bool kernel_allows(struct guard *guard)
 	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV }, { .code = BPF_JMP | BPF_EXIT } };
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FENTRY,
 		    .attach_btf_id = hooks_find(guard, "bpf_preempt_enable"));
-	AUTO(close_fd) int program = options.attach_btf_id
-					     ? bpf_prog_load(BPF_PROG_TYPE_TRACING, "knock_trial", "Dual MIT/GPL",
-							     nothing, ARRAY_SIZE(nothing), &options)
-					     : -1;
+	AUTO(close_fd)
+	int program = options.attach_btf_id
+			      ? bpf_prog_load(BPF_PROG_TYPE_TRACING, "knock_trial", "Dual MIT/GPL", nothing,
+					      ARRAY_SIZE(nothing), &options)
+			      : -1;
 
 	return program >= 0;
 }

@@ -44,7 +44,8 @@ struct cut {
 
 static const char *name_of(const struct cut *cut, const struct function *function)
 {
-	const struct btf_type *type = btf__type_by_id(cut->types, cut->infos[function - cut->functions].type_id);
+	const struct btf_type *type =
+		btf__type_by_id(cut->types, cut->infos[function - cut->functions].type_id);
 
 	return btf__name_by_offset(cut->types, type->name_off);
 }
@@ -166,8 +167,8 @@ static int share_routines(struct bpf_program *program, struct bpf_prog_load_opts
 	cut.functions = NEW_ARRAY(arena, struct function, cut.count);
 	for (size_t i = 0; i < cut.count; i++) {
 		cut.functions[i].start = cut.infos[i].insn_off;
-		cut.functions[i].end =
-			i + 1 < cut.count ? cut.infos[i + 1].insn_off : (uint32_t)bpf_program__insn_cnt(program);
+		cut.functions[i].end = i + 1 < cut.count ? cut.infos[i + 1].insn_off
+							 : (uint32_t)bpf_program__insn_cnt(program);
 		if (strcmp(name_of(&cut, &cut.functions[i]), "knock") == 0)
 			cut.knock = &cut.functions[i];
 	}
@@ -186,7 +187,8 @@ static int share_routines(struct bpf_program *program, struct bpf_prog_load_opts
 		if (!function->is_reached)
 			continue;
 		infos[kept++] = (struct bpf_func_info){ function->new_start, cut.infos[i].type_id };
-		length = function->shared ? write_thunk(&cut, function, code) : write_copy(&cut, function, code);
+		length = function->shared ? write_thunk(&cut, function, code)
+					  : write_copy(&cut, function, code);
 	}
 	move_lines(&cut, options, arena);
 	options->func_info = infos;
@@ -223,8 +225,8 @@ int linker_take_sections(void)
 
 	for (; linker.sections < ARRAY_SIZE(sections); linker.sections++) {
 		const size_t i = linker.sections;
-		const int handler =
-			libbpf_register_prog_handler(sections[i].name, sections[i].type, sections[i].attachment, &options);
+		const int handler = libbpf_register_prog_handler(sections[i].name, sections[i].type,
+								 sections[i].attachment, &options);
 
 		if (handler < 0)
 			return handler;

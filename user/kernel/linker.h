@@ -1,7 +1,7 @@
 /*
- * Has the last word on each hook's program, after libbpf has linked it and before the kernel sees it. It gives
- * the program its target. Where routines are shared, it turns each into a knock, and cuts out all that only
- * those had called: the kernel takes nearly as long to remove dead code as to verify it.
+ * Has the last word on each hook's program, after libbpf has linked it and before the kernel sees it. It
+ * gives the program its target. Where routines are shared, it turns each into a knock, and cuts out all that
+ * only those had called: the kernel takes nearly as long to remove dead code as to verify it.
  */
 #pragma once
 

@@ -189,8 +189,9 @@ static void clear_in_state(const struct pinned *pinned, size_t offset)
 {
 	AUTO(close_fd) int map = pinned_map(pinned, "_data_state");
 	const size_t size = sizeof(struct guard_state);
-	uint64_t *words = has_values_of(map, size) ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0)
-						   : MAP_FAILED;
+	uint64_t *words = has_values_of(map, size)
+				  ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0)
+				  : MAP_FAILED;
 
 	if (words == MAP_FAILED)
 		return;
