@@ -43,7 +43,7 @@ function cells_of(line, cells,    count, i) {
 }
 in_code { print "\\&" quoted($0); next }
 /^$/ { in_block = in_table = 0; next }
-/^# / { print ".SH " quoted(toupper(substr($0, 3))); next }
+/^# / { gsub(/`/, ""); print ".SH " quoted(toupper(substr($0, 3))); next }
 /^#+ / { sub(/^#+ /, ""); print ".SS " prose($0); next }
 /^\|[-|: ]*$/ { next }
 /^\|/ && !in_table { in_table = cells_of($0, heads); next }
