@@ -53,7 +53,7 @@ static bool is_this_machine(const char *hostname)
 static struct run_setting guess_setting(const struct event *first, struct arena *arena)
 {
 	const struct value *folder = &first->texts[TEXT_CWD];
-	const char *home = first->facts.held[FACT_UID] == HELD_PRESENT
+	const char *home = event_has(first, FACT_UID)
 				   ? identity_account(first->identity, ACCOUNT_HOME,
 						      (int64_t)first->facts.number[FACT_UID])
 				   : "";

@@ -143,7 +143,7 @@ static void follow_attempt(struct gatherer *gatherer, const struct event *event)
 {
 	struct summary *summary = gatherer->summary;
 	const struct moment *moment = &gatherer->moment;
-	const uint64_t thread = event->facts.held[FACT_TID] == HELD_PRESENT ? event->facts.number[FACT_TID]
+	const uint64_t thread = event_has(event, FACT_TID) ? event->facts.number[FACT_TID]
 									    : moment->doing.pid;
 	struct attempt *attempt = &gatherer->attempts[thread % ATTEMPT_SLOTS];
 

@@ -77,8 +77,7 @@ static const char *act_of(const struct alert *alert, const Feed__Record *record,
 	const struct event *event = alert->event;
 	const char *route = record_field_text(record, "picket.route");
 	const char *call = record->action ?: "the kernel";
-	const bool writes =
-		event->facts.held[FACT_OPEN_WRITE] == HELD_PRESENT && event->facts.number[FACT_OPEN_WRITE];
+	const bool writes = event_number(event, FACT_OPEN_WRITE);
 
 	if (!target)
 		return arena_printf(arena, "Calling %s", call);
