@@ -143,8 +143,8 @@ static void follow_attempt(struct gatherer *gatherer, const struct event *event)
 {
 	struct summary *summary = gatherer->summary;
 	const struct moment *moment = &gatherer->moment;
-	const uint64_t thread = event_has(event, FACT_TID) ? event->facts.number[FACT_TID]
-									    : moment->doing.pid;
+	const uint64_t thread =
+		event_has(event, FACT_TID) ? event->facts.number[FACT_TID] : moment->doing.pid;
 	struct attempt *attempt = &gatherer->attempts[thread % ATTEMPT_SLOTS];
 
 	if (event->kind == EVENT_CONNECT && !moment->effect.ends_attempt && !event->only_enforced) {
