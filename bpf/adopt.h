@@ -215,7 +215,7 @@ int BPF_PROG(adopt_cgroup, const struct cgroup *cgroup, const char *path)
 }
 
 /*
- * One that has sent reports is left to the daemon, which needs its name for them. So is one that was raised:
+ * One with reports or losses is left to the daemon, which needs its name for them. So is one that was raised:
  * its sockets outlive it, and would send what they still hold. Processes that have left it end with it.
  */
 SEC("tp_btf/cgroup_rmdir")
@@ -230,7 +230,8 @@ int BPF_PROG(end_sandbox, const struct cgroup *cgroup)
 		__sync_fetch_and_add(&guard_state.sandbox_count, -1);
 	if (box->has_strays && box->kind == SANDBOX_SELECTED && terms_of(box)->mode == MODE_ENFORCE)
 		raise_level(box, LEVEL_KILLED);
-	if (box->kind == SANDBOX_SELECTED && !box->level && !box->counters.reports && !box->counters.lost) {
+	if (box->kind == SANDBOX_SELECTED && !box->level && !box->counters.reports && !box->counters.lost &&
+	    !box->counters.unjudged && !box->counters.untracked) {
 		bpf_map_delete_elem(&sandboxes, &id);
 		bpf_map_delete_elem(&activities, &id);
 		bpf_map_delete_elem(&call_counts, &id);

@@ -51,6 +51,25 @@ static void store(const Feed__Record *record, void *context)
 	feed->spool_error = err;
 }
 
+static void set_held(struct feed *feed, uint64_t count)
+{
+	feed->held = count;
+	spool_note_held(feed->spool, feed->unfolded + count);
+}
+
+static void store_repeats(struct feed *feed)
+{
+	fold_out(&feed->folds, store, feed);
+	if (feed->held)
+		set_held(feed, 0);
+}
+
+void feed_forget_unfolded(struct feed *feed)
+{
+	feed->unfolded = 0;
+	set_held(feed, feed->held);
+}
+
 static uint64_t greatest_backlog(const struct feed *feed, bool of_the_failing)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
@@ -71,7 +90,7 @@ void feed_commit(struct feed *feed, struct feed_change *change)
 	struct spool_reader *readers[EXPORTERS_MOST];
 	const bool leaves_spool = change->spool || !change->count;
 
-	fold_out(&feed->folds, store, feed);
+	store_repeats(feed);
 	if (leaves_spool && !feed->is_temporary && greatest_backlog(feed, true))
 		log_line("up to %" PRIu64 " records stay in the spool, and go out when it is next used",
 			 greatest_backlog(feed, true));
@@ -79,6 +98,7 @@ void feed_commit(struct feed *feed, struct feed_change *change)
 	if (leaves_spool) {
 		spool_close(&feed->spool);
 		feed->spool = change->spool;
+		feed->unfolded = feed->spool ? spool_held(feed->spool) : 0;
 	}
 	feed->count = change->count;
 	feed->fold = change->fold;
@@ -97,19 +117,23 @@ void feed_commit(struct feed *feed, struct feed_change *change)
 
 int feed_add(struct feed *feed, const Feed__Record *record)
 {
-	if (!feed->spool || (feed->fold.enabled && record->kind == FEED__KIND__ALERT &&
-			     fold_in(&feed->folds, feed->fold.after, record)))
+	if (!feed->spool)
 		return 0;
+	if (feed->fold.enabled && record->kind == FEED__KIND__ALERT &&
+	    fold_in(&feed->folds, feed->fold.after, record)) {
+		set_held(feed, feed->held + 1);
+		return 0;
+	}
 	/* A count comes before the change of level that the repeats led to. */
 	if (record->kind == FEED__KIND__NOTICE)
-		fold_out(&feed->folds, store, feed);
+		store_repeats(feed);
 	store(record, feed);
 	return feed->spool_error;
 }
 
 void feed_tick(struct feed *feed)
 {
-	fold_out(&feed->folds, store, feed);
+	store_repeats(feed);
 	if (monotonic_ms() < feed->period_end)
 		return;
 	fold_forget(&feed->folds);

@@ -32,6 +32,8 @@ struct feed {
 	int64_t period_end;
 	int spool_error;    /* of the last record */
 	uint64_t abandoned; /* records that exporters had before them when they were removed */
+	uint64_t held;	    /* repeats that wait to be folded */
+	uint64_t unfolded;  /* those that waited as an earlier process died, until that is told */
 };
 
 /* Settings that have been tried, and are not yet in force. A zeroed struct is empty. */
@@ -54,6 +56,8 @@ void feed_commit(struct feed *feed, struct feed_change *change);
 int feed_add(struct feed *feed, const Feed__Record *record);
 /* For about once a second: sends the counts of repeats. */
 void feed_tick(struct feed *feed);
+/* Once `unfolded` has been told. */
+void feed_forget_unfolded(struct feed *feed);
 /* Waits until each exporter that is not failing has at most that many records before it. -1 is no timeout. */
 void feed_drain(struct feed *feed, uint64_t backlog, int timeout_ms);
 void feed_close(struct feed *feed);

@@ -190,6 +190,25 @@ int spool_add(struct spool *spool, const Feed__Record *record)
 	return err;
 }
 
+void spool_note_held(struct spool *spool, uint64_t count)
+{
+	if (spool->held_fd < 0)
+		spool->held_fd = spool_open_file(spool, HELD_FILE, O_WRONLY | O_CREAT);
+	/* An older count would be told as a loss. */
+	if (spool->held_fd >= 0 && pwrite(spool->held_fd, &count, sizeof(count), 0) != sizeof(count)) {
+		unlinkat(spool->folder, HELD_FILE, 0);
+		close_fd(&spool->held_fd);
+	}
+}
+
+uint64_t spool_held(const struct spool *spool)
+{
+	AUTO(close_fd) int fd = spool_open_file(spool, HELD_FILE, O_RDONLY);
+	uint64_t count;
+
+	return fd >= 0 && pread(fd, &count, sizeof(count), 0) == sizeof(count) && !(count >> 62) ? count : 0;
+}
+
 static void sync_segments(struct spool *spool)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
@@ -274,6 +293,7 @@ int spool_open(struct spool **spool, const char *folder, uint64_t most_bytes)
 	AUTO(spool_close) struct spool *made = must_realloc(NULL, 1, sizeof(*made));
 
 	*made = (struct spool){ .folder = -1,
+				.held_fd = -1,
 				.lock = PTHREAD_MUTEX_INITIALIZER,
 				.grown = PTHREAD_COND_INITIALIZER,
 				.closing = PTHREAD_COND_INITIALIZER,
@@ -333,6 +353,7 @@ void spool_release(struct spool *spool)
 		close_fd(&spool->lanes[priority].fd);
 		free(spool->lanes[priority].segments);
 	}
+	close_fd(&spool->held_fd);
 	close_fd(&spool->folder);
 	free(spool);
 }

@@ -44,6 +44,10 @@ bool spool_is_in(const struct spool *spool, const char *folder);
 uint64_t spool_bytes(struct spool *spool);
 /* After a failure, which gives a negative errno, each reader counts the record as lost. */
 int spool_add(struct spool *spool, const Feed__Record *record);
+/* How many records wait in its owner's memory, so that the next can tell what a crash has lost. */
+void spool_note_held(struct spool *spool, uint64_t count);
+/* What was noted last, by any process. */
+uint64_t spool_held(const struct spool *spool);
 
 /*
  * Opens all its readers at once, once those that it had are retired. One that is new, or has another

@@ -27,6 +27,7 @@ struct spool {
 	pthread_t syncer;
 	bool has_syncer;
 	uint64_t serial; /* the adding thread's own */
+	int held_fd;	 /* likewise */
 
 	pthread_mutex_t lock; /* for all below. No file is read or written under it */
 	pthread_cond_t grown, closing;
@@ -90,3 +91,4 @@ file_names spool_list(const struct spool *spool, const char *ending, struct aren
 
 #define SEGMENT_ENDING ".segment"
 #define CURSOR_ENDING ".cursor"
+#define HELD_FILE "repeats.held"

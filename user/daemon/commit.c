@@ -234,9 +234,10 @@ static int stage_selected(struct staging *staging, const struct cgroup *cgroup, 
 			       .kind = kind,
 			       .level = kind == SANDBOX_SELECTED ? LEVEL_NORMAL : LEVEL_KILLED,
 			       .started = boot_nanoseconds() };
+	const bool is_new = sandboxes_read(guard, cgroup->id, &box) < 0;
 	int err = 0;
 
-	if (sandboxes_read(guard, cgroup->id, &box) < 0) {
+	if (is_new) {
 		(void)snprintf(box.name, sizeof(box.name), "%s", strrchr(cgroup->path, '/') + 1);
 		err = guard_find_depth(guard, cgroup, &box.depth) ?: sandboxes_add(guard, &box);
 	}
@@ -252,8 +253,9 @@ static int stage_selected(struct staging *staging, const struct cgroup *cgroup, 
 				    &terms);
 	if (!err)
 		sandboxes_set_terms(guard, box.id, staging->spare, &terms);
-	/* Had it gone before its entry was made, nothing would ever end that. */
-	if (!err && faccessat(cgroup->fd, "cgroup.procs", F_OK, 0) < 0)
+	/* Had it gone before its entry was made, nothing would ever end that. An older entry has ended, and is
+	 * needed for its reports. */
+	if (!err && is_new && faccessat(cgroup->fd, "cgroup.procs", F_OK, 0) < 0)
 		sandboxes_remove(guard, box.id);
 	return err;
 }
@@ -333,6 +335,16 @@ static void stage_cgroup(const char *path, void *context)
 					      SANDBOX_SELECTED);
 }
 
+/* The walk has missed those that ended before it came, and their levels have to go on holding. */
+static void stage_ended(struct staging *staging)
+{
+	const sandbox_list boxes = sandboxes_list(staging->guard, &staging->arena);
+
+	VEC_EACH(box, &boxes)
+		if (box->ended && !box->terms[staging->spare].holds)
+			staging->err = staging->err ?: stage_known(staging, box);
+}
+
 static int stage(struct staging *staging)
 {
 	struct guard *guard = staging->guard;
@@ -369,6 +381,7 @@ static int stage(struct staging *staging)
 	if (has_containers)
 		containers_set_pending(guard, staging->spare, &staging->charter->pending.terms);
 	cgroup_each(staging->grounds->scope.path, stage_cgroup, staging);
+	stage_ended(staging);
 	return staging->err;
 }
 

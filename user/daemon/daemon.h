@@ -49,7 +49,9 @@ struct daemon {
 	struct table exporters_told;
 	int64_t last_beat_ms;  /* or 0 */
 	uint64_t reports_lost; /* in all sandboxes, those that have gone too */
+	struct counters ended, ended_told; /* the losses of those that went before their turn to be told */
 	uint64_t looks;
+	uint64_t swept_generation;
 	bool has_litter;    /* something has gone whose rows are still in the kernel */
 	bool has_unbound;   /* some member is */
 	bool awaits_starts; /* the kernel may hold one that can go on */
@@ -65,7 +67,7 @@ struct daemon {
 /* members.c */
 /* Handles a batch of reports. Tells whether there may be more. */
 bool members_read_reports(struct daemon *daemon);
-/* Handles at least those that are in the ring now. */
+/* Handles those that are in the ring now. */
 void members_drain_reports(struct daemon *daemon);
 /* Brings the members up to date with the kernel's table and the charter, and sees to their levels. */
 void members_look(struct daemon *daemon);
@@ -108,6 +110,8 @@ struct member *member_of(const struct daemon *daemon, const struct identity *ide
 bool status_admit_alert(struct daemon *daemon, const struct alert *alert);
 /* For once a second. */
 void status_tell_losses(struct daemon *daemon);
+/* Before a member is forgotten. */
+void status_keep_losses(struct daemon *daemon, const struct member *member);
 /* Has the kernel refuse a real act, and notes the result for /healthz. */
 void status_prove(struct daemon *daemon);
 /* One line, for the service manager. */

@@ -142,6 +142,13 @@ void feed_news_tell(struct daemon *daemon)
 					   feed->abandoned),
 			      NULL, (struct spool_counts){ .lost = feed->abandoned });
 	feed->abandoned = 0;
+	if (feed->unfolded) {
+		announce_loss(daemon,
+			      arena_printf(&arena, "The last daemon died with %" PRIu64 " repeats of alerts that were waiting to be folded",
+					   feed->unfolded),
+			      NULL, (struct spool_counts){ .lost = feed->unfolded });
+		feed_forget_unfolded(feed);
+	}
 	for (size_t i = 0; i < feed->count; i++) {
 		const struct courier_state state = courier_state(feed->couriers[i], &arena);
 

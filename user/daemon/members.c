@@ -10,8 +10,6 @@
 #include "kernel/store.h"
 #include "sandbox/clock.h"
 
-#include <linux/bpf.h>
-
 /* A closed socket gives up sending after about a quarter of an hour. */
 #define LINGER_NANOSECONDS (UINT64_C(20) * 60 * 1000000000)
 
@@ -201,31 +199,14 @@ bool members_read_reports(struct daemon *daemon)
 	return guard_read_reports(&daemon->guard, on_record, daemon);
 }
 
-struct drain {
-	struct daemon *daemon;
-	size_t bytes;
-};
-
-static void on_drained(struct str record, void *context)
-{
-	struct drain *drain = context;
-
-	drain->bytes += BPF_RINGBUF_HDR_SZ + record.len;
-	on_record(record, drain->daemon);
-}
-
-/* All that was in the ring, which holds thousands of reports but far more notices of new cgroups. */
 void members_drain_reports(struct daemon *daemon)
 {
-	const size_t ring_bytes = guard_ring_bytes(&daemon->guard);
-	struct drain drain = { .daemon = daemon };
-
-	while (drain.bytes < ring_bytes && guard_read_reports(&daemon->guard, on_drained, &drain))
-		continue;
+	ring_drain(&daemon->guard.ring, on_record, daemon);
 }
 
 static void forget(struct daemon *daemon, struct member *member)
 {
+	status_keep_losses(daemon, member);
 	history_end(daemon, member);
 	warden_remove(&daemon->warden, member->ward.id);
 	identity_free(&member->identity);
@@ -322,6 +303,10 @@ static void remove_those_over(struct daemon *daemon)
 	AUTO(arena_free) struct arena arena = { 0 };
 	const sandbox_list boxes = sandboxes_list(&daemon->guard, &arena);
 
+	/* An act that the last policy is still judging will name an image which is about to be freed. */
+	if (daemon->swept_generation != daemon->guard.state->generation)
+		guard_await_runs(&daemon->guard);
+	daemon->swept_generation = daemon->guard.state->generation;
 	members_drain_reports(daemon);
 	members_look(daemon);
 	status_tell_losses(daemon);

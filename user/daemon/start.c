@@ -188,7 +188,7 @@ static int take_over(struct daemon *daemon)
 	state->daemon_pid = guard->self.pid;
 	state->scope_depth = depth;
 	state->scope = daemon->grounds.scope.id;
-	if (ancestry_record_scope(guard) < 0)
+	if (ancestry_record_scope(guard, old_scope == state->scope) < 0)
 		log_line("%s", guard->failure);
 	err = charter_commit(daemon->charter, guard, &daemon->grounds, &daemon->tenants);
 	if (err < 0) {

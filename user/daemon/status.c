@@ -7,6 +7,8 @@
 
 #include <inttypes.h>
 
+#define ENDED_SANDBOXES "sandboxes that have ended"
+
 enum {
 	CROWDED_LINES_MOST = 8, /* a second */
 };
@@ -41,12 +43,12 @@ void status_announce(struct daemon *daemon, const struct news *news)
 	warden_announce(&daemon->warden, &(struct ward){ .identity = &daemon->charter->host_identity }, news);
 }
 
-static void tell_loss(struct daemon *daemon, struct member *member)
+/* A NULL ward stands for the sandboxes that have ended. */
+static void tell_loss(struct daemon *daemon, const struct ward *ward, const struct counters *now,
+		      struct counters *told)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const struct drop_settings *drops = &daemon->charter->config.drops;
-	const struct counters *now = &member->counters;
-	const struct counters *told = &member->told;
 	const uint64_t lost = now->lost - told->lost;
 	const uint64_t unjudged = now->unjudged - told->unjudged;
 	const uint64_t untracked = now->untracked - told->untracked;
@@ -62,34 +64,47 @@ static void tell_loss(struct daemon *daemon, struct member *member)
 					" events could not be judged, and %" PRIu64 " processes not recorded",
 					lost, unjudged, untracked);
 
-	member->told = *now;
+	*told = *now;
 	if (!is_much)
 		return;
 	daemon->drop_tokens--;
 	daemon->must_stop |= drops->exits;
 	if (drops->logs || drops->exits)
-		log_line("in %s, %s", member->ward.identity->name, text);
+		log_line("in %s, %s", ward ? ward->identity->name : ENDED_SANDBOXES, text);
 	if (drops->alerts)
 		warden_announce(
-			&daemon->warden, &member->ward,
+			&daemon->warden, ward ?: &(struct ward){ .identity = &daemon->charter->host_identity },
 			&(struct news){ .rule = "Events lost",
 					.is_loss = true,
-					.text = text,
+					.text = ward ? text : arena_printf(&arena, "In " ENDED_SANDBOXES ", %s", text),
 					.priority = PRIORITY_WARNING,
 					.extras = { { "picket.lost", NULL, (int64_t)lost },
 						    { "picket.unjudged", NULL, (int64_t)unjudged },
 						    { "picket.untracked", NULL, (int64_t)untracked } } });
 }
 
+void status_keep_losses(struct daemon *daemon, const struct member *member)
+{
+	const struct counters *now = &member->counters;
+	const struct counters *told = &member->told;
+
+	if (now->lost > told->lost)
+		daemon->ended.reports += now->reports - told->reports;
+	daemon->ended.lost += now->lost - told->lost;
+	daemon->ended.unjudged += now->unjudged - told->unjudged;
+	daemon->ended.untracked += now->untracked - told->untracked;
+}
+
 void status_tell_losses(struct daemon *daemon)
 {
 	const uint64_t skipped = guard_skipped_runs(&daemon->guard);
 
+	tell_loss(daemon, NULL, &daemon->ended, &daemon->ended_told);
 	for (size_t place = 0; place < daemon->warden.count; place++) {
 		struct member *member = (struct member *)daemon->warden.wards[place];
 
 		member->crowded_lines = 0;
-		tell_loss(daemon, member);
+		tell_loss(daemon, &member->ward, &member->counters, &member->told);
 		if (member->told.lost == member->counters.lost)
 			member->told.reports = member->counters.reports;
 	}

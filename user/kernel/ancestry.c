@@ -1,19 +1,32 @@
 #include "kernel/ancestry.h"
 
 #include "base/table.h"
+#include "kernel/sandboxes.h"
+#include "sandbox/clock.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <limits.h>
 #include <picket.skel.h>
+#include <poll.h>
 
 /* Of /proc/PID/stat, as proc(5) numbers its fields. */
 enum {
 	STAT_NAME = 2,
+	STAT_STATE = 3,
 	STAT_FLAGS = 9,
 	STAT_THREADS = 20,
+	STAT_START = 22,
 	FLAG_EXITING = 4,
 };
+
+enum {
+	EXIT_PATIENCE_MS = 1000, /* for all processes together */
+	EXIT_LOOK_MS = 1,
+};
+
+#define SECOND UINT64_C(1000000000)
+#define YOUTH_NANOSECONDS (10 * SECOND)
 
 static struct extent keep(char *to, size_t room, struct str text)
 {
@@ -115,6 +128,7 @@ struct census {
 	VEC(struct forebear *) forebears;
 	VEC(struct process *) processes;
 	size_t depth; /* if not 0, a line ends there, and has no environments */
+	uint64_t youngest; /* in a scope, processes that started later are left out */
 };
 
 static void census_free(struct census *census)
@@ -167,7 +181,7 @@ static bool is_known(const struct guard *guard, uint32_t pid)
 	       known.line[known.first % LINEAGE_ROOM].program;
 }
 
-static int store(struct census *census)
+static int store_programs(struct census *census)
 {
 	int err = 0;
 
@@ -176,10 +190,35 @@ static int store(struct census *census)
 			err = record_program(census->guard, (*forebear)->relative.program,
 					     (*forebear)->relative.pid, (*forebear)->users,
 					     census->guard->needs.environments && !census->depth);
-	VEC_EACH(process, &census->processes)
-		if (!err && !is_known(census->guard, (*process)->pid))
+	return err;
+}
+
+/* For a line that no record has. The kernel frees a program with its last user, and so never one without. */
+static void release_line(struct census *census, const struct process *process)
+{
+	const struct picket_bpf *bpf = census->guard->bpf;
+
+	for (size_t depth = 0; depth < process->count; depth++) {
+		struct forebear *forebear = table_get(&census->by_pid, KEY_OF(process->line[depth].pid));
+
+		if (!forebear || --forebear->users)
+			continue;
+		bpf_map_delete_elem(bpf_map__fd(bpf->maps.programs), &forebear->relative.program);
+		bpf_map_delete_elem(bpf_map__fd(bpf->maps.environments), &forebear->relative.program);
+	}
+}
+
+static int store(struct census *census)
+{
+	int err = store_programs(census);
+
+	VEC_EACH(process, &census->processes) {
+		if (!err && is_known(census->guard, (*process)->pid))
+			release_line(census, *process);
+		else if (!err)
 			err = bpf_map_update_elem(guard_process_map(census->guard), &(*process)->pid,
 						  *process, BPF_ANY);
+	}
 	return err < 0 ? guard_fail(census->guard, err, "cannot record the processes that run already") : 0;
 }
 
@@ -211,6 +250,40 @@ int ancestry_record_stranger(struct guard *guard, pid_t pid, size_t depth)
 	return store(&census);
 }
 
+enum phase {
+	PHASE_RUNNING,
+	PHASE_EXITING, /* its last thread is, and may yet pass the kernel's programs */
+	PHASE_OVER,
+};
+
+struct life {
+	enum phase phase;
+	uint64_t started; /* nanoseconds since boot */
+};
+
+static struct life life_of(uint32_t pid)
+{
+	AUTO(buf_free) struct buf line = { 0 };
+	const char *at = read_proc(&line, pid, "stat") ? strrchr(buf_str(&line).data, ')') : NULL;
+	struct life life = { .phase = PHASE_OVER };
+	bool is_dead = false;
+	unsigned long flags = 0;
+
+	for (int field = STAT_NAME + 1; field <= STAT_START && at && (at = strchr(at + 1, ' ')); field++) {
+		if (field == STAT_STATE)
+			is_dead = at[1] == 'Z' || at[1] == 'X';
+		if (field == STAT_FLAGS)
+			flags = strtoul(at, NULL, 10);
+		if (field == STAT_THREADS && (!(flags & FLAG_EXITING) || strtoul(at, NULL, 10) > 1))
+			life.phase = PHASE_RUNNING;
+		else if (field == STAT_THREADS && !is_dead)
+			life.phase = PHASE_EXITING;
+		if (field == STAT_START)
+			life.started = strtoull(at, NULL, 10) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+	}
+	return life;
+}
+
 static void add_members(const char *path, void *context)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
@@ -219,54 +292,65 @@ static void add_members(const char *path, void *context)
 	for (char *lines = cgroup_read(&arena, path, "cgroup.procs"); lines;) {
 		const uint32_t pid = (uint32_t)strtoul(strsep(&lines, "\n"), NULL, 10);
 
-		if (pid && !is_known(census->guard, pid) && forebear_of(census, pid))
+		if (pid && !is_known(census->guard, pid) &&
+		    (!census->youngest || life_of(pid).started <= census->youngest) && forebear_of(census, pid))
 			add_process(census, pid);
 	}
 }
 
-/* Its last thread has begun to exit, or it has gone. */
-static bool is_ending(uint32_t pid)
-{
-	AUTO(buf_free) struct buf line = { 0 };
-	const char *at = read_proc(&line, pid, "stat") ? strrchr(buf_str(&line).data, ')') : NULL;
-	unsigned long flags = 0;
-
-	for (int field = STAT_NAME + 1; at && (at = strchr(at + 1, ' ')); field++) {
-		if (field == STAT_FLAGS)
-			flags = strtoul(at, NULL, 10);
-		if (field == STAT_THREADS)
-			return flags & FLAG_EXITING && strtoul(at, NULL, 10) <= 1;
-	}
-	return true;
-}
-
 /*
  * A cgroup still lists a process whose exit the kernel's programs have seen, and one in an exec looks unknown
- * for a moment. Nothing would ever release the records of the first, or the programs of either.
+ * for a moment. The programs that either shares with others would be counted once too often, and stay.
  */
 static void drop_passers(struct census *census)
 {
 	size_t kept = 0;
 
 	VEC_EACH(process, &census->processes) {
-		if (!is_known(census->guard, (*process)->pid) && !is_ending((*process)->pid)) {
+		if (!is_known(census->guard, (*process)->pid) && life_of((*process)->pid).phase == PHASE_RUNNING)
 			census->processes.items[kept++] = *process;
-			continue;
-		}
-		for (size_t depth = 0; depth < (*process)->count; depth++) {
-			struct forebear *forebear =
-				table_get(&census->by_pid, KEY_OF((*process)->line[depth].pid));
-
-			if (forebear)
-				forebear->users--;
-		}
+		else
+			release_line(census, *process);
 	}
 	census->processes.count = kept;
 }
 
-int ancestry_record_scope(struct guard *guard)
+/* A record that outlasts its process was made after the exit that would have removed it. */
+static void drop_latecomers(struct census *census)
 {
-	AUTO(census_free) struct census census = { .guard = guard };
+	const int table = guard_process_map(census->guard);
+	const int64_t deadline = monotonic_ms() + EXIT_PATIENCE_MS;
+
+	VEC_EACH(process, &census->processes) {
+		const uint32_t pid = (*process)->pid;
+		struct process left;
+		enum phase phase;
+
+		while ((phase = life_of(pid).phase) == PHASE_EXITING && ms_until(deadline))
+			poll(NULL, 0, EXIT_LOOK_MS);
+		if (phase == PHASE_OVER && bpf_map_lookup_elem(table, &pid, &left) == 0 &&
+		    left.line[left.first % LINEAGE_ROOM].program == (*process)->line[0].program &&
+		    bpf_map_delete_elem(table, &pid) == 0)
+			release_line(census, *process);
+	}
+}
+
+/*
+ * One that has just come into a scope which was followed is as one that comes a moment later. It is also the
+ * likeliest to end while it is recorded, and a kill of the daemon then would leave its record for good.
+ */
+static uint64_t youngest_to_record(const struct guard *guard)
+{
+	const uint64_t now = boot_nanoseconds();
+	struct sandbox host;
+
+	return sandboxes_read(guard, HOST_ID, &host) < 0 ? 0
+							 : MAX(host.started, now - MIN(now, YOUTH_NANOSECONDS));
+}
+
+int ancestry_record_scope(struct guard *guard, bool was_followed)
+{
+	AUTO(census_free) struct census census = { .guard = guard, .youngest = was_followed ? youngest_to_record(guard) : 0 };
 
 	if (guard->self.pid != (uint32_t)getpid())
 		return guard_fail(
@@ -274,5 +358,9 @@ int ancestry_record_scope(struct guard *guard)
 			"picket is in a pid namespace, so older processes have unknown names and ancestors");
 	cgroup_each(guard->needs.scope->path, add_members, &census);
 	drop_passers(&census);
-	return store(&census);
+
+	const int err = store(&census);
+
+	drop_latecomers(&census);
+	return err;
 }

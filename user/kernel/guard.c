@@ -506,11 +506,6 @@ int guard_reports_fd(const struct guard *guard)
 	return guard->ring.map;
 }
 
-size_t guard_ring_bytes(const struct guard *guard)
-{
-	return guard->needs.joins ? RUN_RING_BYTES : bpf_map__max_entries(guard->bpf->maps.reports);
-}
-
 size_t guard_read_reports(struct guard *guard, report_handler *handler, void *context)
 {
 	return ring_read(&guard->ring, REPORTS_A_BATCH, handler, context);

@@ -125,7 +125,6 @@ uint64_t guard_skipped_runs(const struct guard *guard);
 
 /* Readable when there are reports. */
 int guard_reports_fd(const struct guard *guard);
-size_t guard_ring_bytes(const struct guard *guard);
 /* Hands over a batch of reports, so that a flood cannot keep the caller from its other work. Tells how many.
  */
 size_t guard_read_reports(struct guard *guard, report_handler *handler, void *context);

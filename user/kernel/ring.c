@@ -4,12 +4,14 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 enum {
 	WINDOW_BYTES = 256 << 10,
+	BUSY_PAUSE_MS = 1,
 	PAGES_BEFORE_DATA = 2, /* the consumer's position, and the producer's */
 };
 
@@ -92,4 +94,13 @@ size_t ring_read(struct ring_reader *ring, size_t most, void (*handler)(struct s
 		__atomic_store_n(ring->consumed, position, __ATOMIC_SEQ_CST);
 	}
 	return count;
+}
+
+void ring_drain(struct ring_reader *ring, void (*handler)(struct str record, void *context), void *context)
+{
+	const unsigned long end = __atomic_load_n(ring->produced, __ATOMIC_SEQ_CST);
+
+	while ((long)(end - __atomic_load_n(ring->consumed, __ATOMIC_ACQUIRE)) > 0)
+		if (!ring_read(ring, 1, handler, context))
+			poll(NULL, 0, BUSY_PAUSE_MS);
 }

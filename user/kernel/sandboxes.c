@@ -52,13 +52,15 @@ int sandboxes_add(struct guard *guard, const struct sandbox *model)
 	box.started = box.started ?: boot_nanoseconds();
 	if (box.id < HOST_ID)
 		__atomic_fetch_or(&state->depths, UINT64_C(1) << box.depth, __ATOMIC_SEQ_CST);
+	/* The kernel may end it at once, and a count below 0 would turn every cgroup away. */
+	__atomic_fetch_add(&state->sandbox_count, is_counted, __ATOMIC_SEQ_CST);
 
 	const int err = bpf_map_update_elem(table_of(guard), &box.id, &box, BPF_NOEXIST);
 
-	if (err < 0)
-		return guard_fail(guard, err, "cannot add a sandbox");
-	__atomic_fetch_add(&state->sandbox_count, is_counted, __ATOMIC_SEQ_CST);
-	return 0;
+	if (!err)
+		return 0;
+	__atomic_fetch_sub(&state->sandbox_count, is_counted, __ATOMIC_SEQ_CST);
+	return guard_fail(guard, err, "cannot add a sandbox");
 }
 
 int sandboxes_read(const struct guard *guard, uint64_t id, struct sandbox *box)
@@ -99,12 +101,13 @@ void sandboxes_remove(struct guard *guard, uint64_t id)
 {
 	struct sandbox box;
 
-	if (sandboxes_read(guard, id, &box) < 0 || bpf_map_delete_elem(table_of(guard), &id) < 0)
-		return;
-	if (!box.ended && (box.kind == SANDBOX_SELECTED || box.kind == SANDBOX_JOINED))
-		__atomic_fetch_sub(&guard->state->sandbox_count, 1, __ATOMIC_SEQ_CST);
-	if (box.kind == SANDBOX_JOINED)
+	/* The ring goes first: after a kill, only the entry leads to it. */
+	if (sandboxes_read(guard, id, &box) == 0 && box.kind == SANDBOX_JOINED)
 		bpf_map_delete_elem(bpf_map__fd(guard->bpf->maps.run_rings), &id);
+	/* In one step, since the kernel lowers the count for one that ends meanwhile. */
+	if (bpf_map_lookup_and_delete_elem(table_of(guard), &id, &box) == 0 && !box.ended &&
+	    (box.kind == SANDBOX_SELECTED || box.kind == SANDBOX_JOINED))
+		__atomic_fetch_sub(&guard->state->sandbox_count, 1, __ATOMIC_SEQ_CST);
 }
 
 sandbox_list sandboxes_list(const struct guard *guard, struct arena *arena)

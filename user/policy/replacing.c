@@ -64,9 +64,10 @@ int replace_profile(struct guard *guard, uint64_t sandbox, const struct replacem
 
 	const int err = replace(guard, sandbox, replacement);
 
+	/* Under the lock, so that every report which names the old image is in the ring before a sweep. */
+	guard_await_runs(guard);
 	if (pinned)
 		pinned_unlock(pinned);
-	guard_await_runs(guard);
 	return err;
 }
 
