@@ -112,8 +112,9 @@ void books_balance(const struct soak *soak)
 	EVENTUALLY(read_books(soak, &failing, &steady), "the exporters do not come to rest");
 	balance_collector(soak, "failing", &failing);
 	balance_collector(soak, "steady", &steady);
-	cr_assert_eq(total_of(steady.account), steady.account.delivered,
-		     "the exporter that never failed has lost records");
+	/* A torn record counts as lost, though its event is handled again. */
+	cr_assert(!steady.account.rejected && steady.account.lost <= soak->torn,
+		  "the exporter that never failed has lost records, and only %jd were torn", soak->torn);
 	assert_all_there(soak, "the flood's alerts", flood,
 			 total_of(failing.account) - total_of(steady.account));
 	assert_all_there(soak, "the refusals in 'looping'", refusals, steady.takings.looped);

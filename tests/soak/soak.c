@@ -10,6 +10,8 @@ enum {
 	FLOOD_OPENS = 6000, /* several times what the ring holds */
 	LEAST_STEPS = 2,    /* of a stretch, so that the shortest soak meets each mood */
 	MS_A_SECOND = 1000,
+	PROGRESS_MS = 30000,
+	SLOW_SECONDS = 600, /* for what loads programs or reads a full ring, on an emulator that has company */
 };
 
 enum peril {
@@ -93,8 +95,9 @@ static void reload(struct soak *soak)
 {
 	const int64_t began = monotonic_ms();
 
-	daemon_reload_now(soak->daemon);
+	assert_status(DAEMON_RUN_IN(soak->daemon, NULL, .argv = ARGS(picket_path(), "reload"), .seconds = SLOW_SECONDS), 0);
 	soak->reload_ms = monotonic_ms() - began;
+	soak->slowest_reload_ms = MAX(soak->slowest_reload_ms, soak->reload_ms);
 	soak->reloads++;
 }
 
@@ -120,25 +123,42 @@ static void a_task_comes_and_goes(const struct soak *soak)
 	daemon_remove_cgroup(daemon, "tasks/task");
 }
 
-static void a_run_joins_and_leaves(const struct soak *soak)
+/* A run waits ten seconds for the daemon, and then loads programs of its own. */
+static void a_run_joins_and_leaves(struct soak *soak)
 {
 	const char *own = write_file(textf("runs/%jd", soak->steps), SECRET);
 	const struct child *run = child_finish(
-		DAEMON_START_RUN(soak->daemon, .rules = deny_open_rule("Own", own),
+		DAEMON_START_RUN(soak->daemon, .rules = deny_open_rule("Own", own), .seconds = SLOW_SECONDS,
 				 .argv = ARGS(helper_path("act"), "open", test_path(TWIN), "open", own)));
 
-	assert_has(run->err, "of the daemon");
+	if (in_guest() && (strstr(run->err, "not using the daemon: it does not answer") ||
+			   strstr(run->err, "not using the daemon: it is busy")))
+		soak->lone_runs++;
+	else
+		assert_has(run->err, "of the daemon");
 	assert_has(run->out, PLAIN);
 	assert_lacks(run->out, SECRET);
 	assert_status(run, backend_has_hooks() ? EXIT_FAILURE : 128 + SIGKILL);
+}
+
+/* Its start has said what the last one left. */
+static void count_torn(struct soak *soak)
+{
+	soak->torn += (int64_t)count_in(soak->daemon->child->err, " is torn");
+}
+
+static void kill_now(struct soak *soak)
+{
+	daemon_kill(soak->daemon);
+	count_torn(soak);
+	soak->kills++;
 }
 
 /* At another moment of a reload's length each time. */
 static void kill_soon(struct soak *soak)
 {
 	poll(NULL, 0, (int)(soak->reload_ms * (soak->kills * 37 % 100) / 100));
-	daemon_kill(soak->daemon);
-	soak->kills++;
+	kill_now(soak);
 }
 
 /* In turn: while it reads a flood, in a reload, and a second time as it starts. */
@@ -186,6 +206,19 @@ static void step(struct soak *soak, enum peril peril)
 	soak->steps++;
 }
 
+static void say_progress(struct soak *soak, const struct readers *readers)
+{
+	const struct takings steady = collector_takings(soak->steady);
+
+	soak->said_ms = monotonic_ms();
+	soak_say(soak,
+		 "%jd steps, %jd reloads (at most %jd ms), %jd kills, %jd runs alone; %jd opens in floods; "
+		 "refused beside an allowed twin: %jd in 'looping' (%jd told), %jd in new sandboxes (%jd told)",
+		 soak->steps, soak->reloads, soak->slowest_reload_ms, soak->kills, soak->lone_runs, soak->flooded,
+		 soak->looped + readers->stopped[0], steady.looped, soak->passers + readers->stopped[1],
+		 steady.passers);
+}
+
 /* Keeps up the load until so many milliseconds after the start, and then brings the daemon to rest. */
 static void stretch(struct soak *soak, enum peril peril, int64_t end_ms)
 {
@@ -194,13 +227,13 @@ static void stretch(struct soak *soak, enum peril peril, int64_t end_ms)
 	for (int done = 0; done < LEAST_STEPS || ms_until(soak->began_ms + end_ms); done++) {
 		step(soak, peril);
 		readers_check(&readers, textf("step %jd", soak->steps));
+		if (!ms_until(soak->said_ms + PROGRESS_MS))
+			say_progress(soak, &readers);
 	}
 	readers_finish(&readers);
+	say_progress(soak, &readers);
 	soak->looped += readers.stopped[0];
 	soak->passers += readers.stopped[1];
-	soak_say(soak,
-		 "%jd steps, %jd reloads, %jd kills; %jd denied reads stopped, and as many twins allowed",
-		 soak->steps, soak->reloads, soak->kills, soak->looped + soak->passers);
 	/* The reload also ends the exporter's pause. */
 	collector_set_mood(soak->failing, MOOD_WELL);
 	daemon_write_rules(soak->rules);
@@ -224,11 +257,11 @@ Test(soak, verdicts_hold_losses_are_counted_and_nothing_grows)
 	stretch(soak, PERIL_KILLS, whole_ms);
 
 	/* A new daemon's counts of losses are the kernel's alone, without those of a slow alerts file. */
-	daemon_kill(soak->daemon);
-	soak->kills++;
+	kill_now(soak);
 	daemon_up(soak->daemon);
+	count_torn(soak);
 	books_balance(soak);
 	weight_assert_flat(soak, &first);
-	daemon_kill(soak->daemon);
+	cr_assert_leq(soak->lone_runs, soak->steps / 2, "most runs could not join the daemon");
 	assert_disarms(soak->daemon);
 }

@@ -14,8 +14,11 @@ struct soak {
 	struct listener *listed, *unlisted;
 	/* The exporters have these names. The first takes every record, and the second all but the flood. */
 	struct collector *failing, *steady;
-	int64_t began_ms, reload_ms;
+	int64_t began_ms, said_ms;
+	int64_t reload_ms, slowest_reload_ms;
 	int64_t steps, reloads, kills;
+	int64_t torn;	   /* records that a kill has cut short in the spool */
+	int64_t lone_runs; /* that found the daemon too busy to join */
 	int64_t flooded; /* opens in the sandbox "loud" */
 	int64_t looped;	 /* refusals in the sandbox "looping" */
 	int64_t passers; /* sandboxes that came, were refused once, and went */
