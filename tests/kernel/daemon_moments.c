@@ -31,7 +31,8 @@ static void assert_no_records(const struct test_daemon *daemon)
 {
 	const char *held = holdings(daemon);
 
-	cr_assert(!figure_in(held, "processes ") && !figure_in(held, "programs "), "records are left:%s", held);
+	cr_assert(!figure_in(held, "processes ") && !figure_in(held, "programs "), "records are left:%s",
+		  held);
 }
 
 static void a_process_ends_as_it_is_recorded(struct test_daemon *daemon)
@@ -44,7 +45,8 @@ static void a_process_ends_as_it_is_recorded(struct test_daemon *daemon)
 	kill(stranger->pid, SIGKILL);
 	child_finish(stranger);
 	brake_release(daemon->child);
-	daemon->port = (uint16_t)number_in(child_await_error_line(daemon->child, "serving http://127.0.0.1:"));
+	daemon->port =
+		(uint16_t)number_in(child_await_error_line(daemon->child, "serving http://127.0.0.1:"));
 	child_await_error_line(daemon->child, "picket: ready");
 	assert_no_records(daemon);
 }
@@ -148,13 +150,16 @@ static void a_restart_leaves_a_newcomer_alone(struct test_daemon *daemon)
 /* A reload reads the ring, and then its files, with no tick of the clock between. */
 static void repeats_that_wait_to_be_folded_are_counted(struct test_daemon *daemon)
 {
-	put_in_force(daemon, rule_on_file("Noise", "noise", "action: alert"),
-		     BOXES "spool: {dir: spool}\nexporters: [{type: file, path: out}]\nfold: {after: 2, per: 1h}\n");
+	put_in_force(
+		daemon, rule_on_file("Noise", "noise", "action: alert"),
+		BOXES
+		"spool: {dir: spool}\nexporters: [{type: file, path: out}]\nfold: {after: 2, per: 1h}\n");
 	brake_apply(daemon->child);
 	kill(daemon->child->pid, SIGHUP);
-	assert_status(DAEMON_RUN_IN(daemon, "boxes/loud",
-				    .argv = ARGS(helper_path("tenant"), "flood", "noise", textf("%d", REPEATS))),
-		      0);
+	assert_status(
+		DAEMON_RUN_IN(daemon, "boxes/loud",
+			      .argv = ARGS(helper_path("tenant"), "flood", "noise", textf("%d", REPEATS))),
+		0);
 	brake_after_open(daemon->child, DAEMON_RULES);
 	daemon_kill(daemon);
 	daemon_up(daemon);
@@ -167,7 +172,8 @@ static void repeats_that_wait_to_be_folded_are_counted(struct test_daemon *daemo
 
 Test(daemon_moments, nothing_is_lost_or_left_behind)
 {
-	struct test_daemon *daemon = daemon_new((struct daemon_setup){ .rules = stage_decoy(), .config = BOXES });
+	struct test_daemon *daemon =
+		daemon_new((struct daemon_setup){ .rules = stage_decoy(), .config = BOXES });
 
 	a_process_ends_as_it_is_recorded(daemon);
 	for (int opens = 1; opens <= WALK_OPENS; opens++)

@@ -11,7 +11,8 @@ enum {
 	LEAST_STEPS = 2,    /* of a stretch, so that the shortest soak meets each mood */
 	MS_A_SECOND = 1000,
 	PROGRESS_MS = 30000,
-	SLOW_SECONDS = 600, /* for what loads programs or reads a full ring, on an emulator that has company */
+	SLOW_SECONDS =
+		600, /* for what loads programs or reads a full ring, on an emulator that has company */
 };
 
 enum peril {
@@ -95,7 +96,9 @@ static void reload(struct soak *soak)
 {
 	const int64_t began = monotonic_ms();
 
-	assert_status(DAEMON_RUN_IN(soak->daemon, NULL, .argv = ARGS(picket_path(), "reload"), .seconds = SLOW_SECONDS), 0);
+	assert_status(DAEMON_RUN_IN(soak->daemon, NULL, .argv = ARGS(picket_path(), "reload"),
+				    .seconds = SLOW_SECONDS),
+		      0);
 	soak->reload_ms = monotonic_ms() - began;
 	soak->slowest_reload_ms = MAX(soak->slowest_reload_ms, soak->reload_ms);
 	soak->reloads++;
@@ -211,12 +214,13 @@ static void say_progress(struct soak *soak, const struct readers *readers)
 	const struct takings steady = collector_takings(soak->steady);
 
 	soak->said_ms = monotonic_ms();
-	soak_say(soak,
-		 "%jd steps, %jd reloads (at most %jd ms), %jd kills, %jd runs alone; %jd opens in floods; "
-		 "refused beside an allowed twin: %jd in 'looping' (%jd told), %jd in new sandboxes (%jd told)",
-		 soak->steps, soak->reloads, soak->slowest_reload_ms, soak->kills, soak->lone_runs, soak->flooded,
-		 soak->looped + readers->stopped[0], steady.looped, soak->passers + readers->stopped[1],
-		 steady.passers);
+	soak_say(
+		soak,
+		"%jd steps, %jd reloads (at most %jd ms), %jd kills, %jd runs alone; %jd opens in floods; "
+		"refused beside an allowed twin: %jd in 'looping' (%jd told), %jd in new sandboxes (%jd told)",
+		soak->steps, soak->reloads, soak->slowest_reload_ms, soak->kills, soak->lone_runs,
+		soak->flooded, soak->looped + readers->stopped[0], steady.looped,
+		soak->passers + readers->stopped[1], steady.passers);
 }
 
 /* Keeps up the load until so many milliseconds after the start, and then brings the daemon to rest. */

@@ -19,9 +19,9 @@ struct soak {
 	int64_t steps, reloads, kills;
 	int64_t torn;	   /* records that a kill has cut short in the spool */
 	int64_t lone_runs; /* that found the daemon too busy to join */
-	int64_t flooded; /* opens in the sandbox "loud" */
-	int64_t looped;	 /* refusals in the sandbox "looping" */
-	int64_t passers; /* sandboxes that came, were refused once, and went */
+	int64_t flooded;   /* opens in the sandbox "loud" */
+	int64_t looped;	   /* refusals in the sandbox "looping" */
+	int64_t passers;   /* sandboxes that came, were refused once, and went */
 };
 
 /* What the daemon holds at rest. */

@@ -253,8 +253,8 @@ static int stage_selected(struct staging *staging, const struct cgroup *cgroup, 
 				    &terms);
 	if (!err)
 		sandboxes_set_terms(guard, box.id, staging->spare, &terms);
-	/* Had it gone before its entry was made, nothing would ever end that. An older entry has ended, and is
-	 * needed for its reports. */
+	/* Had it gone before its entry was made, nothing would ever end that. An older entry has ended, and
+	 * is needed for its reports. */
 	if (!err && is_new && faccessat(cgroup->fd, "cgroup.procs", F_OK, 0) < 0)
 		sandboxes_remove(guard, box.id);
 	return err;

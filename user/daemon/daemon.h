@@ -47,8 +47,8 @@ struct daemon {
 	struct arena lasting;
 	struct table matches; /* a count for each rule's name */
 	struct table exporters_told;
-	int64_t last_beat_ms;  /* or 0 */
-	uint64_t reports_lost; /* in all sandboxes, those that have gone too */
+	int64_t last_beat_ms;		   /* or 0 */
+	uint64_t reports_lost;		   /* in all sandboxes, those that have gone too */
 	struct counters ended, ended_told; /* the losses of those that went before their turn to be told */
 	uint64_t looks;
 	uint64_t swept_generation;

@@ -144,7 +144,9 @@ void feed_news_tell(struct daemon *daemon)
 	feed->abandoned = 0;
 	if (feed->unfolded) {
 		announce_loss(daemon,
-			      arena_printf(&arena, "The last daemon died with %" PRIu64 " repeats of alerts that were waiting to be folded",
+			      arena_printf(&arena,
+					   "The last daemon died with %" PRIu64
+					   " repeats of alerts that were waiting to be folded",
 					   feed->unfolded),
 			      NULL, (struct spool_counts){ .lost = feed->unfolded });
 		feed_forget_unfolded(feed);

@@ -73,14 +73,17 @@ static void tell_loss(struct daemon *daemon, const struct ward *ward, const stru
 		log_line("in %s, %s", ward ? ward->identity->name : ENDED_SANDBOXES, text);
 	if (drops->alerts)
 		warden_announce(
-			&daemon->warden, ward ?: &(struct ward){ .identity = &daemon->charter->host_identity },
-			&(struct news){ .rule = "Events lost",
-					.is_loss = true,
-					.text = ward ? text : arena_printf(&arena, "In " ENDED_SANDBOXES ", %s", text),
-					.priority = PRIORITY_WARNING,
-					.extras = { { "picket.lost", NULL, (int64_t)lost },
-						    { "picket.unjudged", NULL, (int64_t)unjudged },
-						    { "picket.untracked", NULL, (int64_t)untracked } } });
+			&daemon->warden,
+			ward ?: &(struct ward){ .identity = &daemon->charter->host_identity },
+			&(struct news){
+				.rule = "Events lost",
+				.is_loss = true,
+				.text = ward ? text
+					     : arena_printf(&arena, "In " ENDED_SANDBOXES ", %s", text),
+				.priority = PRIORITY_WARNING,
+				.extras = { { "picket.lost", NULL, (int64_t)lost },
+					    { "picket.unjudged", NULL, (int64_t)unjudged },
+					    { "picket.untracked", NULL, (int64_t)untracked } } });
 }
 
 void status_keep_losses(struct daemon *daemon, const struct member *member)

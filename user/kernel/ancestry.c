@@ -127,7 +127,7 @@ struct census {
 	struct table by_pid;
 	VEC(struct forebear *) forebears;
 	VEC(struct process *) processes;
-	size_t depth; /* if not 0, a line ends there, and has no environments */
+	size_t depth;	   /* if not 0, a line ends there, and has no environments */
 	uint64_t youngest; /* in a scope, processes that started later are left out */
 };
 
@@ -293,7 +293,8 @@ static void add_members(const char *path, void *context)
 		const uint32_t pid = (uint32_t)strtoul(strsep(&lines, "\n"), NULL, 10);
 
 		if (pid && !is_known(census->guard, pid) &&
-		    (!census->youngest || life_of(pid).started <= census->youngest) && forebear_of(census, pid))
+		    (!census->youngest || life_of(pid).started <= census->youngest) &&
+		    forebear_of(census, pid))
 			add_process(census, pid);
 	}
 }
@@ -307,7 +308,8 @@ static void drop_passers(struct census *census)
 	size_t kept = 0;
 
 	VEC_EACH(process, &census->processes) {
-		if (!is_known(census->guard, (*process)->pid) && life_of((*process)->pid).phase == PHASE_RUNNING)
+		if (!is_known(census->guard, (*process)->pid) &&
+		    life_of((*process)->pid).phase == PHASE_RUNNING)
 			census->processes.items[kept++] = *process;
 		else
 			release_line(census, *process);
@@ -344,13 +346,15 @@ static uint64_t youngest_to_record(const struct guard *guard)
 	const uint64_t now = boot_nanoseconds();
 	struct sandbox host;
 
-	return sandboxes_read(guard, HOST_ID, &host) < 0 ? 0
-							 : MAX(host.started, now - MIN(now, YOUTH_NANOSECONDS));
+	return sandboxes_read(guard, HOST_ID, &host) < 0
+		       ? 0
+		       : MAX(host.started, now - MIN(now, YOUTH_NANOSECONDS));
 }
 
 int ancestry_record_scope(struct guard *guard, bool was_followed)
 {
-	AUTO(census_free) struct census census = { .guard = guard, .youngest = was_followed ? youngest_to_record(guard) : 0 };
+	AUTO(census_free)
+	struct census census = { .guard = guard, .youngest = was_followed ? youngest_to_record(guard) : 0 };
 
 	if (guard->self.pid != (uint32_t)getpid())
 		return guard_fail(

@@ -22,5 +22,6 @@ void ring_close(struct ring_reader *ring);
 /* Hands over at most `most` records, and tells how many. Each lasts until the handler returns. */
 size_t ring_read(struct ring_reader *ring, size_t most, void (*handler)(struct str record, void *context),
 		 void *context);
-/* Hands over all that are in it now and no more. One that is still being written hides the rest, so it waits. */
+/* Hands over all that are in it now and no more. One that is still being written hides the rest, so it waits.
+ */
 void ring_drain(struct ring_reader *ring, void (*handler)(struct str record, void *context), void *context);
