@@ -149,7 +149,6 @@ static __attribute__((noinline)) void *enlarge(struct arena *arena, void *items,
 	const size_t kept = items ? count * size : 0;
 	char *larger = take(arena, bytes);
 
-	memset(larger + kept, 0, bytes - kept);
 	return items ? memcpy(larger, items, kept) : larger;
 }
 

@@ -10,7 +10,7 @@ struct table {
 
 /* NULL when absent. */
 void *table_get(const struct table *table, struct str key);
-/* The place of the key's value, which is NULL for a new key. Copies the key. Valid until the next call. */
+/* The place of the key's value, which is NULL for a new key. Copies the key. The place never moves. */
 void **table_slot(struct arena *arena, struct table *table, struct str key);
 
 /* The bytes of an object without padding, as a key. */
