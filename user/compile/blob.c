@@ -5,6 +5,8 @@
 enum {
 	ALIGNMENT = 8,
 	WORD_MOST = 4096,
+	LONG_ROOM = 1 << 20, /* Pages that stay untouched cost nothing, and each move of the bytes does. */
+	SAMPLE_BYTES = 4096,
 };
 
 struct blob blob_new(struct arena *arena, size_t header_size)
@@ -49,10 +51,25 @@ uint32_t blob_add(struct blob *blob, const void *data, size_t size)
 	return *(const uint32_t *)*slot;
 }
 
+void *blob_extend(struct blob *blob, size_t size)
+{
+	struct buf *bytes = &blob->bytes;
+
+	if (bytes->room - bytes->len <= size) {
+		bytes->room = MAX((bytes->len + size) * 2, (size_t)LONG_ROOM);
+		bytes->data = must_realloc(bytes->data, 1, bytes->room);
+	}
+	bytes->len += size;
+	bytes->data[bytes->len] = '\0';
+	return bytes->data + bytes->len - size;
+}
+
 uint32_t blob_close_part(struct blob *blob, size_t offset)
 {
 	const struct str part = str_slice(buf_str(&blob->bytes), offset, blob->bytes.len);
-	const uint64_t key[] = { hash_of(part), part.len };
+	const size_t sample = MIN(part.len, (size_t)SAMPLE_BYTES);
+	const uint64_t key[] = { hash_of(str_slice(part, 0, sample)),
+				 hash_of(str_slice(part, part.len - sample, part.len)), part.len };
 	void **slot = table_slot(blob->arena, &blob->long_parts, KEY_OF(key));
 	const uint32_t *earlier = *slot;
 

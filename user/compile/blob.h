@@ -19,6 +19,8 @@ void blob_free(struct blob *blob);
 /* These return the part's offset. */
 uint32_t blob_append(struct blob *blob, const void *data, size_t size);
 uint32_t blob_add(struct blob *blob, const void *data, size_t size);
+/* Adds `size` bytes for the caller to fill, and gives them. They stay there until more are added. */
+void *blob_extend(struct blob *blob, size_t size);
 /* Makes a part of the bytes that were added from `offset` on, or drops them for an equal one. */
 uint32_t blob_close_part(struct blob *blob, size_t offset);
 /* Sorts and merges the ranges, in place. */

@@ -45,6 +45,14 @@ static void find_classes(struct byte_classes *classes, const struct nfa *nfa, co
 	}
 }
 
+static void add_member(struct class_set *set, uint8_t class)
+{
+	byte_set_add(&set->members, class);
+	if (set->count < FEW_CLASSES)
+		set->first[set->count] = class;
+	set->count++;
+}
+
 struct byte_classes byte_classes_of(const struct nfa *nfa, const struct byte_map *map)
 {
 	struct byte_classes classes = { 0 };
@@ -52,17 +60,13 @@ struct byte_classes byte_classes_of(const struct nfa *nfa, const struct byte_map
 
 	find_classes(&classes, nfa, map, sample);
 	classes.sets = NEW_ARRAY(nfa->arena, struct class_set, nfa->sets.count);
-	for (size_t i = 0; i < nfa->sets.count; i++) {
-		struct class_set *set = &classes.sets[i];
+	for (size_t class = 0; class < classes.count; class ++) {
+		const size_t word = sample[class] / 64;
+		const uint64_t bit = UINT64_C(1) << sample[class] % 64;
 
-		for (size_t class = 0; class < classes.count; class ++) {
-			if (!byte_set_has(&nfa->sets.items[i], sample[class]))
-				continue;
-			byte_set_add(&set->members, (uint8_t)class);
-			if (set->count < FEW_CLASSES)
-				set->first[set->count] = (uint8_t)class;
-			set->count++;
-		}
+		for (size_t i = 0, count = nfa->sets.count; i < count; i++)
+			if (nfa->sets.items[i].words[word] & bit)
+				add_member(&classes.sets[i], (uint8_t)class);
 	}
 	return classes;
 }

@@ -18,6 +18,22 @@ static struct pattern *add(struct languages *languages, struct pattern *whole, c
 	return whole;
 }
 
+/* For that many parts, and the few that usually follow. */
+static void make_room(struct languages *languages, struct pattern *whole, size_t more)
+{
+	const size_t count = whole->parts.count;
+
+	if (whole->parts.room - count >= more)
+		return;
+	whole->parts.room = MAX(count * 2, count + more + 2);
+
+	const struct pattern **parts = NEW_ARRAY(languages->arena, const struct pattern *, whole->parts.room);
+
+	if (count)
+		memcpy((void *)parts, (const void *)whole->parts.items, count * sizeof(*parts));
+	whole->parts.items = parts;
+}
+
 /* The bytes from `first` to `last`, but for `except`, which may be -1. */
 static const struct pattern *span(struct languages *languages, int first, int last, int except)
 {
@@ -70,8 +86,9 @@ static const struct pattern *one_byte(char byte, bool any_case)
 static struct pattern *add_text(struct languages *languages, struct pattern *sequence, struct str text,
 				bool any_case)
 {
+	make_room(languages, sequence, text.len);
 	for (size_t i = 0; i < text.len; i++)
-		add(languages, sequence, one_byte(text.data[i], any_case));
+		sequence->parts.items[sequence->parts.count++] = one_byte(text.data[i], any_case);
 	return sequence;
 }
 
@@ -260,6 +277,7 @@ static struct pattern *names_of(struct languages *languages, struct str path, bo
 {
 	struct pattern *sequence = make(languages, PATTERN_SEQUENCE);
 
+	make_room(languages, sequence, path.len);
 	for (size_t at = 1, len; at < path.len; at += len + 1) {
 		const char *end = memchr(path.data + at, '/', path.len - at);
 
@@ -293,11 +311,12 @@ const struct pattern *language_of_tree(struct languages *languages, struct str p
 	       str_is(str_slice(path, path.len - strlen("/**"), path.len), "/**"))
 		path.len -= strlen("/**");
 
-	struct pattern *choice =
-		add(languages, make(languages, PATTERN_CHOICE), names_of(languages, path, is_glob));
-	struct pattern *below = add(languages, names_of(languages, path, is_glob), one_byte('/', false));
+	struct pattern *below = names_of(languages, path, is_glob);
+	/* It has the first of the same parts, and gets no more. */
+	const struct pattern *itself = arena_copy(languages->arena, below, sizeof(*below));
 
-	return add(languages, choice, add(languages, below, anything(languages)));
+	add(languages, add(languages, below, one_byte('/', false)), anything(languages));
+	return add(languages, add(languages, make(languages, PATTERN_CHOICE), itself), below);
 }
 
 const struct pattern *language_of_pathless(struct languages *languages)

@@ -1,9 +1,8 @@
 #include "compile/nfa.h"
 
-#include "base/hash.h"
-
 enum {
 	NFA_STATES_MOST = 1 << 18,
+	FIRST_STATES = 4096,
 	TRAIL_MOST = 128,
 };
 
@@ -26,16 +25,24 @@ static bool is_full(const struct building *building)
 	       building->visits > NFA_STATES_MOST * (size_t)4;
 }
 
+static __attribute__((noinline)) void enlarge(struct nfa *nfa)
+{
+	nfa->states.room = MAX(nfa->states.room * 2, (size_t)FIRST_STATES);
+	nfa->states.items = must_realloc(nfa->states.items, nfa->states.room, sizeof(struct nfa_state));
+}
+
 static uint32_t add_state(const struct building *building, enum nfa_kind kind, uint32_t next, uint32_t other)
 {
 	struct nfa *nfa = building->nfa;
 
-	VEC_PUSH(nfa->arena, &nfa->states,
-		 (struct nfa_state){ .kind = kind, .test = building->test, .next = next, .other = other });
-	return (uint32_t)nfa->states.count - 1;
+	if (nfa->states.count == nfa->states.room)
+		enlarge(nfa);
+	nfa->states.items[nfa->states.count] =
+		(struct nfa_state){ .kind = kind, .test = building->test, .next = next, .other = other };
+	return (uint32_t)nfa->states.count++;
 }
 
-static uint32_t place_of(struct nfa *nfa, const struct byte_set *set)
+static __attribute__((noinline)) uint32_t place_of(struct nfa *nfa, const struct byte_set *set)
 {
 	void **slot = table_slot(nfa->arena, &nfa->set_places, KEY_OF(*set));
 
@@ -48,15 +55,16 @@ static uint32_t place_of(struct nfa *nfa, const struct byte_set *set)
 	return *(const uint32_t *)*slot;
 }
 
-static uint32_t add_byte(const struct building *building, const struct byte_set *set, uint32_t next)
+static inline uint32_t add_byte(const struct building *building, const struct byte_set *set, uint32_t next)
 {
 	struct nfa *nfa = building->nfa;
 	const uint32_t state = add_state(building, NFA_BYTE, next, 0);
-	uint32_t *recent = &nfa->recent_sets[hash_add(set->words[0] * 3, set->words[1]) >> 56];
+	struct recent_set *recent =
+		&nfa->recent_sets[(uintptr_t)set / sizeof(struct pattern) % ARRAY_SIZE(nfa->recent_sets)];
 
-	if (*recent >= nfa->sets.count || memcmp(&nfa->sets.items[*recent], set, sizeof(*set)) != 0)
-		*recent = place_of(nfa, set);
-	nfa->states.items[state].set = *recent;
+	if (recent->set != set)
+		*recent = (struct recent_set){ set, place_of(nfa, set) };
+	nfa->states.items[state].set = recent->place;
 	return state;
 }
 
@@ -203,4 +211,9 @@ bool nfa_add(struct nfa *nfa, const struct pattern *pattern, uint32_t test)
 
 	add_alternative(&building, pattern);
 	return !is_full(&building);
+}
+
+void nfa_free(struct nfa *nfa)
+{
+	free(nfa->states.items);
 }

@@ -27,13 +27,17 @@ struct nfa_state {
  */
 struct nfa {
 	struct arena *arena;
-	VEC(struct nfa_state) states;
+	VEC(struct nfa_state) states; /* on the heap */
 	VEC(struct byte_set) sets;
 	struct table set_places;
-	uint32_t recent_sets[256]; /* places, by a byte of the hash. Only a guess */
-	VEC(uint32_t) anchored;	   /* where matches start at the start of the text */
-	VEC(uint32_t) floating;	   /* ... at any place in it */
+	struct recent_set {
+		const struct byte_set *set;
+		uint32_t place;
+	} recent_sets[256];	/* by a hash of the address, since patterns share their single bytes */
+	VEC(uint32_t) anchored; /* where matches start at the start of the text */
+	VEC(uint32_t) floating; /* ... at any place in it */
 };
 
 /* False once there are too many states. */
 bool nfa_add(struct nfa *nfa, const struct pattern *pattern, uint32_t test);
+void nfa_free(struct nfa *nfa);
