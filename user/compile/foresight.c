@@ -70,14 +70,17 @@ static const char *unhooked_use(const struct expr *condition, enum event_kind ki
 }
 
 struct foresight foresight_of(struct specialiser *specialiser, const struct rule *rule, enum event_kind kind,
-			      const struct expr *condition)
+			      const struct expr *condition, struct specialised kept)
 {
 	const char *call = event_names(kind).of[0];
 	struct search search = { .kind = kind };
 	struct foresight foresight = {
 		.kind = kind,
-		.made = specialise(specialiser, rule, kind, DOUBT_BEFORE),
-		.kin = !rule_is_judged(rule) ? NULL : specialise(specialiser, rule, kind, DOUBT_KIN),
+		.made = (kept.is_sure ? kept : specialise(specialiser, rule, kind, DOUBT_BEFORE)).condition,
+		.kin = !rule_is_judged(rule)
+			       ? NULL
+			       : (kept.is_sure ? kept : specialise(specialiser, rule, kind, DOUBT_KIN))
+					 .condition,
 	};
 
 	each_test(condition, note_obstacle, &search);

@@ -10,6 +10,6 @@ struct foresight {
 	const char *blind_spot;	 /* why a success may match that the hook has let pass; NULL if none can */
 };
 
-/* `condition` is the rule's for that kind, which must be one with a hook. */
+/* `condition` is the rule's for that kind, which must be one with a hook. `kept` is what DOUBT_KEEP gave. */
 struct foresight foresight_of(struct specialiser *specialiser, const struct rule *rule, enum event_kind kind,
-			      const struct expr *condition);
+			      const struct expr *condition, struct specialised kept);

@@ -443,8 +443,8 @@ static const struct formula *lower_bound(const struct subject *subject)
 	return *slot;
 }
 
-const struct formula *lower_test(struct lowering *lowering, const struct test *test, enum event_kind kind,
-				 struct side side)
+static const struct formula *lower_new_test(struct lowering *lowering, const struct test *test,
+					    enum event_kind kind, struct side side)
 {
 	struct subject subject = { .lowering = lowering, .test = test, .kind = kind, .side = side };
 	enum spread spread = SPREAD_NONE;
@@ -468,23 +468,48 @@ const struct formula *lower_test(struct lowering *lowering, const struct test *t
 	return spread == SPREAD_ENDS ? lower_ends(&subject) : lower_constants(&subject);
 }
 
-const struct formula *lower(struct lowering *lowering, const struct expr *condition, enum event_kind kind)
+const struct formula *lower_test(struct lowering *lowering, const struct test *test, enum event_kind kind,
+				 struct side side)
+{
+	if (test->left->kind != OPERAND_FIELD || test->right)
+		return lower_new_test(lowering, test, kind, side);
+
+	const struct supply supply = supply_of(&test->left->field, kind);
+
+	if (supply.kind != SUPPLY_TEXT)
+		return lower_new_test(lowering, test, kind, side);
+
+	const uintptr_t key[] = { (uintptr_t)test, supply.source, supply.depth,
+				  supply.shape,	   side.name,	  side.path };
+	void **slot = table_slot(lowering->formulas.arena, &lowering->text_tests, KEY_OF(key));
+
+	if (!*slot)
+		*slot = (void *)lower_new_test(lowering, test, kind, side);
+	return *slot;
+}
+
+static const struct formula *lower_new(struct lowering *lowering, const struct expr *condition,
+				       enum event_kind kind)
 {
 	struct formulas *formulas = &lowering->formulas;
 	formula_list parts = { 0 };
 
-	if (condition->kind == EXPR_TEST) {
-		void **slot = table_slot(formulas->arena, &lowering->tests[kind], KEY_OF(condition));
-
-		if (!*slot)
-			*slot = (void *)lower_test(lowering, &condition->test, kind,
-						   (struct side){ .name = SIDE_NONE });
-		return *slot;
-	}
+	if (condition->kind == EXPR_TEST)
+		return lower_test(lowering, &condition->test, kind, (struct side){ .name = SIDE_NONE });
 	if (condition->kind == EXPR_NOT)
 		return formula_not(formulas, lower(lowering, condition->children.items[0], kind));
 	VEC_EACH(child, &condition->children)
 		VEC_PUSH(formulas->arena, &parts, lower(lowering, *child, kind));
 	return formula_group(formulas, condition->kind == EXPR_AND ? FORMULA_AND : FORMULA_OR, parts.items,
 			     parts.count);
+}
+
+const struct formula *lower(struct lowering *lowering, const struct expr *condition, enum event_kind kind)
+{
+	const uintptr_t key[] = { (uintptr_t)condition, kind };
+	void **slot = table_slot(lowering->formulas.arena, &lowering->conditions, KEY_OF(key));
+
+	if (!*slot)
+		*slot = (void *)lower_new(lowering, condition, kind);
+	return *slot;
 }

@@ -9,7 +9,8 @@ struct lowering {
 	struct scans scans;
 	struct binding_needs *needs;
 	struct arena *needs_arena;
-	struct table tests[EVENT_KINDS]; /* the formula of each test met so far */
+	struct table conditions; /* the formula of each part of one, for each kind that it was met on */
+	struct table text_tests; /* of each test on a plain text, which many kinds supply alike */
 	struct table bound;
 	struct constant pathless; /* made when it is first needed */
 };

@@ -64,7 +64,7 @@ static const struct concern {
 
 struct study {
 	struct lowering *lowering;
-	struct table *paths;
+	struct moves *moves;
 	const struct concern *concern;
 	enum event_kind kind;
 	bool is_below;
@@ -144,9 +144,16 @@ struct comparison {
 	const struct formula *may_match_before, *must_match_after, *unsafe;
 };
 
-static struct comparison comparison_of(struct formulas *formulas, const struct formula *before,
+static struct comparison comparison_of(const struct study *study, const struct formula *before,
 				       const struct formula *after, const struct formula *may_differ)
 {
+	struct formulas *formulas = &study->lowering->formulas;
+	const struct formula *const key[] = { before, after, may_differ };
+	void **slot = table_slot(formulas->arena, &study->moves->comparisons, KEY_OF(key));
+
+	if (*slot)
+		return *(const struct comparison *)*slot;
+
 	struct comparison comparison = {
 		.may_match_before = formula_decided(formulas, before, TRUTH_TRUE),
 		.must_match_after = formula_decided(formulas, after, TRUTH_FALSE),
@@ -155,6 +162,7 @@ static struct comparison comparison_of(struct formulas *formulas, const struct f
 					  formula_not(formulas, comparison.must_match_after) };
 
 	comparison.unsafe = formula_group(formulas, FORMULA_AND, parts, ARRAY_SIZE(parts));
+	*slot = arena_copy(formulas->arena, &comparison, sizeof(comparison));
 	return comparison;
 }
 
@@ -194,7 +202,7 @@ static struct path_test *lower_on_both(const struct study *study, const struct t
 	struct arena *arena = study->lowering->formulas.arena;
 	const enum text_source path = study->concern->path;
 	const uintptr_t key[] = { (uintptr_t)test, study->kind, path };
-	void **slot = table_slot(arena, study->paths, KEY_OF(key));
+	void **slot = table_slot(arena, &study->moves->paths, KEY_OF(key));
 
 	if (!*slot) {
 		struct path_test *both = NEW(arena, struct path_test);
@@ -223,8 +231,8 @@ static struct comparison compare_path(const struct study *study, const struct te
 		old = formula_not(formulas, old);
 		new = formula_not(formulas, new);
 	}
-	return study->concern->direction == LEAVING ? comparison_of(formulas, old, new, may_differ)
-						    : comparison_of(formulas, new, old, may_differ);
+	return study->concern->direction == LEAVING ? comparison_of(study, old, new, may_differ)
+						    : comparison_of(study, new, old, may_differ);
 }
 
 static struct comparison compare_test(const struct study *study, const struct expr *expr, bool wanted)
@@ -242,32 +250,49 @@ static struct comparison compare_test(const struct study *study, const struct ex
 		truth = formula_constant(formulas, interpret_test(&expr->test, &access, formulas->arena));
 	if (!wanted)
 		truth = formula_not(formulas, truth);
-	return comparison_of(formulas, truth, truth,
+	return comparison_of(study, truth, truth,
 			     formula_constant(formulas, dependences & ON_PATH ? TRUTH_TRUE : TRUTH_FALSE));
+}
+
+static struct comparison compare_group(const struct study *study, enum formula_kind kind,
+				       const struct comparison *parts, size_t count)
+{
+	struct formulas *formulas = &study->lowering->formulas;
+	const struct str key = { count ? (const char *)parts : "", count * sizeof(*parts) };
+	void **slot = table_slot(formulas->arena, &study->moves->groups[kind == FORMULA_AND], key);
+	formula_list before = { 0 };
+	formula_list after = { 0 };
+	formula_list unsafe = { 0 };
+
+	if (*slot)
+		return *(const struct comparison *)*slot;
+	for (size_t i = 0; i < count; i++) {
+		VEC_PUSH(formulas->arena, &before, parts[i].may_match_before);
+		VEC_PUSH(formulas->arena, &after, parts[i].must_match_after);
+		VEC_PUSH(formulas->arena, &unsafe, parts[i].unsafe);
+	}
+
+	const struct comparison comparison =
+		comparison_of(study, formula_group(formulas, kind, before.items, before.count),
+			      formula_group(formulas, kind, after.items, after.count),
+			      formula_group(formulas, FORMULA_OR, unsafe.items, unsafe.count));
+
+	*slot = arena_copy(formulas->arena, &comparison, sizeof(comparison));
+	return comparison;
 }
 
 static struct comparison compare(const struct study *study, const struct expr *expr, bool wanted)
 {
-	struct formulas *formulas = &study->lowering->formulas;
-	const enum formula_kind kind = (expr->kind == EXPR_AND) == wanted ? FORMULA_AND : FORMULA_OR;
-	formula_list before = { 0 };
-	formula_list after = { 0 };
-	formula_list unsafe = { 0 };
+	VEC(struct comparison) parts = { 0 };
 
 	if (expr->kind == EXPR_TEST)
 		return compare_test(study, expr, wanted);
 	if (expr->kind == EXPR_NOT)
 		return compare(study, expr->children.items[0], !wanted);
-	VEC_EACH(child, &expr->children) {
-		const struct comparison part = compare(study, *child, wanted);
-
-		VEC_PUSH(formulas->arena, &before, part.may_match_before);
-		VEC_PUSH(formulas->arena, &after, part.must_match_after);
-		VEC_PUSH(formulas->arena, &unsafe, part.unsafe);
-	}
-	return comparison_of(formulas, formula_group(formulas, kind, before.items, before.count),
-			     formula_group(formulas, kind, after.items, after.count),
-			     formula_group(formulas, FORMULA_OR, unsafe.items, unsafe.count));
+	VEC_EACH(child, &expr->children)
+		VEC_PUSH(study->lowering->formulas.arena, &parts, compare(study, *child, wanted));
+	return compare_group(study, (expr->kind == EXPR_AND) == wanted ? FORMULA_AND : FORMULA_OR,
+			     parts.items, parts.count);
 }
 
 static void add_objection(struct moves *moves, enum move move, struct move_objection objection)
@@ -298,7 +323,9 @@ static void add_concern(struct moves *moves, struct study study, const struct ex
 
 void moves_add(struct moves *moves, const struct plan *plan, uint32_t rule)
 {
-	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
+	for (size_t i = 0; i < plan->kinds.count; i++) {
+		const enum event_kind kind = plan->kinds.items[i];
+
 		if (!plan_enforces(plan, kind))
 			continue;
 
@@ -311,8 +338,7 @@ void moves_add(struct moves *moves, const struct plan *plan, uint32_t rule)
 		     condition && concern < concerns + ARRAY_SIZE(concerns); concern++)
 			if (concern->events & EVENT_BIT(kind) || concern->hooks & hooks_of(kind))
 				add_concern(moves,
-					    (struct study){ &moves->lowering, &moves->paths, concern, kind,
-							    false },
+					    (struct study){ &moves->lowering, moves, concern, kind, false },
 					    condition, rule);
 	}
 }

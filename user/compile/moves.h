@@ -25,6 +25,7 @@ struct move_objection {
 struct moves {
 	struct lowering lowering;
 	struct table paths; /* the formulas of each test on a path, which several concerns share */
+	struct table comparisons, groups[2]; /* by what they were made of, which repeats from kind to kind */
 	VEC(struct move_objection) objections[MOVE_COUNT];
 };
 

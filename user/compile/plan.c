@@ -1,12 +1,9 @@
 #include "compile/plan.h"
 
+#include "compile/plan_kinds.h"
 #include "compile/recipe.h"
 #include "compile/walk.h"
 #include "event/hook_table.h"
-
-enum {
-	MANY_EVENTS = 100, /* a rule that allows more does not name them */
-};
 
 const char *backend_name(enum backend backend)
 {
@@ -138,103 +135,6 @@ static void note_test(const struct test *test, bool wanted, void *context)
 	each_field_of_test(test, note_field, context);
 }
 
-/* An event of which only the name is known, and for a connection that its socket is a Unix one. */
-static struct value unseen_value(const void *context, const struct field_ref *field, struct arena *arena)
-{
-	const char *name = context;
-	const enum type type = field_type(field);
-	struct value value = { .presence = VALUE_PRESENT, .text = str_of(name), .number = 1 };
-
-	(void)arena;
-	if (field->id == FIELD_EVT_TYPE || field->id == FIELD_SYSCALL_TYPE || field->id == FIELD_EVT_NUM)
-		return value;
-	if (strcmp(name, "connect") != 0)
-		return (struct value){ .presence = VALUE_UNKNOWN };
-	if (field->id == FIELD_FD_TYPECHAR)
-		value.text = str_of("u");
-	else if (field->id == FIELD_FD_TYPE || field->id == FIELD_FD_SOCKFAMILY)
-		value.text = str_of("unix");
-	else if (field->id == FIELD_FD_L4PROTO)
-		value.text = str_of("<NA>");
-	else if (type == TYPE_ADDRESS || type == TYPE_NETWORK || type == TYPE_PORT ||
-		 field_spread(field) == SPREAD_NAMES)
-		value.presence = VALUE_MISSING;
-	else
-		value.presence = VALUE_UNKNOWN;
-	return value;
-}
-
-static bool may_match_unseen(const struct rule *rule, const char *name)
-{
-	AUTO(arena_free) struct arena arena = { 0 };
-
-	return interpret(rule->condition, &(struct event_view){ unseen_value, name }, &arena) != TRUTH_FALSE;
-}
-
-static void choose_kind(bool *kinds, const char *name)
-{
-	enum event_kind kind;
-
-	if (call_kind(name, &kind))
-		kinds[kind] = true;
-}
-
-static void choose_named_kinds(const struct test *test, bool wanted, void *kinds)
-{
-	const enum field_id field = test->left->field.id;
-
-	if (wanted == (test->op == OP_NE) || test->left->kind != OPERAND_FIELD ||
-	    (field != FIELD_EVT_TYPE && field != FIELD_SYSCALL_TYPE))
-		return;
-	VEC_EACH(constant, &test->constants)
-		choose_kind(kinds, constant->value.text.data);
-}
-
-/* Marks the kinds of event that the rule's names stand for, and notes the names that stand for none. */
-static void choose_kinds(struct arena *arena, struct plan *plan, bool kinds[static EVENT_KINDS])
-{
-	const struct rule *rule = plan->rule;
-	AUTO(buf_free) struct buf unseen = { 0 };
-	size_t count = 0;
-
-	for (size_t type = 0; type < event_type_count(); type++)
-		count += event_types_has(&rule->types, type);
-	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
-		kinds[kind] = kind < EVENT_CALL || (count > MANY_EVENTS && is_usual_kind(kind));
-	if (count > MANY_EVENTS) {
-		enum event_kind socket;
-
-		/* A new socket has no peer yet, so it would fail every list of allowed addresses. */
-		if (rule_is_judged(rule) && call_kind("socket", &socket))
-			kinds[socket] = false;
-		each_test(rule->condition, choose_named_kinds, kinds);
-		plan->is_broad = true;
-		plan_add_gap(arena, plan, GAP_EVENT,
-			     "reads, writes and other calls that the rule does not name");
-		return;
-	}
-	for (size_t type = 0; type < event_type_count(); type++) {
-		const char *name = event_type_name(type);
-		enum event_kind kind;
-
-		if (!event_types_has(&rule->types, type) || strcmp(name, "procexit") == 0 ||
-		    own_event_name((enum event_kind)(EVENT_CALL + type)))
-			continue;
-		if (!call_kind(name, &kind)) {
-			if (may_match_unseen(rule, name))
-				buf_printf(&unseen, "%s%s", unseen.len ? ", " : "", name);
-			continue;
-		}
-
-		const struct event_names names = event_names(kind);
-
-		for (size_t i = 0; names.of[i]; i++)
-			choose_kind(kinds, names.of[i]);
-	}
-	if (unseen.len)
-		plan_add_gap(arena, plan, GAP_EVENT, arena_str(arena, buf_str(&unseen)).data);
-}
-
 static bool is_connect_call(enum event_kind kind)
 {
 	return kind >= EVENT_CALL && call_shape_of(kind).flags & CALL_CONNECTS;
@@ -323,6 +223,34 @@ static void note_idle_call(struct arena *arena, struct plan *plan, enum event_ki
 		plan_add_gap(arena, plan, GAP_IDLE_CALL, name);
 }
 
+static void plan_kind(struct specialiser *specialiser, struct plan *plan, enum event_kind kind)
+{
+	struct arena *arena = specialiser->arena;
+	const struct rule *rule = plan->rule;
+	struct survey survey = { arena, plan, kind };
+	const struct specialised kept = specialise(specialiser, rule, kind, DOUBT_KEEP);
+
+	if (kept.condition && !kept.is_sure)
+		each_test(kept.condition, note_doubt, &survey);
+
+	const struct expr *condition =
+		narrowed(arena, plan, kind,
+			 (kept.is_sure ? kept : specialise(specialiser, rule, kind, DOUBT_DROP)).condition);
+
+	if (!condition) {
+		note_idle_call(arena, plan, kind);
+		return;
+	}
+	plan->conditions[kind] = condition;
+	VEC_PUSH(arena, &plan->kinds, kind);
+	each_test(condition, note_test, &survey);
+	if (hooks_of(kind))
+		VEC_PUSH(arena, &plan->foresights, foresight_of(specialiser, rule, kind, condition, kept));
+	if (rule_is_judged(rule) && !plan_enforces(plan, kind))
+		plan_add_gap(arena, plan, GAP_UNREFUSABLE,
+			     kind < EVENT_CALL ? event_names(kind).of[0] : "a failed call");
+}
+
 struct plan plan_rule(struct specialiser *specialiser, const struct rule *rule)
 {
 	struct arena *arena = specialiser->arena;
@@ -330,34 +258,14 @@ struct plan plan_rule(struct specialiser *specialiser, const struct rule *rule)
 	bool kinds[EVENT_KINDS];
 	size_t connect;
 
-	choose_kinds(arena, &plan, kinds);
+	plan_choose_kinds(arena, &plan, kinds);
 	plan_own_events(arena, &plan);
 	plan.on_unix = event_type_find(str_of("connect"), &connect) &&
 		       event_types_has(&rule->types, connect) && may_match_unseen(rule, "connect");
 	/* Hooks come first, and tell whether the rule tests for a failure. */
-	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
-		if (!kinds[kind] || is_left_out(&plan, kind))
-			continue;
-
-		struct survey survey = { arena, &plan, kind };
-		const struct expr *doubtful = specialise(specialiser, rule, kind, DOUBT_KEEP);
-
-		if (doubtful)
-			each_test(doubtful, note_doubt, &survey);
-		plan.conditions[kind] =
-			narrowed(arena, &plan, kind, specialise(specialiser, rule, kind, DOUBT_DROP));
-		if (!plan.conditions[kind]) {
-			note_idle_call(arena, &plan, kind);
-			continue;
-		}
-		each_test(plan.conditions[kind], note_test, &survey);
-		if (hooks_of(kind))
-			VEC_PUSH(arena, &plan.foresights,
-				 foresight_of(specialiser, rule, kind, plan.conditions[kind]));
-		if (rule_is_judged(rule) && !plan_enforces(&plan, kind))
-			plan_add_gap(arena, &plan, GAP_UNREFUSABLE,
-				     kind < EVENT_CALL ? event_names(kind).of[0] : "a failed call");
-	}
+	for (const bool *at = kinds; (at = memchr(at, true, (size_t)(kinds + EVENT_KINDS - at))); at++)
+		if (!is_left_out(&plan, (enum event_kind)(at - kinds)))
+			plan_kind(specialiser, &plan, (enum event_kind)(at - kinds));
 	return plan;
 }
 
@@ -417,8 +325,8 @@ bool plan_reaches(const struct plan *plan, const struct identity *identity)
 	AUTO(arena_free) struct arena arena = { 0 };
 	const struct event_view view = { sandbox_value, identity };
 
-	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
-		if (plan->conditions[kind] && interpret(plan->conditions[kind], &view, &arena) != TRUTH_FALSE)
+	VEC_EACH(kind, &plan->kinds)
+		if (interpret(plan->conditions[*kind], &view, &arena) != TRUTH_FALSE)
 			return true;
 	return (plan->on_secret || plan->on_anomaly) &&
 	       interpret(plan->rule->condition, &view, &arena) != TRUTH_FALSE;
@@ -458,8 +366,10 @@ enum strength plan_strength(const struct plan *plan, enum backend backend, struc
 	bool has_calls = false;
 	uint32_t events = 0;
 
-	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
-		events |= plan->conditions[kind] ? EVENT_BIT(kind) : 0;
+	for (size_t i = 0; i < plan->kinds.count; i++) {
+		const enum event_kind kind = plan->kinds.items[i];
+
+		events |= EVENT_BIT(kind);
 		if (kind < EVENT_CALL || !(can_deny(plan, kind) || plan_enforces(plan, kind)))
 			continue;
 		has_calls = true;

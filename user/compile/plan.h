@@ -39,6 +39,7 @@ struct gap {
 struct plan {
 	const struct rule *rule;
 	const struct expr *conditions[EVENT_KINDS]; /* NULL where it cannot match */
+	VEC(enum event_kind) kinds;		    /* the others, in order */
 	VEC(struct gap) gaps;
 	VEC(struct foresight) foresights; /* for the calls that have a hook */
 	bool is_broad;			  /* it is not tied to events by name */

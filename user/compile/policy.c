@@ -34,7 +34,8 @@ struct compilation {
 	struct lowering lowering;
 	struct moves moves;
 	struct event_rules events[EVENT_KINDS];
-	const struct formula *(*formulas)[EVENT_KINDS]; /* by rule */
+	formula_list *formulas;		/* by rule */
+	struct table filters, programs; /* of enforced rules, which many kinds and stages have alike */
 	struct image header;
 	enum event_kind kind; /* while the needs of reports are noted */
 };
@@ -111,7 +112,7 @@ static void add_rule(struct compilation *compilation, size_t number, enum event_
 	struct event_rules *rules = &compilation->events[kind];
 	const bool kills = verdict_of_rule(plan->rule) == VERDICT_KILL;
 
-	compilation->formulas[number][kind] = formula;
+	VEC_PUSH(arena, &compilation->formulas[number], formula);
 	note_report_needs(compilation, plan->rule, plan->conditions[kind], kind);
 	policy->watched |= EVENT_BIT(kind);
 	policy->watches[kind] = true;
@@ -135,10 +136,9 @@ static int add_rules(struct compilation *compilation, bool enforced)
 
 		if (compilation->lowering.blob->arena->size > WORK_BYTES_MOST)
 			return -E2BIG;
-		for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
-			if (plan->rule->enabled && plan->conditions[kind] &&
-			    plan_enforces(plan, kind) == enforced)
-				add_rule(compilation, number, kind);
+		VEC_EACH(kind, &plan->kinds)
+			if (plan->rule->enabled && plan_enforces(plan, *kind) == enforced)
+				add_rule(compilation, number, *kind);
 		if (!enforced || !plan->rule->enabled || !rule_is_judged(plan->rule))
 			continue;
 
@@ -237,10 +237,8 @@ static int note_oversized_patterns(struct compilation *compilation)
 	size_t visits_left = NODES_MOST;
 
 	for (size_t number = 0; number < policy->plans.count; number++) {
-		for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
-			const struct formula *formula = compilation->formulas[number][kind];
-
-			if (formula && lacks_automaton(formula, &visits_left))
+		VEC_EACH(formula, &compilation->formulas[number]) {
+			if (lacks_automaton(*formula, &visits_left))
 				plan_add_gap(&policy->arena, &policy->plans.items[number], GAP_LATE,
 					     arena_printf(&policy->arena,
 							  "a pattern whose automaton has more than %d states",
@@ -248,6 +246,41 @@ static int note_oversized_patterns(struct compilation *compilation)
 		}
 	}
 	return visits_left ? 0 : -E2BIG;
+}
+
+static const struct formula *enforced_filter(struct compilation *compilation, const formula_list *rules)
+{
+	struct lowering *lowering = &compilation->lowering;
+	const struct str key = { (const char *)rules->items, rules->count * sizeof(void *) };
+	void **slot = table_slot(lowering->blob->arena, &compilation->filters, key);
+
+	if (!*slot)
+		*slot = (void *)filter_of(&lowering->formulas, &lowering->scans, rules);
+	return *slot;
+}
+
+/* The filter follows from the formulas, and the verdicts from the numbers. */
+static uint32_t enforced_program(struct compilation *compilation, struct branch_writer *writer,
+				 const struct enforced_rules *enforced)
+{
+	struct arena *arena = writer->blob->arena;
+	AUTO(buf_free) struct buf key = { 0 };
+
+	buf_add_str(&key, KEY_OF(writer->scans_may_stop));
+	VEC_EACH(rule, &enforced->rules) {
+		buf_add_str(&key, KEY_OF(rule->formula));
+		buf_add_str(&key, KEY_OF(rule->number));
+	}
+
+	void **slot = table_slot(arena, &compilation->programs, buf_str(&key));
+
+	if (!*slot) {
+		const uint32_t first = branches_for_enforced(writer, enforced->filter, enforced->rules.items,
+							     enforced->rules.count);
+
+		*slot = arena_copy(arena, &first, sizeof(first));
+	}
+	return *(const uint32_t *)*slot;
 }
 
 static void make_filters(struct compilation *compilation)
@@ -263,7 +296,7 @@ static void make_filters(struct compilation *compilation)
 		for (struct enforced_rules *stage = rules->enforced; stage < rules->enforced + STAGE_MOVE;
 		     stage++)
 			if (stage->rules.count)
-				stage->filter = filter_of(formulas, scans, &stage->formulas);
+				stage->filter = enforced_filter(compilation, &stage->formulas);
 		rules->alert_filter = filter_of(formulas, scans, &rules->alerts);
 	}
 	/* They only save time, and must leave room for the programs. */
@@ -291,9 +324,7 @@ static int write_programs(struct compilation *compilation)
 			const struct enforced_rules *enforced = &rules->enforced[stage];
 
 			if (enforced->rules.count)
-				entry->enforced[stage] =
-					branches_for_enforced(&writer, enforced->filter,
-							      enforced->rules.items, enforced->rules.count);
+				entry->enforced[stage] = enforced_program(compilation, &writer, enforced);
 		}
 		entry->alerts = branches_for_alerts(&writer, rules->alert_filter);
 	}

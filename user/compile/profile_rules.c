@@ -113,12 +113,15 @@ static void add_list(struct arena *arena, struct membership *membership, const s
 		      sizeof(struct constant), compare_constants);
 }
 
-static const struct expr *test_on(struct arena *arena, struct test test, enum op op,
-				  const struct operand *path)
+static void add_test(struct arena *arena, struct expr *any, struct test test, enum op op,
+		     const struct operand *path)
 {
 	test.left = path;
 	test.op = op;
-	return arena_copy(arena, &(struct expr){ .kind = EXPR_TEST, .test = test }, sizeof(struct expr));
+	if (test.constants.count)
+		VEC_PUSH(arena, &any->children,
+			 arena_copy(arena, &(struct expr){ .kind = EXPR_TEST, .test = test },
+				    sizeof(struct expr)));
 }
 
 static const struct expr *is_member(struct arena *arena, const struct membership *membership,
@@ -127,9 +130,9 @@ static const struct expr *is_member(struct arena *arena, const struct membership
 	struct expr *any = NEW(arena, struct expr);
 
 	any->kind = EXPR_OR;
-	VEC_PUSH(arena, &any->children, test_on(arena, membership->exact, OP_IN, path));
-	VEC_PUSH(arena, &any->children, test_on(arena, membership->below, OP_STARTSWITH, path));
-	VEC_PUSH(arena, &any->children, test_on(arena, membership->patterns, OP_REGEX, path));
+	add_test(arena, any, membership->exact, OP_IN, path);
+	add_test(arena, any, membership->below, OP_STARTSWITH, path);
+	add_test(arena, any, membership->patterns, OP_REGEX, path);
 	return any;
 }
 

@@ -19,6 +19,7 @@ struct folding {
 	struct specialiser *specialiser;
 	struct world world;
 	enum doubt doubt;
+	bool is_sure; /* so far; see struct specialised */
 };
 
 struct census {
@@ -238,19 +239,36 @@ static const struct expr *with_aliases(struct specialiser *specialiser, const st
 	return *slot;
 }
 
-static const struct expr *fold_test(const struct folding *folding, const struct expr *expr, bool wanted)
+static const struct expr *keep_in_doubt(struct folding *folding, const struct expr *expr)
+{
+	folding->is_sure = false;
+	return folding->doubt == DOUBT_KEEP ? expr : &never;
+}
+
+/* Whether fold_for_hook() may make something else of the test. */
+static bool troubles_hook(const struct test *test, enum event_kind kind, uint32_t supplies)
+{
+	struct hindsight hindsight = { .kind = kind };
+
+	if (supplies == SUPPLY_BIT(SUPPLY_EVENT_NAME) || !hooks_of(kind))
+		return false;
+	each_field_of_test(test, note_hindsight, &hindsight);
+	return supplies & SUPPLY_BIT(SUPPLY_MISSING) || hindsight.unknown || hindsight.result;
+}
+
+static const struct expr *fold_test(struct folding *folding, const struct expr *expr, bool wanted)
 {
 	const uint32_t fixed = SUPPLY_BIT(SUPPLY_CONSTANT) | SUPPLY_BIT(SUPPLY_EVENT_NAME);
 	const uint32_t assumed = SUPPLY_BIT(SUPPLY_RESULT) | SUPPLY_BIT(SUPPLY_SERIAL);
 	const uint32_t gaps = SUPPLY_BIT(SUPPLY_GAP);
 	const struct test *test = &expr->test;
 	const uint32_t supplies = supplies_of(test, folding->world.kind);
-	const struct expr *doubtful = folding->doubt == DOUBT_KEEP ? expr : &never;
 	const struct expr *foreseen =
 		folding->doubt >= DOUBT_BEFORE ? fold_for_hook(folding, test, supplies, wanted) : NULL;
 
 	if (foreseen)
 		return foreseen;
+	folding->is_sure = folding->is_sure && !troubles_hook(test, folding->world.kind, supplies);
 	if (supplies & SUPPLY_BIT(SUPPLY_MISSING) ||
 	    (test->op != OP_EXISTS && !test->right && !test->constants.count))
 		return &never;
@@ -261,13 +279,13 @@ static const struct expr *fold_test(const struct folding *folding, const struct 
 		const enum truth truth = truth_from(test, folding->world, serial);
 
 		if (truth == TRUTH_UNKNOWN)
-			return doubtful;
+			return keep_in_doubt(folding, expr);
 		if (!serial && folding->doubt == DOUBT_KEEP && (truth == TRUTH_TRUE) != wanted)
-			return expr;
+			return keep_in_doubt(folding, expr);
 		return truth == TRUTH_TRUE ? &always : &never;
 	}
 	if (supplies & (gaps | assumed | SUPPLY_BIT(SUPPLY_EVENT_NAME)))
-		return doubtful;
+		return keep_in_doubt(folding, expr);
 	return takes_aliases(test, folding->world.kind) ? with_aliases(folding->specialiser, expr) : expr;
 }
 
@@ -285,7 +303,7 @@ static const struct expr *finish_group(struct arena *arena, const struct expr *g
 	return arena_copy(arena, group, sizeof(*group));
 }
 
-static const struct expr *fold(const struct folding *folding, const struct expr *expr, bool wanted)
+static const struct expr *fold(struct folding *folding, const struct expr *expr, bool wanted)
 {
 	struct arena *arena = folding->specialiser->arena;
 	struct expr group = { .kind = expr->kind };
@@ -315,7 +333,7 @@ static bool same(const struct expr *a, const struct expr *b)
 	return true;
 }
 
-static void add_world(const struct folding *folding, const struct rule *rule, struct expr *any)
+static void add_world(struct folding *folding, const struct rule *rule, struct expr *any)
 {
 	const struct expr *folded = fold(folding, rule->condition, true);
 
@@ -342,10 +360,10 @@ static struct named_types types_of(enum event_kind kind)
 	return types;
 }
 
-const struct expr *specialise(struct specialiser *specialiser, const struct rule *rule, enum event_kind kind,
+struct specialised specialise(struct specialiser *specialiser, const struct rule *rule, enum event_kind kind,
 			      enum doubt doubt)
 {
-	struct folding folding = { specialiser, { .kind = kind }, doubt };
+	struct folding folding = { specialiser, { .kind = kind }, doubt, doubt == DOUBT_KEEP };
 	struct expr any = { .kind = EXPR_OR };
 	static MEMO(struct named_types) known[EVENT_KINDS];
 	const struct named_types types = MEMO_GET(&known[kind], types_of(kind));
@@ -356,5 +374,6 @@ const struct expr *specialise(struct specialiser *specialiser, const struct rule
 		folding.world = (struct world){ .kind = kind, .name = event_type_name(types.of[i]) };
 		add_world(&folding, rule, &any);
 	}
-	return any.children.count ? finish_group(specialiser->arena, &any) : NULL;
+	return (struct specialised){ any.children.count ? finish_group(specialiser->arena, &any) : NULL,
+				     folding.is_sure };
 }

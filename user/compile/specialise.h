@@ -18,8 +18,13 @@ enum doubt {
 		    */
 };
 
-/* NULL if the rule cannot match such an event. */
-const struct expr *specialise(struct specialiser *specialiser, const struct rule *rule, enum event_kind kind,
+struct specialised {
+	const struct expr *condition; /* NULL if the rule cannot match such an event */
+	bool is_sure; /* with DOUBT_KEEP: no test is in doubt, so each other enum doubt would give the same */
+};
+
+/* DOUBT_BEFORE and DOUBT_KIN are for the kinds that have a hook. */
+struct specialised specialise(struct specialiser *specialiser, const struct rule *rule, enum event_kind kind,
 			      enum doubt doubt);
 
 #define SUPPLY_BIT(kind) (1U << (kind))

@@ -43,9 +43,11 @@ static void warn_of_rule(const struct plan *plan, struct diagnostics *diagnostic
 	struct search search = { 0 };
 	AUTO(buf_free) struct buf fields = { 0 };
 
-	for (search.kind = 0; search.kind < EVENT_KINDS; search.kind++)
-		if (plan_enforces(plan, search.kind))
-			each_test(plan->conditions[search.kind], note_test, &search);
+	VEC_EACH(kind, &plan->kinds) {
+		search.kind = *kind;
+		if (plan_enforces(plan, *kind))
+			each_test(plan->conditions[*kind], note_test, &search);
+	}
 	for (size_t i = 0; i < search.fields.count; i++) {
 		if (i)
 			buf_add_text(&fields, i + 1 < search.fields.count ? ", " : " and ");

@@ -152,9 +152,11 @@ void warn_of_links(const struct policy *policy, struct diagnostics *diagnostics)
 
 	VEC_EACH(plan, &policy->plans) {
 		search.rule = plan->rule;
-		for (search.kind = 0; search.kind < EVENT_KINDS; search.kind++)
-			if (plan->rule->enabled && plan_enforces(plan, search.kind))
-				each_test(plan->conditions[search.kind], check_test, &search);
+		VEC_EACH(kind, &plan->kinds) {
+			search.kind = *kind;
+			if (plan->rule->enabled && plan_enforces(plan, *kind))
+				each_test(plan->conditions[*kind], check_test, &search);
+		}
 	}
 	arena_free(&search.arena);
 }

@@ -15,16 +15,23 @@ struct choice {
 	struct arena *arena;
 	enum event_kind kind;
 	named_places places;
-	struct table chosen, met; /* constants; and their arrays, which many tests share */
+	struct table chosen[OP_PMATCH + 1][2]; /* constants, by the operator and whether they are folders */
+	struct table met;		       /* their arrays, which many tests share */
 };
 
 /* No real path has an empty name or dots for one, so such a constant matches nothing. */
-static bool is_tidy(struct arena *arena, const char *path)
+static bool is_tidy(const char *path)
 {
-	const char *closed = arena_printf(arena, "%s/", path);
+	if (strcmp(path, "/") == 0)
+		return true;
+	while (*path == '/') {
+		const struct str name = { path + 1, (size_t)(strchrnul(path + 1, '/') - path - 1) };
 
-	return strcmp(path, "/") == 0 ||
-	       (path[0] == '/' && !strstr(closed, "//") && !strstr(closed, "/./") && !strstr(closed, "/../"));
+		if (!name.len || str_is(name, ".") || str_is(name, ".."))
+			return false;
+		path += 1 + name.len;
+	}
+	return !*path;
 }
 
 /* All that starts with the first `len` bytes of an absolute path. */
@@ -98,9 +105,7 @@ static void choose_places(const struct test *test, bool wanted, void *context)
 	*met = choice;
 	VEC_EACH(constant, &test->constants) {
 		const struct str text = constant->value.text;
-		void **chosen =
-			table_slot(arena, &choice->chosen,
-				   str_of(arena_printf(arena, "%d %d %s", test->op, is_folder, text.data)));
+		void **chosen = table_slot(arena, &choice->chosen[test->op][is_folder], text);
 
 		if (*chosen || text.data[0] != '/')
 			continue;
@@ -108,7 +113,7 @@ static void choose_places(const struct test *test, bool wanted, void *context)
 
 		const struct named_place place = place_of(arena, text, test->op, is_folder);
 
-		if (place.path && is_tidy(arena, place.path))
+		if (place.path && is_tidy(place.path))
 			VEC_PUSH(arena, &choice->places, place);
 	}
 }
@@ -117,11 +122,13 @@ named_places named_places_of(const struct policy *policy, struct arena *arena)
 {
 	struct choice choice = { .arena = arena };
 
-	VEC_EACH(plan, &policy->plans)
-		for (choice.kind = 0; choice.kind < EVENT_KINDS; choice.kind++)
-			if (plan->conditions[choice.kind] && plan->rule->enabled &&
-			    plan_enforces(plan, choice.kind))
-				each_test(plan->conditions[choice.kind], choose_places, &choice);
+	VEC_EACH(plan, &policy->plans) {
+		VEC_EACH(kind, &plan->kinds) {
+			choice.kind = *kind;
+			if (plan->rule->enabled && plan_enforces(plan, *kind))
+				each_test(plan->conditions[*kind], choose_places, &choice);
+		}
+	}
 	return choice.places;
 }
 
