@@ -1,5 +1,6 @@
 #include "lang/profile_reading.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -87,6 +88,37 @@ struct resolved resolve_links(struct file_view *view, struct arena *arena, const
 	}
 	resolved.path = done.len ? arena_str(arena, buf_str(&done)).data : "/";
 	return resolved;
+}
+
+static ssize_t read_own_link(struct file_view *view, const char *path, char target[static PATH_MAX])
+{
+	static const int absent = ENOENT;
+	static const int no_link = EINVAL;
+	struct own_files *files = (struct own_files *)view;
+	const struct str folder = { path, (size_t)(strrchr(path, '/') - path) };
+	const int **error = (const int **)table_slot(files->arena, &files->errors, str_of(path));
+
+	if (!*error && table_get(&files->errors, folder) == &absent)
+		*error = &absent;
+	if (*error) {
+		errno = **error;
+		return -1;
+	}
+
+	const ssize_t len = readlink(path, target, PATH_MAX);
+
+	if (len < 0 && (errno == absent || errno == no_link))
+		*error = errno == absent ? &absent : &no_link;
+	return len;
+}
+
+struct resolved resolve_entry(struct reading *reading, struct arena *arena, const char *path)
+{
+	struct own_files *own = &reading->own_files;
+
+	own->view.read_link = read_own_link;
+	own->arena = &reading->arena;
+	return resolve_links(reading->context->container_files ?: &own->view, arena, path);
 }
 
 bool view_has(struct file_view *view, const char *path)

@@ -40,7 +40,7 @@ static bool exists(const struct listing *listing, const char *path)
 
 static struct resolved resolve(struct listing *listing, const char *path)
 {
-	return resolve_links(listing->reading->context->container_files, &listing->scratch, path);
+	return resolve_entry(listing->reading, &listing->scratch, path);
 }
 
 /* The result lasts until the next call. */

@@ -25,12 +25,20 @@ struct draft {
 	bool is_real;		 /* it is of a struct profile_addition */
 };
 
+/* This process's files, asked once about each path that is no link. Most entries share their folders. */
+struct own_files {
+	struct file_view view;
+	struct arena *arena;
+	struct table errors; /* of readlink(), by path */
+};
+
 struct reading {
 	struct profile *profile;
 	const struct profile_context *context;
 	struct profile_texts *texts;
 	struct arena arena;
 	struct reporter reporter;
+	struct own_files own_files;
 
 	VEC(struct layer) layers; /* each after those that it extends */
 	struct table visits;	  /* by a built-in's name or a file's identity */
@@ -102,6 +110,8 @@ void finish_git(struct reading *reading);
 
 /* profile_links.c */
 bool is_below(const char *path, const char *folder); /* or is that folder */
+/* resolve_links() among the files that the profile is for. */
+struct resolved resolve_entry(struct reading *reading, struct arena *arena, const char *path);
 
 /* profile_drafts.c */
 void add_entry(struct reading *reading, enum path_list_kind kind, struct path_entry entry);
