@@ -129,6 +129,8 @@ enum field_id field_starting(struct str text)
 {
 	enum field_id id = FIELD_COUNT;
 
+	if (!text.len || !is_letter(text.data[0]))
+		return id;
 	for (size_t len = MIN(text.len, sizeof(union any_name)); id == FIELD_COUNT && len >= 2; len--)
 		id = field_named(str_slice(text, 0, len));
 	return id;

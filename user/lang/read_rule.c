@@ -75,9 +75,17 @@ static void doubt_swallowed(struct reporter *reporter, const struct node *node, 
 	const size_t len = (size_t)snprintf(line, sizeof(line), "%s: %s", key, value);
 	const char *at = strstr(node->text.data, line);
 
-	if (node->style == STYLE_BLOCK && at && (!at[len] || at[len] == '\n'))
+	if (at && (!at[len] || at[len] == '\n'))
 		report(reporter, CODE_WEAK_RULE, (struct origin){ node, (size_t)(at - node->text.data) },
 		       "'%s' is part of the text above it, and no key; check its indentation", line);
+}
+
+static void doubt_swallowed_keys(struct reporter *reporter, const struct node *node)
+{
+	for (enum action action = ACTION_ASK; action < ACTION_COUNT; action++)
+		doubt_swallowed(reporter, node, "action", action_name(action));
+	for (enum level level = LEVEL_RESTRICTED; level < LEVEL_COUNT; level++)
+		doubt_swallowed(reporter, node, "escalate", level_name(level));
 }
 
 static bool read_text(struct loader *loader, const struct node *node, enum key key, node_list *parts,
@@ -85,10 +93,8 @@ static bool read_text(struct loader *loader, const struct node *node, enum key k
 {
 	if (!expect_text(&loader->reporter, node, key_name(key)))
 		return false;
-	for (enum action action = ACTION_ASK; action < ACTION_COUNT; action++)
-		doubt_swallowed(&loader->reporter, node, "action", action_name(action));
-	for (enum level level = LEVEL_RESTRICTED; level < LEVEL_COUNT; level++)
-		doubt_swallowed(&loader->reporter, node, "escalate", level_name(level));
+	if (node->style == STYLE_BLOCK && str_has(node->text, ':'))
+		doubt_swallowed_keys(&loader->reporter, node);
 	if (!appending)
 		parts->count = 0;
 	VEC_PUSH(loader->arena, parts, node);
