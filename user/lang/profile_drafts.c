@@ -174,3 +174,72 @@ void settle_drafts(struct reading *reading)
 	}
 	deny_private_folders(reading);
 }
+
+static void add_own(struct reading *reading, enum path_list_kind kind, const char *path, const char *text)
+{
+	if (path)
+		add_entry(reading, kind, (struct path_entry){ .origin = own_origin(text), .path = path });
+}
+
+/* The origin of a plain entry of that list which covers the path, or NULL. */
+static const struct entry_origin *find_above(const struct reading *reading, enum path_list_kind kind,
+					     const char *path)
+{
+	const struct entry_origin *found = NULL;
+
+	for (size_t len = 1; !found && path[len - 1]; len++)
+		if (len == 1 || !path[len] || path[len] == '/')
+			found = table_get(&reading->listed[kind], (struct str){ path, len });
+	return found;
+}
+
+static void warn_of_defeated(struct reading *reading, enum path_list_kind kind, enum path_list_kind winner)
+{
+	VEC_EACH(entry, &reading->profile->paths[kind].entries) {
+		const struct entry_origin *by =
+			entry->origin.is_builtin ? NULL : find_above(reading, winner, entry->path);
+
+		if (by && !path_list_find(&reading->profile->paths[winner], entry->path))
+			continue; /* it lies in a hole */
+		if (by && ++reading->reporter.warnings <= LIMIT_WARNINGS)
+			diagnose(reading->reporter.out, CODE_WEAK_RULE, &entry->origin.where,
+				 "'%s' stays refused, since '%s' of %s in %s wins%s", entry->origin.text,
+				 by->text, path_list_key(winner), by->where.file,
+				 by->is_builtin && by->where.line && winner == PATHS_DENY
+					 ? "; 'permit: [secrets]' drops the built-in entries"
+					 : "");
+	}
+}
+
+void finish_paths(struct reading *reading)
+{
+	static const char *const devices[] = { "/dev/null",    "/dev/zero", "/dev/full", "/dev/random",
+					       "/dev/urandom", "/dev/tty",  "/dev/ptmx" };
+	const struct profile *profile = reading->profile;
+	const char *const *streams = reading->context->streams;
+
+	if (profile->network.confines && !profile_permits(profile, PERMIT_CONFIGURATION))
+		VEC_EACH(file, &reading->context->resolver_files)
+			add_own(reading, PATHS_READ_ONLY, *file, lasting(reading, *file));
+	open_repository(reading);
+	draft_lasting_folders(reading);
+	settle_drafts(reading);
+	open_holes(reading);
+	set_opened_apart(reading->profile);
+	warn_of_defeated(reading, PATHS_READ, PATHS_DENY);
+	warn_of_defeated(reading, PATHS_WRITE, PATHS_DENY);
+	warn_of_defeated(reading, PATHS_WRITE, PATHS_READ_ONLY);
+	if (!profile->paths[PATHS_READ].confines && !profile->paths[PATHS_WRITE].confines)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(devices); i++)
+		add_own(reading, PATHS_WRITE, devices[i], devices[i]);
+	VEC_EACH(output, &reading->context->outputs)
+		add_own(reading, PATHS_WRITE, *output, lasting(reading, *output));
+	if (profile->has_private_terminals)
+		add_own(reading, PATHS_WRITE, "/dev/pts", "terminals: private");
+	if (profile->has_private_tmp)
+		add_own(reading, PATHS_WRITE, profile->tmp, "$TMPDIR");
+	add_own(reading, PATHS_READ, streams[STDIN_FILENO], "/dev/stdin");
+	add_own(reading, PATHS_WRITE, streams[STDOUT_FILENO], "/dev/stdout");
+	add_own(reading, PATHS_WRITE, streams[STDERR_FILENO], "/dev/stderr");
+}

@@ -72,12 +72,22 @@ bool complain(struct reading *reading, const struct item *item, enum code code, 
 struct entry_origin origin_of_item(struct reading *reading, const struct item *item);
 /* For an entry that picket adds by itself. */
 struct entry_origin own_origin(const char *text);
+/* A copy that lives as long as the profile. */
+const char *lasting(struct reading *reading, const char *text);
+
+/* profile_keys.c */
 /* Counts one more item. False if it is not to be read. */
 bool take_room(struct reading *reading, const struct node *node);
 /* Whether the mapping's key at `at` is a text that has not come before. */
 bool is_new_key(struct reading *reading, const struct node *mapping, size_t at);
-/* A copy that lives as long as the profile. */
-const char *lasting(struct reading *reading, const char *text);
+bool is_top_key(struct str key);
+/* `node` is NULL for a flag. */
+void permit_name(struct reading *reading, struct str name, const struct node *node);
+void read_permit(struct reading *reading, const struct node *value);
+/* All its keys but `extends` and `permit`. */
+void read_layer(struct reading *reading, const struct node *root);
+/* The last two are as in struct item. */
+void read_given_flag(struct reading *reading, const struct profile_flag *flag, uint32_t line, bool is_real);
 
 /* profile_layers.c. `asker` is the value of the `extends` that names it, or NULL on the command line. */
 void add_named_layer(struct reading *reading, const char *name, const struct node *asker);
@@ -117,6 +127,8 @@ struct resolved resolve_entry(struct reading *reading, struct arena *arena, cons
 void add_entry(struct reading *reading, enum path_list_kind kind, struct path_entry entry);
 /* Enters the drafts in the profile's lists. */
 void settle_drafts(struct reading *reading);
+/* Adds the devices and the standard streams, and warns of entries that others defeat. */
+void finish_paths(struct reading *reading);
 
 /* The readers of items. `which` tells apart the keys that share one. */
 void read_path(struct reading *reading, const struct item *item, int which);
@@ -124,8 +136,6 @@ void read_listed_folder(struct reading *reading, const struct item *item, int wh
 void read_protected_name(struct reading *reading, const struct item *item, int which);
 void read_program(struct reading *reading, const struct item *item, int which);
 void read_socket(struct reading *reading, const struct item *item, int which);
-/* Adds the devices and the standard streams, and warns of entries that others defeat. */
-void finish_paths(struct reading *reading);
 
 enum endpoint_list {
 	ENDPOINTS_ALLOW,
