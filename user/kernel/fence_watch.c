@@ -98,10 +98,11 @@ static bool describe_table(struct tables *tables, uint32_t arch, struct fence_ca
 
 static bool describe_calls(struct guard *guard, const struct fence *fence)
 {
+	AUTO(arena_free) struct arena arena = { 0 };
 	struct fence_call(*calls)[CALL_NUMBERS] = guard->bpf->bss->fence_calls;
 	struct tables tables = {
 		.clauses = guard->bpf->bss->fence_clauses,
-		.refusals = fence_refusals_for(&guard->arena, fence->refused, &fence->domain),
+		.refusals = fence_refusals_for(&arena, fence->refused, &fence->domain),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(socket_calls); i++) {
