@@ -295,7 +295,8 @@ int daemon_start(struct daemon *daemon)
 	AUTO(feed_change_drop) struct feed_change change = { 0 };
 	int err = claim(daemon);
 
-	/* malloc_trim() leaves the end of a thread's own heap, so each would stay as large as its largest batch. */
+	/* malloc_trim() leaves the end of a thread's own heap, so each would stay as large as its largest
+	 * batch. */
 	mallopt(M_ARENA_MAX, 1);
 	daemon->histories.started = boot_nanoseconds();
 	if (!err) {
