@@ -1,17 +1,15 @@
 #include "daemon/charter.h"
 
-#include "base/digest.h"
 #include "base/mountinfo.h"
 #include "compile/path_entries.h"
 #include "daemon/container_choice.h"
-#include "daemon/run_names.h"
 #include "kernel/listed_sockets.h"
 #include "kernel/store.h"
 #include "policy/builtin.h"
+#include "policy/condense.h"
 #include "policy/profile_options.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 
 #define USUAL_TOP "/sys/fs/cgroup"
@@ -50,10 +48,18 @@ static int take_diagnostics(struct charter *charter, struct diagnostics *from, i
 	return err;
 }
 
+/* Conditions and outputs never change, so a copy needs only rules of its own. It borrows the rest. */
+static void copy_set(struct ruleset *copy, const struct ruleset *set)
+{
+	copy->print = set->print;
+	VEC_EACH(rule, &set->rules)
+		VEC_PUSH(&copy->arena, &copy->rules, *rule);
+}
+
 /* A selector's files come after the daemon's, so that they can use and change those. */
 static int read_set(struct charter *charter, const struct selector *selector, struct rules **rules)
 {
-	AUTO(rule_sources_free) struct rule_sources sources = { 0 };
+	AUTO(rule_sources_free) struct rule_sources sources = { .omits_examples = true };
 
 	*rules = NEW(&charter->arena, struct rules);
 	(*rules)->policy.keeps_history = selector ? selector->keeps_history : charter->config.history.enabled;
@@ -69,10 +75,17 @@ static int read_set(struct charter *charter, const struct selector *selector, st
 	(*rules)->policy.finds_anomalies =
 		charter->config.anomalies.reports_all || (selector && selector->compare);
 
+	if (charter->rule_sets.count > 1 &&
+	    (!selector || (!selector->rules_files.count && selector->trail == charter->config.trail))) {
+		copy_set(&(*rules)->set, &charter->rule_sets.items[0]->set);
+		return 0;
+	}
+
 	const int err = rules_read(*rules, &sources);
 
 	VEC_EACH(path, &(*rules)->set.paths)
-		VEC_PUSH(&charter->arena, &charter->own_paths, *path);
+		VEC_PUSH(&charter->arena, &charter->own_paths,
+			 arena_str(&charter->arena, str_of(*path)).data);
 	return take_diagnostics(charter, &(*rules)->diagnostics, err);
 }
 
@@ -426,6 +439,22 @@ int charter_needs(struct charter *charter, enum backend backend, struct guard_ne
 	return 0;
 }
 
+/* A container gets the images of rules that are stored, but may be the first to need that of `watched`. */
+void charter_condense(struct charter *charter)
+{
+	AUTO(condenser_finish) struct condenser condenser = { .kept = &charter->arena };
+
+	VEC_EACH(rules, &charter->rule_sets) {
+		condense(&condenser, &(*rules)->set, &(*rules)->policy);
+		buf_free(&(*rules)->policy.image);
+	}
+	VEC_EACH(pack, &charter->packs) {
+		condense(&condenser, &(*pack)->rules.set, &(*pack)->rules.policy);
+		if (*pack != charter->watched.pack)
+			buf_free(&(*pack)->rules.policy.image);
+	}
+}
+
 void profile_pack_free(struct profile_pack *pack)
 {
 	profile_rules_free(&pack->rules);
@@ -458,43 +487,4 @@ void charter_free(struct charter **pointer)
 	arena_free(&charter->arena);
 	free(charter);
 	*pointer = NULL;
-}
-
-void charter_identify(const struct charter *charter, const struct selected *selected,
-		      const struct guard *guard, const struct sandbox *box, const struct container *container,
-		      struct identity *identity)
-{
-	static const struct container any_container = { .knowledge = KNOWS_ID };
-
-	*identity = (struct identity){ .kind = box ? IDENTITY_SANDBOX : IDENTITY_UNNAMED, .name = "" };
-	if (container)
-		identity_take_container(identity, container);
-	else
-		memcpy(identity->accounts, charter->host_identity.accounts, sizeof(identity->accounts));
-	if (!box && selected && selected->selector->kind == SELECTOR_CONTAINER)
-		identity->container = &any_container;
-	for (size_t i = 0; selected && i < selected->selector->labels.count; i++) {
-		const struct str text = str_of(selected->selector->labels.items[i]);
-		const size_t equals = strcspn(text.data, "=");
-
-		identity_add_label(identity, str_slice(text, 0, equals),
-				   str_slice(text, MIN(equals + 1, text.len), text.len));
-	}
-	if (!box)
-		return;
-	identity->started = guard->boot_time + (int64_t)box->started;
-	if (container)
-		return;
-	if (box->kind == SANDBOX_JOINED) {
-		run_names_read(store_get(guard, box->identity), identity);
-		return;
-	}
-
-	/* Both parts are in the kernel's table, so the id is the same after a restart. */
-	const uint64_t digest = digest_of(KEY_OF(box->started), digest_of(KEY_OF(box->id), DIGEST_START));
-
-	(void)snprintf(identity->id, sizeof(identity->id), "%012" PRIx64,
-		       (digest ^ digest >> 48) & 0xffffffffffff);
-	identity->name = arena_printf(&identity->arena, "%s%.*s", strcmp(box->name, "host") == 0 ? "/" : "",
-				      (int)sizeof(box->name), box->name);
 }

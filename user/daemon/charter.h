@@ -66,6 +66,9 @@ int charter_load(struct charter *charter, const struct grounds *grounds);
 /* Compiles the profiles for a backend, unless they are, and adds what all of it needs. */
 int charter_needs(struct charter *charter, enum backend backend, struct guard_needs *needs);
 enum profile_means charter_means(enum backend backend);
+/* Once it is in the kernel, and before anything points at its rules: frees all that only served to get there.
+ */
+void charter_condense(struct charter *charter);
 void profile_pack_free(struct profile_pack *pack);
 void charter_free(struct charter **charter);
 

@@ -272,6 +272,7 @@ static int open_warden(struct daemon *daemon)
 /* Every member points into the charter, so this comes before the last one is freed. */
 static void settle_in(struct daemon *daemon)
 {
+	charter_condense(daemon->charter);
 	daemon->alerter.matches_all = daemon->charter->config.matches_all;
 	daemon->alerter.origin.cluster = daemon->charter->config.cluster;
 	daemon->alerter.origin.masker = &daemon->charter->config.masker;

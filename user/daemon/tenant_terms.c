@@ -17,7 +17,8 @@ static int place(const struct tenant *tenant, const struct selected *selected,
 	charter_identify(charter, selected, guard, &box, tenant->container, &identity);
 	*terms = (struct terms){ .selector = selected->terms.selector, .mode = selected->terms.mode };
 
-	int err = place_rules(guard, &selected->rules->policy, &identity, terms);
+	int err = place_stored_rules(guard, &selected->rules->policy,
+				     selected->terms.images[IMAGE_RULES].image, &identity, terms);
 
 	err = err ?: place_profile(guard, &pack->profile, &pack->rules, buf_str(&pack->sockets), terms);
 	err = err ?: network_store_for(guard, &pack->profile.network, tenant->container, &network);

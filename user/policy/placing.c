@@ -13,18 +13,25 @@ int place_binding(struct guard *guard, const struct policy *policy, const struct
 	return store_put(guard, buf_str(&binding), offset);
 }
 
-int place_rules(struct guard *guard, const struct policy *policy, const struct identity *identity,
-		struct terms *terms)
+int place_stored_rules(struct guard *guard, const struct policy *policy, uint32_t image,
+		       const struct identity *identity, struct terms *terms)
 {
-	struct placed_policy placed = { .policy = policy };
-	int err = store_put(guard, buf_str(&policy->image), &placed.ref.image);
+	struct placed_policy placed = { .policy = policy, .ref.image = image };
+	const int err = place_binding(guard, policy, identity, &placed.ref.binding);
 
-	if (!err)
-		err = place_binding(guard, policy, identity, &placed.ref.binding);
 	terms_add(terms, IMAGE_RULES, &placed);
 	terms->owners[0] = guard->owner;
 	terms->holds = true;
 	return err;
+}
+
+int place_rules(struct guard *guard, const struct policy *policy, const struct identity *identity,
+		struct terms *terms)
+{
+	uint32_t image;
+
+	return store_put(guard, buf_str(&policy->image), &image)
+		       ?: place_stored_rules(guard, policy, image, identity, terms);
 }
 
 /* A profile asks nothing of its sandbox, so it needs no binding. */
