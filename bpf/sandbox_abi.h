@@ -136,6 +136,14 @@ struct request_state {
 	__u64 number;
 };
 
+/* Of a daemon's arena; see user/kernel/growth.h. */
+enum store_standing {
+	STORE_FINAL,
+	STORE_SMALL,  /* it may move to a larger map */
+	STORE_COPIED, /* to one, whose programs may be attached */
+	STORE_PROVED, /* those hold, and the old ones are going */
+};
+
 /* The variables that all programs share, and that outlast them. */
 struct guard_state {
 	__u64 generation;  /* of the policy: one step puts the other terms of every sandbox in force */
@@ -163,12 +171,14 @@ struct guard_state {
 	__u64 overflow_line[SANDBOX_DEPTHS]; /* the ancestors of the first */
 	__u64 last_request, last_alert;
 
-	/* What the runs that joined have needed, as in struct guard_needs, for a release that takes over. */
+	/* What the policy and the runs have needed, as in struct guard_needs, for programs that take over. */
 	struct {
 		__u64 hooked;
 		__u32 watched, enforced, killing, file_size;
 		__u8 watches[EVENT_KINDS], foresees[EVENT_KINDS], observes[EVENT_KINDS];
-		__u8 unused[6];
+		__u8 holds_starts;
+		__u8 store; /* enum store_standing. A run of a release that cannot follow a move clears it */
+		__u8 unused[4];
 	} joined;
 
 	/* Local time is the kernel's TAI plus the offset of the last span that has begun. In seconds. */

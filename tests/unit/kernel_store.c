@@ -159,10 +159,10 @@ Test(store, holds_what_a_plain_list_does)
 	cr_assert(unloaded);
 	for (uint64_t seed = 1; seed <= counted(2000); seed++) {
 		AUTO(free_text) char *memory = calloc(1, ROOM);
+		struct store store = { .base = memory, .size = ROOM };
 		struct trial trial = { .seed = seed,
 				       .dice = { seed },
-				       .guard = { .bpf = unloaded,
-						  .images = { .base = memory, .size = ROOM } } };
+				       .guard = { .bpf = unloaded, .store = &store } };
 
 		for (int step = 0; step < STEPS; step++) {
 			if (one_in(&trial.dice, 24))

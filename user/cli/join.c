@@ -117,6 +117,23 @@ bool join_is_selected(const struct join *join, const struct cgroup *cgroup)
 	return table >= 0 && bpf_map_lookup_elem(table, &cgroup->id, &box) == 0;
 }
 
+int join_open_guard(struct join *join, struct guard *guard, struct guard_needs needs)
+{
+	needs.pinned = &join->pinned;
+	needs.scope = &join->scope;
+	needs.joins = true;
+
+	const int err = guard_open(guard, join->backend, &needs);
+
+	if (err < 0 || !store_lacks(guard, needs.arena_bytes))
+		return err;
+	guard_close(guard);
+	pinned_unlock(&join->pinned);
+	control_ask_for_room();
+	return pinned_lock(&join->pinned, PATIENCE_MS) < 0 ? guard_fail(guard, 0, "it is busy")
+							   : guard_open(guard, join->backend, &needs);
+}
+
 void join_abandon(struct join *join, const char *why)
 {
 	log_line("not using the daemon: %s. This run loads programs of its own", why);

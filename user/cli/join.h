@@ -26,6 +26,8 @@ const char *join_misfit(const struct join *join, const struct run_options *optio
 			const struct profile *profile);
 /* Whether one of the daemon's selectors has made a sandbox of the cgroup. */
 bool join_is_selected(const struct join *join, const struct cgroup *cgroup);
+/* With the lock held: opens the guard on the daemon's programs. A negative errno sets its `failure`. */
+int join_open_guard(struct join *join, struct guard *guard, struct guard_needs needs);
 /* Says why the run goes on alone. */
 void join_abandon(struct join *join, const char *why);
 /* Adds the daemon's rules to the sandbox, and tells the daemon its names. A negative errno sets `failure`. */

@@ -53,12 +53,8 @@ struct guard_needs session_needs(const struct session *session, enum backend bac
 static bool join_daemon(struct session *session)
 {
 	struct join *join = &session->join;
-	struct guard_needs needs = session_needs(session, join->backend);
 
-	needs.pinned = &join->pinned;
-	needs.scope = &join->scope;
-	needs.joins = true;
-	if (guard_open(&session->guard, join->backend, &needs) == 0)
+	if (join_open_guard(join, &session->guard, session_needs(session, join->backend)) == 0)
 		return true;
 	join_abandon(join, session->guard.failure);
 	guard_close(&session->guard);

@@ -68,15 +68,11 @@ static struct identity plain_names(const struct identity *identity, struct arena
 static int share_programs(struct session *session)
 {
 	struct join *join = &session->join;
-	struct guard_needs needs = session_needs(session, join->backend);
 	int err = join_insist(join);
 
 	if (err < 0)
 		return err;
-	needs.pinned = &join->pinned;
-	needs.scope = &join->scope;
-	needs.joins = true;
-	err = guard_open(&session->guard, join->backend, &needs);
+	err = join_open_guard(join, &session->guard, session_needs(session, join->backend));
 	if (err < 0)
 		log_line("cannot use the daemon: %s", session->guard.failure);
 	else

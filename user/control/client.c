@@ -151,3 +151,12 @@ int control_ask(const char *name, Control__Request request, struct buf *lines, i
 		status = control_receive(fd, lines, timeout_ms);
 	return status;
 }
+
+/* It has to load all its programs again. */
+void control_ask_for_room(void)
+{
+	AUTO(buf_free) struct buf lines = { 0 };
+
+	control_ask(CONTROL_DAEMON, control_request(CONTROL__COMMAND__MAKE_ROOM), &lines,
+		    4 * CONTROL_TIMEOUT_MS);
+}

@@ -18,6 +18,8 @@ int control_send(const char *name, Control__Request request);
 int control_receive(int fd, struct buf *lines, int timeout_ms);
 /* Both, until there is a status. */
 int control_ask(const char *name, Control__Request request, struct buf *lines, int timeout_ms);
+/* Has the daemon enlarge its store, if it can. It takes the lock of the pins for that. */
+void control_ask_for_room(void);
 /* The text for a negative errno of the last of these calls. */
 const char *control_failure(int err);
 Control__Request control_request(Control__Command command);

@@ -311,6 +311,10 @@ static Control__Status obey(struct errand *errand)
 		return save(errand, only);
 	case CONTROL__COMMAND__ALLOW:
 		return only ? allow(errand, only) : CONTROL__STATUS__NOTHING;
+	case CONTROL__COMMAND__MAKE_ROOM:
+		if (errand->warden->host.make_room)
+			errand->warden->host.make_room(errand->warden->host.context);
+		return CONTROL__STATUS__DONE;
 	case CONTROL__COMMAND__GREET:
 		return CONTROL__STATUS__DONE;
 	default:

@@ -36,6 +36,7 @@ struct warden_host {
 	Control__Status (*save)(void *context, const struct ward *ward, struct client *client,
 				const char *who);
 	bool (*reload)(void *context, const char *who, struct buf *messages);
+	void (*make_room)(void *context);
 	/* Whether the path is one of picket's own files. */
 	bool (*is_own_file)(void *context, const char *path);
 };

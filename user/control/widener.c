@@ -1,6 +1,7 @@
 #include "control/widener.h"
 
 #include "base/log.h"
+#include "control/client.h"
 #include "control/hindrances.h"
 #include "kernel/listed_sockets.h"
 #include "mask/mask.h"
@@ -197,15 +198,18 @@ static int put_in_force(struct job *job)
 	if (!rules && !sockets.len && !has_network)
 		return 0;
 
-	const int err =
-		replace_profile(guard, job->ward->id,
-				&(struct replacement){
-					.rules = rules,
-					.sockets = sockets.len ? &sockets : NULL,
-					.network = has_network ? &job->widening.profile.network : NULL,
-					.setting = &widener->setting,
-				});
+	const struct replacement replacement = {
+		.rules = rules,
+		.sockets = sockets.len ? &sockets : NULL,
+		.network = has_network ? &job->widening.profile.network : NULL,
+		.setting = &widener->setting,
+	};
+	int err = replace_profile(guard, job->ward->id, &replacement);
 
+	if (err == -ENOSPC && guard->needs.joins) {
+		control_ask_for_room();
+		err = replace_profile(guard, job->ward->id, &replacement);
+	}
 	if (err < 0)
 		refuse(job, guard->failure);
 	/* What the narrower profile has refused is told in its terms. */

@@ -107,7 +107,8 @@ struct config {
 	enum mode mode;
 	enum backend backend; /* BACKEND_COUNT for the strongest */
 	uint32_t max_sandboxes;
-	uint32_t policy_memory; /* in bytes */
+	uint32_t policy_memory;	  /* in bytes */
+	bool fixes_policy_memory; /* it is given, so the kernel gets all of it at once */
 	VEC(struct selector) selectors;
 	struct container_settings containers;
 	struct anomaly_settings anomalies;

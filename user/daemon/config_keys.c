@@ -84,6 +84,7 @@ static void read_policy_memory(struct config_reading *reading, const struct key_
 	const char *text = text_of(reading, given);
 	uint64_t bytes = 0;
 
+	reading->config->fixes_policy_memory = true;
 	if (text && size_parse(text, &bytes) && bytes >= POLICY_MEMORY_LEAST && bytes <= POLICY_MEMORY_MOST)
 		reading->config->policy_memory = (uint32_t)bytes;
 	else if (text)

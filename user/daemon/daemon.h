@@ -8,6 +8,10 @@
 #include "daemon/tenants.h"
 #include "door/door.h"
 
+enum {
+	LOCK_PATIENCE_MS = 20000,
+};
+
 /* A sandbox, or the host. */
 struct member {
 	struct ward ward; /* first, so that the warden's list is the daemon's */
@@ -51,6 +55,7 @@ struct daemon {
 	uint64_t reports_lost;		   /* in all sandboxes, those that have gone too */
 	struct counters ended, ended_told; /* the losses of those that went before their turn to be told */
 	uint64_t looks;
+	int64_t next_growth_ms; /* after one that has failed */
 	uint64_t swept_generation;
 	bool has_litter;    /* something has gone whose rows are still in the kernel */
 	bool has_unbound;   /* some member is */
@@ -102,6 +107,16 @@ void doorkeeper_open(struct daemon *daemon);
 void pods_admit(struct daemon *daemon, struct tenant *tenant, const struct sandbox *box);
 void pods_share_levels(struct daemon *daemon);
 void pods_after_order(void *daemon, const struct ward *ward, enum level_order order);
+
+/* room.c */
+size_t room_at_first(const struct config *config, size_t policy_bytes, size_t run_bytes);
+/* With the lock held. */
+void room_make(void *daemon);
+void room_make_for_run(void *daemon);
+/* At a start that changes the backend or the scope. If true, the guard has to be opened again. */
+bool room_make_beforehand(struct daemon *daemon);
+/* Returns to the system the memory that is not in use. */
+void room_trim(struct daemon *daemon);
 
 /* status.c */
 /* The identity has to be a member's own, or the host's. */

@@ -6,7 +6,6 @@
 #include "kernel/tallies.h"
 #include "sandbox/clock.h"
 
-#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
@@ -79,7 +78,7 @@ static void each_second(struct daemon *daemon, uint64_t second)
 	notify_alive(&daemon->notifier, status_line(daemon, &arena));
 	/* A listing or a scrape of many sandboxes leaves megabytes of the heap free, and resident. */
 	if (second % TRIM_SECONDS == 0)
-		malloc_trim(0);
+		room_trim(daemon);
 }
 
 int daemon_serve(struct daemon *daemon, int signals, uint32_t seconds)

@@ -8,6 +8,7 @@
 #include "kernel/programs.h"
 #include "kernel/proof.h"
 #include "kernel/sandboxes.h"
+#include "kernel/slim.h"
 #include "kernel/store.h"
 #include "policy/notices.h"
 #include "policy/profile_options.h"
@@ -18,7 +19,6 @@
 #include <sys/utsname.h>
 
 enum {
-	LOCK_PATIENCE_MS = 20000,
 	FLUSH_MS = 2000,
 };
 
@@ -86,7 +86,8 @@ static int claim(struct daemon *daemon)
 static void add_usual_needs(struct guard_needs *needs, enum backend backend)
 {
 	AUTO(rule_sources_free)
-	struct rule_sources sources = { .profile.context = { .workspace = "/srv/work",
+	struct rule_sources sources = { .omits_examples = true,
+					.profile.context = { .workspace = "/srv/work",
 							     .workspace_is_named = true } };
 	AUTO(rules_free) struct rules rules = { 0 };
 	AUTO(profile_rules_free) struct profile_rules listed = { 0 };
@@ -111,10 +112,16 @@ static int try_backend(struct daemon *daemon, enum backend backend, struct buf *
 		tell_diagnostics(&charter->diagnostics);
 		return -EINVAL;
 	}
+
+	const size_t policy_bytes = needs.arena_bytes;
+
 	add_usual_needs(&needs, backend);
-	needs.arena_bytes = charter->config.policy_memory;
-	if (guard_open_proved(&daemon->guard, backend, &needs) == 0)
+	needs.arena_bytes = room_at_first(&charter->config, policy_bytes, needs.arena_bytes - policy_bytes);
+	needs.arena_bytes_most = charter->config.policy_memory;
+	if (guard_open_proved(&daemon->guard, backend, &needs) == 0) {
+		guard_slim(&daemon->guard);
 		return 0;
+	}
 	buf_printf(reasons, "%s%s: %s", reasons->len ? "; " : "", backend_name(backend),
 		   daemon->guard.failure);
 	guard_close(&daemon->guard);
@@ -154,6 +161,20 @@ static bool has_joined_runs(const struct guard *guard)
 	return false;
 }
 
+static bool changes_grounds(const struct daemon *daemon)
+{
+	const struct guard_state *state = daemon->guard.state;
+
+	return state->backend &&
+	       (state->scope != daemon->grounds.scope.id || state->backend != daemon->guard.backend + 1U);
+}
+
+static void let_store_grow(struct daemon *daemon)
+{
+	daemon->guard.store->make_room = room_make;
+	daemon->guard.store->context = daemon;
+}
+
 /* A run's own rules may need programs that the new ones lack. */
 static int take_over(struct daemon *daemon)
 {
@@ -161,8 +182,7 @@ static int take_over(struct daemon *daemon)
 	struct guard_state *state = guard->state;
 	uint32_t depth = 0;
 
-	if (has_joined_runs(guard) &&
-	    (state->scope != daemon->grounds.scope.id || state->backend != guard->backend + 1U)) {
+	if (has_joined_runs(guard) && changes_grounds(daemon)) {
 		return guard_fail(
 			guard, 0,
 			"runs are using the last daemon's scope and backend; let them end before changing either");
@@ -183,6 +203,9 @@ static int take_over(struct daemon *daemon)
 	const uint64_t old_scope = state->scope;
 	const uint32_t old_depth = state->scope_depth;
 
+	guard_needs_note(guard, false);
+	if (!changes_grounds(daemon))
+		let_store_grow(daemon);
 	/* Once the host has an entry its execs are followed, so no record that is made below goes stale. */
 	sandboxes_add(guard, &(struct sandbox){ .id = HOST_ID, .kind = SANDBOX_HOST });
 	state->daemon_pid = guard->self.pid;
@@ -200,6 +223,8 @@ static int take_over(struct daemon *daemon)
 	state->proved_set = guard->program_set;
 	pinned_drop_others(guard);
 	programs_list(guard);
+	guard_needs_note(guard, !has_joined_runs(guard));
+	let_store_grow(daemon);
 	return 0;
 }
 
@@ -263,6 +288,7 @@ static int open_warden(struct daemon *daemon)
 			  .save_on_rise = history_save_on_rise,
 			  .save = history_save_on_request,
 			  .reload = daemon_reload,
+			  .make_room = room_make_for_run,
 			  .is_own_file = is_own_file },
 	};
 	err = warden_open(&daemon->warden, CONTROL_DAEMON);
@@ -287,7 +313,6 @@ static void settle_in(struct daemon *daemon)
 	if (daemon->tenants.finder)
 		finder_sweep(daemon->tenants.finder);
 	charter_tell(daemon->charter, &daemon->guard);
-	store_unmap(&daemon->guard);
 }
 
 int daemon_start(struct daemon *daemon)
@@ -312,12 +337,17 @@ int daemon_start(struct daemon *daemon)
 	err = err ?: http_open(&daemon->http, &config->http, status_snapshot, daemon);
 	err = err ?: tenants_configure(&daemon->tenants, config, &daemon->grounds);
 	err = err ?: open_guard(daemon);
+	if (!err && changes_grounds(daemon) && !has_joined_runs(&daemon->guard) &&
+	    room_make_beforehand(daemon)) {
+		guard_close(&daemon->guard);
+		err = open_guard(daemon);
+	}
 	if (err < 0)
 		return err;
 	tell_backend(&daemon->guard);
-	if (daemon->guard.images.size < config->policy_memory)
+	if (store_limit(&daemon->guard) < config->policy_memory)
 		log_line("policy_memory stays at %zu KiB until 'picket disarm'",
-			 daemon->guard.images.size >> 10);
+			 store_limit(&daemon->guard) >> 10);
 	err = take_over(daemon);
 	if (err < 0)
 		pinned_drop_own(&daemon->guard);
@@ -335,7 +365,7 @@ int daemon_start(struct daemon *daemon)
 	settle_in(daemon);
 	doorkeeper_open(daemon);
 	feed_news_tell(daemon);
-	malloc_trim(0);
+	room_trim(daemon);
 	return 0;
 }
 
@@ -366,6 +396,9 @@ static int bring_in(struct daemon *daemon, struct charter *charter)
 	/* A link that has gone comes back, even if it is a run's. */
 	guard_needs_recall(guard, &needs);
 	err = err ?: guard_extend(guard, &needs);
+	if (!err)
+		guard_needs_note(guard, false);
+	daemon->next_growth_ms = 0;
 	if (!err && (outputs_configure(daemon->outputs, &charter->config.outputs) < 0 ||
 		     http_configure(daemon->http, &charter->config.http) < 0))
 		err = guard_fail(guard, 0,
@@ -430,7 +463,7 @@ bool daemon_reload(void *context, const char *who, struct buf *messages)
 			status_prove(daemon);
 	}
 	charter_free(&other);
-	malloc_trim(0);
+	room_trim(daemon);
 	log_line("%s, asked for by %s",
 		 is_done ? "reloaded" : "the last good policy stays after a failed reload", who);
 	status_announce(daemon, &(struct news){ .rule = is_done ? "Policy reloaded" : "Reload failed",

@@ -217,7 +217,7 @@ void status_snapshot(struct metrics_snapshot *snapshot, bool with_lists, void *c
 	snapshot->last_reload_failed = daemon->last_reload_failed;
 	snapshot->turned_away = daemon->turned_away;
 	snapshot->policy_memory = store_used(&daemon->guard);
-	snapshot->policy_memory_limit = daemon->guard.images.size;
+	snapshot->policy_memory_limit = store_limit(&daemon->guard);
 	for (enum output_kind kind = 0; kind < OUTPUT_KINDS; kind++)
 		snapshot->output_losses[kind] = outputs_lost(daemon->outputs, kind);
 	snapshot->spool_bytes = daemon->feed.spool ? spool_bytes(daemon->feed.spool) : 0;

@@ -146,3 +146,10 @@ int fence_watch(struct guard *guard, const struct fence *fence)
 	}
 	return 0;
 }
+
+int fence_watch_calls(struct guard *guard)
+{
+	return fence_watch(guard,
+			   &(struct fence){ .refused = BASELINE_ALL,
+					    .domain = fence_domain_for(landlock_abi(), BASELINE_ALL) });
+}

@@ -37,6 +37,7 @@ enum {
 	/* The sizes of a daemon's maps. Their entries take memory only once they are made. */
 	DAEMON_RING_BYTES = 4 << 20,
 	DAEMON_SANDBOXES = 65536,
+	DAEMON_POD_CONTAINERS = 32768, /* the largest max_sandboxes */
 	DAEMON_PROCESSES = 65536,
 	DAEMON_TALLIES = 65536,
 	DAEMON_CONTAINERS = 4096,
@@ -60,55 +61,6 @@ int guard_fail(struct guard *guard, int err, const char *format, ...)
 static PRINTF(2, 0) int on_libbpf_message(enum libbpf_print_level level, const char *format, va_list args)
 {
 	return level == LIBBPF_WARN && getenv("PICKET_DEBUG") ? vfprintf(stderr, format, args) : 0;
-}
-
-void guard_needs_add(struct guard_needs *needs, const struct policy *policy)
-{
-	needs->watched |= policy->watched;
-	needs->enforced |= policy->enforced;
-	needs->killing |= policy->killing;
-	needs->hooked |= policy->hooked;
-	needs->environments |= policy->needs_environment;
-	needs->names |= policy->needs_names;
-	needs->arena_bytes += store_size_of(policy->image.len);
-	needs->levels = MAX(needs->levels, policy->escalates);
-	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
-		needs->watches[kind] |= policy->watches[kind];
-		needs->foresees[kind] |= policy->foresees[kind];
-		needs->observes[kind] |= policy->observes[kind];
-	}
-}
-
-void guard_needs_recall(const struct guard *guard, struct guard_needs *needs)
-{
-	const __typeof__(guard->state->joined) *joined = &guard->state->joined;
-
-	needs->hooked |= joined->hooked;
-	needs->watched |= joined->watched;
-	needs->enforced |= joined->enforced;
-	needs->killing |= joined->killing;
-	needs->file_size |= joined->file_size;
-	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
-		needs->watches[kind] |= joined->watches[kind];
-		needs->foresees[kind] |= joined->foresees[kind];
-		needs->observes[kind] |= joined->observes[kind];
-	}
-}
-
-static void note_joined_needs(const struct guard *guard)
-{
-	__typeof__(guard->state->joined) *joined = &guard->state->joined;
-	struct guard_needs all = guard->needs;
-
-	guard_needs_recall(guard, &all);
-	*joined = (__typeof__(*joined)){ .hooked = all.hooked,
-					 .watched = all.watched,
-					 .enforced = all.enforced,
-					 .killing = all.killing,
-					 .file_size = all.file_size };
-	memcpy(joined->watches, all.watches, sizeof(all.watches));
-	memcpy(joined->foresees, all.foresees, sizeof(all.foresees));
-	memcpy(joined->observes, all.observes, sizeof(all.observes));
 }
 
 /* An act of a frozen sandbox is refused in the hook that would have judged it. */
@@ -135,21 +87,20 @@ static int size_maps(struct guard *guard)
 {
 	const struct picket_bpf *bpf = guard->bpf;
 	const int cpus = libbpf_num_possible_cpus();
-	size_t room = ARENA_SLACK;
 
 	if (cpus < 0)
 		return guard_fail(guard, cpus, "cannot count the CPUs");
-	while (room < guard->needs.arena_bytes +
-			      (guard->needs.pinned ? 0 : guard->needs.spare_bytes + STORE_OVERHEAD))
-		room *= 2;
-	bpf_map__set_value_size(bpf->maps.arena, (uint32_t)(room + ARENA_SLACK));
+	bpf_map__set_value_size(bpf->maps.arena, (uint32_t)(store_choose_size(guard) + ARENA_SLACK));
 	bpf_map__set_max_entries(bpf->maps.scratch_pool,
 				 ((uint32_t)cpus - 1) * SCRATCHES_A_CPU + SCRATCHES_IN_REACH);
 	if (guard->needs.pinned || guard->needs.watched & WATCH_NOVELTY)
 		bpf_map__set_max_entries(bpf->maps.seen_folders, SEEN_FOLDERS);
+	if (backend_uses_hooks(guard->backend))
+		bpf_map__set_max_entries(bpf->maps.fence_listeners, 1);
 	network_choose(guard);
 	if (!guard->needs.pinned) {
 		bpf_map__set_max_entries(bpf->maps.run_rings, 1);
+		bpf_map__set_max_entries(bpf->maps.pod_of, 1);
 		return 0;
 	}
 	bpf_map__set_max_entries(bpf->maps.reports, DAEMON_RING_BYTES);
@@ -160,6 +111,7 @@ static int size_maps(struct guard *guard)
 	bpf_map__set_max_entries(bpf->maps.programs, DAEMON_PROCESSES);
 	bpf_map__set_max_entries(bpf->maps.runtime_tasks, DAEMON_CONTAINERS);
 	bpf_map__set_max_entries(bpf->maps.held_starts, DAEMON_CONTAINERS);
+	bpf_map__set_max_entries(bpf->maps.pod_of, DAEMON_POD_CONTAINERS);
 	bpf_map__set_max_entries(bpf->maps.pod_members, DAEMON_CONTAINERS);
 	bpf_map__set_max_entries(bpf->maps.pod_legacies, DAEMON_CONTAINERS);
 	bpf_map__set_max_entries(bpf->maps.tallies, DAEMON_TALLIES);
@@ -167,13 +119,19 @@ static int size_maps(struct guard *guard)
 	return 0;
 }
 
-/* Two builds whose programs differ must not take each other's for their own. */
+struct str guard_programs(void)
+{
+	struct str bytes;
+
+	bytes.data = picket_bpf__elf_bytes(&bytes.len);
+	return bytes;
+}
+
+/* Two builds whose programs differ must not take each other's for their own, nor those of another arena. */
 static uint64_t program_set_of(const struct guard *guard)
 {
-	struct str first;
-
-	first.data = picket_bpf__elf_bytes(&first.len);
-	return hash_add(hash_of(first), hash_of(network_programs())) + guard->backend;
+	return hash_add(hash_of(guard_programs()), hash_of(network_programs())) + guard->backend +
+	       bpf_map__value_size(guard->bpf->maps.arena);
 }
 
 static int load(struct guard *guard, int type_file, bool is_outline)
@@ -271,7 +229,7 @@ static int locate_self(struct guard *guard)
 	return 0;
 }
 
-static struct picket_bpf *open_outline(void)
+struct picket_bpf *guard_open_outline(void)
 {
 	AUTO(buf_free) struct buf outline = { 0 };
 	struct picket_bpf *bpf = memset(must_realloc(NULL, 1, sizeof(*bpf)), 0, sizeof(*bpf));
@@ -306,7 +264,7 @@ static int open_object(struct guard *guard, enum backend backend, const struct g
 	AUTO(close_fd)
 	int type_file = is_outline ? -1 : type_subset_open(&options.btf_custom_path, &guard->arena);
 
-	guard->bpf = is_outline ? open_outline() : picket_bpf__open_opts(&options);
+	guard->bpf = is_outline ? guard_open_outline() : picket_bpf__open_opts(&options);
 	return guard->bpf ? load(guard, type_file, is_outline)
 			  : guard_fail(guard, -errno, "cannot open picket's programs");
 }
@@ -379,7 +337,7 @@ int guard_open(struct guard *guard, enum backend backend, const struct guard_nee
 	if (!err && (!needs->pinned || needs->joins))
 		err = ancestry_record(guard);
 	if (!err && needs->joins)
-		note_joined_needs(guard);
+		guard_needs_note(guard, false);
 	if (!err)
 		programs_list(guard);
 	return err < 0 ? err : open_ring(guard);
@@ -423,11 +381,13 @@ void guard_close(struct guard *guard)
 		close_fd(file);
 	buf_free(&guard->link_names);
 	ring_close(&guard->ring);
-	if (guard->images.base)
-		munmap(guard->images.base, guard->images.size);
+	store_close(guard);
+	if (guard->owns_state)
+		munmap(guard->state, sizeof(*guard->state));
 	hooks_forget_types(guard);
 	network_close(guard);
 	picket_bpf__destroy(guard->bpf);
+	arena_free(&guard->type_index);
 	arena_free(&guard->arena);
 	*guard = (struct guard){ 0 };
 }

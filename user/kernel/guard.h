@@ -15,18 +15,20 @@ struct guard_needs {
 	bool watches[EVENT_KINDS], foresees[EVENT_KINDS], observes[EVENT_KINDS]; /* as in struct policy */
 	bool no_fexit, no_knocks;
 	bool environments;
-	bool counts;	    /* all of struct activity */
-	bool holds_starts;  /* of containers */
-	bool file_size;	    /* writes past a limit on it are counted */
-	bool names;	    /* a rule asks for fd.sip.name, so DNS answers are watched */
-	enum level levels;  /* the highest that a sandbox may reach */
-	size_t arena_bytes; /* for all that is stored. A pinned arena keeps its size */
-	size_t spare_bytes; /* beyond that, for a wider profile */
+	bool counts;		 /* all of struct activity */
+	bool holds_starts;	 /* of containers */
+	bool file_size;		 /* writes past a limit on it are counted */
+	bool names;		 /* a rule asks for fd.sip.name, so DNS answers are watched */
+	enum level levels;	 /* the highest that a sandbox may reach */
+	size_t arena_bytes;	 /* for all that is stored. A pinned arena keeps its size */
+	size_t arena_bytes_most; /* to which a daemon's may grow */
+	size_t spare_bytes;	 /* beyond that, for a wider profile */
 
 	/* For the daemon's programs, which are pinned. Those that are there already are not loaded again. */
 	const struct pinned *pinned; /* NULL for a run's own */
 	const struct cgroup *scope;
-	bool joins; /* the caller is a run, and not the daemon */
+	bool joins;    /* the caller is a run, and not the daemon */
+	bool enlarges; /* it gets a larger copy of the pinned arena; see growth.h */
 };
 
 /* The programs that picket runs itself. */
@@ -59,6 +61,7 @@ struct guard {
 	struct network_bpf *network; /* NULL until a sandbox needs it */
 	struct btf *types;	     /* only while it opens */
 	struct table type_ids;	     /* of the names in those that programs are aimed at */
+	struct arena type_index;     /* holds that table */
 	struct table targets;	     /* by a program's name, one of those ids */
 	VEC(int) links;		     /* and whatever else must stay open for the programs to run */
 	struct buf link_names;	     /* of a pinned guard, with a NUL after each */
@@ -73,13 +76,9 @@ struct guard {
 	struct table held_folders; /* by struct file_key */
 	struct whereabouts self;
 	int64_t boot_time; /* nanoseconds since 1970 */
-	struct {
-		char *base;
-		size_t size;
-		int map;
-		bool *is_mapped; /* by piece; NULL if all of it is there */
-	} images;
-	int own_ring; /* of a run that has joined */
+	struct store *store;
+	bool owns_state; /* see guard_slim() */
+	int own_ring;	 /* of a run that has joined */
 	struct ring_reader ring;
 	const char *failure; /* what went wrong last, in words */
 };
@@ -93,13 +92,19 @@ struct placed_policy {
 /* All that the policy needs, but the room for its binding. */
 void guard_needs_add(struct guard_needs *needs, const struct policy *policy);
 
-/* Adds what the runs that joined a daemon have needed. */
+/* Adds what a daemon's policies and the runs that joined it have needed. */
 void guard_needs_recall(const struct guard *guard, struct guard_needs *needs);
+/* Adds the guard's own to those; or if `alone`, replaces them. */
+void guard_needs_note(const struct guard *guard, bool alone);
 
 /* Functions that fail return a negative errno, and set `failure`. */
 int guard_open(struct guard *guard, enum backend backend, const struct guard_needs *needs);
 void guard_close(struct guard *guard);
 int guard_fail(struct guard *guard, int err, const char *format, ...) PRINTF(3, 4);
+
+/* The ELF object; and one without its code, opened, or NULL. */
+struct str guard_programs(void);
+struct picket_bpf *guard_open_outline(void);
 
 /* Adds to a pinned guard the programs that it lacks. Those that it has go on as they are. */
 int guard_extend(struct guard *guard, const struct guard_needs *needs);

@@ -61,10 +61,10 @@ static void index_types(struct guard *guard, const struct btf *types)
 		if (!is_indexed(name))
 			continue;
 
-		void **slot = table_slot(&guard->arena, &guard->type_ids, str_of(name));
+		void **slot = table_slot(&guard->type_index, &guard->type_ids, str_of(name));
 
 		if (!*slot)
-			*slot = arena_copy(&guard->arena, &id, sizeof(id));
+			*slot = arena_copy(&guard->type_index, &id, sizeof(id));
 	}
 }
 

@@ -12,6 +12,8 @@
 
 #include "base/arena.h"
 
+#include <stdint.h>
+
 struct bpf_object;
 struct bpf_program;
 struct guard;
@@ -49,6 +51,8 @@ int pinned_map(const struct pinned *pinned, const char *name);
 const struct guard_state *pinned_state(const struct pinned *pinned, struct arena *arena);
 /* From here on no new cgroup is picked, and the host is not watched. */
 void pinned_stop_selecting(const struct pinned *pinned);
+/* Removes every other set of programs, and returns once the kernel has detached them. */
+void pinned_detach_others(const struct pinned *pinned, uint64_t set);
 /* Removes the pins of every version. */
 int pinned_remove(struct pinned *pinned);
 void pinned_close(struct pinned *pinned);

@@ -1,6 +1,8 @@
 /* The part of pinned.h that is about one guard's maps and programs. */
+#include "kernel/growth.h"
 #include "kernel/guard.h"
 #include "kernel/knocks.h"
+#include "sandbox/clock.h"
 #include "sandbox/folder.h"
 
 #include <bpf/bpf.h>
@@ -8,11 +10,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #define SET_PREFIX "set-"
 #define MAP_PREFIX "map-" /* within a set */
+
+enum {
+	DETACH_PATIENCE_MS = 30000,
+	DETACH_LOOK_MS = 20,
+};
 
 static const char *set_folder(const struct guard *guard, uint64_t set, struct arena *arena)
 {
@@ -46,7 +54,11 @@ static const char *path_of_map(const struct guard *guard, const struct bpf_map *
 		return NULL;
 	for (char *dot; (dot = strchr(name, '.'));)
 		*dot = '_';
-	if (is_working_memory(map))
+	if (guard->needs.enlarges && strcmp(name, STORE_PIN) == 0)
+		return arena_printf(arena, "%s/" LARGER_STORE_PIN, guard->needs.pinned->folder);
+	/* Hooks do not use it, and must not leave their stub of it to another backend. */
+	if (is_working_memory(map) ||
+	    (backend_uses_hooks(guard->backend) && strcmp(name, "fence_listeners") == 0))
 		return path_in_set(guard, arena_printf(arena, MAP_PREFIX "%s", name), arena);
 	return arena_printf(arena, "%s/%s", guard->needs.pinned->folder, name);
 }
@@ -243,6 +255,51 @@ void pinned_drop_others(const struct guard *guard)
 	drop_other_scopes(own, guard->state->scope);
 }
 
+struct held_link {
+	int fd;
+	uint32_t id;
+};
+
+/* A pin lets go of its link some time after it is removed, and the last descriptor at once. */
+static void detach_set(const char *set)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(folder_close) DIR *list = folder_list(AT_FDCWD, set);
+	AUTO(close_fd) int descriptors = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	VEC(struct held_link) links = { 0 };
+
+	for (const char *name; (name = folder_next(list, DT_REG));) {
+		int fd = bpf_obj_get(arena_printf(&arena, "%s/%s", set, name));
+		struct bpf_link_info info = { 0 };
+
+		if (fd >= 0 && is_link(descriptors, fd, &arena) &&
+		    bpf_obj_get_info_by_fd(fd, &info, &(uint32_t){ sizeof(info) }) == 0)
+			VEC_PUSH(&arena, &links, { fd, info.id });
+		else
+			close_fd(&fd);
+	}
+	folder_remove_tree(set);
+
+	const int64_t deadline = monotonic_ms() + DETACH_PATIENCE_MS;
+
+	VEC_EACH(link, &links) {
+		close(link->fd);
+		for (int fd; ms_until(deadline) && (fd = bpf_link_get_fd_by_id(link->id)) >= 0; close(fd))
+			poll(NULL, 0, DETACH_LOOK_MS);
+	}
+}
+
+void pinned_detach_others(const struct pinned *pinned, uint64_t set)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(folder_close) DIR *sets = folder_list(AT_FDCWD, pinned->folder);
+	const char *kept = arena_printf(&arena, SET_PREFIX "%016" PRIx64, set);
+
+	for (const char *name; (name = folder_next(sets, DT_DIR));)
+		if (strcmp(name, kept) != 0)
+			detach_set(arena_printf(&arena, "%s/%s", pinned->folder, name));
+}
+
 void pinned_drop_own(const struct guard *guard)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
@@ -251,6 +308,8 @@ void pinned_drop_own(const struct guard *guard)
 		return;
 	if (guard->state->proved_set == guard->program_set)
 		drop_other_scopes(set_folder(guard, guard->program_set, &arena), guard->state->scope);
+	else if (guard->needs.enlarges)
+		detach_set(set_folder(guard, guard->program_set, &arena));
 	else
 		folder_remove_tree(set_folder(guard, guard->program_set, &arena));
 }

@@ -13,10 +13,30 @@ enum {
 
 typedef VEC(uint32_t) offset_list;
 
+struct store {
+	char *base;
+	size_t size;
+	int map;
+	bool *is_mapped;     /* by piece; NULL if all of it is there */
+	bool may_move;	     /* see growth.h. Whoever then reads or writes follows it */
+	struct str outgrown; /* the mapping from before that, into which pointers may still lead */
+	/* The daemon's, for when a small store is nearly full; or NULL. */
+	void (*make_room)(void *context);
+	void *context;
+};
+
+/* Before the guard's maps are made or taken. */
+size_t store_choose_size(const struct guard *guard);
 /* Only the pieces that are used get mapped, since the kernel makes each mapped page resident. */
 int store_open(struct guard *guard, int map, size_t size);
 /* Until they are used again. No pointer into the store outlasts this. */
 void store_unmap(struct guard *guard);
+void store_close(struct guard *guard);
+size_t store_size(const struct guard *guard);
+/* For the daemon: the size that it may reach. */
+size_t store_limit(const struct guard *guard);
+/* Whether it is still small, and should grow before it gets so many more bytes. */
+bool store_lacks(const struct guard *guard, size_t bytes);
 size_t store_size_of(size_t len);
 /* Gives the offset of the bytes, or 0 if there are none. -ENOSPC sets the guard's `failure`. */
 int store_put(struct guard *guard, struct str bytes, uint32_t *offset);
