@@ -5,9 +5,11 @@
  */
 #pragma once
 
-#include "bpf/port.h"
+#include "bpf/abi.h"
 
-#include "bpf/eval_base.h"
+#include <bpf/bpf_helpers.h>
+
+#define INLINE static inline __attribute__((always_inline))
 
 extern void *bpf_rdonly_cast(const void *address, __u32 type) __ksym __weak;
 

@@ -4,6 +4,7 @@
 #include "bpf/port.h"
 
 #include "bpf/direct.h"
+#include "bpf/eval_base.h"
 
 INLINE struct file_key file_key_of(const struct inode *inode)
 {

@@ -71,12 +71,37 @@ NET_INLINE enum net_verdict send_segment(const struct net_view *box, struct __sk
 	return refuse_peer(box, note, NET_REFUSED_ADDRESS, &peer);
 }
 
+/* A datagram leaves within its sender's call, unless a queue has held it. */
+NET_ROUTINE int name_sender(struct __sk_buff *skb, struct net_note *note)
+{
+	const struct bpf_sock *sock = socket_of(skb);
+
+	if (sock && sock->type == SOCK_DGRAM && cgroup_of_socket(sock) == object_behind(callers_cgroup()))
+		name_caller(note);
+	return 0;
+}
+
+NET_INLINE struct net_note *note_of_departure(struct __sk_buff *skb)
+{
+	struct net_note *note = note_of_packet(skb);
+
+	if (note && !note->pid)
+		name_sender(skb, note);
+	return note;
+}
+
+NET_ROUTINE int refuse_departure(const struct net_view *box, struct __sk_buff *skb, __u32 refusal,
+				 const struct net_end *peer)
+{
+	return refuse_peer(box, note_of_departure(skb), refusal, peer);
+}
+
 NET_ROUTINE int send_datagram(const struct net_view *box, struct __sk_buff *skb, struct net_packet *packet)
 {
 	if (!box)
 		return 0;
 
-	struct net_note *note = note_of_packet(skb);
+	struct net_note *note = note_of_departure(skb);
 	const __u64 socket = bpf_get_socket_cookie(skb);
 
 	if (!packet || !note)
@@ -96,9 +121,12 @@ NET_ROUTINE int send_datagram(const struct net_view *box, struct __sk_buff *skb,
 
 	if (owner == OWNER_SANDBOX) {
 		open_flow(box, 0, &packet->from);
+		/* It spares each reply a search for its sender. */
+		if (!note->first_flow && !box->level && is_remembered(box->policy, NET_LIST_ALLOW, &packet->to))
+			note->first_flow = pack_flow(&packet->to);
 		return NET_PASS;
 	}
-	if (may_exchange(box, note, socket, &packet->to, false))
+	if (may_exchange(box, note, socket, &packet->to))
 		return NET_PASS;
 	/* As when a server answers a client that has gone. */
 	if (owner == OWNER_NOBODY)
@@ -114,26 +142,19 @@ NET_INLINE bool is_local_ping(const struct __sk_buff *skb, const struct net_pack
 	       !packet->has_options && skb->ifindex == LOOPBACK_DEVICE && net_is_loopback(packet->to.address);
 }
 
-/* Whether it is a segment that neither opens a connection nor comes from a resolver's port. */
-NET_INLINE bool is_later_segment(const struct bpf_sock *sock, const struct net_packet *packet)
-{
-	return packet->to.transport == NET_TCP && (packet->flags & (TCP_SYN | TCP_ACK)) != TCP_SYN &&
-	       packet->from.port != DNS_PORT && sock->type != SOCK_RAW;
-}
-
 NET_INLINE enum net_verdict judge_departure(const struct net_view *box, struct __sk_buff *skb,
 					    const struct bpf_sock *sock, struct net_packet *packet)
 {
 	if (box->level >= LEVEL_ISOLATED)
-		return refuse_peer(box, note_of_packet(skb), NET_REFUSED_LEVEL, &packet->to);
+		return refuse_departure(box, skb, NET_REFUSED_LEVEL, &packet->to);
 	/* A raw socket writes its own headers. */
 	if (!packet->to.transport || packet->has_options || sock->type == SOCK_RAW) {
 		if (!box->confines || is_local_ping(skb, packet))
 			return NET_PASS;
-		return refuse_peer(box, note_of_packet(skb), NET_REFUSED_PROTOCOL, &packet->to);
+		return refuse_departure(box, skb, NET_REFUSED_PROTOCOL, &packet->to);
 	}
 	if (box->confines && is_resolver(box, &packet->from) &&
-	    refuse_peer(box, note_of_packet(skb), NET_REFUSED_POSING, &packet->from) == NET_DROP)
+	    refuse_departure(box, skb, NET_REFUSED_POSING, &packet->from) == NET_DROP)
 		return NET_DROP;
 	return packet->to.transport == NET_TCP ? send_segment(box, skb, packet)
 					       : send_datagram(box, skb, packet);
@@ -154,17 +175,16 @@ int net_egress(struct __sk_buff *skb)
 			note_probe(skb);
 		return NET_PASS;
 	}
+	/* Most packets end here, without a look at the policy. */
+	if (!box->level && is_later_segment(skb, sock) && bpf_ntohs(sock->dst_port) != DNS_PORT)
+		return NET_PASS;
 
 	struct net_packet packet = { 0 };
 	struct net_view view;
 
-	read_packet(skb, &packet);
-	/* Most packets end here, without a look at the policy. */
-	if (!box->level && is_later_segment(sock, &packet) && !packet.has_options &&
-	    bpf_ntohs(sock->dst_port) != DNS_PORT)
-		return NET_PASS;
 	if (!take_view(box, &view))
 		return NET_PASS;
+	read_packet(skb, &packet);
 	return (int)masked(judge_departure(&view, skb, sock, &packet), NET_PASS | NET_DROP_QUIETLY);
 }
 
@@ -187,6 +207,20 @@ NET_ROUTINE int is_from_sandbox(const struct net_view *box, struct __sk_buff *sk
 	return sent && *sent + OWN_DATAGRAM_SECONDS * SECONDS > bpf_ktime_get_boot_ns();
 }
 
+/* A connect to a listed peer leaves its flow to the first datagram, which may be the peer's. */
+NET_INLINE bool is_from_allowed_peer(const struct net_view *box, const struct __sk_buff *skb,
+				     const struct net_end *from)
+{
+	const struct bpf_sock *sock = socket_of(skb);
+
+	if (!sock || !sock->dst_port || box->lists_all || from->port == DNS_PORT)
+		return false;
+
+	const struct net_end peer = peer_of(sock);
+
+	return peer.port == from->port && same_address(&peer, from) && is_allowed(box, from);
+}
+
 /* Outsiders choose how often they try, so each socket reports one. */
 NET_ROUTINE int judge_client(const struct net_view *box, struct __sk_buff *skb,
 			     const struct net_packet *packet)
@@ -202,7 +236,8 @@ NET_ROUTINE int judge_client(const struct net_view *box, struct __sk_buff *skb,
 	if ((!is_udp && is_probe(box, packet)) || is_from_sandbox(box, skb, packet))
 		return NET_PASS;
 
-	const bool is_listed = !box->level && is_admitted(box, NET_LIST_LISTEN, &packet->to);
+	const bool is_listed = (!box->level && is_admitted(box, NET_LIST_LISTEN, &packet->to)) ||
+			       (is_udp && is_from_allowed_peer(box, skb, &packet->from));
 
 	if (is_udp && (is_listed || !box->enforces))
 		open_flow(box, bpf_get_socket_cookie(skb), &packet->from);
@@ -257,16 +292,14 @@ int net_ingress(struct __sk_buff *skb)
 
 	const struct sandbox *box = sandbox_of_packet(sock);
 
-	if (!is_held(box))
+	if (!is_held(box) || (!box->level && is_later_segment(skb, sock) && sock->state != BPF_TCP_LISTEN))
 		return NET_PASS;
 
 	struct net_packet packet = { 0 };
 	struct net_view view;
 
-	read_packet(skb, &packet);
-	if (!box->level && is_later_segment(sock, &packet) && sock->state != BPF_TCP_LISTEN)
-		return NET_PASS;
 	if (!take_view(box, &view))
 		return NET_PASS;
+	read_packet(skb, &packet);
 	return (int)masked(judge_arrival(&view, skb, sock, &packet), NET_PASS);
 }

@@ -38,7 +38,10 @@ struct net_view {
 	__u8 unused[6];
 };
 
-/* What is known of a socket. A packet has no current task, so the last caller stands for it. */
+/*
+ * What is known of a socket. A packet has no current task, so the last caller stands for it. A UDP socket that
+ * has only connected to a listed peer has no note yet.
+ */
 struct net_note {
 	__u32 pid, tid, uid;
 	__u8 is_bound;

@@ -1,6 +1,7 @@
 /* Which sandbox a socket is in: that of the cgroup in which it was made. */
 #pragma once
 
+#include "bpf/direct.h"
 #include "bpf/net_maps.h"
 
 /* A search from the top, through the depths at which there are sandboxes. */
@@ -78,22 +79,48 @@ NET_INLINE const struct sandbox *sandbox_of_cgroup(const struct cgroup *cgroup)
 
 NET_INLINE const struct cgroup *cgroup_of_socket(const struct bpf_sock *sock)
 {
-	return BPF_CORE_READ((const struct sock *)object_behind(sock), sk_cgrp_data.cgroup);
+	return LOAD((const struct sock *)object_behind(sock), sk_cgrp_data.cgroup);
+}
+
+NET_INLINE const struct cgroup *callers_cgroup(void)
+{
+	return viewed_task()->cgroups->dfl_cgrp;
 }
 
 /*
  * A socket's cgroup is most often its caller's, which can be read without helpers. The verifier is slow over
  * such loads, so this is for the calls that come often.
  */
-NET_INLINE const struct sandbox *sandbox_of_call(const struct bpf_sock *sock)
+NET_INLINE const struct sandbox *sandbox_of_call(const struct bpf_sock *sock, bool *is_callers)
 {
 	const struct cgroup *cgroup = cgroup_of_socket(sock);
-	const struct cgroup *own = bpf_get_current_task_btf()->cgroups->dfl_cgrp;
-	struct net_climb climb = { .cgroup = cgroup, .id = own->kn->id, .level = (__u32)own->level };
+	const struct cgroup *own = callers_cgroup();
+	const __u32 level = (__u32)own->level;
+	const __u64 id = own->kn->id;
 
-	if (object_behind(own) != cgroup)
+	*is_callers = object_behind(own) == cgroup;
+	/* No sandbox is higher in the tree. */
+	if (*is_callers && level < SANDBOX_DEPTHS && !(guard_state.depths & ((1ULL << level) - 1)))
+		return sandbox_of(id);
+
+	struct net_climb climb = { .cgroup = cgroup, .id = id, .level = level };
+
+	if (!*is_callers)
 		climb = climb_for(cgroup);
 	return finish_climb(&climb);
+}
+
+/* A routine, so that the verifier meets the pointer once: see viewed_task(). */
+NET_ROUTINE int name_caller(struct net_note *note)
+{
+	const struct task_struct *task = viewed_task();
+
+	if (note) {
+		note->pid = (__u32)task->tgid;
+		note->tid = (__u32)task->pid;
+		note->uid = task->real_cred->euid.val;
+	}
+	return 0;
 }
 
 /* Whether there is a sandbox, and anything that its sockets are held to. */

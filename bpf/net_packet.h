@@ -8,6 +8,8 @@ enum {
 	IPV6_HEADER = 40,
 	JUMBO_OPTION = 8,
 	UDP_HEADER = 8,
+	TCP_HEADER = 20,
+	TCP_FLAGS_AT = 13,
 	LOOPBACK_DEVICE = 1, /* in every network namespace; all that is for this machine goes through it */
 
 	TCP_SYN = 0x02,
@@ -83,6 +85,32 @@ NET_ROUTINE int read_packet(struct __sk_buff *skb, struct net_packet *packet)
 			read_transport(skb, packet, IPV6_HEADER + is_jumbo * JUMBO_OPTION);
 	}
 	return 0;
+}
+
+/* The start of the TCP header of a plain packet whose headers can be read in place, or NULL. */
+NET_INLINE const __u8 *plain_tcp_header(const struct __sk_buff *skb)
+{
+	const __u8 *ip = (const __u8 *)(__u64)WORD(skb->data);
+	const __u8 *end = (const __u8 *)(__u64)WORD(skb->data_end);
+	const __be32 *words = (const __be32 *)ip;
+	const __be32 mapped = bpf_htonl(NET_MAPPED >> 32);
+
+	if (ip + IPV4_HEADER + TCP_HEADER > end)
+		return NULL;
+	if (ip[0] == (4 << 4 | IPV4_HEADER / 4))
+		return ip[9] == IPPROTO_TCP ? ip + IPV4_HEADER : NULL;
+	if (ip + IPV6_HEADER + TCP_HEADER > end || ip[0] >> 4 != 6 || ip[6] != IPPROTO_TCP)
+		return NULL;
+	return words[4] == mapped || words[8] == mapped ? NULL : ip + IPV6_HEADER;
+}
+
+/* Whether it is sure to be a segment that neither opens a connection nor comes from a resolver's port. */
+NET_INLINE bool is_later_segment(const struct __sk_buff *skb, const struct bpf_sock *sock)
+{
+	const __u8 *tcp = plain_tcp_header(skb);
+
+	return tcp && (tcp[TCP_FLAGS_AT] & (TCP_SYN | TCP_ACK)) != TCP_SYN &&
+	       *(const __be16 *)tcp != bpf_htons(DNS_PORT) && sock->type != SOCK_RAW;
 }
 
 NET_INLINE struct bpf_sock *socket_of(const struct __sk_buff *skb)

@@ -1,7 +1,13 @@
 /* Which ends a sandbox may reach: those that are listed, those that an answer has opened, and its own. */
 #pragma once
 
-#include "bpf/net_maps.h"
+#include "bpf/net_memo.h"
+
+enum net_admission {
+	NOT_ADMITTED,
+	ADMITTED_FOR_NOW, /* by an answer */
+	ADMITTED_BY_ENTRY,
+};
 
 enum net_owner {
 	OWNER_NOBODY,
@@ -54,26 +60,26 @@ NET_INLINE bool service_covers(const struct net_service *ports, enum net_list li
 }
 
 /* For a service that covers the end's port. */
-NET_ROUTINE int service_admits(const struct net_view *box, __u32 service, __u32 list,
-			       const struct net_end *end, __u32 is_anywhere)
+NET_ROUTINE int admission_by_service(const struct net_view *box, __u32 service, __u32 list,
+				     const struct net_end *end, __u32 is_anywhere)
 {
 	if (!box || !end)
-		return false;
+		return NOT_ADMITTED;
 
 	const struct net_services *listed =
 		find_range(box, list == NET_LIST_LISTEN ? NET_LIST_LISTEN : NET_LIST_ALLOW, end->address);
 
 	if (listed && has_service(listed, service))
-		return true;
+		return ADMITTED_BY_ENTRY;
 	if (list == NET_LIST_LISTEN)
-		return false;
+		return NOT_ADMITTED;
 	if (is_anywhere && scope_of(end->address.high, end->address.low) == NET_PUBLIC)
-		return true;
+		return ADMITTED_BY_ENTRY;
 
 	const struct net_grant_key key = { box->id, end->address, service, box->names_digest };
 	const __u64 *ends = bpf_map_lookup_elem(&net_grants, &key);
 
-	return ends && *ends > bpf_ktime_get_boot_ns();
+	return ends && *ends > bpf_ktime_get_boot_ns() ? ADMITTED_FOR_NOW : NOT_ADMITTED;
 }
 
 struct service_search {
@@ -81,44 +87,57 @@ struct service_search {
 	__u64 list;
 	const struct net_view *box;
 	const struct net_policy *policy;
+	__u64 admission;
 };
 
 static long try_service(__u32 service, void *context)
 {
-	const struct service_search *search = context;
+	struct service_search *search = context;
 	const struct net_policy *policy = search->policy;
 
-	if (service >= policy->service_count)
-		return NET_STOP;
 	if (!service_covers(&policy->services[masked(service, NET_SERVICES - 1)], search->list, &search->end))
 		return NET_AGAIN;
-	return again_if(!service_admits(search->box, service, search->list, &search->end,
-					has_service(&policy->anywhere, service)));
+	search->admission = (__u32)admission_by_service(search->box, service, search->list, &search->end,
+							has_service(&policy->anywhere, service));
+	return again_if(search->admission == NOT_ADMITTED);
 }
 
-NET_ROUTINE int is_admitted(const struct net_view *box, __u32 list, const struct net_end *end)
+NET_ROUTINE int admission_of(const struct net_view *box, __u32 list, const struct net_end *end)
 {
-	if (!box)
-		return 0;
+	if (!box || !end)
+		return NOT_ADMITTED;
+	if (is_remembered(box->policy, list, end))
+		return ADMITTED_BY_ENTRY;
 
 	const struct net_policy *policy = policy_of(box);
 
-	if (!end || !policy)
-		return false;
+	if (!policy)
+		return NOT_ADMITTED;
 
-	struct service_search search = { *end, list, box, policy };
-	/* The last turn is past all services, so a search that ends sooner has found one. */
-	const long turns = bpf_loop(NET_SERVICES + 1, try_service, &search, 0);
+	struct service_search search = { *end, list, box, policy, NOT_ADMITTED };
 
-	return turns > 0 && turns <= policy->service_count;
+	bpf_loop(policy->service_count, try_service, &search, 0);
+	if (search.admission == ADMITTED_BY_ENTRY)
+		remember(box->policy, list, end);
+	return (int)search.admission;
+}
+
+NET_INLINE bool is_admitted(const struct net_view *box, enum net_list list, const struct net_end *end)
+{
+	return admission_of(box, list, end) != NOT_ADMITTED;
 }
 
 /* network.restricted only ever narrows what is allowed. */
-NET_INLINE bool is_allowed(const struct net_view *box, const struct net_end *end)
+NET_INLINE enum net_admission allowance_of(const struct net_view *box, const struct net_end *end)
 {
 	if (box->level && !is_admitted(box, NET_LIST_RESTRICTED, end))
-		return false;
-	return box->lists_all || is_admitted(box, NET_LIST_ALLOW, end);
+		return NOT_ADMITTED;
+	return box->lists_all ? ADMITTED_BY_ENTRY : admission_of(box, NET_LIST_ALLOW, end);
+}
+
+NET_INLINE bool is_allowed(const struct net_view *box, const struct net_end *end)
+{
+	return allowance_of(box, end) != NOT_ADMITTED;
 }
 
 /* The ends that are a sandbox's own are its whole pod's. */
@@ -167,24 +186,28 @@ NET_INLINE bool has_flow(const struct net_view *box, const struct net_note *note
 	       find_flow(box, socket, peer);
 }
 
-/* A UDP flow stays open for as long as its socket, as a TCP connection does. That of a `connect` is mostly
- * new. */
-NET_ROUTINE int may_exchange(const struct net_view *box, struct net_note *note, __u64 socket,
-			     const struct net_end *peer, __u32 connects)
+/* A UDP flow stays open for as long as its socket, as a TCP connection does. */
+NET_INLINE void keep_flow(const struct net_view *box, struct net_note *note, __u64 socket,
+			  const struct net_end *peer)
 {
-	if (!box || !note || !peer)
-		return false;
-	if (!connects && !box->level && has_flow(box, note, socket, peer))
-		return true;
-	if (!is_allowed(box, peer))
-		return connects && !box->level && has_flow(box, note, socket, peer);
-
 	const __u64 flow = pack_flow(peer);
 
 	if (flow && !note->first_flow)
 		note->first_flow = flow;
 	if (!flow || note->first_flow != flow)
 		open_flow(box, socket, peer);
+}
+
+NET_ROUTINE int may_exchange(const struct net_view *box, struct net_note *note, __u64 socket,
+			     const struct net_end *peer)
+{
+	if (!box || !note || !peer)
+		return false;
+	if (!box->level && has_flow(box, note, socket, peer))
+		return true;
+	if (!is_allowed(box, peer))
+		return false;
+	keep_flow(box, note, socket, peer);
 	return true;
 }
 

@@ -7,6 +7,7 @@
 #include "bpf/port.h"
 
 #include "bpf/direct.h"
+#include "bpf/eval_base.h"
 
 enum {
 	NAME_MOST = 255,

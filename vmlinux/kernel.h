@@ -241,7 +241,8 @@ struct bpf_sock_tuple {
 };
 
 struct __sk_buff {
-	__u32 len, before_ingress_ifindex[8], ingress_ifindex, ifindex, before_sk[31];
+	__u32 len, before_ingress_ifindex[8], ingress_ifindex, ifindex, before_data[8];
+	__u32 data, data_end, before_sk[21];
 	struct bpf_sock *sk;
 	__u32 gso_size;
 };

@@ -148,7 +148,7 @@ static int guard_sandbox(struct session *session, const struct run_options *opti
 		err = network_attach(guard, &session->cgroup);
 	if (!err && policy->escalates && options->mode == MODE_ENFORCE)
 		err = session_prepare_raise(session);
-	if (!err && !guard->needs.joins)
+	if (!err && !terms->network && !guard->needs.joins)
 		err = programs_attach_counters(guard, &session->cgroup);
 	if (err < 0)
 		log_line("%s", guard->failure);

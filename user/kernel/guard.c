@@ -298,9 +298,7 @@ static int open_programs(struct guard *guard, enum backend backend, const struct
 		err = call_hooks_attach(guard);
 	if (!err && needs->pinned)
 		err = programs_attach_cgroup(guard, needs->scope);
-	if (!err && needs->pinned)
-		err = network_attach(guard, needs->scope);
-	return !err && needs->pinned ? programs_attach_counters(guard, needs->scope) : err;
+	return !err && needs->pinned ? network_attach(guard, needs->scope) : err;
 }
 
 static int open_ring(struct guard *guard)

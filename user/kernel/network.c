@@ -99,6 +99,8 @@ static int load(struct guard *guard)
 	bpf_map__set_max_entries(bpf->maps.net_works,
 				 (cpu_count() - 1) * NET_WORKS_A_CPU + NET_WORKS_IN_REACH);
 
+	memcpy(&bpf->rodata->direct_types, &guard->bpf->rodata->direct_types, sizeof(bpf->rodata->direct_types));
+
 	int err = share_maps(guard);
 
 	pinned_skip_programs(guard, bpf->obj);
@@ -124,6 +126,7 @@ int network_attach(struct guard *guard, const struct cgroup *cgroup)
 
 	if (err < 0)
 		return err;
+	guard->network->bss->counts_contacts = guard->needs.counts;
 	bpf_object__for_each_program(program, guard->network->obj)
 	{
 		if (!err)

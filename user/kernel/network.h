@@ -15,7 +15,8 @@ int network_store_for(struct guard *guard, const struct network_policy *policy,
 /* For a policy with all the entries of the one at `*key`. What answers have opened under that stays open. */
 int network_store_wider(struct guard *guard, const struct network_policy *policy,
 			const struct network_setting *setting, uint64_t *key);
-/* The programs find the sandbox of each socket in or below the cgroup. */
+/* The programs find the sandbox of each socket in or below the cgroup, and count in place of
+ * those of programs_attach_counters(). */
 int network_attach(struct guard *guard, const struct cgroup *cgroup);
 /* Before a lone run's sandbox can be raised: what its sockets still hold must not leave when the run ends. */
 int network_hold_levels(struct guard *guard, const struct cgroup *cgroup);

@@ -27,6 +27,7 @@ enum need {
 	IF_PINNED,
 	IF_HOLDING,
 	IF_COUNTING,
+	IF_COUNTING_ALONE, /* a daemon always has the network's programs, which count too */
 	IF_ONLY_COUNTED,
 	IF_MERGED, /* see merge_traces() */
 };
@@ -128,10 +129,10 @@ static const struct use {
 	{ "count_opening", HOOKS, IF_ONLY_COUNTED, 1, ON_HOOK },
 	{ "count_return", TRACEPOINT, IF_ONLY_COUNTED, 1, ON_TRACE },
 	{ "count_unlink", HOOKS, IF_COUNTING, 1, ON_HOOK },
-	{ "count_connect4", ALL, IF_COUNTING, 1, ON_CGROUP_LAST },
-	{ "count_connect6", ALL, IF_COUNTING, 1, ON_CGROUP_LAST },
-	{ "count_send4", ALL, IF_COUNTING, 1, ON_CGROUP_LAST },
-	{ "count_send6", ALL, IF_COUNTING, 1, ON_CGROUP_LAST },
+	{ "count_connect4", ALL, IF_COUNTING_ALONE, 1, ON_CGROUP_LAST },
+	{ "count_connect6", ALL, IF_COUNTING_ALONE, 1, ON_CGROUP_LAST },
+	{ "count_send4", ALL, IF_COUNTING_ALONE, 1, ON_CGROUP_LAST },
+	{ "count_send6", ALL, IF_COUNTING_ALONE, 1, ON_CGROUP_LAST },
 	{ "count_call", ALL, IF_WATCHED, WATCH_EVERY_CALL, ON_TRACE },
 };
 
@@ -147,6 +148,7 @@ static bool is_needed(const struct use *use, const struct guard *guard)
 		[IF_PINNED] = guard->needs.pinned != NULL,
 		[IF_HOLDING] = guard->needs.holds_starts,
 		[IF_COUNTING] = guard->needs.counts,
+		[IF_COUNTING_ALONE] = guard->needs.counts && !guard->needs.pinned,
 		[IF_ONLY_COUNTED] = guard->needs.counts && !(guard->needs.watched & EVENTS_OPEN),
 		[IF_MERGED] = 0,
 		[IF_BASELINE] = guard->needs.baseline,
