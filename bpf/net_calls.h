@@ -7,6 +7,8 @@
 #include "bpf/net_reach.h"
 #include "bpf/net_report.h"
 
+#include <bpf/bpf_tracing.h>
+
 enum {
 	/* A refused segment is only dropped, so this is what ends the wait for its answer. */
 	RESOLVER_TIMEOUT_MS = 1500,
@@ -237,4 +239,19 @@ int net_create(struct bpf_sock *sock)
 	if (WORD(sock->type) != SOCK_DGRAM || WORD(sock->protocol) != IPPROTO_UDP)
 		note_creator(sock);
 	return NET_PASS;
+}
+
+/*
+ * Stands in for net_create() on the backend that has it. A socket that is neither bound nor connected gets
+ * traffic only by listening, or within a call that name_sender() sees.
+ */
+SEC("lsm/socket_listen")
+int BPF_PROG(net_listen, const struct socket *socket)
+{
+	struct sock *sock = socket->sk;
+
+	if (sock && sock->__sk_common.skc_family != AF_UNIX &&
+	    is_held(sandbox_of_cgroup(cgroup_of_socket((const struct bpf_sock *)sock))))
+		note_caller((struct bpf_sock *)sock);
+	return 0;
 }

@@ -71,12 +71,13 @@ NET_INLINE enum net_verdict send_segment(const struct net_view *box, struct __sk
 	return refuse_peer(box, note, NET_REFUSED_ADDRESS, &peer);
 }
 
-/* A datagram leaves within its sender's call, unless a queue has held it. */
+/* But for TCP's, a socket's first packet leaves within its sender's call, unless a queue has held it. */
 NET_ROUTINE int name_sender(struct __sk_buff *skb, struct net_note *note)
 {
 	const struct bpf_sock *sock = socket_of(skb);
 
-	if (sock && sock->type == SOCK_DGRAM && cgroup_of_socket(sock) == object_behind(callers_cgroup()))
+	if (sock && (sock->type != SOCK_STREAM || sock->protocol != IPPROTO_TCP) &&
+	    cgroup_of_socket(sock) == object_behind(callers_cgroup()))
 		name_caller(note);
 	return 0;
 }

@@ -160,6 +160,20 @@ static void check_listeners(struct stage *stage)
 	outside_expect(client, str_of("reply"));
 }
 
+/* The kernel picks its port, and has only one to give. */
+static void check_unbound_listener(struct stage *stage)
+{
+	set_local_ports(7033, 7033);
+	ASSERT_WIRE("ok", stage, "tcp", 0, "0.0.0.0", 0, NO_DATA);
+	ASSERT_WIRE("ok", stage, "listen", 0, NULL, 0, NO_DATA);
+	set_local_ports(32768, 60999);
+
+	AUTO(close_fd) int refused = outside_client(SOCK_STREAM, "192.0.2.1", 7033);
+
+	await_client_alert(stage, "192.0.2.1:7033");
+	cr_assert(!is_ready(refused, POLLOUT));
+}
+
 static void check_silence_without_names(struct stage *stage)
 {
 	const int udp = outside_server(SOCK_DGRAM, STUB, 53);
@@ -186,6 +200,7 @@ Test(network, addresses)
 	check_packets(stage);
 	check_own_servers(stage);
 	check_listeners(stage);
+	check_unbound_listener(stage);
 	check_silence_without_names(stage);
 	stage_finish(stage);
 }

@@ -63,11 +63,10 @@ static void check_lists(struct stage *stage)
 static void check_peer_speaks_first(struct stage *stage)
 {
 	const struct sockaddr_in client = { AF_INET, htons(OWN_PORT + 1), { htonl(INADDR_LOOPBACK) }, { 0 } };
-	const char *range = "/proc/sys/net/ipv4/ip_local_port_range";
 	const int listed = outside_server(SOCK_DGRAM, "127.0.0.1", FIRST_PORT);
 	const int unlisted = outside_server(SOCK_DGRAM, "127.0.0.1", FIRST_PORT + 1);
 
-	assert_status(RUN(.argv = SHELL(textf("echo %d %d >%s", OWN_PORT + 1, OWN_PORT + 1, range))), 0);
+	set_local_ports(OWN_PORT + 1, OWN_PORT + 1);
 	connect_twice(stage, "127.0.0.1", FIRST_PORT + 1);
 	cr_assert_eq(sendto(unlisted, "no", 2, 0, (const struct sockaddr *)&client, sizeof(client)), 2);
 	ASSERT_WIRE("ok", stage, "dial", 0, "127.0.0.1", FIRST_PORT + 1, NO_DATA);
@@ -75,7 +74,7 @@ static void check_peer_speaks_first(struct stage *stage)
 	connect_twice(stage, "127.0.0.1", FIRST_PORT);
 	cr_assert_eq(sendto(listed, "hi", 2, 0, (const struct sockaddr *)&client, sizeof(client)), 2);
 	ASSERT_WIRE("ok", stage, "expect", 0, NULL, 0, str_of("hi"));
-	assert_status(RUN(.argv = SHELL(textf("echo 32768 60999 >%s", range))), 0);
+	set_local_ports(32768, 60999);
 }
 
 static void check_levels(struct stage *stage)

@@ -126,6 +126,13 @@ void stage_finish(struct stage *stage)
 	assert_status(child_finish(stage->picket), 0);
 }
 
+void set_local_ports(int first, int last)
+{
+	AUTO(close_fd) int range = open("/proc/sys/net/ipv4/ip_local_port_range", O_WRONLY | O_CLOEXEC);
+
+	cr_assert_eq(write_all(range, str_of(textf("%d %d", first, last))), 0);
+}
+
 const char *wire(struct stage *stage, const char *verb, int slot, const char *host, int port, struct str data)
 {
 	AUTO(buf_free) struct buf hex = { 0 };

@@ -22,6 +22,9 @@ struct stage *stage_start(const char *network, const char *const *options);
 /* Also asserts that no alert is left. */
 void stage_finish(struct stage *stage);
 
+/* Those that the namespace gives to sockets which name none. */
+void set_local_ports(int first, int last);
+
 /* Gives "ok", or the name of the errno. */
 const char *wire(struct stage *stage, const char *verb, int slot, const char *host, int port,
 		 struct str data);

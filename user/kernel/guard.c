@@ -168,7 +168,7 @@ static int load(struct guard *guard, int type_file, bool is_outline)
 	hooks_forget_types(guard);
 	if (err < 0)
 		return err;
-	err = pinned_is_whole(bpf->obj) ? 0 : linker_load(guard);
+	err = pinned_is_whole(bpf->obj) ? 0 : linker_load(guard, bpf->skeleton);
 	if (err < 0)
 		return guard_fail(guard, err, "the kernel refuses its programs");
 	err = pinned_keep_maps(guard, bpf->obj);

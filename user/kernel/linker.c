@@ -23,6 +23,7 @@ static const struct shared {
 static struct {
 	size_t sections;	   /* that it has taken */
 	const struct guard *guard; /* during a load */
+	bool shares_routines;	   /* in that load */
 	struct arena arena;	   /* for the program that is being loaded */
 } linker;
 
@@ -204,7 +205,7 @@ static int prepare(struct bpf_program *program, struct bpf_prog_load_opts *optio
 	if (!guard)
 		return -ENOTSUP;
 	options->attach_btf_id = hooks_target(guard, program);
-	if (!guard->shares_routines || program == guard->bpf->progs.answer_knock)
+	if (!linker.shares_routines || program == guard->bpf->progs.answer_knock)
 		return 0;
 	return share_routines(program, options);
 }
@@ -234,11 +235,12 @@ int linker_take_sections(void)
 	return 0;
 }
 
-int linker_load(const struct guard *guard)
+int linker_load(const struct guard *guard, struct bpf_object_skeleton *skeleton)
 {
 	linker.guard = guard;
+	linker.shares_routines = guard->shares_routines && skeleton == guard->bpf->skeleton;
 
-	const int err = picket_bpf__load(guard->bpf);
+	const int err = bpf_object__load_skeleton(skeleton);
 
 	linker.guard = NULL;
 	arena_free(&linker.arena);

@@ -7,7 +7,10 @@
 
 #include "kernel/guard.h"
 
+struct bpf_object_skeleton;
+
 /* These return 0 or a negative errno. */
-/* Before the guard's object is opened. No other object of the process may then have programs for hooks. */
+/* Before the guard's objects are opened. No other object of the process may then have programs for hooks. */
 int linker_take_sections(void);
-int linker_load(const struct guard *guard);
+/* Either of the guard's objects. Only the first shares routines. */
+int linker_load(const struct guard *guard, struct bpf_object_skeleton *skeleton);

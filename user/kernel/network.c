@@ -1,6 +1,7 @@
 #include "kernel/network.h"
 
 #include "kernel/hooks.h"
+#include "kernel/linker.h"
 #include "kernel/network_cluster.h"
 #include "kernel/network_tables.h"
 #include "kernel/programs.h"
@@ -101,14 +102,19 @@ static int load(struct guard *guard)
 
 	memcpy(&bpf->rodata->direct_types, &guard->bpf->rodata->direct_types, sizeof(bpf->rodata->direct_types));
 
+	bpf_program__set_autoload(guard->backend == BACKEND_LSM ? bpf->progs.net_create : bpf->progs.net_listen,
+				  false);
+
 	int err = share_maps(guard);
 
 	pinned_skip_programs(guard, bpf->obj);
+	if (bpf_program__autoload(bpf->progs.net_listen))
+		hooks_set_target(guard, bpf->progs.net_listen, hooks_find(guard, "bpf_lsm_socket_listen"));
 	if (!err && !pinned_is_whole(bpf->obj))
 		err = hooks_write_types(guard, type_file, bpf->obj);
 	hooks_forget_types(guard);
 	if (!err && !pinned_is_whole(bpf->obj)) {
-		err = network_bpf__load(bpf);
+		err = linker_load(guard, bpf->skeleton);
 		if (err < 0)
 			guard_fail(guard, err, "the kernel refuses the programs for the network");
 	}
@@ -117,6 +123,11 @@ static int load(struct guard *guard)
 	if (err < 0)
 		network_close(guard);
 	return err;
+}
+
+static bool is_on_hook(const struct bpf_program *program)
+{
+	return bpf_program__type(program) == BPF_PROG_TYPE_LSM;
 }
 
 int network_attach(struct guard *guard, const struct cgroup *cgroup)
@@ -130,7 +141,7 @@ int network_attach(struct guard *guard, const struct cgroup *cgroup)
 	bpf_object__for_each_program(program, guard->network->obj)
 	{
 		if (!err)
-			err = program_attach(guard, program, cgroup->fd);
+			err = program_attach(guard, program, is_on_hook(program) ? 0 : cgroup->fd);
 	}
 	return err;
 }
@@ -138,6 +149,9 @@ int network_attach(struct guard *guard, const struct cgroup *cgroup)
 static int attach_for_good(struct guard *guard, const struct bpf_program *program,
 			   const struct cgroup *cgroup)
 {
+	if (is_on_hook(program) || !bpf_program__autoload(program))
+		return program_attach(guard, program, 0);
+
 	const int err = bpf_prog_attach(bpf_program__fd(program), cgroup->fd,
 					bpf_program__expected_attach_type(program), BPF_F_ALLOW_MULTI);
 
