@@ -15,6 +15,8 @@ struct {
 	__type(value, struct activity);
 } activities SEC(".maps");
 
+struct contact_slot contact_slots[CONTACT_SLOTS] SEC(".data.contacts") = { 0 };
+
 bool counts_contacts = false;
 
 NET_INLINE __u64 counted_id(const struct sandbox *box)
@@ -60,9 +62,19 @@ NET_INLINE void count_contact(const struct bpf_sock_addr *call, __u32 port, cons
 	if (!counts_contacts || bpf_get_retval() ||
 	    ((!port || port == LAST_PORT) && WORD(call->type) != SOCK_STREAM))
 		return;
+	if (!box || !is_callers) {
+		add_callers_contact(counted_id(box), act);
+		return;
+	}
 
-	const __u64 sandbox = counted_id(box);
+	const __u64 id = box->id;
+	struct contact_slot *slot = &contact_slots[contact_place(id)];
 
-	if (!is_callers || !sandbox || !add_contact(sandbox, act))
-		add_callers_contact(sandbox, act);
+	if (slot->sandbox == id)
+		__sync_fetch_and_add(act == ACT_CONNECTION ? &slot->connections : &slot->datagrams, 1);
+	else if (!add_contact(id, act))
+		add_callers_contact(counted_id(box), act);
+	/* A run that has joined may be of a build that reads only `activities`. */
+	else if (!slot->sandbox && box->kind != SANDBOX_JOINED)
+		__sync_val_compare_and_swap(&slot->sandbox, 0, id);
 }

@@ -99,9 +99,9 @@ static void check_levels(struct stage *stage)
 	outside_expect(server, str_of("open"));
 }
 
-static json_int_t connections_made(void)
+static json_int_t connections_of(const json_t *row)
 {
-	return json_integer_value(json_object_get(json_object_get(sandbox_row(), "activity"), "connections"));
+	return json_integer_value(json_object_get(json_object_get(row, "activity"), "connections"));
 }
 
 Test(network_memos, they_open_only_the_same_end_at_the_same_level)
@@ -116,7 +116,7 @@ Test(network_memos, they_open_only_the_same_end_at_the_same_level)
 		NAMED());
 
 	check_twins(stage);
-	cr_assert_eq(connections_made(), 2 * PORTS + 2);
+	cr_assert_eq(connections_of(sandbox_row()), 2 * PORTS + 2);
 	check_lists(stage);
 	check_peer_speaks_first(stage);
 	check_levels(stage);
@@ -155,4 +155,6 @@ Test(network_memos, they_hold_for_no_other_profile_and_outlast_no_reload)
 	daemon_reload_now(daemon);
 	daemon_kill(daemon);
 	assert_only_reaches(a, second, first);
+	cr_assert_eq(connections_of(daemon_sandbox(daemon_up(daemon), "a")), 4);
+	cr_assert_eq(connections_of(daemon_sandbox(daemon, "b")), 2);
 }

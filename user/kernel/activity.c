@@ -1,5 +1,7 @@
 #include "kernel/activity.h"
 
+#include "kernel/network.h"
+
 #include <bpf/bpf.h>
 #include <picket.skel.h>
 
@@ -19,6 +21,7 @@ struct activity activity_read(const struct guard *guard, uint64_t sandbox)
 	struct activity activity = { 0 };
 
 	bpf_map_lookup_elem(bpf_map__fd(guard->bpf->maps.activities), &sandbox, &activity);
+	network_add_contacts(guard, sandbox, &activity);
 	return activity;
 }
 

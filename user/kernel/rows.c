@@ -115,6 +115,18 @@ struct owned_map {
 	size_t at, size;
 };
 
+/* `holders` were read before the sandboxes were listed. */
+static void free_contact_slots(struct contact_slot *slots, const uint64_t *holders,
+			       const struct references *live)
+{
+	for (size_t i = 0; i < CONTACT_SLOTS; i++) {
+		if (!holders[i] || table_get(&live->sandboxes, KEY_OF(holders[i])))
+			continue;
+		slots[i].connections = slots[i].datagrams = 0;
+		__atomic_store_n(&slots[i].sandbox, 0, __ATOMIC_RELEASE);
+	}
+}
+
 void rows_sweep(struct guard *guard)
 {
 	struct references live = { 0 };
@@ -145,6 +157,12 @@ void rows_sweep(struct guard *guard)
 	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
 		keys[i] = maps[i].map ? map_keys(maps[i].map, &live.arena) : (struct keys_of_map){ 0 };
 
+	struct contact_slot *slots = guard->network ? network->data_contacts->contact_slots : NULL;
+	uint64_t *holders = NEW_ARRAY(&live.arena, uint64_t, CONTACT_SLOTS);
+
+	for (size_t i = 0; slots && i < CONTACT_SLOTS; i++)
+		holders[i] = slots[i].sandbox;
+
 	const sandbox_list boxes = sandboxes_list(guard, &live.arena);
 
 	VEC_EACH(box, &boxes) {
@@ -163,6 +181,8 @@ void rows_sweep(struct guard *guard)
 				bpf_map_delete_elem(bpf_map__fd(maps[i].map), key);
 		}
 	}
+	if (slots)
+		free_contact_slots(slots, holders, &live);
 	store_keep_only(guard, &live.offsets);
 	arena_free(&live.arena);
 }
