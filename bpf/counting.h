@@ -39,8 +39,9 @@ int BPF_PROG(count_unlink)
 }
 
 /*
- * These are for a run without the network's programs. They are attached after those that refuse, whose verdict
- * is then in the return value. getaddrinfo() connects to two ports that nobody serves, only to sort its results.
+ * These are for a run without the network's programs. They are attached after those that refuse, whose
+ * verdict is then in the return value. getaddrinfo() connects to two ports that nobody serves, only to sort
+ * its results.
  */
 INLINE int count_contact(const struct bpf_sock_addr *call, enum act act)
 {

@@ -113,7 +113,8 @@ NET_INLINE enum net_verdict judge_call(const struct net_view *box, struct bpf_so
 				       const struct net_end *peer, bool connects, bool can_wait)
 {
 	const bool to_resolver = is_resolver(box, peer);
-	const enum net_admission allowance = connects && !to_resolver ? allowance_of(box, peer) : NOT_ADMITTED;
+	const enum net_admission allowance =
+		connects && !to_resolver ? allowance_of(box, peer) : NOT_ADMITTED;
 
 	if (can_wait && !box->level && allowance == ADMITTED_BY_ENTRY)
 		return NET_PASS;

@@ -56,8 +56,8 @@ NET_ROUTINE int add_callers_contact(__u64 sockets_sandbox, __u32 act)
  * For a call that the network lets pass. The return value has the verdict of the rules' programs, which come
  * first. getaddrinfo() connects to two ports that nobody serves, only to sort its results.
  */
-NET_INLINE void count_contact(const struct bpf_sock_addr *call, __u32 port, const struct sandbox *box, bool is_callers,
-			      enum act act)
+NET_INLINE void count_contact(const struct bpf_sock_addr *call, __u32 port, const struct sandbox *box,
+			      bool is_callers, enum act act)
 {
 	if (!counts_contacts || bpf_get_retval() ||
 	    ((!port || port == LAST_PORT) && WORD(call->type) != SOCK_STREAM))

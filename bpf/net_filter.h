@@ -123,7 +123,8 @@ NET_ROUTINE int send_datagram(const struct net_view *box, struct __sk_buff *skb,
 	if (owner == OWNER_SANDBOX) {
 		open_flow(box, 0, &packet->from);
 		/* It spares each reply a search for its sender. */
-		if (!note->first_flow && !box->level && is_remembered(box->policy, NET_LIST_ALLOW, &packet->to))
+		if (!note->first_flow && !box->level &&
+		    is_remembered(box->policy, NET_LIST_ALLOW, &packet->to))
 			note->first_flow = pack_flow(&packet->to);
 		return NET_PASS;
 	}

@@ -39,8 +39,8 @@ struct net_view {
 };
 
 /*
- * What is known of a socket. A packet has no current task, so the last caller stands for it. A UDP socket that
- * has only connected to a listed peer has no note yet.
+ * What is known of a socket. A packet has no current task, so the last caller stands for it. A UDP socket
+ * that has only connected to a listed peer has no note yet.
  */
 struct net_note {
 	__u32 pid, tid, uid;

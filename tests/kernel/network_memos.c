@@ -143,9 +143,10 @@ Test(network_memos, they_hold_for_no_other_profile_and_outlast_no_reload)
 	write_profile("a.yaml", first);
 	write_profile("b.yaml", second);
 
-	struct test_daemon *daemon = DAEMON_START(.config = "sandboxes:\n"
-							    "- {match: {cgroup: boxes/a}, profile: a.yaml}\n"
-							    "- {match: {cgroup: boxes/b}, profile: b.yaml}\n");
+	struct test_daemon *daemon =
+		DAEMON_START(.config = "sandboxes:\n"
+				       "- {match: {cgroup: boxes/a}, profile: a.yaml}\n"
+				       "- {match: {cgroup: boxes/b}, profile: b.yaml}\n");
 	struct child *a = DAEMON_START_IN(daemon, "boxes/a", TOIL);
 	struct child *b = DAEMON_START_IN(daemon, "boxes/b", TOIL);
 

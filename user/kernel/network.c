@@ -111,10 +111,11 @@ static int load(struct guard *guard)
 	bpf_map__set_max_entries(bpf->maps.net_works,
 				 (cpu_count() - 1) * NET_WORKS_A_CPU + NET_WORKS_IN_REACH);
 
-	memcpy(&bpf->rodata->direct_types, &guard->bpf->rodata->direct_types, sizeof(bpf->rodata->direct_types));
+	memcpy(&bpf->rodata->direct_types, &guard->bpf->rodata->direct_types,
+	       sizeof(bpf->rodata->direct_types));
 
-	bpf_program__set_autoload(guard->backend == BACKEND_LSM ? bpf->progs.net_create : bpf->progs.net_listen,
-				  false);
+	bpf_program__set_autoload(
+		guard->backend == BACKEND_LSM ? bpf->progs.net_create : bpf->progs.net_listen, false);
 
 	int err = share_maps(guard);
 

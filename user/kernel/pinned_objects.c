@@ -35,9 +35,10 @@ static const char *path_in_set(const struct guard *guard, const char *name, stru
 /* Their layouts are no part of PINS_VERSION. */
 static bool is_working_memory(const struct bpf_map *map)
 {
-	static const char *const names[] = { "scratch_pool",	     "scratch_overflow", "held_creations",
-					     "request_drafts",	     "net_works",	 "fence_key",
-					     "fence_device_openers", "weighed_scripts",	 "knockers", "net_memos" };
+	static const char *const names[] = {
+		"scratch_pool", "scratch_overflow",	"held_creations",  "request_drafts", "net_works",
+		"fence_key",	"fence_device_openers", "weighed_scripts", "knockers",	     "net_memos"
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (strcmp(bpf_map__name(map), names[i]) == 0)
