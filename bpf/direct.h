@@ -31,23 +31,6 @@ const volatile struct {
 /* A word of map memory, read back as a plain number: the verifier allows no arithmetic on a typed pointer. */
 #define KEPT(word) (*(const volatile __u64 *)&(word))
 
-/* The verifier cannot know that it stays 0. */
-volatile __u32 opaque_zero = 0;
-
-/*
- * The verifier sees that no view is taken without a type, but not that one always is with it. It then has no
- * dead code to cut out, for each piece of which it would move the whole program.
- */
-INLINE bool has_view(__u32 type)
-{
-	__u32 bits = ~opaque_zero;
-
-	barrier_var(bits);
-	bits &= type;
-	barrier_var(bits);
-	return bits;
-}
-
 INLINE const void *view_as(__u64 address, __u32 type)
 {
 	return bpf_rdonly_cast((const void *)address, type);
@@ -68,7 +51,7 @@ INLINE __u64 load_number(const void *address, __u32 size)
 {
 	const __u32 type = direct_types.words;
 
-	if (has_view(type)) {
+	if (type) {
 		const volatile void *from = view_as((__u64)address, type);
 
 		if (size == sizeof(__u16))

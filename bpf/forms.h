@@ -82,34 +82,44 @@ ROUTINE int take_form(struct scratch *s, __u32 hook, __u32 turn)
 	return true;
 }
 
-/* Most places are empty, and need no call. */
-INLINE bool is_taken(struct scratch *s, enum hook hook, __u32 turn)
+/* Tells whether there was one more. Most places are empty, and need no call. */
+ROUTINE int take_next_form(struct scratch *s, __u32 hook)
 {
-	return call_forms[hook][turn % FORMS_A_HOOK].kind && take_form(s, hook, turn);
+	const struct call_form *forms = call_forms[at_most(hook, HOOK_COUNT - 1)];
+
+#pragma clang loop unroll(disable)
+	for (__u32 turn = 0; s && turn < 2 * FORMS_A_HOOK; turn++) {
+		if (forms[masked(turn, FORMS_A_HOOK - 1)].kind && turn >= s->form_turn && take_form(s, hook, turn)) {
+			s->form_turn = turn + 1;
+			return true;
+		}
+	}
+	return false;
 }
 
 /* For a hook without a file. */
 INLINE bool try_forms(struct scratch *s, enum hook hook)
 {
-	for (__u32 turn = 0; turn < 2 * FORMS_A_HOOK; turn++)
-		if (is_taken(s, hook, turn) && matches(s))
+	s->form_turn = 0;
+#pragma clang loop unroll(disable)
+	for (__u32 i = 0; i < FORMS_A_HOOK && take_next_form(s, hook); i++)
+		if (matches(s))
 			return true;
 	return false;
 }
 
 /* The forms differ only in their kind and numbers, so the scans of one's texts serve the next. */
-INLINE bool try_named_form(struct scratch *s, struct naming naming)
-{
-	s->keeps_scans = s->scans_are_of_used;
-	return try_names(s, naming);
-}
-
 INLINE bool try_named_forms(struct scratch *s, enum hook hook, struct naming naming)
 {
+	s->form_turn = 0;
 	s->scans_are_of_used = false;
-	for (__u32 turn = 0; turn < 2 * FORMS_A_HOOK; turn++)
-		if (is_taken(s, hook, turn) && try_named_form(s, naming))
+	s->naming = naming;
+#pragma clang loop unroll(disable)
+	for (__u32 i = 0; i < FORMS_A_HOOK && take_next_form(s, hook); i++) {
+		s->keeps_scans = s->scans_are_of_used;
+		if (try_naming(s, naming))
 			return true;
+	}
 	return false;
 }
 

@@ -392,10 +392,16 @@ ROUTINE int try_used(struct scratch *s)
 	return false;
 }
 
+/* `naming` is the scratch's, as a constant. */
+INLINE bool try_naming(struct scratch *s, struct naming naming)
+{
+	return try_used(s) || try_homes(s, naming.subject) ||
+	       (naming.places > 1 && try_homes(s, !naming.subject));
+}
+
 /* Tells whether an enforced rule matches the event under any names of its places, as `naming` uses them. */
 INLINE bool try_names(struct scratch *s, struct naming naming)
 {
 	s->naming = naming;
-	return try_used(s) || try_homes(s, naming.subject) ||
-	       (naming.places > 1 && try_homes(s, !naming.subject));
+	return try_naming(s, naming);
 }

@@ -69,7 +69,7 @@ INLINE bool load_mount(struct walk *walk, __u64 address, __u32 type)
 INLINE bool enter_mount(struct walk *walk, __u64 mount)
 {
 	const __u32 type = direct_types.mount;
-	const bool read = has_view(type) ? load_mount(walk, mount, type) : probe_mount(walk, mount);
+	const bool read = type ? load_mount(walk, mount, type) : probe_mount(walk, mount);
 
 	walk->mount = mount;
 	walk->mounts =

@@ -239,6 +239,7 @@ struct scratch {
 	struct walk walk;
 	struct given_address given;
 	struct hook_values values;
+	__u64 form_turn; /* the next; see forms.h */
 
 	struct place places[2];
 	struct name tried[2];
