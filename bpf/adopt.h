@@ -26,15 +26,25 @@ INLINE void wake_daemon(__u64 id)
 	bpf_ringbuf_output(&reports, &id, sizeof(id), 0);
 }
 
+/* These two are routines, since the verifier would follow them in each turn of a loop. */
+ROUTINE __u64 id_above(__u64 cgroup, __u32 depth)
+{
+	return ancestor_id((const struct cgroup *)cgroup, depth);
+}
+
+ROUTINE int is_sandbox_above(__u64 cgroup, __u32 depth, __u32 slot)
+{
+	const __u64 id = id_above(cgroup, depth);
+	const struct sandbox *box = bpf_map_lookup_elem(&sandboxes, &id);
+
+	return box && box->terms[masked(slot, TERMS_SLOTS - 1)].holds;
+}
+
 ROUTINE int lies_in_sandbox(__u64 cgroup, __u32 depth, __u32 slot)
 {
-	for (__u32 above = 0; above < SANDBOX_DEPTHS && above < depth; above++) {
-		const __u64 id = ancestor_id((const struct cgroup *)cgroup, above);
-		const struct sandbox *box = bpf_map_lookup_elem(&sandboxes, &id);
-
-		if (box && box->terms[masked(slot, TERMS_SLOTS - 1)].holds)
+	for (__u32 above = 0; above < SANDBOX_DEPTHS && above < depth; above++)
+		if (is_sandbox_above(cgroup, above, slot))
 			return true;
-	}
 	return false;
 }
 
@@ -43,11 +53,11 @@ ROUTINE int first_selector(struct scratch *s)
 {
 	const struct scan *scan = s ? &s->scans[0] : NULL;
 
-	for (__u32 test = 0; scan && test < AUTOMATON_TESTS; test++) {
-		const __u64 word = masked(test / 64, AUTOMATON_TESTS / 64 - 1);
+	for (__u32 word = 0; scan && word < AUTOMATON_TESTS / 64; word++) {
+		const __u64 tests = scan->passed.words[word] | scan->undecided.words[word];
 
-		if ((scan->passed.words[word] | scan->undecided.words[word]) >> test % 64 & 1)
-			return (int)test;
+		if (tests)
+			return (int)word * 64 + __builtin_ctzll(tests);
 	}
 	return NOT_SELECTED;
 }
@@ -133,20 +143,18 @@ ROUTINE int make_pending(__u32 slot)
 }
 
 /* With no room even to turn it away, all that is made from now on below the nearest cgroup above them is. */
-ROUTINE int overflow(__u64 address)
+ROUTINE int overflow(__u64 cgroup)
 {
-	const struct cgroup *cgroup = (const struct cgroup *)address;
-
 	if (!guard_state.overflow_from) {
 		guard_state.overflow_depth = adopted.depth - 1;
-		guard_state.overflow_parent = ancestor_id(cgroup, adopted.depth - 1);
+		guard_state.overflow_parent = id_above(cgroup, adopted.depth - 1);
 		guard_state.overflow_from = adopted.id;
 		for (__u32 depth = 0; depth < SANDBOX_DEPTHS; depth++)
-			guard_state.overflow_line[depth] = ancestor_id(cgroup, depth);
+			guard_state.overflow_line[depth] = id_above(cgroup, depth);
 		return 0;
 	}
 	for (__u32 depth = 1; depth < SANDBOX_DEPTHS && depth <= guard_state.overflow_depth; depth++) {
-		if (ancestor_id(cgroup, depth) != guard_state.overflow_line[depth]) {
+		if (id_above(cgroup, depth) != guard_state.overflow_line[depth]) {
 			guard_state.overflow_parent = guard_state.overflow_line[depth - 1];
 			guard_state.overflow_depth = depth - 1;
 			break;

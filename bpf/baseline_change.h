@@ -34,9 +34,12 @@ INLINE __u32 device_of(const struct dentry *dentry)
 	return LOAD(system, s_dev);
 }
 
-static long try_folder(__u32 turn, void *context)
+/* A routine, since the verifier would follow the loop through each state of the ascent. */
+ROUTINE int ascend(struct ascent *ascent, __u32 turn)
 {
-	struct ascent *ascent = context;
+	if (!ascent)
+		return TURN_STOP;
+
 	const struct dentry *dentry = ascent->dentry;
 	const struct inode *inode = LOAD(dentry, d_inode);
 	struct own_key key = { .owner = ascent->owner };
@@ -55,6 +58,11 @@ static long try_folder(__u32 turn, void *context)
 	key.file = (struct file_key){ .device = device_of(dentry) };
 	ascent->reached_top = ascent->dentry == dentry || (!turn && !bpf_map_lookup_elem(&own_files, &key));
 	return ascent->reached_top ? TURN_STOP : TURN_AGAIN;
+}
+
+static long try_folder(__u32 turn, void *context)
+{
+	return (long)masked((__u32)ascend(context, turn), TURN_STOP);
 }
 
 /* A folder too deep to climb out of counts as picket's. */
@@ -157,6 +165,26 @@ INLINE bool breaches_by_entry(struct sandbox *box, void *context)
 {
 	return terms_of(box)->baseline & FILE_ITEMS &&
 	       refuses_change(box, mount_argument(context, 0), hook_argument(context, 1), OWN_WAY);
+}
+
+/* A link does not cross mounts, so the new name's is the old one's too. */
+INLINE bool breaches_by_link(struct sandbox *box, void *context)
+{
+	const __u64 mount = mount_argument(context, 1);
+
+	return terms_of(box)->baseline & FILE_ITEMS &&
+	       (refuses_change(box, mount, hook_argument(context, 0), OWN_WHOLE) ||
+		refuses_change(box, mount, hook_argument(context, 2), OWN_WHOLE));
+}
+
+/* Both names are judged alike, which covers an exchange. */
+INLINE bool breaches_by_rename(struct sandbox *box, void *context)
+{
+	const __u64 mount = mount_argument(context, 0);
+
+	return terms_of(box)->baseline & FILE_ITEMS &&
+	       (refuses_change(box, mount, hook_argument(context, 1), OWN_WAY) ||
+		refuses_change(box, mount, hook_argument(context, 3), OWN_WAY));
 }
 
 /* Disks, also as generic SCSI devices, and /dev/mem, /dev/kmem and /dev/port. */

@@ -1,7 +1,6 @@
 /*
- * The baseline's programs on files. Those for opening, making and deleting one are only loaded where the
- * rules have none on that hook: theirs ask the same first, since a second program costs more than the
- * question.
+ * The baseline's programs on files. Those for opening, making, moving and deleting one are only loaded where the
+ * rules have none on that hook: theirs ask the same first, since a second program costs more than the question.
  */
 #pragma once
 
@@ -65,26 +64,20 @@ int BPF_PROG(baseline_symlink)
 	return lsm_verdict(refuses_entry(ctx));
 }
 
-/* A link does not cross mounts, so the new name's is the old one's too. */
 SEC("lsm/path_link")
 int BPF_PROG(baseline_link)
 {
-	struct sandbox *box = sandbox_refusing(FILE_ITEMS);
-	const __u64 mount = mount_argument(ctx, 1);
+	struct sandbox *box = find_sandbox();
 
-	return lsm_verdict(box && (refuses_change(box, mount, hook_argument(ctx, 0), OWN_WHOLE) ||
-				   refuses_change(box, mount, hook_argument(ctx, 2), OWN_WHOLE)));
+	return lsm_verdict(box && breaches_by_link(box, ctx));
 }
 
-/* Both names are judged alike, which covers an exchange. */
 SEC("lsm/path_rename")
 int BPF_PROG(baseline_rename)
 {
-	struct sandbox *box = sandbox_refusing(FILE_ITEMS);
-	const __u64 mount = mount_argument(ctx, 0);
+	struct sandbox *box = find_sandbox();
 
-	return lsm_verdict(box && (refuses_change(box, mount, hook_argument(ctx, 1), OWN_WAY) ||
-				   refuses_change(box, mount, hook_argument(ctx, 3), OWN_WAY)));
+	return lsm_verdict(box && breaches_by_rename(box, ctx));
 }
 
 /* Size, mode, owner and times. */

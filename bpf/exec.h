@@ -53,7 +53,7 @@ INLINE void read_times(struct program *program, const struct inode *inode)
 /* By the owner, who can change the mode, and by the mode; not by further groups or access lists. */
 INLINE bool is_writable(const struct inode *inode)
 {
-	const struct cred *cred = bpf_get_current_task_btf()->real_cred;
+	const struct cred *cred = viewed_task()->real_cred;
 	const __u32 mode = BPF_CORE_READ(inode, i_mode);
 	__u64 capabilities = 0;
 
@@ -293,7 +293,7 @@ INLINE bool refuses_exec(const struct linux_binprm *binprm)
 	/* Kernels differ in what they call a program that is run from a descriptor. */
 	if (!BPF_CORE_READ(binprm, fdpath))
 		foresee_name(s);
-	if (binprm->file->f_inode->i_mode & (S_ISUID | S_ISGID))
+	if (BPF_CORE_READ(binprm, file, f_inode, i_mode) & (S_ISUID | S_ISGID))
 		s->facts.held[FACT_UID] = s->facts.held[FACT_GID] = HELD_UNKNOWN;
 	if (is_script) {
 		s->stage = STAGE_BEFORE;
@@ -348,7 +348,7 @@ static long skip_first_argument(__u32 turn, void *context)
 /* The new address space has one thread, which has not run yet, so nothing can change what is read here. */
 ROUTINE int read_arguments(struct scratch *s, __u32 with_environment)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
+	const struct task_struct *task = viewed_task();
 	const struct mm_struct *mm = task->mm;
 	struct frame frame = { .s = s };
 
@@ -415,7 +415,7 @@ int BPF_PROG(trace_exec, const struct task_struct *task, int old_pid, const stru
 		drop_program(relative_of(process, 0)->program);
 		*relative_of(process, 0) = (struct relative){ .pid = process->pid };
 		process->is_launcher = false;
-		process->is_loader = is_bare_loader(task, binprm);
+		process->is_loader = is_bare_loader(viewed_task(), binprm);
 	}
 	if (!box)
 		return 0;

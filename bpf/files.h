@@ -101,40 +101,49 @@ int BPF_PROG(lsm_unlink, const struct path *folder, const struct dentry *dentry)
 				   refuses_file_call(box, HOOK_UNLINK, folder->mnt, dentry, NO_VALUES)));
 }
 
+INLINE int judge_folder_call(void *context, enum hook hook, const struct path *folder, const struct dentry *dentry,
+			     struct hook_values values)
+{
+	struct sandbox *box = find_sandbox();
+
+	return lsm_verdict(box && (breaches_by_entry(box, context) ||
+				   refuses_file_call(box, hook, LOAD(folder, mnt), dentry, values)));
+}
+
 SEC("lsm/path_rmdir")
 int BPF_PROG(lsm_rmdir, const struct path *folder, const struct dentry *dentry)
 {
-	return judge_file_call(HOOK_RMDIR, folder->mnt, dentry, VALUES(AT_REMOVEDIR));
+	return judge_folder_call(ctx, HOOK_RMDIR, folder, dentry, VALUES(AT_REMOVEDIR));
 }
 
 SEC("lsm/path_mkdir")
 int BPF_PROG(lsm_mkdir, const struct path *folder, const struct dentry *dentry, __u16 mode)
 {
-	return judge_file_call(HOOK_MKDIR, folder->mnt, dentry, VALUES(mode));
+	return judge_folder_call(ctx, HOOK_MKDIR, folder, dentry, VALUES(mode));
 }
 
 SEC("lsm/path_chmod")
 int BPF_PROG(lsm_chmod, const struct path *path, __u16 mode)
 {
-	return judge_file_call(HOOK_CHMOD, path->mnt, path->dentry, VALUES(mode));
+	return judge_file_call(HOOK_CHMOD, LOAD(path, mnt), LOAD(path, dentry), VALUES(mode));
 }
 
 SEC("lsm/path_chown")
 int BPF_PROG(lsm_chown, const struct path *path, __u32 user, __u32 group)
 {
-	return judge_file_call(HOOK_CHOWN, path->mnt, path->dentry, VALUES(user, group));
+	return judge_file_call(HOOK_CHOWN, LOAD(path, mnt), LOAD(path, dentry), VALUES(user, group));
 }
 
 SEC("lsm/path_chroot")
 int BPF_PROG(lsm_chroot, const struct path *path)
 {
-	return judge_file_call(HOOK_CHROOT, path->mnt, path->dentry, NO_VALUES);
+	return judge_file_call(HOOK_CHROOT, LOAD(path, mnt), LOAD(path, dentry), NO_VALUES);
 }
 
 /* An open with O_TRUNC has been judged as a write already, and a memfd has no name that a rule could mean. */
 INLINE bool refuses_truncation(const struct vfsmount *mount, const struct dentry *dentry)
 {
-	const bool is_opening = bpf_get_current_task_btf()->nameidata;
+	const bool is_opening = viewed_task()->nameidata;
 	struct sandbox *box =
 		sandbox_hooking(HOOK_BIT(HOOK_TRUNCATE) | (is_opening ? 0 : HOOK_BIT(HOOK_WRITES)));
 
@@ -155,14 +164,14 @@ INLINE bool refuses_truncation(const struct vfsmount *mount, const struct dentry
 SEC("lsm/path_truncate")
 int BPF_PROG(lsm_truncate, const struct path *path)
 {
-	return lsm_verdict(refuses_truncation(path->mnt, path->dentry));
+	return lsm_verdict(refuses_truncation(LOAD(path, mnt), LOAD(path, dentry)));
 }
 
 /* Since Linux 6.2, ftruncate and O_TRUNC come here instead. */
 SEC("lsm/file_truncate")
 int BPF_PROG(lsm_truncate_open, const struct file *file)
 {
-	return lsm_verdict(refuses_truncation(file->f_path.mnt, file->f_path.dentry));
+	return lsm_verdict(refuses_truncation(LOAD(file, f_path.mnt), LOAD(file, f_path.dentry)));
 }
 
 /* Binding a Unix socket to a path makes its file, and only here is that path real. */
@@ -177,7 +186,7 @@ INLINE bool refuses_node(struct sandbox *box, const struct path *folder, const s
 	if (!s)
 		return refuses_blindly(box);
 	s->values = VALUES(mode, device);
-	find_place(s, 0, folder->mnt, dentry);
+	find_place(s, 0, LOAD(folder, mnt), dentry);
 
 	const bool is_socket = (mode & S_IFMT) == S_IFSOCK;
 	const struct naming naming = { .file = 1, .path = 1 };
@@ -224,9 +233,11 @@ INLINE bool try_as_folder(struct sandbox *box, struct scratch *s, __u32 which, e
 SEC("lsm/path_symlink")
 int BPF_PROG(lsm_symlink, const struct path *folder, const struct dentry *dentry, const char *target)
 {
-	struct sandbox *box = sandbox_hooking(HOOK_BIT(HOOK_SYMLINK) | HOOK_BIT(HOOK_WRITES));
+	struct sandbox *box = find_sandbox();
 
-	if (!box)
+	if (!box || breaches_by_entry(box, ctx))
+		return lsm_verdict(box != NULL);
+	if (!is_hooking(box, HOOK_BIT(HOOK_SYMLINK) | HOOK_BIT(HOOK_WRITES)))
 		return 0;
 
 	struct scratch *s = begin_call(box);
@@ -236,7 +247,7 @@ int BPF_PROG(lsm_symlink, const struct path *folder, const struct dentry *dentry
 	set_string(&s->texts[TEXT_SECOND_TYPED], SECOND_TYPED_AT,
 		   bpf_probe_read_kernel_str(s->text + SECOND_TYPED_AT, PATH_ROOM, target));
 	make_absolute(s, true, AT_FDCWD);
-	find_place(s, 0, folder->mnt, dentry);
+	find_place(s, 0, LOAD(folder, mnt), dentry);
 	return lsm_verdict(end_call(box, s,
 				    try_file_call(s, HOOK_SYMLINK, 0) ||
 					    try_as_write(box, s, 0, O_CREAT | OPEN_CREATED, ROUTE_SYMLINK) ||

@@ -86,10 +86,11 @@ INLINE int end_move(struct sandbox *box, struct scratch *s, enum objection objec
 SEC("lsm/path_link")
 int BPF_PROG(lsm_link, const struct dentry *old, const struct path *folder, const struct dentry *new)
 {
-	struct sandbox *box =
-		sandbox_hooking(HOOK_BIT(HOOK_LINK) | HOOK_BIT(HOOK_WRITES) | HOOK_BIT(HOOK_MOVES));
+	struct sandbox *box = find_sandbox();
 
-	if (!box)
+	if (!box || breaches_by_link(box, ctx))
+		return lsm_verdict(box != NULL);
+	if (!is_hooking(box, HOOK_BIT(HOOK_LINK) | HOOK_BIT(HOOK_WRITES) | HOOK_BIT(HOOK_MOVES)))
 		return 0;
 
 	struct scratch *s = begin_call(box);
@@ -98,8 +99,8 @@ int BPF_PROG(lsm_link, const struct dentry *old, const struct path *folder, cons
 	if (!s)
 		return lsm_verdict(refuses_blindly(box));
 	/* The kernel has seen to it that both are on one mount. */
-	find_place(s, OLD, folder->mnt, old);
-	find_place(s, NEW, folder->mnt, new);
+	find_place(s, OLD, LOAD(folder, mnt), old);
+	find_place(s, NEW, LOAD(folder, mnt), new);
 
 	const __u32 format = format_of(inode_at(s, OLD));
 
@@ -157,11 +158,12 @@ SEC("lsm/path_rename")
 int BPF_PROG(lsm_rename, const struct path *old_folder, const struct dentry *old,
 	     const struct path *new_folder, const struct dentry *new, __u32 flags)
 {
-	struct sandbox *box =
-		sandbox_hooking(HOOK_BIT(HOOK_RENAME) | HOOK_BIT(HOOK_UNLINK) | HOOK_BIT(HOOK_RMDIR) |
-				HOOK_BIT(HOOK_WRITES) | HOOK_BIT(HOOK_MOVES));
+	struct sandbox *box = find_sandbox();
 
-	if (!box)
+	if (!box || breaches_by_rename(box, ctx))
+		return lsm_verdict(box != NULL);
+	if (!is_hooking(box, HOOK_BIT(HOOK_RENAME) | HOOK_BIT(HOOK_UNLINK) | HOOK_BIT(HOOK_RMDIR) |
+				HOOK_BIT(HOOK_WRITES) | HOOK_BIT(HOOK_MOVES)))
 		return 0;
 
 	struct scratch *s = begin_call(box);
@@ -173,8 +175,8 @@ int BPF_PROG(lsm_rename, const struct path *old_folder, const struct dentry *old
 	for (__u32 back = 0; back < 2 && objection == OBJECTION_NONE && (!back || flags & RENAME_EXCHANGE);
 	     back++) {
 		s->weighed.count = 0; /* The other way round is another act. */
-		find_place(s, back, old_folder->mnt, old);
-		find_place(s, !back, new_folder->mnt, new);
+		find_place(s, back, LOAD(old_folder, mnt), old);
+		find_place(s, !back, LOAD(new_folder, mnt), new);
 		objection = object_to_rename(box, s, flags);
 	}
 	return end_move(box, s, objection);

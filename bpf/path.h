@@ -83,7 +83,7 @@ INLINE enum turn cross_mount(struct walk *walk)
 		/* Otherwise the mount is detached, or a third namespace's, and the path means nothing here.
 		 */
 		walk->reached = walk->mount == guard_state.own_top_mount ||
-				walk->mount == (__u64)bpf_get_current_task_btf()->nsproxy->mnt_ns->root;
+				walk->mount == (__u64)viewed_task()->nsproxy->mnt_ns->root;
 		return TURN_STOP;
 	}
 	/* The usual end: "/" is mounted on the root of the topmost mount, which then need not be read. */
