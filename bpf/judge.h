@@ -57,8 +57,10 @@ ROUTINE int release_scratch(struct scratch *s)
 }
 
 /* Forgets what was known of the event, so that the same act can be judged as another. */
-INLINE void restart_event(struct scratch *s, enum event_kind kind)
+ROUTINE int restart_event(struct scratch *s, __u32 kind)
 {
+	if (!s)
+		return 0;
 	s->kind = (__u16)kind;
 	s->executing = false;
 	s->early = s->peeks = false;
@@ -69,6 +71,7 @@ INLINE void restart_event(struct scratch *s, enum event_kind kind)
 	__builtin_memset(__builtin_assume_aligned(s->facts.held, 8), HELD_UNREAD, sizeof(s->facts.held));
 	for (__u32 i = 0; i < EVENT_TEXTS; i++)
 		s->texts[i] = (struct item){ .held = HELD_UNREAD };
+	return 0;
 }
 
 INLINE struct scratch *begin_event(struct sandbox *box, enum event_kind kind)
@@ -111,7 +114,7 @@ enum means {
 };
 
 /* The signal waits for an interrupt when preemption is off, and there is room for only one on each CPU. */
-INLINE bool kill_caller(void)
+ROUTINE int kill_caller(void)
 {
 	for (int attempt = 0; attempt < 4; attempt++)
 		if (!bpf_send_signal(SIGKILL))
@@ -130,14 +133,15 @@ INLINE bool doom_caller(const struct scratch *s)
 }
 
 /* The call has been reported, so its return is not news. */
-INLINE void note_refusal(const struct scratch *s)
+ROUTINE int note_refusal(__u32 pid)
 {
-	struct process *process = bpf_map_lookup_elem(&processes, &s->pid);
+	struct process *process = bpf_map_lookup_elem(&processes, &pid);
 
 	if (!process)
-		return;
+		return 0;
 	process->refused = (__u32)bpf_get_current_task_btf()->pid;
 	process->refused_call = (__u16)NUMBER_REGISTER(user_registers());
+	return 0;
 }
 
 /*
@@ -184,7 +188,7 @@ INLINE bool carry_out(struct sandbox *box, struct scratch *s, enum means means)
 	}
 	if (means != MEANS_SIGNAL && outcome != OUTCOME_ALLOWED &&
 	    (outcome != OUTCOME_WOULD_DENY || s->stage >= STAGE_BEFORE))
-		note_refusal(s);
+		note_refusal(s->pid);
 	send_report(s, outcome, kill_failed);
 	return outcome == OUTCOME_DENIED || outcome == OUTCOME_KILLED;
 }

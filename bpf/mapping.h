@@ -72,10 +72,10 @@ INLINE bool refuses_mapping(enum hook hook, const struct file *file, __u64 prote
 	const struct task_struct *task = bpf_get_current_task_btf();
 	const bool executable =
 		protection & PROT_EXEC || (protection & PROT_READ && task->personality & READ_IMPLIES_EXEC);
-	const bool runs = file && executable && file != BPF_CORE_READ(task, mm, exe_file);
-	const __u64 calls = BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) ? 0 : HOOK_BIT(hook);
-	struct sandbox *box = runs || guard_state.judges_mappings
-				      ? sandbox_hooking(calls | (runs ? HOOK_BIT(HOOK_PROGRAMS) : 0))
+	const __u64 runs = opaque(file && executable && file != BPF_CORE_READ(task, mm, exe_file));
+	const __u64 calls = opaque(BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) ? 0 : HOOK_BIT(hook));
+	struct sandbox *box = runs | guard_state.judges_mappings
+				      ? sandbox_hooking(calls | runs << HOOK_PROGRAMS)
 				      : NULL;
 
 	if (!box)
@@ -88,8 +88,8 @@ INLINE bool refuses_mapping(enum hook hook, const struct file *file, __u64 prote
 		return refuses_blindly(box);
 	s->values = VALUES(protection, flags);
 	s->places[0].dentry = 0;
-	s->only_made = hook == HOOK_MPROTECT && !runs;
-	if (file && terms_of(box)->hooked & calls) {
+	s->only_made = hook == HOOK_MPROTECT && !opaque(runs);
+	if (opaque((__u64)file) && terms_of(box)->hooked & calls) {
 		find_place(s, 0, BPF_CORE_READ(file, f_path.mnt), BPF_CORE_READ(file, f_path.dentry));
 		describe_place(s, 0);
 		naming.file = 1;

@@ -26,12 +26,18 @@ static __always_inline void port_loop(__u32 turns, long (*function)(__u32, void 
 }
 
 /* Always 0, but the verifier cannot tell. */
-volatile __u64 no_loop_flags = 0;
+volatile __u64 opaque_zero = 0;
+
+/* The verifier follows all that comes later once for each value that it knows a variable to have. */
+static __always_inline __u64 opaque(__u64 value)
+{
+	return value + opaque_zero;
+}
 
 /* The kernel inlines a loop whose flags it knows, and copies the whole program to do so. */
 static __always_inline void port_rare_loop(__u32 turns, long (*function)(__u32, void *), void *frame)
 {
-	bpf_loop(turns, (void *)function, frame, no_loop_flags);
+	bpf_loop(turns, (void *)function, frame, opaque_zero);
 }
 
 static __always_inline long port_copy(void *to, __u64 size, const void *from)

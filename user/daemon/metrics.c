@@ -15,7 +15,7 @@ static const struct counter_metric {
 	{ offsetof(struct counters, lost), "picket_sandbox_events_lost_total",
 	  "Events that were not reported, because the ring was full. Their verdicts held." },
 	{ offsetof(struct counters, unjudged), "picket_sandbox_events_unjudged_total",
-	  "Events that the kernel had no memory to judge." },
+	  "Events that the kernel had no memory or program to judge." },
 	{ offsetof(struct counters, untracked), "picket_sandbox_untracked_total",
 	  "Processes and programs that the kernel had no room to remember." },
 	{ offsetof(struct counters, oversized), "picket_sandbox_oversized_writes_total",
