@@ -1,6 +1,7 @@
 /*
- * The baseline's programs on files. Those for opening, making, moving and deleting one are only loaded where the
- * rules have none on that hook: theirs ask the same first, since a second program costs more than the question.
+ * The baseline's programs on files. Those for opening, making, moving and deleting one are only loaded where
+ * the rules have none on that hook: theirs ask the same first, since a second program costs more than the
+ * question.
  */
 #pragma once
 

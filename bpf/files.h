@@ -101,8 +101,8 @@ int BPF_PROG(lsm_unlink, const struct path *folder, const struct dentry *dentry)
 				   refuses_file_call(box, HOOK_UNLINK, folder->mnt, dentry, NO_VALUES)));
 }
 
-INLINE int judge_folder_call(void *context, enum hook hook, const struct path *folder, const struct dentry *dentry,
-			     struct hook_values values)
+INLINE int judge_folder_call(void *context, enum hook hook, const struct path *folder,
+			     const struct dentry *dentry, struct hook_values values)
 {
 	struct sandbox *box = find_sandbox();
 

@@ -89,7 +89,8 @@ ROUTINE int take_next_form(struct scratch *s, __u32 hook)
 
 #pragma clang loop unroll(disable)
 	for (__u32 turn = 0; s && turn < 2 * FORMS_A_HOOK; turn++) {
-		if (forms[masked(turn, FORMS_A_HOOK - 1)].kind && turn >= s->form_turn && take_form(s, hook, turn)) {
+		if (forms[masked(turn, FORMS_A_HOOK - 1)].kind && turn >= s->form_turn &&
+		    take_form(s, hook, turn)) {
 			s->form_turn = turn + 1;
 			return true;
 		}

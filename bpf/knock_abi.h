@@ -15,7 +15,7 @@ enum silence {
 	X(evaluate, 0, SILENCE_MATCHES)                 \
 	X(try_used, 0, SILENCE_MATCHES)                 \
 	X(try_homes, 1, SILENCE_MATCHES)                \
-	X(take_next_form, 1, SILENCE_MATCHES) \
+	X(take_next_form, 1, SILENCE_MATCHES)           \
 	X(apply_names, 0, SILENCE_MATCHES)              \
 	X(weigh, 0, SILENCE_MATCHES)                    \
 	X(escalate, 0, SILENCE_MATCHES)                 \

@@ -74,9 +74,8 @@ INLINE bool refuses_mapping(enum hook hook, const struct file *file, __u64 prote
 		protection & PROT_EXEC || (protection & PROT_READ && task->personality & READ_IMPLIES_EXEC);
 	const __u64 runs = opaque(file && executable && file != BPF_CORE_READ(task, mm, exe_file));
 	const __u64 calls = opaque(BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) ? 0 : HOOK_BIT(hook));
-	struct sandbox *box = runs | guard_state.judges_mappings
-				      ? sandbox_hooking(calls | runs << HOOK_PROGRAMS)
-				      : NULL;
+	struct sandbox *box =
+		runs | guard_state.judges_mappings ? sandbox_hooking(calls | runs << HOOK_PROGRAMS) : NULL;
 
 	if (!box)
 		return false;

@@ -163,7 +163,7 @@ int BPF_PROG(lsm_rename, const struct path *old_folder, const struct dentry *old
 	if (!box || breaches_by_rename(box, ctx))
 		return lsm_verdict(box != NULL);
 	if (!is_hooking(box, HOOK_BIT(HOOK_RENAME) | HOOK_BIT(HOOK_UNLINK) | HOOK_BIT(HOOK_RMDIR) |
-				HOOK_BIT(HOOK_WRITES) | HOOK_BIT(HOOK_MOVES)))
+				     HOOK_BIT(HOOK_WRITES) | HOOK_BIT(HOOK_MOVES)))
 		return 0;
 
 	struct scratch *s = begin_call(box);

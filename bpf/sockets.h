@@ -131,7 +131,8 @@ INLINE bool refuses_sending(const struct socket *socket, const struct msghdr *me
 	    refuses_connection(sock, BPF_CORE_READ(message, msg_name), message->msg_namelen))
 		return true;
 
-	const __u64 is_datagram = opaque(names_peer && !is_tcp && terms_of(box)->hooked & HOOK_BIT(HOOK_DATAGRAMS));
+	const __u64 is_datagram =
+		opaque(names_peer && !is_tcp && terms_of(box)->hooked & HOOK_BIT(HOOK_DATAGRAMS));
 
 	/* A Unix datagram is left to the hook that knows where it goes. */
 	if ((!opaque(is_datagram) && !(terms_of(box)->hooked & HOOK_BIT(HOOK_SEND))) ||

@@ -31,7 +31,8 @@ TestSuite(knocks, .init = require_knocks);
 
 static int64_t unjudged_in(const struct test_daemon *daemon, const char *sandbox)
 {
-	return daemon_metric(daemon, "picket_sandbox_events_unjudged_total", textf("sandbox=\"%s\"", sandbox));
+	return daemon_metric(daemon, "picket_sandbox_events_unjudged_total",
+			     textf("sandbox=\"%s\"", sandbox));
 }
 
 static bool is_refused(struct child *puppet, const char *name)

@@ -63,14 +63,10 @@ static const struct {
 static const struct {
 	const char *program, *instead;
 } stand_ins[] = {
-	{ "lsm_open", "baseline_open" },
-	{ "lsm_create", "baseline_mknod" },
-	{ "lsm_unlink", "baseline_unlink" },
-	{ "lsm_mkdir", "baseline_mkdir" },
-	{ "lsm_rmdir", "baseline_rmdir" },
-	{ "lsm_symlink", "baseline_symlink" },
-	{ "lsm_link", "baseline_link" },
-	{ "lsm_rename", "baseline_rename" },
+	{ "lsm_open", "baseline_open" },     { "lsm_create", "baseline_mknod" },
+	{ "lsm_unlink", "baseline_unlink" }, { "lsm_mkdir", "baseline_mkdir" },
+	{ "lsm_rmdir", "baseline_rmdir" },   { "lsm_symlink", "baseline_symlink" },
+	{ "lsm_link", "baseline_link" },     { "lsm_rename", "baseline_rename" },
 };
 
 /* The calls that are refused where they ask for CAP_SYS_ADMIN or CAP_SYS_BOOT. */
