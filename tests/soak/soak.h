@@ -28,6 +28,7 @@ struct soak {
 struct weight {
 	const char *holdings;
 	long heap_kib, resident_kib, maps_kib, pins;
+	long segments; /* of the spool, among its descriptors */
 };
 
 /* Writes a line at once, after the seconds so far. */
