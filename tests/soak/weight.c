@@ -11,7 +11,7 @@ enum {
 	HEAP_SLACK_KIB = 2048,
 	RESIDENT_SLACK_KIB = 4096,
 	MAPS_SLACK_KIB = 256,
-	DESCRIPTOR_SLACK = 4, /* connections that are kept alive */
+	DESCRIPTOR_SLACK = 4,		    /* connections that are kept alive */
 	SEGMENTS_MOST = 3 * PRIORITY_COUNT, /* for the spool's writer, and for each exporter */
 };
 
@@ -33,7 +33,8 @@ static long open_segments(const struct test_daemon *daemon)
 	for (size_t i = 0; i < links.gl_pathc; i++) {
 		char target[PATH_MAX] = "";
 
-		count += readlink(links.gl_pathv[i], target, sizeof(target) - 1) > 0 && strstr(target, ".segment");
+		count += readlink(links.gl_pathv[i], target, sizeof(target) - 1) > 0 &&
+			 strstr(target, ".segment");
 	}
 	return count;
 }
@@ -59,7 +60,8 @@ static const char *summary_of(const struct weight *weight)
 		     "%ld sandboxes, %ld descriptors (%ld of segments)",
 		     weight->heap_kib, weight->resident_kib, weight->maps_kib,
 		     figure_in(weight->holdings, "policy_memory "), weight->pins,
-		     figure_in(weight->holdings, "sandboxes "), figure_in(weight->holdings, "descriptors "), weight->segments);
+		     figure_in(weight->holdings, "sandboxes "), figure_in(weight->holdings, "descriptors "),
+		     weight->segments);
 }
 
 /* The metrics list neither those that have ended, nor the entry for an overflow. */
@@ -84,7 +86,9 @@ static bool is_within(const struct weight *now, const struct weight *first)
 {
 	for (const char *line = now->holdings + 1; *line; line = strchr(line, '\n') + 1) {
 		const char *name = textf("%.*s ", (int)strcspn(line, " "), line);
-		const long slack = strcmp(name, "descriptors ") == 0 ? DESCRIPTOR_SLACK + now->segments - first->segments : 0;
+		const long slack = strcmp(name, "descriptors ") == 0
+					   ? DESCRIPTOR_SLACK + now->segments - first->segments
+					   : 0;
 
 		if (figure_in(now->holdings, name) > figure_in(first->holdings, name) + slack)
 			return false;
