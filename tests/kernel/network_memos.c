@@ -1,10 +1,12 @@
 /* What the kernel remembers of a profile's entries must open nothing more, and connect may rely on it. */
+#include "bpf/net_abi.h"
 #include "kernel/daemon_stage.h"
 #include "kernel/network_stage.h"
 #include "kernel/toil_stage.h"
 #include "kernel/warden_stage.h"
 #include "support/listener.h"
 
+#include <bpf/bpf.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <sched.h>
@@ -134,6 +136,18 @@ static void assert_only_reaches(struct child *toil, const struct listener *open,
 	TOIL_MUST(toil, textf("tcp %s", open->port_text), textf("tcp %s", open->port_text));
 }
 
+static size_t slots_in_use(const struct test_daemon *daemon)
+{
+	static struct contact_slot slots[CONTACT_SLOTS];
+	AUTO(close_fd) int map = bpf_obj_get(textf("%s/v%d/_data_contacts", daemon->pins, PINS_VERSION));
+	size_t count = 0;
+
+	cr_assert_eq(bpf_map_lookup_elem(map, &(uint32_t){ 0 }, slots), 0);
+	for (size_t i = 0; i < CONTACT_SLOTS; i++)
+		count += slots[i].sandbox || slots[i].connections;
+	return count;
+}
+
 Test(network_memos, they_hold_for_no_other_profile_and_outlast_no_reload)
 {
 	const struct listener *first = listener_open(AF_INET, SOCK_STREAM);
@@ -158,4 +172,9 @@ Test(network_memos, they_hold_for_no_other_profile_and_outlast_no_reload)
 	assert_only_reaches(a, second, first);
 	cr_assert_eq(connections_of(daemon_sandbox(daemon_up(daemon), "a")), 4);
 	cr_assert_eq(connections_of(daemon_sandbox(daemon, "b")), 2);
+
+	cr_assert_gt(slots_in_use(daemon), 0);
+	daemon_remove_cgroup(daemon, "boxes/a");
+	daemon_remove_cgroup(daemon, "boxes/b");
+	EVENTUALLY(!slots_in_use(daemon), "a sandbox that has gone keeps its counts");
 }
