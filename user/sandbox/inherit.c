@@ -3,6 +3,7 @@
 #include "sandbox/folder.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/stat.h>
 
 /* -1 at the end. */
@@ -77,12 +78,19 @@ void inheritance_take(struct inheritance *inheritance)
 	}
 }
 
-void inheritance_seal(const struct inheritance *inheritance)
+static void seal_each(void)
 {
 	AUTO(folder_close) DIR *list = list_fds();
 
 	for (int fd; (fd = next_fd(list)) >= 0;)
 		fcntl(fd, F_SETFD, FD_CLOEXEC);
+}
+
+void inheritance_seal(const struct inheritance *inheritance)
+{
+	/* An enclosing seccomp filter may refuse it. */
+	if (close_range(0, UINT_MAX, CLOSE_RANGE_CLOEXEC) < 0)
+		seal_each();
 	for (size_t i = 0; i < inheritance->fds.count; i++)
 		fcntl(inheritance->fds.items[i], F_SETFD, 0);
 }

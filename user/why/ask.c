@@ -38,7 +38,7 @@ static ssize_t exchange(const char *path, const struct desk_question *question, 
 static struct asking ask_at(const char *warden, const struct desk_question *question, struct arena *arena)
 {
 	const char *path = desk_path(warden, arena);
-	char *packet = arena_alloc(arena, 1, DESK_ANSWER_MOST);
+	AUTO(free_text) char *packet = must_realloc(NULL, 1, DESK_ANSWER_MOST);
 	const ssize_t size = access(path, F_OK) < 0 ? -errno : exchange(path, question, packet);
 
 	if (size == -ENOENT && strcmp(warden, CONTROL_DAEMON) == 0)
