@@ -23,12 +23,20 @@ struct {
 } call_counts SEC(".maps");
 
 /* The value means nothing. A folder that it forgets is only reported once more. */
-struct {
+struct seen_folders {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 1);
-	__type(key, struct folder_key);
-	__type(value, __u8);
-} seen_folders SEC(".maps");
+	__uint(key_size, sizeof(struct folder_key));
+	__uint(value_size, sizeof(__u8));
+};
+
+/* Such a map takes all its memory at once, so the loader adds one when novelty is first watched. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__array(values, struct seen_folders);
+} folder_memory SEC(".maps");
 
 static const struct call_counts no_counts;
 
@@ -90,9 +98,10 @@ ROUTINE int enters_new_folder(struct scratch *s)
 		dentry = LOAD(dentry, d_parent);
 
 	const struct folder_key key = { s->sandbox, file_key_of(LOAD(dentry, d_inode)) };
+	void *seen = bpf_map_lookup_elem(&folder_memory, &(__u32){ 0 });
 
-	return !bpf_map_lookup_elem(&seen_folders, &key) &&
-	       !bpf_map_update_elem(&seen_folders, &key, &(__u8){ 0 }, BPF_NOEXIST);
+	return seen && !bpf_map_lookup_elem(seen, &key) &&
+	       !bpf_map_update_elem(seen, &key, &(__u8){ 0 }, BPF_NOEXIST);
 }
 
 INLINE bool watches_novelty(const struct sandbox *box)

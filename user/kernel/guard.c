@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "bpf/activity_abi.h"
 #include "bpf/scratch.h"
+#include "kernel/activity.h"
 #include "kernel/ancestry.h"
 #include "kernel/baseline.h"
 #include "kernel/call_hooks.h"
@@ -32,7 +33,6 @@ void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s);
 enum {
 	REPORTS_A_BATCH = 256,
 	RUN_RING_BYTES = 2 << 20,
-	SEEN_FOLDERS = 8192,
 
 	/* The sizes of a daemon's maps. Their entries take memory only once they are made. */
 	DAEMON_RING_BYTES = 4 << 20,
@@ -93,8 +93,6 @@ static int size_maps(struct guard *guard)
 	bpf_map__set_value_size(bpf->maps.arena, (uint32_t)(store_choose_size(guard) + ARENA_SLACK));
 	bpf_map__set_max_entries(bpf->maps.scratch_pool,
 				 ((uint32_t)cpus - 1) * SCRATCHES_A_CPU + SCRATCHES_IN_REACH);
-	if (guard->needs.pinned || guard->needs.watched & WATCH_NOVELTY)
-		bpf_map__set_max_entries(bpf->maps.seen_folders, SEEN_FOLDERS);
 	if (backend_uses_hooks(guard->backend))
 		bpf_map__set_max_entries(bpf->maps.fence_listeners, 1);
 	network_choose(guard);
@@ -284,6 +282,8 @@ static int open_programs(struct guard *guard, enum backend backend, const struct
 			  ? 0
 			  : open_object(guard, backend, needs, false);
 
+	if (!err)
+		err = activity_prepare(guard);
 	if (!err)
 		err = take_tools(guard);
 	if (!err)
