@@ -64,17 +64,20 @@ size_t store_choose_size(const struct guard *guard)
 
 static int use_map(struct store *store, int map, size_t size)
 {
-	AUTO(close_fd) int own = fcntl(map, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-	char *base = own < 0 ? MAP_FAILED : mmap(NULL, size, PROT_NONE, RESERVATION, -1, 0);
+	int own = fcntl(map, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	char *base = own < 0 || !size ? MAP_FAILED : mmap(NULL, size, PROT_NONE, RESERVATION, -1, 0);
 
-	if (base == MAP_FAILED)
-		return -errno;
+	if (base == MAP_FAILED) {
+		const int err = -errno;
+
+		close_fd(&own);
+		return err;
+	}
 	store->outgrown = (struct str){ store->base, store->size };
 	store->base = base;
 	store->size = size;
 	close_fd(&store->map);
 	store->map = own;
-	own = -1;
 	memset(store->is_mapped, 0, PIECES_MOST * sizeof(*store->is_mapped));
 	return 0;
 }
@@ -155,7 +158,7 @@ static int copy_pinned(const struct guard *guard)
 {
 	AUTO(close_fd) int map = pinned_map(guard->needs.pinned, STORE_PIN);
 	const size_t size = size_of_map(map);
-	void *old = mmap(NULL, size, PROT_READ, MAP_SHARED, map, 0);
+	void *old = size ? mmap(NULL, size, PROT_READ, MAP_SHARED, map, 0) : MAP_FAILED;
 	size_t at = 0;
 
 	if (old == MAP_FAILED)
