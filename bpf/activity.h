@@ -77,6 +77,18 @@ INLINE void count_act(const struct sandbox *box, enum act act)
 		add_act(box->id, act);
 }
 
+/* For a hook that only counts. A sandbox that has a row is counted, and need not be looked up. */
+INLINE void count_own_act(enum act act)
+{
+	const __u64 id = noted_sandbox();
+	struct activity *activity = id ? bpf_map_lookup_elem(&activities, &id) : NULL;
+
+	if (activity)
+		count(&activity->acts[act]);
+	else
+		count_act(find_sandbox(), act);
+}
+
 /* `flags` are as in FACT_OPEN_FLAGS. */
 INLINE void count_open(const struct sandbox *box, __u64 flags, __u64 inode)
 {

@@ -255,6 +255,8 @@ int BPF_PROG(follow_move, const struct cgroup *cgroup, const char *path, const s
 	struct process *process = bpf_map_lookup_elem(&processes, &pid);
 	struct sandbox *own = process ? sandbox_of(process->sandbox) : NULL;
 
+	if (process && !own) /* The program of an earlier release may have just freed it. */
+		note_change();
 	if (!own || BPF_CORE_READ(cgroup, root, hierarchy_id) || ancestor_id(cgroup, own->depth) == own->id)
 		return 0;
 
@@ -264,5 +266,6 @@ int BPF_PROG(follow_move, const struct cgroup *cgroup, const char *path, const s
 		process->sandbox = 0;
 	else
 		own->has_strays = true;
+	note_change();
 	return 0;
 }

@@ -12,9 +12,12 @@ int amend(const struct amendment *context)
 
 	if (!box)
 		return ENOENT;
-	if (amendment.kind == AMEND_TERMS)
+	if (amendment.kind == AMEND_TERMS) {
 		box->terms[masked(amendment.slot, TERMS_SLOTS - 1)] = amendment.terms;
-	else if (amendment.kind == AMEND_RAISE)
+		note_change();
+		return 0;
+	}
+	if (amendment.kind == AMEND_RAISE)
 		raise_level(box, amendment.level);
 	else if (amendment.kind == AMEND_DROP_REQUEST)
 		__sync_fetch_and_add(&box->requests, -1);

@@ -20,6 +20,12 @@ struct own_file {
 	__u32 unused;
 };
 
+/* Each own_key has a bit in guard_state.home_bits: this for OWN_DEVICE, and otherwise that of its inode. */
+static inline __u64 device_bit(__u32 device)
+{
+	return home_bit(HOME_BITS / 2 + device + (device >> 12));
+}
+
 /* Starts the compiled list of Unix sockets. Its one test is passed by each name of a listed socket. */
 struct socket_list {
 	__u32 automaton;

@@ -44,7 +44,7 @@ ROUTINE int ascend(struct ascent *ascent, __u32 turn)
 	const struct inode *inode = LOAD(dentry, d_inode);
 	struct own_key key = { .owner = ascent->owner };
 
-	if (inode) {
+	if (inode && may_be_noted(inode)) {
 		key.file = file_key_of(inode);
 
 		const struct own_file *own = bpf_map_lookup_elem(&own_files, &key);
@@ -55,7 +55,8 @@ ROUTINE int ascend(struct ascent *ascent, __u32 turn)
 		}
 	}
 	ascent->dentry = LOAD(dentry, d_parent);
-	key.file = (struct file_key){ .device = device_of(dentry) };
+	if (!turn)
+		key.file = (struct file_key){ .device = device_of(dentry) };
 	ascent->reached_top = ascent->dentry == dentry || (!turn && !bpf_map_lookup_elem(&own_files, &key));
 	return ascent->reached_top ? TURN_STOP : TURN_AGAIN;
 }
@@ -85,20 +86,15 @@ INLINE bool is_of_process(const struct dentry *dentry)
 		pid);
 }
 
-/* The item that protects all of a file system, or BASELINE_ITEMS. */
-ROUTINE int item_of_file_system(__u64 dentry_address)
+INLINE enum baseline_item item_of_magic(__u32 magic)
 {
-	const struct dentry *dentry = (const struct dentry *)dentry_address;
-	const struct super_block *system = LOAD(dentry, d_sb);
-
-	switch ((__u32)LOAD(system, s_magic)) {
+	switch (magic) {
 	case CGROUP_SUPER_MAGIC:
 	case CGROUP2_SUPER_MAGIC:
 		return BASELINE_LEAVE_CGROUP;
 	case BPF_FS_MAGIC:
 		return BASELINE_PICKET_FILES;
 	case PROC_SUPER_MAGIC:
-		return is_of_process(dentry) ? BASELINE_ITEMS : BASELINE_KERNEL_SETTINGS;
 	case SYSFS_MAGIC:
 	case DEBUGFS_MAGIC:
 	case TRACEFS_MAGIC:
@@ -115,6 +111,26 @@ ROUTINE int item_of_file_system(__u64 dentry_address)
 	default:
 		return BASELINE_ITEMS;
 	}
+}
+
+/* The item that protects all of a file system, or BASELINE_ITEMS. */
+ROUTINE int item_of_file_system(__u64 dentry_address)
+{
+	const struct dentry *dentry = (const struct dentry *)dentry_address;
+	const struct super_block *system = LOAD(dentry, d_sb);
+	const __u32 magic = (__u32)LOAD(system, s_magic);
+
+	return magic == PROC_SUPER_MAGIC && is_of_process(dentry) ? BASELINE_ITEMS : item_of_magic(magic);
+}
+
+/* False for most files of which refuses_change() would say no. The verifier has to know the pointer's type. */
+INLINE bool may_be_protected(const struct dentry *dentry)
+{
+	const struct super_block *system = dentry->d_sb;
+	const struct inode *inode = dentry->d_inode;
+
+	return has_home_bit(device_bit(system->s_dev)) || (inode && has_home_bit(home_bit(inode->i_ino))) ||
+	       item_of_magic((__u32)system->s_magic) != BASELINE_ITEMS;
 }
 
 /* `mount` is a struct vfsmount, or 0 if none is known; the file then goes without a name. */
@@ -205,7 +221,8 @@ INLINE bool is_disk_or_memory(const struct inode *inode)
 /* Most opens only read an ordinary file. */
 INLINE bool may_breach(const struct file *file)
 {
-	return file->f_mode & FMODE_WRITE || is_disk_or_memory(file->f_inode);
+	return is_disk_or_memory(file->f_inode) ||
+	       (file->f_mode & FMODE_WRITE && may_be_protected(file->f_path.dentry));
 }
 
 INLINE bool breaches_by_open(struct sandbox *box, const struct file *file)

@@ -3,13 +3,17 @@
 
 #include "bpf/port.h"
 
-#include "bpf/eval_base.h"
+#include "bpf/direct.h"
 
 #ifdef __TARGET_ARCH_arm64
 #include "bpf/call_arm64.h"
 #else
 #include "bpf/call_x86.h"
 #endif
+
+enum {
+	ARGUMENTS = 6,
+};
 
 INLINE const struct pt_regs *user_registers(void)
 {

@@ -30,6 +30,27 @@ INLINE __u64 instruction_pointer(const struct pt_regs *regs)
 }
 
 /* The result takes the first argument's register. */
+/* The argument in that place, from 0. */
+INLINE __u64 register_of(const struct pt_regs *regs, __u32 index)
+{
+	const __u64 width = is_32_bit_call() ? ~0U : ~0ULL;
+
+	switch (index) {
+	case 0:
+		return ONLY(regs->orig_x0) & width;
+	case 1:
+		return ONLY(regs->regs[1]) & width;
+	case 2:
+		return ONLY(regs->regs[2]) & width;
+	case 3:
+		return ONLY(regs->regs[3]) & width;
+	case 4:
+		return ONLY(regs->regs[4]) & width;
+	default:
+		return ONLY(regs->regs[5]) & width;
+	}
+}
+
 INLINE void read_registers(struct caller *call, const struct pt_regs *regs)
 {
 	const __u64 width = is_32_bit_call() ? ~0U : ~0ULL;

@@ -32,6 +32,27 @@ INLINE __u64 instruction_pointer(const struct pt_regs *regs)
 	return regs->ip;
 }
 
+/* The argument in that place, from 0. */
+INLINE __u64 register_of(const struct pt_regs *regs, __u32 index)
+{
+	const bool is_narrow = is_32_bit_call();
+
+	switch (index) {
+	case 0:
+		return is_narrow ? (__u32)ONLY(regs->bx) : ONLY(regs->di);
+	case 1:
+		return is_narrow ? (__u32)ONLY(regs->cx) : ONLY(regs->si);
+	case 2:
+		return is_narrow ? (__u32)ONLY(regs->dx) : ONLY(regs->dx);
+	case 3:
+		return is_narrow ? (__u32)ONLY(regs->si) : ONLY(regs->r10);
+	case 4:
+		return is_narrow ? (__u32)ONLY(regs->di) : ONLY(regs->r8);
+	default:
+		return is_narrow ? (__u32)ONLY(regs->bp) : ONLY(regs->r9);
+	}
+}
+
 INLINE void read_registers(struct caller *call, const struct pt_regs *regs)
 {
 	if (is_32_bit_call()) {

@@ -55,6 +55,7 @@ ROUTINE int set_arguments(struct scratch *s)
 {
 	if (!s)
 		return 0;
+	s->loose_facts = ((1U << ARGUMENTS) - 1) << FACT_ARG0;
 #pragma unroll
 	for (__u32 i = 0; i < ARGUMENTS; i++)
 		set_fact(s, FACT_ARG0 + i, widened(&s->shape, i, s->call.args[i]));
@@ -192,9 +193,9 @@ INLINE struct process *marked_process(const struct pt_regs *regs)
 }
 
 /* Whether a hook has refused this call or, in audit mode, would have. */
-INLINE bool was_reported(const struct sandbox *box, const struct pt_regs *regs, long result)
+INLINE bool was_reported(const struct terms *terms, const struct pt_regs *regs, long result)
 {
-	const bool may_be = result == -EPERM || result == -EXDEV || terms_of(box)->mode == MODE_AUDIT;
+	const bool may_be = result == -EPERM || result == -EXDEV || terms->mode == MODE_AUDIT;
 	struct process *process = may_be ? marked_process(regs) : NULL;
 
 	if (process)
@@ -235,6 +236,76 @@ INLINE const struct call_shape *shape_of_call(const struct pt_regs *regs, bool *
 		       : shape;
 }
 
+/* Such calls differ only in their arguments, their result and that path. */
+INLINE bool names_one_path(const struct call_shape *shape)
+{
+	return shape->paths[0] && !(shape->paths[1] | shape->fd | shape->flags);
+}
+
+/* Whether the leaf, which is short and has room behind it, is one plain name. */
+INLINE bool has_plain_leaf(struct scratch *s)
+{
+	const __u64 *words = (const __u64 *)text_at(s, s->subject.leaf);
+	const __u32 len = s->subject.end - s->subject.leaf;
+	char *last = text_at(s, s->subject.end - 1);
+
+	*(__u64 *)(last + 1) = 0;
+	for (__u32 i = 0; i < BYTES_A_TURN / sizeof(__u64) && i * sizeof(__u64) < len; i++)
+		if (zero_bytes(words[i] ^ EACH_BYTE('/')))
+			return false;
+	return *last != '.';
+}
+
+/*
+ * Whether the call has a precedent by its path as it was typed. That is not tidied, so it has to lie in the folder of
+ * the last one, and end in a plain name.
+ */
+ROUTINE int is_usual_as_typed(struct scratch *s, __u64 path, int folder)
+{
+	if (!s)
+		return false;
+
+	const struct precedent *precedent = precedent_in_hand(s);
+	struct subject_text *subject = &s->subject;
+	const __u32 typed = PATH_AT + PATH_ROOM; /* right behind where a walk ends */
+
+	if (precedent->occasion.thread != s->occasion.thread || !precedent->is_settled ||
+	    precedent->folder_len == NO_FOLDER)
+		return false;
+
+	const long size = bpf_probe_read_user_str(s->text + typed, FOLDER_ROOM + 2 * BYTES_A_TURN, (const void *)path);
+
+	if (size <= 1)
+		return false;
+	subject->at = typed;
+	subject->end = typed + (__u32)size - 1;
+	if (s->text[typed] != '/') {
+		walk_from_folder(s, folder, PATH_AT);
+		if (!s->walk.reached || s->walk.limit != typed - 1)
+			return false;
+		s->text[typed - 1] = '/';
+		subject->at = s->walk.at;
+	}
+	subject->leaf = subject->at + precedent->folder_len;
+	return has_short_leaf(s) && has_plain_leaf(s) && repeats_precedent(s);
+}
+
+INLINE int folder_of_call(const struct pt_regs *regs, const struct call_shape *shape)
+{
+	return shape->folders[0] ? (int)register_of(regs, shape->folders[0] - 1U) : AT_FDCWD;
+}
+
+/* For a call that has been described. */
+INLINE bool take_path_as_subject(struct scratch *s)
+{
+	const struct item *path = &s->texts[TEXT_PATH];
+
+	s->subject.at = path->at;
+	s->subject.leaf = s->walk.leaf;
+	s->subject.end = path->at + path->len;
+	return path->held == HELD_PRESENT;
+}
+
 INLINE void observe(const struct pt_regs *regs, long result)
 {
 	bool packed;
@@ -247,33 +318,51 @@ INLINE void observe(const struct pt_regs *regs, long result)
 	if ((shape->flags & CALL_FAILURES || (shape->flags & CALL_CONNECTS && was_connector())) &&
 	    result >= 0)
 		return;
+	if (sees_only_failed_calls && creations_held && shape->flags & CALL_OPENS)
+		carry_out_held_creation();
 
-	struct sandbox *box = sandbox_watching(EVENT_BIT(EVENT_CALL));
+	struct sandbox *box = find_sandbox();
 
 	if (!box)
 		return;
 
-	const bool reported = was_reported(box, regs, result);
+	const struct terms *terms = terms_of(box);
+
+	if (!(terms->watched & EVENT_BIT(EVENT_CALL)) && !box->level)
+		return;
+
+	const bool reported = was_reported(terms, regs, result);
 	const enum rule_stage stage = reported					     ? STAGE_ALERTS
 				      : has_hooks && (result >= 0 || result < -4095) ? STAGE_AFTER
 										     : STAGE_WHOLE;
+	const bool has_subject = !box->level && !packed && names_one_path(shape);
 
-	if (!box->level && !rules_may_match(terms_of(box), shape, stage, packed))
+	if (!box->level && !rules_may_match(terms, shape, stage, packed))
 		return;
 
-	struct scratch *s = begin_event(box, shape->kind);
+	struct scratch *s = scratch_for(box);
 
 	if (!s) {
 		if (refuses_unjudged(box, EVENT_CALL))
 			kill_caller();
 		return;
 	}
+	set_occasion(s, box, SORT_RETURNED + shape->kind % RETURNED_SORTS, shape->kind, stage, (__u64)result);
+	if (has_subject && is_usual_as_typed(s, register_of(regs, shape->paths[0] - 1U), folder_of_call(regs, shape))) {
+		release_scratch(s);
+		return;
+	}
+	start_event(box, s, shape->kind);
 	s->shape = *shape;
 	s->stage = stage;
 	if ((!reported || terms_of(box)->mode == MODE_AUDIT) && !is_launcher(s) &&
 	    !made_ip_connection(s, result, packed)) {
 		describe_call(s, result, packed);
-		judge(box, s, MEANS_SIGNAL);
+		s->grounds.is_peculiar = !has_subject || !take_path_as_subject(s);
+		if (s->grounds.is_peculiar || !finds_precedent(s)) {
+			judge(box, s, MEANS_SIGNAL);
+			note_precedent(s, TEXT_BIT(TEXT_PATH));
+		}
 	}
 	release_scratch(s);
 }

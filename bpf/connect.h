@@ -1,7 +1,7 @@
 /* Connecting IPv4 and IPv6 sockets. */
 #pragma once
 
-#include "bpf/judge.h"
+#include "bpf/occasion.h"
 
 #include <bpf/bpf_endian.h>
 #include <bpf/bpf_tracing.h>
@@ -163,22 +163,64 @@ INLINE bool describe_typed_socket(struct scratch *s, const struct sock *sock)
 	return true;
 }
 
-INLINE bool refuses_connection(const struct sock *sock, const void *address, int size)
+/*
+ * Whether a socket that is not bound needs no evaluation to connect to a struct sockaddr_in or sockaddr_in6. The
+ * subject is the names of the server, which are left in `names`. No precedent is set without an occasion.
+ */
+INLINE bool is_usual_connection(const struct sandbox *box, struct scratch *s, const struct sock *sock, __u64 address,
+				int size, struct item *names)
+{
+	const __u64 start = size < SOCKADDR_IN_LEAST ? 0 : load_number((const void *)address, sizeof(__u64));
+	const __u16 family = (__u16)start;
+	struct key server = { 0, (__u64)MAPPED_IPV4 << 32 | bpf_ntohl((__u32)(start >> 32)) };
+
+	if (family == AF_INET6 && size >= SOCKADDR_IN6_LEAST)
+		server = (struct key){ bpf_be64_to_cpu(load_number((const void *)(address + 8), sizeof(__u64))),
+				       bpf_be64_to_cpu(load_number((const void *)(address + 16), sizeof(__u64))) };
+	else if (family != AF_INET)
+		return false;
+	if (sock->__sk_common.skc_num || sock->__sk_common.skc_rcv_saddr || is_unspecified(&server.high))
+		return false;
+	s->sandbox = box->id;
+	if (guard_state.knows_names)
+		read_server_names(s, names, server.high, server.low);
+	if (names->cut)
+		return false;
+	set_occasion(s, box, SORT_CONNECTION,
+		     (__u64)(__u32)start << 16 | protocol_of(sock->sk_type, sock->sk_protocol) << 8 | names->held,
+		     server.high, server.low);
+	s->subject.at = s->subject.leaf = names->at;
+	s->subject.end = names->at + names->len;
+	return !box->level && !watches_novelty(box) && is_usual(s, true);
+}
+
+/* `is_hot`: the address is a plain number, and the way of connecting is common enough for precedents. */
+INLINE bool refuses_connection(const struct sock *sock, const void *address, int size, bool is_hot)
 {
 	struct sandbox *box = sandbox_watching(EVENT_BIT(EVENT_CONNECT));
+	struct item names = { .held = HELD_UNREAD };
+	bool refused = false;
 
 	if (!box)
 		return false;
 
-	struct scratch *s = begin_event(box, EVENT_CONNECT);
+	struct scratch *s = scratch_for(box);
 
 	if (!s)
 		return refuses_unjudged(box, EVENT_CONNECT);
-
-	keep_given(s, address, size);
-
-	const bool refused = describe_typed_socket(s, sock) && judge(box, s, MEANS_REFUSAL);
-
+	s->occasion.sandbox = 0;
+	if (!is_hot || !is_usual_connection(box, s, sock, (__u64)address, size, &names)) {
+		start_event(box, s, EVENT_CONNECT);
+		s->texts[TEXT_SERVER_NAMES] = names;
+		keep_given(s, address, size);
+		if (describe_typed_socket(s, sock)) {
+			refused = judge(box, s, MEANS_REFUSAL);
+			/* Another thread may have bound the socket meanwhile. */
+			if (is_hot && s->occasion.sandbox && s->facts.held[FACT_CLIENT] == HELD_UNKNOWN &&
+			    s->facts.held[FACT_CLIENT_PORT] == HELD_UNKNOWN)
+				note_precedent(s, TEXT_BIT(TEXT_SERVER_NAMES));
+		}
+	}
 	release_scratch(s);
 	return refused;
 }
@@ -218,7 +260,7 @@ int BPF_PROG(lsm_connect, const struct socket *socket, const struct sockaddr *ad
 	const struct sock *sock = socket->sk;
 
 	note_connector(!sock || sock->__sk_common.skc_family == AF_UNIX);
-	return lsm_verdict(sock && refuses_connection(sock, address, size));
+	return lsm_verdict(sock && refuses_connection(sock, (const void *)hook_argument(ctx, 1), size, true));
 }
 
 enum {

@@ -34,7 +34,7 @@ int BPF_PROG(count_unlink)
 	const struct task_struct *task = bpf_get_current_task_btf();
 
 	if (task->cred == task->real_cred)
-		count_act(find_sandbox(), ACT_DELETION);
+		count_own_act(ACT_DELETION);
 	return 0;
 }
 

@@ -28,6 +28,16 @@ const volatile struct {
 #define LOADS_KEEP_ORDER false
 #endif
 
+#define SPREAD 0x9e3779b97f4a7c15ULL /* a factor that mixes the bits of a word */
+
+/* Keeps the compiler from merging loads of different fields, whose offsets the verifier has to see. */
+#define ONLY(field)                          \
+	({                                   \
+		__u64 loaded = (field);      \
+		barrier_var(loaded);         \
+		loaded;                      \
+	})
+
 /* A word of map memory, read back as a plain number: the verifier allows no arithmetic on a typed pointer. */
 #define KEPT(word) (*(const volatile __u64 *)&(word))
 

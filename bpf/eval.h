@@ -151,6 +151,9 @@ INLINE bool begin_scan(const struct frame *frame, struct scan *scan, const struc
 	scan->wanted = wanted;
 	s->height = 0;
 	s->top = WORK_AT;
+	if (steps[0].source < EVENT_TEXTS)
+		s->grounds.scans[masked(s->grounds.count++, GROUND_SCANS - 1)] =
+			(struct text_scan){ s->current.image, steps[1].arg, steps[0].source };
 	gather_text(s, steps[0].source, steps[0].depth);
 	scan_source(s, steps[1].arg, steps[0].source);
 	return false;
@@ -200,6 +203,7 @@ INLINE void note_match(struct scratch *s, const struct node *node)
 	const bool is_weighed = node->source & MATCH_IS_WEIGHED && s->match_count < MATCH_ROOM;
 	enum verdict verdict = is_weighed ? VERDICT_ALLOW : node->source & ~MATCH_IS_WEIGHED;
 
+	s->grounds.is_peculiar = true;
 	if ((s->early && !node->certain) || (s->excused_count && is_excused(s, node->arg, node->certain)))
 		return;
 	if (!s->match_count)
@@ -266,6 +270,7 @@ INLINE bool visit_quickly(struct scratch *s, const struct view *view, const stru
 	if (node->op == NODE_SMALL) {
 		if (s->facts.held[node->source % FACT_ROOM] != HELD_PRESENT)
 			return false;
+		note_fact(s, node->source);
 		*next = is_small(s, node) ? node->next[ANSWER_YES] : node->next[ANSWER_NO];
 		return true;
 	}

@@ -205,10 +205,19 @@ ROUTINE int find_range(struct scratch *s, __u32 ranges, __u64 high, __u64 low)
 	return (int)s->search.found;
 }
 
+_Static_assert(FACT_CALL < 32, "loose_facts has a bit for each before it");
+
+INLINE void note_fact(struct scratch *s, __u32 fact)
+{
+	if (fact >= FACT_CALL || s->loose_facts >> fact & 1)
+		s->grounds.is_peculiar = true;
+}
+
 INLINE enum held fact_held(struct scratch *s, __u32 fact)
 {
 	const __u64 index = masked(fact, FACT_ROOM - 1);
 
+	note_fact(s, fact);
 	if (s->facts.held[index] == HELD_UNREAD)
 		port_gather_numbers(s, fact);
 	return s->facts.held[index] == HELD_UNREAD ? HELD_UNKNOWN : s->facts.held[index];

@@ -116,6 +116,7 @@ INLINE void fetch_text(struct scratch *s, __u32 source, __u32 depth)
 	const struct item *text = &s->texts[masked(source, 15)];
 	struct item *item = push(s, HELD_UNKNOWN);
 
+	s->grounds.is_peculiar = true;
 	if (text->held != HELD_UNREAD)
 		*item = *text;
 }

@@ -69,19 +69,56 @@ INLINE bool try_as_write(struct sandbox *box, struct scratch *s, __u32 which, __
 					     .is_entry = route != ROUTE_TRUNCATE });
 }
 
+/* Precedents make a program longer to load. */
+INLINE bool is_frequent(enum hook hook)
+{
+	return hook == HOOK_UNLINK || hook == HOOK_RMDIR || hook == HOOK_MKDIR || hook == HOOK_CHMOD;
+}
+
+/* Walks the path. The call that was made picks the forms, and the type of file what they have for a name. */
+INLINE bool is_usual_call(const struct sandbox *box, struct scratch *s, enum hook hook, struct hook_values values)
+{
+	const __u64 call = (__u64)(__u32)NUMBER_REGISTER(user_registers()) << 1 | is_32_bit_call();
+
+	if (hook == HOOK_UNLINK)
+		walk_here(s);
+	else
+		walk_to_root(s, FD_NAME_AT);
+	set_occasion(s, box, SORT_HOOKED + hook % HOOKED_SORTS, call << 8 | hook, values.of[0],
+		     format_of((const struct inode *)s->walk.inode) == S_IFDIR);
+	if (s->walk.knows_inode)
+		return take_walked_subject(s) && !box->level && has_one_name(s, terms_of(box)) &&
+		       is_usual(s, hook == HOOK_UNLINK);
+	s->occasion.sandbox = 0;
+	return false;
+}
+
 INLINE bool refuses_file_call(struct sandbox *box, enum hook hook, const struct vfsmount *mount,
 			      const struct dentry *dentry, struct hook_values values)
 {
 	if (!is_hooking(box, HOOK_BIT(hook)))
 		return false;
 
-	struct scratch *s = begin_call(box);
+	struct scratch *s = scratch_for(box);
 
 	if (!s)
 		return refuses_blindly(box);
+	s->sandbox = box->id;
+	start_walk(s, mount, dentry);
+	if (is_frequent(hook) && is_usual_call(box, s, hook, values)) {
+		release_scratch(s);
+		return false;
+	}
+	if (!is_frequent(hook))
+		walk_to_root(s, FD_NAME_AT);
+	start_event(box, s, EVENT_CALL);
+	restart_call(s);
 	s->values = values;
-	find_place(s, 0, mount, dentry);
-	return end_call(box, s, try_file_call(s, hook, 0));
+	keep_place(s, 0);
+	s->forward = try_file_call(s, hook, 0);
+	if (is_frequent(hook) && s->occasion.sandbox && s->places[0].name.path.held == HELD_PRESENT)
+		note_precedent(s, NAME_TEXTS | TEXT_BIT(TEXT_PATH) | TEXT_BIT(TEXT_TYPED_PATH));
+	return end_call(box, s, s->forward);
 }
 
 INLINE int judge_file_call(enum hook hook, const struct vfsmount *mount, const struct dentry *dentry,
@@ -97,7 +134,7 @@ int BPF_PROG(lsm_unlink, const struct path *folder, const struct dentry *dentry)
 {
 	struct sandbox *box = find_sandbox();
 
-	return lsm_verdict(box && (breaches_by_entry(box, ctx) ||
+	return lsm_verdict(box && ((may_be_protected(dentry) && breaches_by_entry(box, ctx)) ||
 				   refuses_file_call(box, HOOK_UNLINK, folder->mnt, dentry, NO_VALUES)));
 }
 
@@ -208,7 +245,7 @@ int BPF_PROG(lsm_create, const struct path *folder, const struct dentry *dentry,
 {
 	struct sandbox *box = find_sandbox();
 
-	if (!box || breaches_by_node(box, ctx, mode, device))
+	if (!box || (((mode & S_IFMT) != S_IFREG || may_be_protected(dentry)) && breaches_by_node(box, ctx, mode, device)))
 		return lsm_verdict(box != NULL);
 	if (bpf_get_current_task_btf()->nameidata)
 		return lsm_verdict(refuses_creation(box, folder, dentry));

@@ -68,6 +68,7 @@ ROUTINE int take_form(struct scratch *s, __u32 hook, __u32 turn)
 	s->stage = is_made ? STAGE_BEFORE : STAGE_KIN;
 	s->shape = *made;
 	read_call(s);
+	s->loose_facts = 0;
 	if (is_made && !packed) {
 		set_arguments(s);
 	} else {
@@ -76,9 +77,12 @@ ROUTINE int take_form(struct scratch *s, __u32 hook, __u32 turn)
 			set_fact(s, FACT_ARG0 + i, (__u64)form->constants[i]);
 	}
 #pragma unroll
-	for (__u32 i = 0; i < ARGUMENTS; i++)
-		if (form->values[i])
-			s->facts.number[FACT_ARG0 + i] = s->values.of[masked(form->values[i] - 1U, 3)];
+	for (__u32 i = 0; i < ARGUMENTS; i++) {
+		if (!form->values[i])
+			continue;
+		s->facts.number[FACT_ARG0 + i] = s->values.of[masked(form->values[i] - 1U, 3)];
+		s->loose_facts &= ~(1U << (FACT_ARG0 + i));
+	}
 	return true;
 }
 

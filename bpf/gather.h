@@ -231,16 +231,10 @@ ROUTINE int gather_session(struct scratch *s)
 	return 0;
 }
 
-INLINE void gather_server_names(struct scratch *s)
+/* Into an item that is empty. */
+INLINE void read_server_names(struct scratch *s, struct item *names, __u64 high, __u64 low)
 {
-	const struct address_name_key key = { s->sandbox, s->facts.number[FACT_SERVER],
-					      s->facts.number[FACT_SERVER_LOW] };
-	struct item *names = &s->texts[TEXT_SERVER_NAMES];
-
-	names->held = s->facts.held[FACT_SERVER];
-	if (names->held != HELD_PRESENT)
-		return;
-
+	const struct address_name_key key = { s->sandbox, high, low };
 	const struct known_names *known = bpf_map_lookup_elem(&address_names, &key);
 	const __u64 len = known ? at_most(known->len, SERVER_NAMES_ROOM - 1) : 0;
 
@@ -275,7 +269,11 @@ ROUTINE int port_gather_text(struct scratch *s, __u32 source)
 	} else if (source == TEXT_TYPED_PATH && EVENT_BIT(s->kind) & EVENTS_OPEN) {
 		gather_typed_path(s);
 	} else if (source == TEXT_SERVER_NAMES && guard_state.knows_names) {
-		gather_server_names(s);
+		struct item *names = &s->texts[TEXT_SERVER_NAMES];
+
+		names->held = s->facts.held[FACT_SERVER];
+		if (names->held == HELD_PRESENT)
+			read_server_names(s, names, s->facts.number[FACT_SERVER], s->facts.number[FACT_SERVER_LOW]);
 	}
 	return 0;
 }

@@ -8,37 +8,33 @@
 #include "bpf/call.h"
 
 enum {
-	ARGUMENTS = 6,
 	GLANCE_NODES = 4,
 };
 
-struct glance {
-	struct caller call;
-	struct image_ref image;
-	__u32 known;  /* how many arguments are in `call` */
-	__u32 narrow; /* a bit for each of which the kernel takes 32 bits */
-};
+#define ARGUMENTS_IN_MEMORY (1U << ARGUMENTS)
 
-/* False only if the program that starts at that node ends without a match. */
-ROUTINE int may_go_on(const struct glance *glance, __u32 at)
+/*
+ * False only if the program that starts at that node ends without a match. `narrow` has a bit for each argument of
+ * which the kernel takes 32 bits, or ARGUMENTS_IN_MEMORY.
+ */
+ROUTINE int may_go_on(__u32 image, __u32 binding_at, __u32 at, __u32 narrow)
 {
 	const struct frame frame = { .arena = port_arena(NULL) };
 
-	if (!glance || !frame.arena)
+	if (!frame.arena)
 		return true;
 	for (__u32 i = 0; at && i < GLANCE_NODES; i++) {
-		const struct node *node = arena_at(&frame, glance->image.image + at);
+		const struct node *node = arena_at(&frame, image + at);
 		const __u32 index = node->source - (__u32)FACT_ARG0;
 		__u8 answer;
 
 		if (node->op == NODE_BOUND) {
-			const struct binding *binding = arena_at(&frame, glance->image.binding);
+			const struct binding *binding = arena_at(&frame, binding_at);
 
-			answer = *(const __u8 *)arena_at(&frame, glance->image.binding + binding->answers +
-									 node->arg);
-		} else if (node->op == NODE_SMALL && index < glance->known) {
-			const __u64 whole = glance->call.args[masked(index, 7)];
-			const __u64 number = glance->narrow >> index & 1 ? (__u32)whole : whole;
+			answer = *(const __u8 *)arena_at(&frame, binding_at + binding->answers + node->arg);
+		} else if (node->op == NODE_SMALL && index < ARGUMENTS && !(narrow & ARGUMENTS_IN_MEMORY)) {
+			const __u64 whole = register_of(user_registers(), index);
+			const __u64 number = narrow >> index & 1 ? (__u32)whole : whole;
 
 			answer = number < 32 && node->arg >> number & 1 ? ANSWER_YES : ANSWER_NO;
 		} else {
@@ -49,30 +45,28 @@ ROUTINE int may_go_on(const struct glance *glance, __u32 at)
 	return at != 0;
 }
 
+INLINE bool may_lead_on(const struct frame *frame, struct image_ref ref, __u32 at, __u32 narrow)
+{
+	return at && (((const struct node *)arena_at(frame, ref.image + at))->op > NODE_BOUND ||
+		      may_go_on(ref.image, ref.binding, at, narrow));
+}
+
 /* `stage` is one that the alert rules follow. `packed`: the arguments lie in memory. */
-ROUTINE int rules_may_match(const struct terms *terms, const struct call_shape *shape, __u32 stage,
-			    __u32 packed)
+INLINE bool rules_may_match(const struct terms *terms, const struct call_shape *shape, __u32 stage, bool packed)
 {
 	const struct frame frame = { .arena = port_arena(NULL) };
-
-	if (!terms || !shape || !frame.arena)
-		return true;
-
 	const __u32 entry_at = (__u32)(offsetof(struct image, entries) + shape->kind * sizeof(struct entry));
-	struct glance glance = { .known = packed ? 0 : ARGUMENTS,
-				 .narrow = shape->as_int | shape->as_unsigned };
+	const __u32 narrow = packed ? ARGUMENTS_IN_MEMORY : shape->as_int | shape->as_unsigned;
 
-	read_registers(&glance.call, user_registers());
+	if (!frame.arena)
+		return true;
+#pragma clang loop unroll(full)
 	for (__u32 i = 0; i < SANDBOX_IMAGES; i++) {
-		glance.image = terms->images[i];
-		if (!glance.image.image)
-			continue;
+		const struct image_ref ref = terms->images[i];
+		const struct entry *entry = arena_at(&frame, ref.image + entry_at);
 
-		const struct entry *entry = arena_at(&frame, glance.image.image + entry_at);
-		const __u32 enforced = entry->enforced[masked(stage, 7)];
-
-		if ((entry->alerts && may_go_on(&glance, entry->alerts)) ||
-		    (enforced && may_go_on(&glance, enforced)))
+		if (ref.image && (may_lead_on(&frame, ref, entry->alerts, narrow) ||
+				  may_lead_on(&frame, ref, entry->enforced[masked(stage, 7)], narrow)))
 			return true;
 	}
 	return false;

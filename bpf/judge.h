@@ -47,10 +47,8 @@ INLINE struct scratch *claim_scratch(void)
 
 ROUTINE int release_scratch(struct scratch *s)
 {
-	const __u32 key = (__u32)bpf_get_current_task_btf()->pid;
-
 	if (s && s->borrowed)
-		bpf_map_delete_elem(&scratch_overflow, &key);
+		bpf_map_delete_elem(&scratch_overflow, &(__u32){ (__u32)bpf_get_current_task_btf()->pid });
 	else if (s)
 		__sync_lock_test_and_set(&s->busy, 0);
 	return 0;
@@ -68,21 +66,31 @@ ROUTINE int restart_event(struct scratch *s, __u32 kind)
 	s->route = ROUTE_DIRECT;
 	s->excused_count = 0;
 	s->keeps_scans = false;
+	s->loose_facts = 0;
 	__builtin_memset(__builtin_assume_aligned(s->facts.held, 8), HELD_UNREAD, sizeof(s->facts.held));
 	for (__u32 i = 0; i < EVENT_TEXTS; i++)
 		s->texts[i] = (struct item){ .held = HELD_UNREAD };
 	return 0;
 }
 
-INLINE struct scratch *begin_event(struct sandbox *box, enum event_kind kind)
+/* For the hot hooks, which try the CPU's own scratch without a call. */
+INLINE struct scratch *scratch_for(struct sandbox *box)
 {
-	struct scratch *s = claim_scratch();
+	const __u32 own = bpf_get_smp_processor_id() * SCRATCHES_A_CPU;
+	struct scratch *s = bpf_map_lookup_elem(&scratch_pool, &own);
 
-	if (!s) {
-		count(&box->counters.unjudged);
-		return NULL;
+	if (s && !__sync_val_compare_and_swap(&s->busy, 0, 1)) {
+		s->unanswered = false;
+		return s;
 	}
+	s = claim_scratch();
+	if (!s)
+		count(&box->counters.unjudged);
+	return s;
+}
 
+INLINE void start_event(const struct sandbox *box, struct scratch *s, enum event_kind kind)
+{
 	const struct terms *terms = terms_of(box);
 
 	s->sandbox = box->id;
@@ -93,7 +101,18 @@ INLINE struct scratch *begin_event(struct sandbox *box, enum event_kind kind)
 	s->weighed.count = 0;
 	s->request = 0;
 	s->pid = current_pid();
+	s->grounds.is_peculiar = s->grounds.count = 0;
 	restart_event(s, kind);
+}
+
+INLINE struct scratch *begin_event(struct sandbox *box, enum event_kind kind)
+{
+	struct scratch *s = claim_scratch();
+
+	if (s)
+		start_event(box, s, kind);
+	else
+		count(&box->counters.unjudged);
 	return s;
 }
 

@@ -74,6 +74,7 @@ INLINE struct process *own_process(struct sandbox *box)
 		relative_of(process, 0)->pid = pid;
 	else
 		count(&box->counters.untracked);
+	note_change();
 	return process;
 }
 

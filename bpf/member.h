@@ -4,7 +4,28 @@
 #include "bpf/port.h"
 
 #include "bpf/container_maps.h"
-#include "bpf/eval_base.h"
+#include "bpf/direct.h"
+#include "bpf/epoch.h"
+
+enum {
+	THREAD_NOTES = 1024,
+};
+
+#define OUTSIDE_BIT (1ULL << 62) /* which no cgroup's id has */
+
+enum finding_life {
+	FOUND_FOR_NOW,
+	FOUND_ON_RECORD, /* for the epoch, while that sandbox lasts */
+	FOUND_NONE,	 /* for the epoch, while the thread stays in its cgroup. Only without a daemon */
+};
+
+/* What the last thread with such an id has found out. Threads may write one at once, so each part is sealed. */
+struct {
+	__u64 sandbox, seal; /* of its id, or for 0 that of the thread's cgroup */
+	__u64 dentry, creation; /* see open.h */
+} thread_notes[THREAD_NOTES] = { 0 };
+
+typedef __typeof__(thread_notes[0]) thread_note; /* The skeleton would have to know a struct that has a name. */
 
 INLINE __u32 current_pid(void)
 {
@@ -56,6 +77,7 @@ INLINE bool is_setting_up_unit(void)
 
 struct climb {
 	__u64 found;
+	__u64 is_excused; /* it lies in a sandbox, and does not count as in it yet */
 };
 
 static long try_depth(__u32 depth, void *context)
@@ -70,7 +92,8 @@ static long try_depth(__u32 depth, void *context)
 
 	if (!id || !sandbox_of(id))
 		return id ? TURN_AGAIN : TURN_STOP;
-	climb->found = is_setting_up_unit() ? 0 : id;
+	climb->is_excused = is_setting_up_unit();
+	climb->found = climb->is_excused ? 0 : id;
 	return TURN_STOP;
 }
 
@@ -91,30 +114,86 @@ ROUTINE int outsider_kind(void)
 
 /*
  * A process belongs to the outermost sandbox in which it was first seen, so leaving the cgroup does not free
- * it.
+ * it. The id is left in `found`, and the answer tells how long it holds.
  */
-INLINE struct sandbox *find_sandbox(void)
+ROUTINE int search_sandbox(struct climb *climb)
 {
 	const __u32 pid = current_pid();
 	struct process *process = bpf_map_lookup_elem(&processes, &pid);
-	struct sandbox *box = process && process->sandbox ? sandbox_of(process->sandbox) : NULL;
-	struct climb climb = { 0 };
 
-	if (box)
-		return box;
-	bpf_loop(64, try_depth, &climb, 0);
-	if (climb.found && runtimes_at_work && is_runtime_at_work(climb.found))
-		return NULL;
-	if (process)
-		process->sandbox = climb.found;
-	if (!climb.found) {
-		const int kind = guard_state.scope ? outsider_kind() : 0;
+	if (!climb)
+		return FOUND_FOR_NOW;
+	climb->found = process ? process->sandbox : 0;
+	if (climb->found && sandbox_of(climb->found))
+		return FOUND_ON_RECORD;
 
-		if (!kind)
-			return NULL;
-		climb.found = kind == SANDBOX_HOST ? HOST_ID : OVERFLOW_ID;
+	struct climb up = { 0 };
+
+	climb->found = 0;
+	bpf_loop(64, try_depth, &up, 0);
+	if (up.found && runtimes_at_work && is_runtime_at_work(up.found))
+		return FOUND_FOR_NOW;
+	if (process && process->sandbox != up.found) {
+		process->sandbox = up.found;
+		note_change();
 	}
-	return bpf_map_lookup_elem(&sandboxes, &climb.found);
+	climb->found = up.found;
+	if (up.found)
+		return FOUND_FOR_NOW;
+	if (!guard_state.scope)
+		return LOADS_KEEP_ORDER && !up.is_excused ? FOUND_NONE : FOUND_FOR_NOW;
+
+	const int kind = outsider_kind();
+
+	climb->found = !kind ? 0 : kind == SANDBOX_HOST ? HOST_ID : OVERFLOW_ID;
+	return FOUND_FOR_NOW;
+}
+
+INLINE thread_note *note_of_thread(const struct task_struct *task)
+{
+	return &thread_notes[(__u32)task->pid % THREAD_NOTES];
+}
+
+/* Stands for this thread, in this epoch, and for `about`. */
+INLINE __u64 seal_of(const struct task_struct *task, __u64 epoch, __u64 about)
+{
+	return ((task->start_boottime * SPREAD ^ (__u32)task->pid ^ epoch << 32) * SPREAD ^ about) * SPREAD | 1;
+}
+
+/* The id that find_sandbox() would try first, or 0. That sandbox may be gone. */
+INLINE __u64 noted_sandbox(void)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	const thread_note *note = note_of_thread(task);
+	const __u64 id = KEPT(note->sandbox);
+
+	return KEPT(note->seal) == seal_of(task, current_epoch(), id) ? id : 0;
+}
+
+INLINE struct sandbox *find_sandbox(void)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	thread_note *note = note_of_thread(task);
+	const __u64 epoch = current_epoch();
+	struct climb climb = { .found = KEPT(note->sandbox) };
+	const __u64 cgroup = climb.found ? 0 : bpf_get_current_cgroup_id() | OUTSIDE_BIT;
+
+	if (KEPT(note->seal) == seal_of(task, epoch, climb.found | cgroup)) {
+		struct sandbox *box = climb.found ? sandbox_of(climb.found) : NULL;
+
+		if (box || !climb.found)
+			return box;
+	}
+
+	const enum finding_life life = search_sandbox(&climb);
+
+	if (life != FOUND_FOR_NOW) {
+		const bool holds = climb.found || cgroup == (bpf_get_current_cgroup_id() | OUTSIDE_BIT);
+
+		note->sandbox = climb.found;
+		note->seal = holds ? seal_of(task, epoch, climb.found ?: cgroup) : 0;
+	}
+	return climb.found ? bpf_map_lookup_elem(&sandboxes, &climb.found) : NULL;
 }
 
 INLINE bool is_watching(const struct sandbox *box, __u32 events)

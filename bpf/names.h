@@ -196,13 +196,6 @@ ROUTINE int name_from_home(struct scratch *s, __u32 which)
 	return true;
 }
 
-INLINE bool may_be_homed(const struct inode *inode)
-{
-	const __u64 bit = home_bit(LOAD(inode, i_ino));
-
-	return guard_state.home_bits[masked(bit / 64, HOME_BITS / 64 - 1)] >> bit % 64 & 1;
-}
-
 static long climb_to_home(__u32 turn, void *context)
 {
 	struct scratch *s = ((const struct frame *)context)->s;
@@ -212,7 +205,7 @@ static long climb_to_home(__u32 turn, void *context)
 	struct home_key key = { .owner = s->owners[masked(homing->owner, 1)], .index = homing->index++ };
 	const struct home *home = NULL;
 
-	if (may_be_homed(inode)) {
+	if (may_be_noted(inode)) {
 		key.file = file_key_of(inode);
 		home = bpf_map_lookup_elem(&homes, &key);
 		if (!home && !homing->owner && s->owners[1]) {
@@ -266,7 +259,7 @@ ROUTINE int may_have_home(struct scratch *s, __u32 which)
 
 	const struct inode *inode = place->inode ? (const struct inode *)place->inode : LOAD(dentry, d_inode);
 
-	if (!may_be_homed(inode))
+	if (!may_be_noted(inode))
 		return false;
 
 	struct home_key key = { .owner = s->owners[0], .file = file_key_of(inode) };
@@ -360,6 +353,7 @@ ROUTINE int try_homes(struct scratch *s, __u32 which)
 	struct homing *homing = &s->homing;
 	const enum route route = s->route;
 
+	s->grounds.is_peculiar = true;
 	*homing = (struct homing){ .dentry = s->places[masked(which, 1)].dentry, .place = (__u8)which };
 	s->route = route == ROUTE_DIRECT ? ROUTE_ALIAS : route;
 	for (__u32 turn = 1; turn <= NAMES_MOST && next_home(s, turn == NAMES_MOST); turn++) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/baseline_change.h"
-#include "bpf/names.h"
+#include "bpf/occasion.h"
 #include "bpf/typed_path.h"
 
 #include <bpf/bpf_tracing.h>
@@ -35,7 +35,7 @@ INLINE bool describe_open_flags(struct scratch *s, __u64 flags)
 	return directory;
 }
 
-/* Describes the open whose path start_walk() was given. */
+/* Describes the open whose path has just been walked. */
 ROUTINE int describe_open(struct scratch *s, __u64 flags)
 {
 	if (!s)
@@ -43,7 +43,6 @@ ROUTINE int describe_open(struct scratch *s, __u64 flags)
 
 	const bool directory = describe_open_flags(s, flags);
 
-	walk_to_root(s, FD_NAME_AT);
 	keep_place(s, 0);
 	name_file(s, walked_path(s), directory);
 	return 0;
@@ -66,9 +65,8 @@ INLINE void try_other_names(struct scratch *s, struct naming naming)
 	s->stage = STAGE_WHOLE;
 }
 
-INLINE void evaluate_open(const struct sandbox *box, struct scratch *s)
+INLINE void try_other_opens(const struct sandbox *box, struct scratch *s)
 {
-	matches(s);
 	if (terms_of(box)->enforced & EVENTS_OPEN)
 		try_other_names(s, (struct naming){ .file = 1,
 						    .reach = s->facts.number[FACT_FD_TYPE] == FD_DIRECTORY
@@ -137,9 +135,7 @@ INLINE bool refuses_layer(struct sandbox *box, const struct file *file)
 
 INLINE void drop_held_creation(void)
 {
-	const __u32 thread = (__u32)bpf_get_current_task_btf()->pid;
-
-	if (creations_held && !bpf_map_delete_elem(&held_creations, &thread))
+	if (creations_held && !bpf_map_delete_elem(&held_creations, &(__u32){ (__u32)bpf_get_current_task_btf()->pid }))
 		__sync_fetch_and_add(&creations_held, -1);
 }
 
@@ -148,45 +144,144 @@ INLINE __u64 flags_of(const struct file *file)
 	return file->f_flags | (file->f_mode & FMODE_CREATED ? OPEN_CREATED : 0);
 }
 
+/* The flags that describe_open_flags() and open_kind() go by. */
+INLINE __u64 telling_flags(__u64 flags)
+{
+	/* The kernel drops O_TRUNC once it has made a file, which is a write anyway. */
+	return flags & (O_ACCMODE | O_CREAT | O_DIRECTORY | O_TMPFILE_BIT | OPEN_CREATED |
+			(flags & OPEN_CREATED ? 0 : O_TRUNC));
+}
+
+/* Walks the path. If a precedent does not let the open pass, the event is started and described. */
+INLINE bool is_usual_open(const struct sandbox *box, struct scratch *s, __u64 flags)
+{
+	const enum sort sort = flags & OPEN_CREATED ? SORT_CREATION
+			       : flags & O_DIRECTORY ? SORT_LISTING
+			       : flags & O_ACCMODE   ? SORT_WRITE
+						     : SORT_READ;
+
+	set_occasion(s, box, sort, telling_flags(flags), 0, 0);
+	walk_here(s);
+
+	const struct terms *terms = terms_of(box);
+
+	if (take_walked_subject(s) && !box->level && !(terms->watched & WATCH_NOVELTY && is_counted(box)) &&
+	    (!(terms->enforced & EVENTS_OPEN) || has_one_name(s, terms)) && is_usual(s, true))
+		return true;
+	start_event(box, s, open_kind(flags));
+	describe_open(s, flags);
+	return false;
+}
+
+/* After is_usual_open() has said no. */
+INLINE void judge_open(const struct sandbox *box, struct scratch *s)
+{
+	matches(s);
+	if (s->places[0].name.path.held == HELD_PRESENT)
+		note_precedent(s, NAME_TEXTS);
+	try_other_opens(box, s);
+	note_folder(box, s);
+}
+
+/*
+ * A file whose creation has had a precedent needs no second judgement at its open. Each creation replaces the
+ * thread's note of that. What has changed in between might as well have changed just after.
+ */
+INLINE __u64 seal_of_creation(const struct task_struct *task, __u64 epoch, __u64 sandbox, __u64 dentry, __u64 flags)
+{
+	return seal_of(task, epoch, (sandbox * SPREAD ^ dentry) * SPREAD ^ telling_flags(flags));
+}
+
+/* The baseline leaves the kernel's own file systems to the open. */
+INLINE void note_usual_creation(const struct sandbox *box, const struct scratch *s, const struct dentry *dentry,
+				__u64 flags)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	thread_note *note = note_of_thread(task);
+
+	if (box->kind == SANDBOX_PROOF || item_of_magic((__u32)dentry->d_sb->s_magic) != BASELINE_ITEMS)
+		return;
+	note->dentry = KEPT(s->walk.first);
+	note->creation = seal_of_creation(task, s->occasion.epoch, box->id, KEPT(s->walk.first), flags);
+}
+
+/* Counts it too. */
+INLINE bool was_usual_creation(const struct file *file)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	thread_note *note = note_of_thread(task);
+	const __u64 sandbox = KEPT(note->sandbox);
+	const __u64 dentry = KEPT(note->dentry);
+
+	if (!sandbox || dentry != (__u64)file->f_path.dentry ||
+	    KEPT(note->creation) != seal_of_creation(task, current_epoch(), sandbox, dentry, flags_of(file)))
+		return false;
+	note->creation = 0;
+	add_act(sandbox, ACT_WRITE);
+	return true;
+}
+
 INLINE bool refuses_open(struct sandbox *box, const struct file *file)
 {
 	if (file->f_flags & O_FOR_EXEC)
 		return false;
-	if (!is_watching(box, EVENTS_OPEN)) {
-		if (!is_kernels_own(file))
-			count_open(box, flags_of(file), (__u64)file->f_inode);
-		return false;
-	}
-	if (is_kernels_own(file))
-		return refuses_layer(box, file);
-	drop_held_creation();
 
+	const bool is_watched = is_watching(box, EVENTS_OPEN);
 	const __u64 flags = flags_of(file);
-	struct scratch *s = begin_event(box, open_kind(flags));
+	bool refused = false;
 
-	if (!s)
-		return refuses_unjudged(box, open_kind(flags));
-	s->inode = (__u64)file->f_inode;
-	start_walk(s, file->f_path.mnt, file->f_path.dentry);
-	describe_open(s, flags);
-	evaluate_open(box, s);
-	note_folder(box, s);
+	if (is_kernels_own(file))
+		return is_watched && refuses_layer(box, file);
+	if (is_watched) {
+		drop_held_creation();
 
-	const bool refused = act(box, s, MEANS_REFUSAL);
+		struct scratch *s = scratch_for(box);
 
+		if (!s)
+			return refuses_unjudged(box, open_kind(flags));
+		start_walk(s, file->f_path.mnt, file->f_path.dentry);
+		if (!is_usual_open(box, s, flags)) {
+			s->inode = (__u64)file->f_inode;
+			judge_open(box, s);
+			refused = act(box, s, MEANS_REFUSAL);
+		}
+		release_scratch(s);
+	}
 	if (!refused)
-		count_open(box, s->open_flags, s->inode);
-	release_scratch(s);
+		count_open(box, flags, (__u64)file->f_inode);
 	return refused;
 }
 
 SEC("lsm/file_open")
 int BPF_PROG(lsm_open, const struct file *file)
 {
+	if (file->f_mode & FMODE_CREATED && was_usual_creation(file))
+		return 0;
+
 	struct sandbox *box = find_sandbox();
 
 	return lsm_verdict(box &&
 			   ((may_breach(file) && breaches_by_open(box, file)) || refuses_open(box, file)));
+}
+
+/* An open that is no system call of its own is taken for a write. */
+INLINE __u32 flags_of_call(struct scratch *s)
+{
+	const struct pt_regs *regs = user_registers();
+
+	if (call_in(regs) == CALL_OPENAT)
+		return (__u32)register_of(regs, 2);
+	read_call(s);
+	return is_open_call(s->call.name) ? (__u32)s->call.flags : O_WRONLY;
+}
+
+/* Set where trace_unopened stands in for lsm_unopened. */
+const volatile bool sees_only_failed_calls = false;
+
+INLINE bool will_see_failure(const struct scratch *s)
+{
+	return !sees_only_failed_calls ||
+	       (is_open_call(s->call.name) && !(bpf_get_current_task_btf()->flags & (PF_IO_WORKER | PF_DUMPCORE)));
 }
 
 /* Tells whether there was room. */
@@ -216,36 +311,39 @@ INLINE bool refuses_creation(struct sandbox *box, const struct path *folder, con
 	if (!is_watching(box, EVENT_BIT(EVENT_CREATE)) || !refuses_unjudged(box, EVENT_CREATE))
 		return false;
 
-	struct scratch *s = begin_event(box, EVENT_CREATE);
+	struct scratch *s = scratch_for(box);
 
+	note_of_thread(bpf_get_current_task_btf())->creation = 0;
 	if (!s)
 		return true;
 	drop_held_creation();
+
+	const __u64 flags = flags_of_call(s) | O_CREAT | OPEN_CREATED;
+
+	start_walk(s, folder->mnt, dentry);
+	if (is_usual_open(box, s, flags)) {
+		note_usual_creation(box, s, dentry, flags);
+		release_scratch(s);
+		return false;
+	}
 	read_call(s);
 	s->inode = 0;
 	s->facts.held[FACT_FD_INO] = HELD_MISSING;
-	start_walk(s, folder->mnt, dentry);
-	describe_open(s, (is_open_call(s->call.name) ? (__u32)s->call.flags : O_WRONLY) | O_CREAT |
-				 OPEN_CREATED);
 	s->peeks = true;
 	s->early = s->walk.reached; /* A path that is unknown now stays so. */
-	evaluate_open(box, s);
+	matches(s);
+	try_other_opens(box, s);
 
 	const bool refused = s->verdict != VERDICT_ALLOW;
 
-	if (refused && !hold_creation(s))
+	if (refused && (!will_see_failure(s) || !hold_creation(s)))
 		act(box, s, MEANS_REFUSAL);
 	release_scratch(s);
 	return refused;
 }
 
-/* An open that failed gives up its file before it returns. */
-SEC("lsm/file_free_security")
-int BPF_PROG(lsm_unopened, const struct file *file)
+ROUTINE int carry_out_held_creation(void)
 {
-	if (!creations_held || file->f_mode & FMODE_OPENED)
-		return 0;
-
 	const __u32 thread = (__u32)bpf_get_current_task_btf()->pid;
 	struct scratch *s = bpf_map_lookup_elem(&held_creations, &thread);
 	struct sandbox *box = s ? find_sandbox() : NULL;
@@ -256,8 +354,30 @@ int BPF_PROG(lsm_unopened, const struct file *file)
 	return 0;
 }
 
+/* An open that failed gives up its file before it returns. */
+SEC("lsm/file_free_security")
+int BPF_PROG(lsm_unopened, const struct file *file)
+{
+	if (creations_held && !(file->f_mode & FMODE_OPENED))
+		carry_out_held_creation();
+	return 0;
+}
+
 /*
- * Notes the kind, flags and inode of the open that has just returned `fd`, and leaves the start of its file
+ * That hook costs every close on the host. A system call that fails to open also gives up the number of its
+ * descriptor, which little else does. The kernel may skip such a program, so it is only used where the call's return
+ * is watched too, and tries again.
+ */
+SEC("fentry/put_unused_fd")
+int BPF_PROG(trace_unopened)
+{
+	if (creations_held)
+		carry_out_held_creation();
+	return 0;
+}
+
+/*
+ * Notes the flags and inode of the open that has just returned `fd`, and leaves the start of its file
  * in walk.head. If another thread has closed it already, all about it is unknown.
  */
 INLINE bool read_descriptor(struct scratch *s, __u32 fd)
@@ -265,7 +385,6 @@ INLINE bool read_descriptor(struct scratch *s, __u32 fd)
 	const struct file *file = file_of(s, fd);
 
 	read_call(s);
-	s->kind = open_kind(s->call.flags);
 	s->open_flags = UNKNOWN_FLAGS;
 
 	const struct walk *walk = &s->walk;
@@ -278,28 +397,8 @@ INLINE bool read_descriptor(struct scratch *s, __u32 fd)
 	s->open_flags = HEAD_FIELD(walk, __u32, file, f_flags) |
 			(s->call.flags & (O_CREAT | O_EXCL | O_TRUNC)) |
 			(HEAD_FIELD(walk, __u32, file, f_mode) & FMODE_CREATED ? OPEN_CREATED | O_CREAT : 0);
-	s->kind = open_kind(s->open_flags);
 	s->inode = HEAD_FIELD(walk, __u64, file, f_inode);
 	return true;
-}
-
-/* Describes the open that has just returned `fd`. Tells whether it is an event: O_PATH opens nothing. */
-ROUTINE int describe_descriptor(struct scratch *s, __u32 fd)
-{
-	if (!s)
-		return false;
-	set_fact(s, FACT_RESULT, fd);
-	s->places[0].dentry = 0;
-	if (!read_descriptor(s, fd))
-		return true;
-
-	const struct walk *walk = &s->walk;
-	const __u64 flags = s->open_flags;
-
-	start_walk(s, (const void *)HEAD_FIELD(walk, __u64, file, f_path.mnt),
-		   (const void *)HEAD_FIELD(walk, __u64, file, f_path.dentry));
-	describe_open(s, flags);
-	return !(flags & O_PATH);
 }
 
 /* For an open that no rule is about. */
@@ -332,19 +431,34 @@ INLINE void judge_descriptor(__u32 fd)
 		return;
 	}
 
-	struct scratch *s = begin_event(box, EVENT_OPEN);
+	struct scratch *s = scratch_for(box);
 
 	if (!s) {
 		if (refuses_unjudged(box, EVENT_OPEN) || refuses_unjudged(box, EVENT_CREATE))
 			kill_caller();
 		return;
 	}
-	if (describe_descriptor(s, fd)) {
-		evaluate_open(box, s);
-		note_folder(box, s);
-		if (!act(box, s, MEANS_SIGNAL) && s->open_flags != UNKNOWN_FLAGS)
-			count_open(box, s->open_flags, s->inode);
+
+	const bool is_known = read_descriptor(s, fd);
+	const __u64 flags = s->open_flags;
+	const struct walk *walk = &s->walk;
+	bool counts = is_known && !(flags & O_PATH); /* which opens nothing */
+
+	if (counts)
+		start_walk(s, (const void *)HEAD_FIELD(walk, __u64, file, f_path.mnt),
+			   (const void *)HEAD_FIELD(walk, __u64, file, f_path.dentry));
+	if (!is_known) {
+		start_event(box, s, open_kind(s->call.flags));
+		s->places[0] = (struct place){ 0 };
 	}
+	if (!is_known || (counts && !is_usual_open(box, s, flags))) {
+		set_fact(s, FACT_RESULT, fd);
+		s->loose_facts = 1U << FACT_RESULT;
+		judge_open(box, s);
+		counts &= !act(box, s, MEANS_SIGNAL);
+	}
+	if (counts)
+		count_open(box, flags, s->inode);
 	release_scratch(s);
 }
 

@@ -12,13 +12,12 @@
 enum {
 	NAME_MOST = 255,
 	SHORT_NAME = 16,
-	LOADED_NAME = 2 * SHORT_NAME,
-	NAMES_A_TURN = 6,     /* the verifier checks each */
+	LOADED_NAME = 31, /* no kernel keeps a name of so few bytes outside its dentry */
+	STEPS_A_TURN = 10,    /* names and mounts; the verifier checks each */
 	DENTRY_HEAD = 72,     /* bytes, which reach past a short name in the usual layout */
 	WALK_TURNS = 1 << 16, /* names, mounts, and retries while a rename is under way */
 };
 
-#define SPREAD 0x9e3779b97f4a7c15ULL
 #define FIELD_END(type, field) (bpf_core_field_offset(type, field) + bpf_core_field_size(type, field))
 /* A helper call costs as much as a hundred loads, so the start of a struct is read in one, and picked apart.
  */
@@ -124,7 +123,7 @@ INLINE enum turn probe_name(struct scratch *s)
 	const struct dentry *dentry = (const struct dentry *)walk->dentry;
 	__u32 sequence;
 
-	if (bpf_probe_read_kernel(walk->head, at_most(walk->head_size, sizeof(walk->head)), dentry))
+	if (bpf_probe_read_kernel(walk->head, at_most(dentry_head_size(), sizeof(walk->head)), dentry))
 		return TURN_STOP;
 
 	const __u32 len = HEAD_FIELD(walk, __u32, dentry, d_name.len);
@@ -146,69 +145,116 @@ INLINE enum turn probe_name(struct scratch *s)
 		return TURN_STOP;
 	if (!walk->leaf) {
 		walk->leaf = at + 1;
-		walk->inode = walk->dentry == walk->first ? HEAD_FIELD(walk, __u64, dentry, d_inode) : 0;
+		walk->knows_inode = walk->dentry == walk->first;
+		walk->inode = walk->knows_inode ? HEAD_FIELD(walk, __u64, dentry, d_inode) : 0;
 	}
 	walk->at = at;
 	walk->dentry = parent;
 	return TURN_AGAIN;
 }
 
-/*
- * As copy_name(), for up to LOADED_NAME bytes that end at `end`, into as many at `to`. The bytes before a
- * name can be read: it lies in its dentry, or behind a header.
- */
-INLINE void load_text(__u64 *to, __u64 end, __u32 len)
+INLINE __u64 offset_of_short_name(void)
 {
-	const volatile __u64 *from = view_as(end - SHORT_NAME, direct_types.words);
-
-	to[3] = from[1];
-	if (len <= sizeof(__u64))
-		return;
-	to[2] = from[0];
-	if (len <= SHORT_NAME)
-		return;
-	from = view_as(end - LOADED_NAME, direct_types.words);
-	to[1] = from[1];
-	to[0] = from[0];
+	if (bpf_core_field_exists(struct dentry, d_iname))
+		return bpf_core_field_offset(struct dentry, d_iname);
+	return bpf_core_field_offset(struct dentry___short_name, d_shortname);
 }
 
+/* Copies up to LOADED_NAME bytes, and may overwrite seven before them. */
+INLINE void load_text(char *to, const volatile __u64 *from, __u64 len)
+{
+	__u64 *words = (__u64 *)to, *last = (__u64 *)(to + len) - 1;
+	const __u64 unused_bits = -len * 8 % 64;
+
+	if (len <= 8) {
+		*last = ONLY(from[0]) << unused_bits;
+		return;
+	}
+	if (len <= 16) {
+		*last = ONLY(from[1]) << unused_bits;
+	} else {
+		if (len <= 24) {
+			*last = ONLY(from[2]) << unused_bits;
+		} else {
+			*last = ONLY(from[3]) << unused_bits;
+			words[2] = from[2];
+		}
+		words[1] = from[1];
+	}
+	words[0] = from[0];
+}
+
+enum stride {
+	STRIDE_TIRED, /* the turn is over */
+	STRIDE_ENDED,
+	STRIDE_STUCK,
+};
+
 /*
- * Takes the usual names as probe_name() would, and leaves any other to it: a long one, one that is changing,
- * the top of a file system. Tells whether it has only stopped because the turn is over.
+ * Takes mounts, and the usual names as probe_name() would. It leaves any other to that: a long one, one that is
+ * changing, the top of a file system, all that a picket in a chroot sees.
  */
-INLINE bool load_names(struct scratch *s, __u32 type)
+INLINE enum stride load_steps(struct scratch *s, __u32 type)
 {
 	struct walk *walk = &s->walk;
 	const volatile struct dentry *dentry = view_as(walk->dentry, type);
+	const __u64 name_at = ONLY(offset_of_short_name());
+	enum stride stride = STRIDE_STUCK;
+	__u32 at = walk->at;
+	__u64 top = walk->stop | walk->mount_root;
 
-	if (walk->at - walk->limit < NAMES_A_TURN * (LOADED_NAME + 1))
-		return false;
+	if (at - walk->limit < STEPS_A_TURN * (LOADED_NAME + 1) + sizeof(__u64) || (walk->stop && walk->mount_root))
+		return STRIDE_STUCK;
 #pragma nounroll
-	for (__u32 i = 0; i < NAMES_A_TURN; i++) {
-		if ((__u64)dentry == walk->mount_root || (__u64)dentry == walk->stop)
-			return false;
+	for (__u32 left = STEPS_A_TURN;; left--) {
+		if (!left) {
+			stride = STRIDE_TIRED;
+			break;
+		}
+		if ((__u64)dentry == top) {
+			if (walk->stop)
+				break;
+			if (cross_mount(walk) == TURN_STOP) {
+				stride = STRIDE_ENDED;
+				break;
+			}
+			dentry = view_as(KEPT(walk->dentry), type);
+			top = KEPT(walk->mount_root);
+			continue;
+		}
 
-		const __u32 sequence = dentry->d_seq.seqcount.sequence;
-		const __u32 len = dentry->d_name.len;
+		const __u32 sequence = dentry->d_seq.seqcount.sequence & ~1U;
+		const __u64 size = ONLY(dentry->d_name.len);
 
-		if (len - 1 >= LOADED_NAME)
-			return false;
-		load_text((__u64 *)text_at(s, walk->at - LOADED_NAME), (__u64)dentry->d_name.name + len, len);
+		if (size > LOADED_NAME)
+			break;
+
+		const __u32 len = (__u32)masked(size, LOADED_NAME);
+
+		if (!len)
+			break;
+
+		char *name = (char *)moved_by(s->text, (at - len) & (TEXT_ROOM - 1));
+
+		load_text(name, (const volatile __u64 *)((const volatile char *)dentry + name_at), len);
 
 		const struct dentry *parent = dentry->d_parent;
 
-		if (parent == dentry || sequence & 1 || sequence != dentry->d_seq.seqcount.sequence)
-			return false;
+		if (parent == dentry || sequence != dentry->d_seq.seqcount.sequence)
+			break;
+		at -= len;
 		if (!walk->leaf) {
-			walk->leaf = walk->at - len;
-			walk->inode = (__u64)dentry == walk->first ? (__u64)dentry->d_inode : 0;
+			walk->leaf = at;
+			walk->knows_inode = (__u64)dentry == walk->first;
+			walk->inode = walk->knows_inode ? (__u64)dentry->d_inode : 0;
 		}
-		walk->at -= len + 1;
-		*text_at(s, walk->at) = '/';
-		walk->dentry = (__u64)parent;
+		name[-1] = '/';
+		at--;
 		dentry = parent;
 	}
-	return true;
+	walk->at = at;
+	walk->dentry = (__u64)dentry;
+	return stride;
 }
 
 static long prepend_name(__u32 turn, void *context)
@@ -216,9 +262,10 @@ static long prepend_name(__u32 turn, void *context)
 	struct scratch *s = ((const struct frame *)context)->s;
 	struct walk *walk = &s->walk;
 	const __u32 type = LOADS_KEEP_ORDER ? direct_types.dentry : 0;
+	const enum stride stride = type ? load_steps(s, type) : STRIDE_STUCK;
 
-	if (type && load_names(s, type))
-		return TURN_AGAIN;
+	if (stride != STRIDE_STUCK)
+		return stride == STRIDE_TIRED ? TURN_AGAIN : TURN_STOP;
 	barrier(); /* walk.dentry is read again, as a plain number. */
 	if (walk->dentry == walk->stop) {
 		walk->reached = true;
@@ -248,13 +295,9 @@ INLINE void name_pathless(struct scratch *s, const struct dentry *dentry, __u32 
  * the PATH_ROOM bytes at `room_at`, leaving the last one free. If walk.reached, it runs from walk.at to
  * walk.limit, and its last name starts at walk.leaf.
  */
-ROUTINE int walk_to_root(struct scratch *s, __u32 room_at)
+INLINE void walk_path(struct scratch *s, __u32 room_at)
 {
 	struct frame frame = { .s = s };
-
-	if (!s)
-		return 0;
-
 	struct walk *walk = &s->walk;
 	const struct dentry *dentry = (const struct dentry *)walk->first;
 	const __u64 first_mount = walk->mount;
@@ -262,9 +305,8 @@ ROUTINE int walk_to_root(struct scratch *s, __u32 room_at)
 
 	walk->at = end;
 	walk->limit = room_at;
-	walk->head_size = dentry_head_size();
 	walk->leaf = 0;
-	walk->reached = false;
+	walk->reached = walk->knows_inode = false;
 	walk->dentry = walk->first;
 	walk->mounts = walk->mount_root = walk->inode = 0;
 	if (dentry && (!first_mount || enter_mount(walk, first_mount)))
@@ -277,6 +319,20 @@ ROUTINE int walk_to_root(struct scratch *s, __u32 room_at)
 	if (!walk->reached && !walk->leaf &&
 	    (__u64)BPF_CORE_READ((const struct mount *)first_mount, mnt_ns) == MNT_NS_INTERNAL)
 		name_pathless(s, dentry, room_at);
+}
+
+ROUTINE int walk_to_root(struct scratch *s, __u32 room_at)
+{
+	if (s)
+		walk_path(s, room_at);
+	return 0;
+}
+
+/* The same to FD_NAME_AT, for the hooks that are too hot to share it. See knock.h. */
+ROUTINE int walk_here(struct scratch *s)
+{
+	if (s)
+		walk_path(s, FD_NAME_AT);
 	return 0;
 }
 

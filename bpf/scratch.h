@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/image.h"
+#include "bpf/precedent_abi.h"
 
 enum {
 	SCRATCHES_A_CPU = 2,
@@ -81,8 +81,8 @@ struct walk {
 	__u64 mounts; /* a digest of the mounts that were passed, and of where each is mounted */
 	__u32 at, limit;
 	__u32 leaf; /* where the slash before the last name is; 0 until there is one */
-	__u32 reached;
-	__u64 head_size; /* of a dentry; working it out for each name would cost more than loading it */
+	__u16 reached;
+	__u16 knows_inode; /* also if that is 0, for a name that has no file yet */
 	__u64 head[32];	 /* a copy of the start of a dentry, a mount or a file */
 };
 
@@ -245,6 +245,12 @@ struct scratch {
 	struct name tried[2];
 	struct naming naming;
 	struct homing homing;
+
+	__u32 loose_facts; /* a bit for each below FACT_CALL that the occasion does not settle */
+	struct grounds grounds;
+	struct occasion occasion;
+	struct subject_text subject;
+	struct precedent precedents[PRECEDENTS];
 
 	struct user_span tails[4];	 /* by enum tail */
 	struct relative self, true_self; /* the latter while the former has another name */

@@ -128,7 +128,7 @@ INLINE bool refuses_sending(const struct socket *socket, const struct msghdr *me
 		return false;
 	/* TCP Fast Open connects without passing socket_connect. Otherwise TCP ignores the address. */
 	if (names_peer && is_tcp && message->msg_flags & MSG_FASTOPEN &&
-	    refuses_connection(sock, BPF_CORE_READ(message, msg_name), message->msg_namelen))
+	    refuses_connection(sock, BPF_CORE_READ(message, msg_name), message->msg_namelen, false))
 		return true;
 
 	const __u64 is_datagram =

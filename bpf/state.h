@@ -67,7 +67,7 @@ static __always_inline __u64 current_slot(void)
 /* Those in force. The others are not written again until every run that could have read them has ended. */
 static __always_inline const struct terms *terms_of(const struct sandbox *box)
 {
-	return current_slot() ? &box->terms[1] : &box->terms[0];
+	return &box->terms[current_slot()];
 }
 
 /* NULL unless that cgroup is a sandbox. */

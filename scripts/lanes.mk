@@ -13,7 +13,7 @@ only = @($(subst $(space),|,$(strip $(1))))/*
 all_but = !($(subst $(space),|,$(strip $(1))))/*
 
 # What a backend promises, and so what each kernel and backend must show.
-PROMISES := routes* open exec connect calls_verdicts verdicts*
+PROMISES := routes* precedents open exec connect calls_verdicts verdicts*
 # The running kernel covers these, and they hardly depend on the backend.
 GENERAL := members_run nested_variants privileges weaker_lists builtin cli limits record run_process run_several run_signals run_terminal \
 	profile_git git_permits_variants profile_links agent_variants dns_detours dns_official scale control feed_pressure engines approvals_variants top hush

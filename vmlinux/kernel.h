@@ -148,6 +148,7 @@ enum {
 
 	FMODE_WRITE = 1 << 1,
 	PF_IO_WORKER = 1 << 4,
+	PF_DUMPCORE = 1 << 9,
 	PTRACE_MODE_NOAUDIT = 1 << 2,
 	SCSI_GENERIC_MAJOR = 21,
 
@@ -374,10 +375,20 @@ struct dentry {
 	struct dentry *d_parent;
 	struct qstr d_name;
 	struct inode *d_inode;
+	unsigned char d_iname[32];
 	struct super_block *d_sb;
 	union {
 		struct hlist_node d_alias;
 	} d_u;
+};
+
+/* Since Linux 6.14. */
+union shortname_store {
+	unsigned char string[40];
+};
+
+struct dentry___short_name {
+	union shortname_store d_shortname;
 };
 
 struct vfsmount {
@@ -528,7 +539,7 @@ struct task_struct {
 	struct task_struct *group_leader, *real_parent;
 	struct pid *thread_pid;
 	struct hlist_node pid_links[4];
-	__u64 start_boottime;
+	__u64 start_boottime, self_exec_id;
 	const struct cred *real_cred, *cred;
 	char comm[16];
 	struct nameidata *nameidata;

@@ -58,8 +58,21 @@ static const struct environment *port_environment(const struct scratch *s, __u64
 #define port_gather_text(s, source) ((void)0)
 
 #include "bpf/eval.h"
+#include "bpf/precedent.h"
 
 void evaluate_on_host(struct stage *stage)
 {
 	evaluate(&stage->scratch);
+}
+
+enum precedence precedence_on_host(struct stage *stage)
+{
+	if (repeats_precedent(&stage->scratch))
+		return PRECEDENCE_REPEATED;
+	return finds_precedent(&stage->scratch) ? PRECEDENCE_FOUND : PRECEDENCE_NONE;
+}
+
+void note_precedent_on_host(struct stage *stage)
+{
+	note_precedent(&stage->scratch, NAME_TEXTS);
 }

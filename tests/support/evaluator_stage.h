@@ -24,6 +24,16 @@ typedef void evaluator(struct stage *stage);
 
 evaluator evaluate_on_host;
 
+enum precedence {
+	PRECEDENCE_NONE,
+	PRECEDENCE_FOUND,
+	PRECEDENCE_REPEATED, /* in the quick way */
+};
+
+/* bpf/precedent.h, for an open whose occasion and subject are in the scratch. */
+enum precedence precedence_on_host(struct stage *stage);
+void note_precedent_on_host(struct stage *stage);
+
 struct stage *stage_new(void);
 void stage_free(struct stage **stage);
 void stage_policy(struct stage *stage, const struct policy *policy, const struct identity *identity);

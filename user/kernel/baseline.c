@@ -156,6 +156,24 @@ int baseline_choose(struct guard *guard)
 	return 0;
 }
 
+static void set_bit_of(const struct guard *guard, struct file_key file)
+{
+	const uint64_t bit = file.ino ? home_bit(file.ino) : device_bit(file.device);
+
+	__atomic_fetch_or(&guard->state->home_bits[bit / 64], UINT64_C(1) << bit % 64, __ATOMIC_SEQ_CST);
+	if (!file.ino) /* which a file may have too */
+		__atomic_fetch_or(&guard->state->home_bits[0], 1, __ATOMIC_SEQ_CST);
+}
+
+void baseline_adopt_files(const struct guard *guard)
+{
+	const int map = bpf_map__fd(guard->bpf->maps.own_files);
+	struct own_key key;
+
+	for (int err = bpf_map_get_next_key(map, NULL, &key); !err; err = bpf_map_get_next_key(map, &key, &key))
+		set_bit_of(guard, key.file);
+}
+
 /* A role is only ever raised. */
 static int set_role(struct guard *guard, struct file_key file, struct own_file own)
 {
@@ -166,6 +184,7 @@ static int set_role(struct guard *guard, struct file_key file, struct own_file o
 
 	if (!known && !share_take(guard, SHARED_OWN_FILES))
 		return -EDQUOT;
+	set_bit_of(guard, file);
 	return known && old.role >= own.role ? 0 : bpf_map_update_elem(map, &key, &own, BPF_ANY);
 }
 

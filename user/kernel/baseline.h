@@ -10,5 +10,7 @@ int baseline_choose(struct guard *guard);
  * keep its name. What is neither a file nor a folder, such as /dev/null or a pipe, is left out.
  */
 int baseline_protect(struct guard *guard, const char *const *paths, size_t count);
+/* For a daemon, before it attaches: an earlier release did not set the bits of its own files. */
+void baseline_adopt_files(const struct guard *guard);
 /* Whether a real path is one of those, or lies below one. */
 bool paths_cover(const char *const *paths, size_t count, const char *path);

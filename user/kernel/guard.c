@@ -282,6 +282,8 @@ static int open_programs(struct guard *guard, enum backend backend, const struct
 			  ? 0
 			  : open_object(guard, backend, needs, false);
 
+	if (!err && needs->pinned && !needs->joins)
+		baseline_adopt_files(guard);
 	if (!err)
 		err = activity_prepare(guard);
 	if (!err)

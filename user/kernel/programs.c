@@ -1,6 +1,7 @@
 #include "kernel/programs.h"
 
 #include "bpf/activity_abi.h"
+#include "event/calls.h"
 
 #include <bpf/bpf.h>
 #include <picket.skel.h>
@@ -29,7 +30,7 @@ enum need {
 	IF_COUNTING,
 	IF_COUNTING_ALONE, /* a daemon always has the network's programs, which count too */
 	IF_ONLY_COUNTED,
-	IF_MERGED, /* see merge_traces() */
+	IF_MERGED, /* see merge_traces() and spare_closes() */
 };
 
 enum place {
@@ -72,6 +73,7 @@ static const struct use {
 	{ "lsm_exec", HOOKS, IF_ENFORCED, EVENT_BIT(EVENT_EXEC), ON_HOOK },
 	{ "lsm_open", HOOKS, IF_WATCHED, EVENTS_OPEN, ON_HOOK },
 	{ "lsm_unopened", HOOKS, IF_ENFORCED, EVENT_BIT(EVENT_CREATE), ON_HOOK },
+	{ "trace_unopened", HOOKS, IF_MERGED, 1, ON_TRACE },
 	{ "lsm_create", HOOKS, IF_ENFORCED, EVENT_BIT(EVENT_CREATE), ON_HOOK },
 	{ "lsm_connect", HOOKS, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
 	{ "lsm_send", HOOKS, IF_WATCHED, EVENT_BIT(EVENT_CONNECT), ON_HOOK },
@@ -181,6 +183,25 @@ static void merge_traces(const struct guard *guard)
 	bpf_program__set_autoload(bpf->progs.trace_return, true);
 }
 
+/*
+ * See trace_unopened. It would miss some of io_uring's opens, and a daemon cannot know what its later sandboxes
+ * will permit.
+ */
+static void spare_closes(const struct guard *guard)
+{
+	const struct picket_bpf *bpf = guard->bpf;
+	enum event_kind open;
+
+	if (guard->needs.pinned || !bpf_program__autoload(bpf->progs.lsm_unopened) ||
+	    !(guard->needs.baseline & BASELINE_BIT(BASELINE_IO_URING)) || !guard->calls_by_fexit ||
+	    !call_kind("openat", &open) || !guard->needs.observes[open] ||
+	    bpf_program__set_attach_target(bpf->progs.trace_unopened, 0, "put_unused_fd") < 0)
+		return;
+	bpf_program__set_autoload(bpf->progs.lsm_unopened, false);
+	bpf_program__set_autoload(bpf->progs.trace_unopened, true);
+	bpf->rodata->sees_only_failed_calls = true;
+}
+
 void programs_choose(struct guard *guard)
 {
 	struct bpf_program *program;
@@ -190,6 +211,7 @@ void programs_choose(struct guard *guard)
 		if (is_needed(&uses[i], guard))
 			bpf_program__set_autoload(program_of(&uses[i], guard), true);
 	merge_traces(guard);
+	spare_closes(guard);
 }
 
 int program_attach(struct guard *guard, const struct bpf_program *program, int target)

@@ -57,10 +57,14 @@ int sandboxes_add(struct guard *guard, const struct sandbox *model)
 
 	const int err = bpf_map_update_elem(table_of(guard), &box.id, &box, BPF_NOEXIST);
 
-	if (!err)
-		return 0;
-	__atomic_fetch_sub(&state->sandbox_count, is_counted, __ATOMIC_SEQ_CST);
-	return guard_fail(guard, err, "cannot add a sandbox");
+	if (err < 0) {
+		__atomic_fetch_sub(&state->sandbox_count, is_counted, __ATOMIC_SEQ_CST);
+		return guard_fail(guard, err, "cannot add a sandbox");
+	}
+	/* Without a daemon, threads remember that their cgroup is no sandbox. */
+	if (!guard->needs.pinned)
+		__atomic_fetch_add(&guard->bpf->data_changes->changes, 1, __ATOMIC_SEQ_CST);
+	return 0;
 }
 
 int sandboxes_read(const struct guard *guard, uint64_t id, struct sandbox *box)
