@@ -12,6 +12,8 @@
 #include <stddef.h>
 #endif
 
+#define SPREAD 0x9e3779b97f4a7c15ULL /* a factor that mixes the bits of a word */
+
 enum event_kind {
 	EVENT_OPEN,
 	EVENT_CREATE, /* an open with O_CREAT, which `creat` names too */

@@ -1,7 +1,7 @@
 /* Counts what each sandbox does. No verdict depends on it. counting.h has the programs that only count. */
 #pragma once
 
-#include "bpf/activity_abi.h"
+#include "bpf/act_slots.h"
 #include "bpf/file_key.h"
 #include "bpf/member.h"
 
@@ -62,30 +62,27 @@ INLINE void *counts_in(void *map, __u64 sandbox)
 	return bpf_map_lookup_elem(map, &sandbox);
 }
 
+/* Tells whether the sandbox has a row. */
 ROUTINE int add_act(__u64 sandbox, __u32 act)
 {
 	struct activity *activity = counts_in(&activities, sandbox);
 
 	if (activity)
 		count(&activity->acts[masked(act, ACT_ROOM - 1)]);
-	return 0;
+	return activity != NULL;
 }
 
 INLINE void count_act(const struct sandbox *box, enum act act)
 {
-	if (is_counted(box) && box->kind != SANDBOX_PROOF)
-		add_act(box->id, act);
+	if (box && !add_in_slot(box->id, act) && is_counted(box) && box->kind != SANDBOX_PROOF &&
+	    add_act(box->id, act))
+		take_slot(box);
 }
 
-/* For a hook that only counts. A sandbox that has a row is counted, and need not be looked up. */
+/* For a hook that only counts, and mostly need not look the sandbox up. */
 INLINE void count_own_act(enum act act)
 {
-	const __u64 id = noted_sandbox();
-	struct activity *activity = id ? bpf_map_lookup_elem(&activities, &id) : NULL;
-
-	if (activity)
-		count(&activity->acts[act]);
-	else
+	if (!add_in_slot(noted_sandbox(), act))
 		count_act(find_sandbox(), act);
 }
 

@@ -1,7 +1,7 @@
 /* What the kernel counts for each sandbox. A daemon pins it, so a layout here may only use up its room. */
 #pragma once
 
-#include "bpf/abi.h"
+#include "bpf/sandbox_abi.h"
 
 /* None counts if picket has refused it. */
 enum act {
@@ -17,6 +17,8 @@ enum act {
 
 enum {
 	ACT_ROOM = 16,
+	ACT_SLOT_BITS = 10,
+	ACT_SLOTS = 1 << ACT_SLOT_BITS,
 	COUNTED_TABLES = TABLE_32 + 1,
 };
 
@@ -31,6 +33,11 @@ struct activity {
 	__u64 acts[ACT_ROOM];
 };
 
+static inline __u64 act_place(__u64 sandbox)
+{
+	return sandbox * SPREAD >> (64 - ACT_SLOT_BITS);
+}
+
 struct call_counts {
 	__u64 of[COUNTED_TABLES][CALL_NUMBERS];
 };
@@ -42,3 +49,4 @@ struct folder_key {
 
 _Static_assert((int)ACT_KINDS <= (int)ACT_ROOM && EVENTS_ALL < WATCH_NOVELTY, "no room");
 _Static_assert(sizeof(struct activity) == 128 && sizeof(struct call_counts) == 8192, "see PINS_VERSION");
+_Static_assert(sizeof(struct act_slot) == (1 + ACT_KINDS) * sizeof(__u64), "see PINS_VERSION");

@@ -191,7 +191,7 @@ INLINE bool is_usual_connection(const struct sandbox *box, struct scratch *s, co
 		     server.high, server.low);
 	s->subject.at = s->subject.leaf = names->at;
 	s->subject.end = names->at + names->len;
-	return !box->level && !watches_novelty(box) && is_usual(s, true);
+	return !box->level && !watches_novelty(box) && (repeats_plain_precedent(s) || finds_precedent(s));
 }
 
 /* `is_hot`: the address is a plain number, and the way of connecting is common enough for precedents. */

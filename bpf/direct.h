@@ -28,8 +28,6 @@ const volatile struct {
 #define LOADS_KEEP_ORDER false
 #endif
 
-#define SPREAD 0x9e3779b97f4a7c15ULL /* a factor that mixes the bits of a word */
-
 /* Keeps the compiler from merging loads of different fields, whose offsets the verifier has to see. */
 #define ONLY(field)                          \
 	({                                   \

@@ -41,7 +41,6 @@ struct net_address {
 	__u64 high, low;
 };
 
-#define NET_SPREAD 0x9e3779b97f4a7c15ULL /* a factor that mixes the bits of a word */
 #define NET_MAPPED (0xffffULL << 32)
 #define NET_IPV4(a, b, c, d) ((__u32)(a) << 24 | (b) << 16 | (c) << 8 | (d))
 
@@ -114,25 +113,6 @@ struct net_grant_key {
 	struct net_address address;
 	__u32 service, names_digest;
 };
-
-/*
- * Connections and datagrams beside those in `activities`, for each sandbox that was first at its slot. A
- * daemon pins them. The sweep frees a slot.
- */
-struct contact_slot {
-	__u64 sandbox; /* 0 if it is free */
-	__u64 connections, datagrams;
-};
-
-enum {
-	CONTACT_SLOT_BITS = 10,
-	CONTACT_SLOTS = 1 << CONTACT_SLOT_BITS,
-};
-
-NET_INLINE __u64 contact_place(__u64 sandbox)
-{
-	return sandbox * NET_SPREAD >> (64 - CONTACT_SLOT_BITS);
-}
 
 enum net_scope {
 	NET_PUBLIC,
@@ -217,5 +197,4 @@ NET_INLINE enum net_scope net_scope_of(struct net_address address)
 }
 
 _Static_assert(sizeof(struct net_policy) == 2128, "hidden padding");
-_Static_assert(sizeof(struct contact_slot) == 24, "see PINS_VERSION");
 _Static_assert(sizeof(struct net_range_key) == 32, "hidden padding");

@@ -1,7 +1,7 @@
 /* Counts connections and datagrams, in place of counting.h's programs, which would find the sandbox again. */
 #pragma once
 
-#include "bpf/activity_abi.h"
+#include "bpf/act_slots.h"
 #include "bpf/net_maps.h"
 
 enum {
@@ -14,8 +14,6 @@ struct {
 	__type(key, __u64);
 	__type(value, struct activity);
 } activities SEC(".maps");
-
-struct contact_slot contact_slots[CONTACT_SLOTS] SEC(".data.contacts") = { 0 };
 
 bool counts_contacts = false;
 
@@ -66,15 +64,10 @@ NET_INLINE void count_contact(const struct bpf_sock_addr *call, __u32 port, cons
 		add_callers_contact(counted_id(box), act);
 		return;
 	}
-
-	const __u64 id = box->id;
-	struct contact_slot *slot = &contact_slots[contact_place(id)];
-
-	if (slot->sandbox == id)
-		__sync_fetch_and_add(act == ACT_CONNECTION ? &slot->connections : &slot->datagrams, 1);
-	else if (!add_contact(id, act))
+	if (add_in_slot(box->id, act))
+		return;
+	if (add_contact(box->id, act))
+		take_slot(box);
+	else
 		add_callers_contact(counted_id(box), act);
-	/* A run that has joined may be of a build that reads only `activities`. */
-	else if (!slot->sandbox && box->kind != SANDBOX_JOINED)
-		__sync_val_compare_and_swap(&slot->sandbox, 0, id);
 }

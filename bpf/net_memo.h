@@ -33,7 +33,7 @@ NET_INLINE __u32 memo_service(enum net_list list, const struct net_end *end)
 
 NET_INLINE volatile struct net_memo *memo_for(__u64 policy, __u32 service, struct net_address address)
 {
-	const __u32 place = (policy + service + address.low) * NET_SPREAD >> (64 - MEMO_BITS);
+	const __u32 place = (policy + service + address.low) * SPREAD >> (64 - MEMO_BITS);
 
 	return bpf_map_lookup_elem(&net_memos, &place);
 }

@@ -217,7 +217,8 @@ INLINE bool was_usual_creation(const struct file *file)
 	    KEPT(note->creation) != seal_of_creation(task, current_epoch(), sandbox, dentry, flags_of(file)))
 		return false;
 	note->creation = 0;
-	add_act(sandbox, ACT_WRITE);
+	if (!add_in_slot(sandbox, ACT_WRITE))
+		add_act(sandbox, ACT_WRITE);
 	return true;
 }
 

@@ -173,7 +173,9 @@ INLINE bool has_short_leaf(const struct scratch *s)
 /* These two are for a short leaf. */
 INLINE __u64 leaf_len(const struct scratch *s)
 {
-	return masked(s->subject.end - s->subject.leaf - 1, BYTES_A_TURN - 1) + 1;
+	const volatile struct subject_text *subject = &s->subject; /* A length that it knew would fork the verifier. */
+
+	return masked(subject->end - subject->leaf - 1, BYTES_A_TURN - 1) + 1;
 }
 
 INLINE const __u8 *leaf_end(const struct scratch *s)
@@ -202,12 +204,11 @@ ROUTINE int repeats_precedent(struct scratch *s)
 		return false;
 
 	const __u8 *end = leaf_end(s);
-	const __u64 len = leaf_len(s);
 	const struct leaf_scan *scan = precedent->leaf_scans;
 
 #pragma clang loop unroll(disable)
-	for (__u32 i = 0; i < PRECEDENT_SCANS && scan->ending; i++, scan++)
-		if (ending_of(&frame, scan, end, len) != scan->ending)
+	for (__u32 i = 0; i < LEAF_SCANS && scan->ending; i++, scan++)
+		if (ending_of(&frame, scan, end, leaf_len(s)) != scan->ending)
 			return false;
 	return true;
 }
@@ -221,8 +222,12 @@ static long note_ending(__u32 index, void *context)
 
 	if (!kept->goes_on)
 		return TURN_AGAIN;
+	if (precedent->leaf_scan_count >= LEAF_SCANS) {
+		precedent->is_settled = false;
+		return TURN_STOP;
+	}
 
-	struct leaf_scan *scan = &precedent->leaf_scans[masked(precedent->leaf_scan_count++, PRECEDENT_SCANS - 1)];
+	struct leaf_scan *scan = &precedent->leaf_scans[at_most(precedent->leaf_scan_count++, LEAF_SCANS - 1)];
 
 	*scan = (struct leaf_scan){
 		.automaton = kept->of.image + kept->of.automaton,
@@ -308,6 +313,14 @@ ROUTINE int has_precedent(struct scratch *s)
 		}
 	}
 	return false;
+}
+
+/* The same for a precedent that has no scans, as a connection's mostly has not. */
+INLINE bool repeats_plain_precedent(struct scratch *s)
+{
+	const struct precedent *precedent = precedent_in_hand(s);
+
+	return !s->borrowed && !precedent->scan_count && precedent->finding_count && knows_occasion(s, precedent);
 }
 
 /* has_precedent() may lie in another program, and is not worth a call for another thread's. */

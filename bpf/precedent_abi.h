@@ -6,6 +6,7 @@
 enum {
 	PRECEDENTS = 16,
 	PRECEDENT_SCANS = 8,
+	LEAF_SCANS = 5, /* the verifier checks each */
 	PRECEDENT_FINDINGS = 3,
 	GROUND_SCANS = 16,
 	FOLDER_ROOM = 192,
@@ -70,7 +71,7 @@ struct precedent {
 	__u16 leaf_scan_count;
 	__u32 folder_len;
 	__u64 folder[FOLDER_ROOM / sizeof(__u64)];
-	struct leaf_scan leaf_scans[PRECEDENT_SCANS + 1]; /* up to one without an ending */
+	struct leaf_scan leaf_scans[LEAF_SCANS + 1]; /* up to one without an ending */
 	struct kept_scan scans[PRECEDENT_SCANS];
 	struct finding findings[PRECEDENT_FINDINGS]; /* under each, no rule could match */
 };

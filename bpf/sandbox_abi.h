@@ -80,6 +80,12 @@ struct sandbox {
 	char name[SANDBOX_NAME_ROOM]; /* of a cgroup that was selected */
 };
 
+/* Counts beside those in struct activity, for the sandbox that was first at this slot. The sweep frees it. */
+struct act_slot {
+	__u64 sandbox; /* 0 if it is free */
+	__u64 acts[7]; /* by enum act */
+};
+
 enum amendment_kind {
 	AMEND_TERMS,
 	AMEND_RAISE, /* the level, unless it is that high */

@@ -1,5 +1,5 @@
 /* What the kernel remembers of a profile's entries must open nothing more, and connect may rely on it. */
-#include "bpf/net_abi.h"
+#include "bpf/activity_abi.h"
 #include "kernel/daemon_stage.h"
 #include "kernel/network_stage.h"
 #include "kernel/toil_stage.h"
@@ -138,13 +138,13 @@ static void assert_only_reaches(struct child *toil, const struct listener *open,
 
 static size_t slots_in_use(const struct test_daemon *daemon)
 {
-	static struct contact_slot slots[CONTACT_SLOTS];
-	AUTO(close_fd) int map = bpf_obj_get(textf("%s/v%d/_data_contacts", daemon->pins, PINS_VERSION));
+	static struct act_slot slots[ACT_SLOTS];
+	AUTO(close_fd) int map = bpf_obj_get(textf("%s/v%d/_data_acts", daemon->pins, PINS_VERSION));
 	size_t count = 0;
 
 	cr_assert_eq(bpf_map_lookup_elem(map, &(uint32_t){ 0 }, slots), 0);
-	for (size_t i = 0; i < CONTACT_SLOTS; i++)
-		count += slots[i].sandbox || slots[i].connections;
+	for (size_t i = 0; i < ACT_SLOTS; i++)
+		count += slots[i].sandbox || slots[i].acts[ACT_CONNECTION];
 	return count;
 }
 

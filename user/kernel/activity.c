@@ -1,7 +1,5 @@
 #include "kernel/activity.h"
 
-#include "kernel/network.h"
-
 #include <bpf/bpf.h>
 #include <picket.skel.h>
 
@@ -22,10 +20,12 @@ const char *act_name(enum act act)
 
 struct activity activity_read(const struct guard *guard, uint64_t sandbox)
 {
+	const volatile struct act_slot *slot = &guard->bpf->data_acts->act_slots[act_place(sandbox)];
 	struct activity activity = { 0 };
 
 	bpf_map_lookup_elem(bpf_map__fd(guard->bpf->maps.activities), &sandbox, &activity);
-	network_add_contacts(guard, sandbox, &activity);
+	for (enum act act = 0; act < ACT_KINDS && slot->sandbox == sandbox; act++)
+		activity.acts[act] += slot->acts[act];
 	return activity;
 }
 

@@ -58,17 +58,6 @@ struct str network_programs(void)
 	return bytes;
 }
 
-void network_add_contacts(const struct guard *guard, uint64_t sandbox, struct activity *activity)
-{
-	const volatile struct contact_slot *slot =
-		guard->network ? &guard->network->data_contacts->contact_slots[contact_place(sandbox)] : NULL;
-
-	if (slot && slot->sandbox == sandbox) {
-		activity->acts[ACT_CONNECTION] += slot->connections;
-		activity->acts[ACT_DATAGRAM] += slot->datagrams;
-	}
-}
-
 /* The first object has no room for names unless its rules ask for them. */
 static int share_maps(struct guard *guard)
 {

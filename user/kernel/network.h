@@ -1,7 +1,6 @@
 /* Holds a profile's network in a sandbox, and watches the answers that give rules their names. */
 #pragma once
 
-#include "bpf/activity_abi.h"
 #include "event/container.h"
 #include "kernel/guard.h"
 #include "kernel/network_setting.h"
@@ -21,9 +20,6 @@ int network_store_wider(struct guard *guard, const struct network_policy *policy
 int network_attach(struct guard *guard, const struct cgroup *cgroup);
 /* Before a lone run's sandbox can be raised: what its sockets still hold must not leave when the run ends. */
 int network_hold_levels(struct guard *guard, const struct cgroup *cgroup);
-
-/* Adds what the network's programs have counted apart. */
-void network_add_contacts(const struct guard *guard, uint64_t sandbox, struct activity *activity);
 
 struct str network_programs(void);
 /* For guard_open() and guard_close(). */

@@ -1,6 +1,7 @@
 #include "kernel/rows.h"
 
 #include "base/table.h"
+#include "bpf/activity_abi.h"
 #include "bpf/net_abi.h"
 #include "kernel/containers.h"
 #include "kernel/sandboxes.h"
@@ -116,13 +117,13 @@ struct owned_map {
 };
 
 /* `holders` were read before the sandboxes were listed. */
-static void free_contact_slots(struct contact_slot *slots, const uint64_t *holders,
+static void free_act_slots(struct act_slot *slots, const uint64_t *holders,
 			       const struct references *live)
 {
-	for (size_t i = 0; i < CONTACT_SLOTS; i++) {
+	for (size_t i = 0; i < ACT_SLOTS; i++) {
 		if (!holders[i] || table_get(&live->sandboxes, KEY_OF(holders[i])))
 			continue;
-		slots[i].connections = slots[i].datagrams = 0;
+		memset(slots[i].acts, 0, sizeof(slots[i].acts));
 		__atomic_store_n(&slots[i].sandbox, 0, __ATOMIC_RELEASE);
 	}
 }
@@ -157,10 +158,10 @@ void rows_sweep(struct guard *guard)
 	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
 		keys[i] = maps[i].map ? map_keys(maps[i].map, &live.arena) : (struct keys_of_map){ 0 };
 
-	struct contact_slot *slots = guard->network ? network->data_contacts->contact_slots : NULL;
-	uint64_t *holders = NEW_ARRAY(&live.arena, uint64_t, CONTACT_SLOTS);
+	struct act_slot *slots = guard->bpf->data_acts->act_slots;
+	uint64_t *holders = NEW_ARRAY(&live.arena, uint64_t, ACT_SLOTS);
 
-	for (size_t i = 0; slots && i < CONTACT_SLOTS; i++)
+	for (size_t i = 0; i < ACT_SLOTS; i++)
 		holders[i] = slots[i].sandbox;
 
 	const sandbox_list boxes = sandboxes_list(guard, &live.arena);
@@ -181,8 +182,7 @@ void rows_sweep(struct guard *guard)
 				bpf_map_delete_elem(bpf_map__fd(maps[i].map), key);
 		}
 	}
-	if (slots)
-		free_contact_slots(slots, holders, &live);
+	free_act_slots(slots, holders, &live);
 	store_keep_only(guard, &live.offsets);
 	arena_free(&live.arena);
 }
