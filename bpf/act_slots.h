@@ -1,4 +1,5 @@
-/* The quick way to count an act, for both objects. The loader puts the first's slots in the place of the second's. */
+/* The quick way to count an act, for both objects. The loader puts the first's slots in the place of the
+ * second's. */
 #pragma once
 
 #include "bpf/activity_abi.h"

@@ -123,7 +123,8 @@ ROUTINE int item_of_file_system(__u64 dentry_address)
 	return magic == PROC_SUPER_MAGIC && is_of_process(dentry) ? BASELINE_ITEMS : item_of_magic(magic);
 }
 
-/* False for most files of which refuses_change() would say no. The verifier has to know the pointer's type. */
+/* False for most files of which refuses_change() would say no. The verifier has to know the pointer's type.
+ */
 INLINE bool may_be_protected(const struct dentry *dentry)
 {
 	const struct super_block *system = dentry->d_sb;

@@ -257,8 +257,8 @@ INLINE bool has_plain_leaf(struct scratch *s)
 }
 
 /*
- * Whether the call has a precedent by its path as it was typed. That is not tidied, so it has to lie in the folder of
- * the last one, and end in a plain name.
+ * Whether the call has a precedent by its path as it was typed. That is not tidied, so it has to lie in the
+ * folder of the last one, and end in a plain name.
  */
 ROUTINE int is_usual_as_typed(struct scratch *s, __u64 path, int folder)
 {
@@ -273,7 +273,8 @@ ROUTINE int is_usual_as_typed(struct scratch *s, __u64 path, int folder)
 	    precedent->folder_len == NO_FOLDER)
 		return false;
 
-	const long size = bpf_probe_read_user_str(s->text + typed, FOLDER_ROOM + 2 * BYTES_A_TURN, (const void *)path);
+	const long size =
+		bpf_probe_read_user_str(s->text + typed, FOLDER_ROOM + 2 * BYTES_A_TURN, (const void *)path);
 
 	if (size <= 1)
 		return false;
@@ -348,7 +349,8 @@ INLINE void observe(const struct pt_regs *regs, long result)
 		return;
 	}
 	set_occasion(s, box, SORT_RETURNED + shape->kind % RETURNED_SORTS, shape->kind, stage, (__u64)result);
-	if (has_subject && is_usual_as_typed(s, register_of(regs, shape->paths[0] - 1U), folder_of_call(regs, shape))) {
+	if (has_subject &&
+	    is_usual_as_typed(s, register_of(regs, shape->paths[0] - 1U), folder_of_call(regs, shape))) {
 		release_scratch(s);
 		return;
 	}

@@ -164,19 +164,21 @@ INLINE bool describe_typed_socket(struct scratch *s, const struct sock *sock)
 }
 
 /*
- * Whether a socket that is not bound needs no evaluation to connect to a struct sockaddr_in or sockaddr_in6. The
- * subject is the names of the server, which are left in `names`. No precedent is set without an occasion.
+ * Whether a socket that is not bound needs no evaluation to connect to a struct sockaddr_in or sockaddr_in6.
+ * The subject is the names of the server, which are left in `names`. No precedent is set without an occasion.
  */
-INLINE bool is_usual_connection(const struct sandbox *box, struct scratch *s, const struct sock *sock, __u64 address,
-				int size, struct item *names)
+INLINE bool is_usual_connection(const struct sandbox *box, struct scratch *s, const struct sock *sock,
+				__u64 address, int size, struct item *names)
 {
 	const __u64 start = size < SOCKADDR_IN_LEAST ? 0 : load_number((const void *)address, sizeof(__u64));
 	const __u16 family = (__u16)start;
 	struct key server = { 0, (__u64)MAPPED_IPV4 << 32 | bpf_ntohl((__u32)(start >> 32)) };
 
 	if (family == AF_INET6 && size >= SOCKADDR_IN6_LEAST)
-		server = (struct key){ bpf_be64_to_cpu(load_number((const void *)(address + 8), sizeof(__u64))),
-				       bpf_be64_to_cpu(load_number((const void *)(address + 16), sizeof(__u64))) };
+		server = (struct key){
+			bpf_be64_to_cpu(load_number((const void *)(address + 8), sizeof(__u64))),
+			bpf_be64_to_cpu(load_number((const void *)(address + 16), sizeof(__u64)))
+		};
 	else if (family != AF_INET)
 		return false;
 	if (sock->__sk_common.skc_num || sock->__sk_common.skc_rcv_saddr || is_unspecified(&server.high))
@@ -187,7 +189,8 @@ INLINE bool is_usual_connection(const struct sandbox *box, struct scratch *s, co
 	if (names->cut)
 		return false;
 	set_occasion(s, box, SORT_CONNECTION,
-		     (__u64)(__u32)start << 16 | protocol_of(sock->sk_type, sock->sk_protocol) << 8 | names->held,
+		     (__u64)(__u32)start << 16 | protocol_of(sock->sk_type, sock->sk_protocol) << 8 |
+			     names->held,
 		     server.high, server.low);
 	s->subject.at = s->subject.leaf = names->at;
 	s->subject.end = names->at + names->len;

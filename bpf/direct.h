@@ -29,11 +29,11 @@ const volatile struct {
 #endif
 
 /* Keeps the compiler from merging loads of different fields, whose offsets the verifier has to see. */
-#define ONLY(field)                          \
-	({                                   \
-		__u64 loaded = (field);      \
-		barrier_var(loaded);         \
-		loaded;                      \
+#define ONLY(field)                     \
+	({                              \
+		__u64 loaded = (field); \
+		barrier_var(loaded);    \
+		loaded;                 \
 	})
 
 /* A word of map memory, read back as a plain number: the verifier allows no arithmetic on a typed pointer. */

@@ -76,7 +76,8 @@ INLINE bool is_frequent(enum hook hook)
 }
 
 /* Walks the path. The call that was made picks the forms, and the type of file what they have for a name. */
-INLINE bool is_usual_call(const struct sandbox *box, struct scratch *s, enum hook hook, struct hook_values values)
+INLINE bool is_usual_call(const struct sandbox *box, struct scratch *s, enum hook hook,
+			  struct hook_values values)
 {
 	const __u64 call = (__u64)(__u32)NUMBER_REGISTER(user_registers()) << 1 | is_32_bit_call();
 
@@ -245,7 +246,8 @@ int BPF_PROG(lsm_create, const struct path *folder, const struct dentry *dentry,
 {
 	struct sandbox *box = find_sandbox();
 
-	if (!box || (((mode & S_IFMT) != S_IFREG || may_be_protected(dentry)) && breaches_by_node(box, ctx, mode, device)))
+	if (!box || (((mode & S_IFMT) != S_IFREG || may_be_protected(dentry)) &&
+		     breaches_by_node(box, ctx, mode, device)))
 		return lsm_verdict(box != NULL);
 	if (bpf_get_current_task_btf()->nameidata)
 		return lsm_verdict(refuses_creation(box, folder, dentry));

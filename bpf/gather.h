@@ -273,7 +273,8 @@ ROUTINE int port_gather_text(struct scratch *s, __u32 source)
 
 		names->held = s->facts.held[FACT_SERVER];
 		if (names->held == HELD_PRESENT)
-			read_server_names(s, names, s->facts.number[FACT_SERVER], s->facts.number[FACT_SERVER_LOW]);
+			read_server_names(s, names, s->facts.number[FACT_SERVER],
+					  s->facts.number[FACT_SERVER_LOW]);
 	}
 	return 0;
 }

@@ -14,8 +14,8 @@ enum {
 #define ARGUMENTS_IN_MEMORY (1U << ARGUMENTS)
 
 /*
- * False only if the program that starts at that node ends without a match. `narrow` has a bit for each argument of
- * which the kernel takes 32 bits, or ARGUMENTS_IN_MEMORY.
+ * False only if the program that starts at that node ends without a match. `narrow` has a bit for each
+ * argument of which the kernel takes 32 bits, or ARGUMENTS_IN_MEMORY.
  */
 ROUTINE int may_go_on(__u32 image, __u32 binding_at, __u32 at, __u32 narrow)
 {
@@ -52,7 +52,8 @@ INLINE bool may_lead_on(const struct frame *frame, struct image_ref ref, __u32 a
 }
 
 /* `stage` is one that the alert rules follow. `packed`: the arguments lie in memory. */
-INLINE bool rules_may_match(const struct terms *terms, const struct call_shape *shape, __u32 stage, bool packed)
+INLINE bool rules_may_match(const struct terms *terms, const struct call_shape *shape, __u32 stage,
+			    bool packed)
 {
 	const struct frame frame = { .arena = port_arena(NULL) };
 	const __u32 entry_at = (__u32)(offsetof(struct image, entries) + shape->kind * sizeof(struct entry));

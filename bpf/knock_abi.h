@@ -13,8 +13,8 @@ enum silence {
  */
 #define SHARED_ROUTINES(X)                              \
 	X(evaluate, 0, SILENCE_MATCHES)                 \
-	X(has_precedent, 0, SILENCE_EXCUSES_NOTHING) \
-	X(set_precedent, 1, SILENCE_MATCHES) \
+	X(has_precedent, 0, SILENCE_EXCUSES_NOTHING)    \
+	X(set_precedent, 1, SILENCE_MATCHES)            \
 	X(try_used, 0, SILENCE_MATCHES)                 \
 	X(try_homes, 1, SILENCE_MATCHES)                \
 	X(take_next_form, 1, SILENCE_MATCHES)           \

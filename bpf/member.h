@@ -19,13 +19,15 @@ enum finding_life {
 	FOUND_NONE,	 /* for the epoch, while the thread stays in its cgroup. Only without a daemon */
 };
 
-/* What the last thread with such an id has found out. Threads may write one at once, so each part is sealed. */
+/* What the last thread with such an id has found out. Threads may write one at once, so each part is sealed.
+ */
 struct {
-	__u64 sandbox, seal; /* of its id, or for 0 that of the thread's cgroup */
+	__u64 sandbox, seal;	/* of its id, or for 0 that of the thread's cgroup */
 	__u64 dentry, creation; /* see open.h */
 } thread_notes[THREAD_NOTES] = { 0 };
 
-typedef __typeof__(thread_notes[0]) thread_note; /* The skeleton would have to know a struct that has a name. */
+typedef __typeof__(thread_notes[0])
+	thread_note; /* The skeleton would have to know a struct that has a name. */
 
 INLINE __u32 current_pid(void)
 {
@@ -157,7 +159,8 @@ INLINE thread_note *note_of_thread(const struct task_struct *task)
 /* Stands for this thread, in this epoch, and for `about`. */
 INLINE __u64 seal_of(const struct task_struct *task, __u64 epoch, __u64 about)
 {
-	return ((task->start_boottime * SPREAD ^ (__u32)task->pid ^ epoch << 32) * SPREAD ^ about) * SPREAD | 1;
+	return ((task->start_boottime * SPREAD ^ (__u32)task->pid ^ epoch << 32) * SPREAD ^ about) * SPREAD |
+	       1;
 }
 
 /* The id that find_sandbox() would try first, or 0. That sandbox may be gone. */

@@ -11,7 +11,7 @@ enum sort {
 	SORT_CREATION,
 	SORT_LISTING,
 	SORT_CONNECTION,
-	SORT_HOOKED,		       /* plus the hook's number, in HOOKED_SORTS */
+	SORT_HOOKED,			 /* plus the hook's number, in HOOKED_SORTS */
 	SORT_RETURNED = SORT_HOOKED + 4, /* plus the kind's, in all that are left */
 };
 
@@ -20,7 +20,8 @@ enum {
 	RETURNED_SORTS = PRECEDENTS - SORT_RETURNED,
 };
 
-/* Comes before the terms are read. The texts of a process and its ancestors only change when it runs a program. */
+/* Comes before the terms are read. The texts of a process and its ancestors only change when it runs a
+ * program. */
 INLINE void set_occasion(struct scratch *s, const struct sandbox *box, __u32 sort, __u64 first, __u64 second,
 			 __u64 third)
 {

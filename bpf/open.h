@@ -135,7 +135,8 @@ INLINE bool refuses_layer(struct sandbox *box, const struct file *file)
 
 INLINE void drop_held_creation(void)
 {
-	if (creations_held && !bpf_map_delete_elem(&held_creations, &(__u32){ (__u32)bpf_get_current_task_btf()->pid }))
+	if (creations_held &&
+	    !bpf_map_delete_elem(&held_creations, &(__u32){ (__u32)bpf_get_current_task_btf()->pid }))
 		__sync_fetch_and_add(&creations_held, -1);
 }
 
@@ -155,7 +156,7 @@ INLINE __u64 telling_flags(__u64 flags)
 /* Walks the path. If a precedent does not let the open pass, the event is started and described. */
 INLINE bool is_usual_open(const struct sandbox *box, struct scratch *s, __u64 flags)
 {
-	const enum sort sort = flags & OPEN_CREATED ? SORT_CREATION
+	const enum sort sort = flags & OPEN_CREATED  ? SORT_CREATION
 			       : flags & O_DIRECTORY ? SORT_LISTING
 			       : flags & O_ACCMODE   ? SORT_WRITE
 						     : SORT_READ;
@@ -187,14 +188,15 @@ INLINE void judge_open(const struct sandbox *box, struct scratch *s)
  * A file whose creation has had a precedent needs no second judgement at its open. Each creation replaces the
  * thread's note of that. What has changed in between might as well have changed just after.
  */
-INLINE __u64 seal_of_creation(const struct task_struct *task, __u64 epoch, __u64 sandbox, __u64 dentry, __u64 flags)
+INLINE __u64 seal_of_creation(const struct task_struct *task, __u64 epoch, __u64 sandbox, __u64 dentry,
+			      __u64 flags)
 {
 	return seal_of(task, epoch, (sandbox * SPREAD ^ dentry) * SPREAD ^ telling_flags(flags));
 }
 
 /* The baseline leaves the kernel's own file systems to the open. */
-INLINE void note_usual_creation(const struct sandbox *box, const struct scratch *s, const struct dentry *dentry,
-				__u64 flags)
+INLINE void note_usual_creation(const struct sandbox *box, const struct scratch *s,
+				const struct dentry *dentry, __u64 flags)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
 	thread_note *note = note_of_thread(task);
@@ -281,8 +283,8 @@ const volatile bool sees_only_failed_calls = false;
 
 INLINE bool will_see_failure(const struct scratch *s)
 {
-	return !sees_only_failed_calls ||
-	       (is_open_call(s->call.name) && !(bpf_get_current_task_btf()->flags & (PF_IO_WORKER | PF_DUMPCORE)));
+	return !sees_only_failed_calls || (is_open_call(s->call.name) && !(bpf_get_current_task_btf()->flags &
+									   (PF_IO_WORKER | PF_DUMPCORE)));
 }
 
 /* Tells whether there was room. */
@@ -366,8 +368,8 @@ int BPF_PROG(lsm_unopened, const struct file *file)
 
 /*
  * That hook costs every close on the host. A system call that fails to open also gives up the number of its
- * descriptor, which little else does. The kernel may skip such a program, so it is only used where the call's return
- * is watched too, and tries again.
+ * descriptor, which little else does. The kernel may skip such a program, so it is only used where the call's
+ * return is watched too, and tries again.
  */
 SEC("fentry/put_unused_fd")
 int BPF_PROG(trace_unopened)

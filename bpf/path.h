@@ -12,7 +12,7 @@
 enum {
 	NAME_MOST = 255,
 	SHORT_NAME = 16,
-	LOADED_NAME = 31, /* no kernel keeps a name of so few bytes outside its dentry */
+	LOADED_NAME = 31,     /* no kernel keeps a name of so few bytes outside its dentry */
 	STEPS_A_TURN = 10,    /* names and mounts; the verifier checks each */
 	DENTRY_HEAD = 72,     /* bytes, which reach past a short name in the usual layout */
 	WALK_TURNS = 1 << 16, /* names, mounts, and retries while a rename is under way */
@@ -191,8 +191,8 @@ enum stride {
 };
 
 /*
- * Takes mounts, and the usual names as probe_name() would. It leaves any other to that: a long one, one that is
- * changing, the top of a file system, all that a picket in a chroot sees.
+ * Takes mounts, and the usual names as probe_name() would. It leaves any other to that: a long one, one that
+ * is changing, the top of a file system, all that a picket in a chroot sees.
  */
 INLINE enum stride load_steps(struct scratch *s, __u32 type)
 {
@@ -203,7 +203,8 @@ INLINE enum stride load_steps(struct scratch *s, __u32 type)
 	__u32 at = walk->at;
 	__u64 top = walk->stop | walk->mount_root;
 
-	if (at - walk->limit < STEPS_A_TURN * (LOADED_NAME + 1) + sizeof(__u64) || (walk->stop && walk->mount_root))
+	if (at - walk->limit < STEPS_A_TURN * (LOADED_NAME + 1) + sizeof(__u64) ||
+	    (walk->stop && walk->mount_root))
 		return STRIDE_STUCK;
 #pragma nounroll
 	for (__u32 left = STEPS_A_TURN;; left--) {

@@ -1,7 +1,7 @@
 /*
- * Lets an act pass without an evaluation, because the thread's last such act did, and they differ in nothing that
- * the rules looked at. A path may differ, if it passes the same tests. It is compared and scanned as text, each
- * time, so no rename or mount can make a precedent wrong. This builds on the evaluator's port.
+ * Lets an act pass without an evaluation, because the thread's last such act did, and they differ in nothing
+ * that the rules looked at. A path may differ, if it passes the same tests. It is compared and scanned as
+ * text, each time, so no rename or mount can make a precedent wrong. This builds on the evaluator's port.
  */
 #pragma once
 
@@ -13,7 +13,8 @@
 
 INLINE struct precedent *precedent_in_hand(struct scratch *s)
 {
-	return (struct precedent *)moved_by(s->precedents, s->subject.slot % PRECEDENTS * sizeof(struct precedent));
+	return (struct precedent *)moved_by(s->precedents,
+					    s->subject.slot % PRECEDENTS * sizeof(struct precedent));
 }
 
 INLINE bool knows_occasion(const struct scratch *s, const struct precedent *precedent)
@@ -77,7 +78,8 @@ static long scan_folder(__u32 index, void *context)
 	*passed = (struct test_set){ 0 };
 	s->cursor.state = 0;
 
-	const bool goes_on = kept->of.text == PATH_LEAF || (scan_part(s, index, subject->at, end, is_all) && !is_all);
+	const bool goes_on =
+		kept->of.text == PATH_LEAF || (scan_part(s, index, subject->at, end, is_all) && !is_all);
 	const __u16 state = goes_on ? (__u16)s->cursor.state : 0;
 
 	if (goes_on != kept->goes_on || state != kept->state || !is_same_set(passed, &kept->passed))
@@ -100,7 +102,8 @@ ROUTINE int enter_folder(struct scratch *s)
 
 	port_rare_loop(precedent->scan_count, scan_folder, &frame);
 	precedent->folder_len = NO_FOLDER;
-	if (len < FOLDER_ROOM && !port_copy(precedent->folder, at_most(len, FOLDER_ROOM), text_at(s, s->subject.at)))
+	if (len < FOLDER_ROOM &&
+	    !port_copy(precedent->folder, at_most(len, FOLDER_ROOM), text_at(s, s->subject.at)))
 		precedent->folder_len = len;
 	return 0;
 }
@@ -138,8 +141,8 @@ INLINE bool is_in_folder(struct scratch *s, const struct precedent *precedent)
 }
 
 /*
- * Two leaves with the same ending add the same tests, since equal sets are stored once. 0 for one that passes a test
- * on its way.
+ * Two leaves with the same ending add the same tests, since equal sets are stored once. 0 for one that passes
+ * a test on its way.
  */
 INLINE __u64 ending_of(const struct frame *frame, const struct leaf_scan *scan, const __u8 *end, __u64 len)
 {
@@ -173,7 +176,8 @@ INLINE bool has_short_leaf(const struct scratch *s)
 /* These two are for a short leaf. */
 INLINE __u64 leaf_len(const struct scratch *s)
 {
-	const volatile struct subject_text *subject = &s->subject; /* A length that it knew would fork the verifier. */
+	const volatile struct subject_text *subject =
+		&s->subject; /* A length that it knew would fork the verifier. */
 
 	return masked(subject->end - subject->leaf - 1, BYTES_A_TURN - 1) + 1;
 }
@@ -184,8 +188,8 @@ INLINE const __u8 *leaf_end(const struct scratch *s)
 }
 
 /*
- * The quick part of has_precedent(): for a subject in the folder of the last. A scratch of the overflow is a torn copy
- * of another.
+ * The quick part of has_precedent(): for a subject in the folder of the last. A scratch of the overflow is a
+ * torn copy of another.
  */
 ROUTINE int repeats_precedent(struct scratch *s)
 {
@@ -227,7 +231,8 @@ static long note_ending(__u32 index, void *context)
 		return TURN_STOP;
 	}
 
-	struct leaf_scan *scan = &precedent->leaf_scans[at_most(precedent->leaf_scan_count++, LEAF_SCANS - 1)];
+	struct leaf_scan *scan =
+		&precedent->leaf_scans[at_most(precedent->leaf_scan_count++, LEAF_SCANS - 1)];
 
 	*scan = (struct leaf_scan){
 		.automaton = kept->of.image + kept->of.automaton,
@@ -275,7 +280,8 @@ static long scan_leaf(__u32 index, void *context)
 	return TURN_AGAIN;
 }
 
-INLINE bool is_found(const struct scratch *s, const struct precedent *precedent, const struct finding *finding)
+INLINE bool is_found(const struct scratch *s, const struct precedent *precedent,
+		     const struct finding *finding)
 {
 #pragma clang loop unroll(disable)
 	for (__u32 i = 0; i < PRECEDENT_SCANS && i < precedent->scan_count; i++)
@@ -320,13 +326,15 @@ INLINE bool repeats_plain_precedent(struct scratch *s)
 {
 	const struct precedent *precedent = precedent_in_hand(s);
 
-	return !s->borrowed && !precedent->scan_count && precedent->finding_count && knows_occasion(s, precedent);
+	return !s->borrowed && !precedent->scan_count && precedent->finding_count &&
+	       knows_occasion(s, precedent);
 }
 
 /* has_precedent() may lie in another program, and is not worth a call for another thread's. */
 INLINE bool finds_precedent(struct scratch *s)
 {
-	return precedent_in_hand(s)->occasion.thread == s->occasion.thread && has_precedent(s) && !s->unanswered;
+	return precedent_in_hand(s)->occasion.thread == s->occasion.thread && has_precedent(s) &&
+	       !s->unanswered;
 }
 
 INLINE void forget_findings(struct precedent *precedent)
@@ -356,7 +364,8 @@ ROUTINE int keep_scan(struct scratch *s, __u32 index, __u32 texts)
 	for (__u32 i = 0; i < PRECEDENT_SCANS && i < precedent->scan_count; i++) {
 		const struct text_scan *kept = &precedent->scans[i].of;
 
-		if (!((kept->image ^ scan.image) | (kept->automaton ^ scan.automaton) | (kept->text ^ scan.text)))
+		if (!((kept->image ^ scan.image) | (kept->automaton ^ scan.automaton) |
+		      (kept->text ^ scan.text)))
 			return true;
 	}
 	forget_findings(precedent);
@@ -375,8 +384,8 @@ INLINE bool may_set_precedent(const struct scratch *s)
 }
 
 /*
- * Follows the evaluations of an act. `texts` has the TEXT_BITs of those that are the subject or a part of it, or
- * that every act of the occasion lacks.
+ * Follows the evaluations of an act. `texts` has the TEXT_BITs of those that are the subject or a part of it,
+ * or that every act of the occasion lacks.
  */
 ROUTINE int set_precedent(struct scratch *s, __u32 texts)
 {
@@ -398,8 +407,8 @@ ROUTINE int set_precedent(struct scratch *s, __u32 texts)
 	if (has_precedent(s))
 		return 0;
 
-	struct finding *finding =
-		&precedent->findings[at_most(precedent->finding_count % PRECEDENT_FINDINGS, PRECEDENT_FINDINGS - 1)];
+	struct finding *finding = &precedent->findings[at_most(precedent->finding_count % PRECEDENT_FINDINGS,
+							       PRECEDENT_FINDINGS - 1)];
 
 	for (__u32 i = 0; i < PRECEDENT_SCANS; i++)
 		finding->passed[i] = s->scans[i].passed;

@@ -67,7 +67,7 @@ struct precedent {
 	struct occasion occasion;
 	__u32 scan_count;
 	__u32 finding_count; /* of all time; the latest are kept */
-	__u16 is_settled; /* the leaf scans are those of a subject that had a precedent */
+	__u16 is_settled;    /* the leaf scans are those of a subject that had a precedent */
 	__u16 leaf_scan_count;
 	__u32 folder_len;
 	__u64 folder[FOLDER_ROOM / sizeof(__u64)];

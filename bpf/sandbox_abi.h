@@ -199,7 +199,8 @@ struct guard_state {
 	__u64 last_program;
 
 	/* These two spare most opens a search for homes. A hash map would cost a hundred loads. */
-	__u64 home_bits[HOME_BITS / 64]; /* by home_bit(): clear if no file of that inode number has a home or is picket's */
+	__u64 home_bits[HOME_BITS / 64]; /* by home_bit(): clear if no file of that inode number has a home or
+					    is picket's */
 	/* By plain_slot(): the file_query.mounts of mounts in which a file has no other name through a
 	 * folder. */
 	__u64 plain_mounts[PLAIN_SLOTS];

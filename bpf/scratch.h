@@ -83,7 +83,7 @@ struct walk {
 	__u32 leaf; /* where the slash before the last name is; 0 until there is one */
 	__u16 reached;
 	__u16 knows_inode; /* also if that is 0, for a name that has no file yet */
-	__u64 head[32];	 /* a copy of the start of a dentry, a mount or a file */
+	__u64 head[32];	   /* a copy of the start of a dentry, a mount or a file */
 };
 
 /* What the caller passed. */

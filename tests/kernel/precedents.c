@@ -12,8 +12,8 @@
 
 static void assert_quiet(struct shell_step step)
 {
-	cr_assert(!step.status && !strstr(step.out, "@failed") && !json_array_size(step.alerts), "%s: %s", step.line,
-		  step.out);
+	cr_assert(!step.status && !strstr(step.out, "@failed") && !json_array_size(step.alerts), "%s: %s",
+		  step.line, step.out);
 }
 
 static void assert_refused(struct shell_step step, const char *rule)
@@ -25,7 +25,8 @@ static void assert_refused(struct shell_step step, const char *rule)
 
 static const char *on_folder(const char *name, const char *folder, const char *more, const char *action)
 {
-	return rule_text(name, textf(ON_OPEN "fd.name startswith \"%s/\"%s", test_path(folder), more), action);
+	return rule_text(name, textf(ON_OPEN "fd.name startswith \"%s/\"%s", test_path(folder), more),
+			 action);
 }
 
 static void lay_out(void)
@@ -51,11 +52,13 @@ static void reads_are_told_apart(struct shell *shell)
 static void the_place_may_change(struct shell *shell)
 {
 	assert_quiet(shell_do(shell, ROUTE "chdir loose , " READS(".") "rename ../loose ../moved , cat a"));
-	assert_alerted(shell_do(shell, ROUTE "chdir moved , " READS(".") "rename ../moved ../watch , cat a"), "Watch");
-	assert_quiet(shell_do(shell, "unshare --mount " ROUTE READS("free") "mount other free 0 MS_BIND , cat free/a"));
-	assert_refused(
-		shell_do(shell, "unshare --mount " ROUTE READS("free") "mount vault free 0 MS_BIND , cat free/a"),
-		"Vault");
+	assert_alerted(shell_do(shell, ROUTE "chdir moved , " READS(".") "rename ../moved ../watch , cat a"),
+		       "Watch");
+	assert_quiet(shell_do(
+		shell, "unshare --mount " ROUTE READS("free") "mount other free 0 MS_BIND , cat free/a"));
+	assert_refused(shell_do(shell, "unshare --mount " ROUTE READS(
+					       "free") "mount vault free 0 MS_BIND , cat free/a"),
+		       "Vault");
 }
 
 static void the_caller_may_change(struct shell *shell)
@@ -75,19 +78,24 @@ static void names_are_made_and_removed(struct shell *shell)
 	assert_refused(shell_do(shell, ROUTE "%sput free/new.sh data:x", puts), "Script");
 	cr_assert(!backend_has_hooks() || !file_exists("free/new.sh"));
 	assert_alerted(shell_do(shell, ROUTE "%sunlink $PWD/free/../watch/a", unlinks), "Unwatch");
-	assert_alerted(shell_do(shell, ROUTE "%sput free/log data:x , %sunlink $PWD/free/log", puts, unlinks), "Log");
-	assert_alerted(shell_do(shell, ROUTE "%sput free/log data:x , chdir free , unlink x , unlink y , unlink log", puts),
+	assert_alerted(shell_do(shell, ROUTE "%sput free/log data:x , %sunlink $PWD/free/log", puts, unlinks),
+		       "Log");
+	assert_alerted(shell_do(shell,
+				ROUTE "%sput free/log data:x , chdir free , unlink x , unlink y , unlink log",
+				puts),
 		       "Log");
 	write_file("free/kept", PLAIN);
 	assert_refused(shell_do(shell, ROUTE "%s%sunlink $PWD/free/kept", puts, unlinks), "Kept");
 	cr_assert(!backend_has_hooks() || file_exists("free/kept"));
 }
 
-static void peers_are_told_apart(struct shell *shell, const struct listener *allowed, const struct listener *denied)
+static void peers_are_told_apart(struct shell *shell, const struct listener *allowed,
+				 const struct listener *denied)
 {
-	const char *connects = textf("socket AF_INET SOCK_STREAM , connect @1 v4:%u , socket AF_INET SOCK_STREAM , "
-				     "connect @3 v4:%u , socket AF_INET SOCK_STREAM , connect @5 v4:",
-				     allowed->port, allowed->port);
+	const char *connects =
+		textf("socket AF_INET SOCK_STREAM , connect @1 v4:%u , socket AF_INET SOCK_STREAM , "
+		      "connect @3 v4:%u , socket AF_INET SOCK_STREAM , connect @5 v4:",
+		      allowed->port, allowed->port);
 
 	assert_quiet(shell_do(shell, ROUTE "%s%u", connects, allowed->port));
 	assert_refused(shell_do(shell, ROUTE "%s%u", connects, denied->port), "Port");
@@ -103,15 +111,22 @@ Test(precedents, the_first_harmful_act_of_a_thread_is_judged)
 	lay_out();
 
 	struct shell *shell = SHELL_START(
-		.rules = JOIN(rule_text("Key", ON_OPEN "fd.filename = key", "deny"),
-			      on_folder("Vault", "vault", "", "deny"), on_folder("Watch", "watch", "", "alert"),
-			      on_folder("User", "by-user", " and user.uid = 65534", "alert"),
-			      on_folder("Name", "by-name", " and proc.name = act", "alert"),
-			      on_folder("Script", "free", " and evt.is_open_write = true and fd.name endswith .sh", "deny"),
-			      rule_text("Log", "evt.type = unlink and fs.path.name endswith /log", "alert"),
-			      rule_text("Unwatch", textf("evt.type = unlink and fs.path.name startswith %s/", test_path("watch")), "alert"),
-			      rule_text("Kept", "evt.type = unlink and fs.path.name endswith /kept", "deny"),
-			      rule_text("Port", textf(ON_CONNECT "fd.sport = %u", denied->port), "deny")));
+			.rules = JOIN(
+				rule_text("Key", ON_OPEN "fd.filename = key", "deny"),
+				on_folder("Vault", "vault", "", "deny"),
+				on_folder("Watch", "watch", "", "alert"),
+				on_folder("User", "by-user", " and user.uid = 65534", "alert"),
+				on_folder("Name", "by-name", " and proc.name = act", "alert"),
+				on_folder("Script", "free",
+					  " and evt.is_open_write = true and fd.name endswith .sh", "deny"),
+				rule_text("Log", "evt.type = unlink and fs.path.name endswith /log", "alert"),
+				rule_text("Unwatch",
+					  textf("evt.type = unlink and fs.path.name startswith %s/",
+						test_path("watch")),
+					  "alert"),
+				rule_text("Kept", "evt.type = unlink and fs.path.name endswith /kept",
+					  "deny"),
+				rule_text("Port", textf(ON_CONNECT "fd.sport = %u", denied->port), "deny")));
 
 	reads_are_told_apart(shell);
 	the_place_may_change(shell);
@@ -124,10 +139,9 @@ Test(precedents, the_first_harmful_act_of_a_thread_is_judged)
 /* The script waits at a named pipe, between two reads of one file. */
 static const char *read_across_reload(const struct test_daemon *daemon, const char *rules)
 {
-	struct child *reader =
-		DAEMON_START_IN(daemon, "boxes/a",
-				.argv = ARGS("taskset", "-c", "0", helper_path("route"), "cat", TWIN, ",", "cat", "pipe", ",",
-					     "cat", "notes"));
+	struct child *reader = DAEMON_START_IN(daemon, "boxes/a",
+					       .argv = ARGS("taskset", "-c", "0", helper_path("route"), "cat",
+							    TWIN, ",", "cat", "pipe", ",", "cat", "notes"));
 	int pipe = -1;
 
 	EVENTUALLY((pipe = open(test_path("pipe"), O_WRONLY | O_NONBLOCK | O_CLOEXEC)) >= 0, "the reader");

@@ -1,4 +1,5 @@
-/* Whatever a precedent lets pass, the evaluator would have: on random rules, and runs of opens by one thread. */
+/* Whatever a precedent lets pass, the evaluator would have: on random rules, and runs of opens by one thread.
+ */
 #include "support/evaluator_stage.h"
 #include "support/generate_condition.h"
 #include "support/lane.h"
@@ -23,8 +24,8 @@ static const char *name_of(struct dice *dice, struct arena *arena)
 	static const char *const names[] = { "a", "b", "c", "ab", "ba", "cc", "a.b", "abc", "cab" };
 
 	if (one_in(dice, 30)) /* around the longest leaf that is taken quickly */
-		return arena_printf(arena, "%.*s%s", (int)(28 + roll(dice, 5)), "cccccccccccccccccccccccccccccccc",
-				    PICK(dice, names));
+		return arena_printf(arena, "%.*s%s", (int)(28 + roll(dice, 5)),
+				    "cccccccccccccccccccccccccccccccc", PICK(dice, names));
 	return PICK(dice, names);
 }
 
@@ -111,8 +112,9 @@ static void check_opens(struct trial *trial, const struct event *first, struct a
 		const enum precedence precedence = precedence_on_host(trial->stage);
 
 		evaluate_on_host(trial->stage);
-		cr_assert(!precedence || (!s->forward && !s->match_count), "open %zu, of %s%s, passes under\n%s",
-			  trial->opens, folder, leaf, trial->source.data);
+		cr_assert(!precedence || (!s->forward && !s->match_count),
+			  "open %zu, of %s%s, passes under\n%s", trial->opens, folder, leaf,
+			  trial->source.data);
 		if (!precedence)
 			note_precedent_on_host(trial->stage);
 		trial->passes[precedence]++;
@@ -151,8 +153,8 @@ Test(precedent, lets_nothing_pass_that_a_rule_may_match)
 		check_rule_set(&trial);
 	identity_free(&trial.identity);
 	buf_free(&trial.source);
-	cr_log_info("%zu opens: %zu match, %zu pass in the quick way and %zu in the other", trial.opens, trial.matches,
-		    trial.passes[PRECEDENCE_REPEATED], trial.passes[PRECEDENCE_FOUND]);
+	cr_log_info("%zu opens: %zu match, %zu pass in the quick way and %zu in the other", trial.opens,
+		    trial.matches, trial.passes[PRECEDENCE_REPEATED], trial.passes[PRECEDENCE_FOUND]);
 	cr_assert_geq(trial.matches, trial.opens / 20);
 	cr_assert_geq(trial.passes[PRECEDENCE_REPEATED], trial.opens / 20);
 	cr_assert_geq(trial.passes[PRECEDENCE_FOUND], trial.opens / 20);

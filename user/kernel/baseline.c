@@ -170,7 +170,8 @@ void baseline_adopt_files(const struct guard *guard)
 	const int map = bpf_map__fd(guard->bpf->maps.own_files);
 	struct own_key key;
 
-	for (int err = bpf_map_get_next_key(map, NULL, &key); !err; err = bpf_map_get_next_key(map, &key, &key))
+	for (int err = bpf_map_get_next_key(map, NULL, &key); !err;
+	     err = bpf_map_get_next_key(map, &key, &key))
 		set_bit_of(guard, key.file);
 }
 

@@ -82,8 +82,8 @@ static void add_home(struct homes *homes, const struct guard *guard, struct file
 		return;
 	}
 	++*count;
-	__atomic_fetch_or(&guard->state->home_bits[home_bit(file.ino) / 64], UINT64_C(1) << home_bit(file.ino) % 64,
-			  __ATOMIC_SEQ_CST);
+	__atomic_fetch_or(&guard->state->home_bits[home_bit(file.ino) / 64],
+			  UINT64_C(1) << home_bit(file.ino) % 64, __ATOMIC_SEQ_CST);
 }
 
 static void unmark(const struct guard *guard, uint64_t chain)

@@ -184,8 +184,8 @@ static void merge_traces(const struct guard *guard)
 }
 
 /*
- * See trace_unopened. It would miss some of io_uring's opens, and a daemon cannot know what its later sandboxes
- * will permit.
+ * See trace_unopened. It would miss some of io_uring's opens, and a daemon cannot know what its later
+ * sandboxes will permit.
  */
 static void spare_closes(const struct guard *guard)
 {

@@ -117,8 +117,7 @@ struct owned_map {
 };
 
 /* `holders` were read before the sandboxes were listed. */
-static void free_act_slots(struct act_slot *slots, const uint64_t *holders,
-			       const struct references *live)
+static void free_act_slots(struct act_slot *slots, const uint64_t *holders, const struct references *live)
 {
 	for (size_t i = 0; i < ACT_SLOTS; i++) {
 		if (!holders[i] || table_get(&live->sandboxes, KEY_OF(holders[i])))
