@@ -65,19 +65,22 @@ measure_small_daemon() {
 	figures[picket,memory]=$(($(daemon_resident) + $(map_bytes) - idle_map_bytes))
 	if is_wanted launch; then
 		figures[first,launch]=$(launch_cost)
-		figures[picket,launch]=$(launch_cost)
+		figures[picket,launch]=$(for _ in 1 2 3 4 5; do launch_cost; done | sort -n | sed -n 3p)
 	fi
 	end_daemon
 }
 
-# With what the daemon spends on it.
+# With what the daemon spends on it and on sweeping up after it, less what it spends in as long without a run.
 launch_cost() {
-	local before own
+	local before own between
 
 	before=$(daemon_used)
 	own=$(quietly inside host "$root/span" "$root/picket" run -- /bin/true)
 	grep -q 'of the daemon' "$root/log" || die "the run did not join the daemon: $(<"$root/log")"
-	echo $((own + $(daemon_used) - before))
+	sleep 2
+	between=$(daemon_used)
+	sleep 2
+	echo $((own + 2 * between - before - $(daemon_used)))
 }
 
 measure_targets() {

@@ -355,6 +355,7 @@ static int build_image(struct policy *policy)
 
 	compilation.moves.lowering = compilation.lowering;
 	compilation.moves.lowering.scans.is_of_moves = true;
+	compilation.lowering.scans.shares_paths = policy->shares_paths;
 	if (add_rules(&compilation, true) < 0 || add_rules(&compilation, false) < 0)
 		return -E2BIG;
 	if (policy->records || policy->keeps_history)

@@ -23,6 +23,7 @@ struct policy {
 	bool records;	       /* set beforehand: every event of the usual kinds is forwarded */
 	bool keeps_history;    /* set beforehand: so is each on programs, files and connections */
 	bool redacts;	       /* set beforehand: the command's output is searched for secrets */
+	bool shares_paths;     /* set beforehand: fd.name and fs.path.name have much the same tests */
 	bool counts_calls;     /* set beforehand: every system call is counted */
 	bool finds_anomalies;  /* set beforehand, or by the next */
 	bool judges_anomalies; /* a rule is about them */

@@ -357,6 +357,7 @@ int profile_rules_compile(struct profile_rules *rules, const struct profile *pro
 			rule->condition = with_scope(&rules->set.arena, rule->condition, &scope);
 			rule->response.least_level = LEVEL_RESTRICTED;
 		}
+		rules->policy.shares_paths = true;
 		policy_compile(&rules->policy, &rules->set, &own);
 	}
 	VEC_EACH(diagnostic, &own.list)

@@ -41,6 +41,8 @@ static struct text_group *group_of(struct scans *scans, struct recipe *recipe)
 		anyones.depth = step->op == STEP_TEXT ? 0 : step->depth;
 		if (scans->is_of_moves && step->op == STEP_TEXT && step->source <= TEXT_FILENAME)
 			anyones.source = new_name_source(step->source);
+		else if (scans->shares_paths && step->op == STEP_TEXT && step->source == TEXT_PATH)
+			anyones.source = TEXT_FD_NAME;
 		buf_add(&key, &anyones, sizeof(anyones));
 	}
 	while (is_bytewise(&recipe->steps.items[recipe->steps.count - 1]))

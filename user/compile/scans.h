@@ -25,6 +25,7 @@ struct scans {
 	VEC(struct text_group *) groups;
 	struct table group_of_text, tests, summaries, met, slots;
 	bool is_of_moves; /* an old and a new name share their automata */
+	bool shares_paths; /* so do fd.name and a call's path */
 };
 
 /* Takes over the last steps of the recipe where they only change single bytes. The constants must stay. */

@@ -316,6 +316,11 @@ static void remove_those_over(struct daemon *daemon)
 		if (!box->ended)
 			let_go(daemon, *box);
 		sandboxes_remove(&daemon->guard, box->id);
+
+		struct ward *ward = warden_find(&daemon->warden, box->id);
+
+		if (ward)
+			forget(daemon, (struct member *)ward);
 	}
 }
 
@@ -324,7 +329,6 @@ void members_sweep(struct daemon *daemon)
 	if (!daemon->has_litter || pinned_lock(&daemon->pinned, 0) < 0)
 		return;
 	remove_those_over(daemon);
-	members_look(daemon);
 	forget_tenants(daemon);
 	container_packs_sweep(daemon->charter, &daemon->tenants, terms_slot(&daemon->guard));
 	rows_sweep(&daemon->guard);

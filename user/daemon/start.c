@@ -16,6 +16,7 @@
 
 #include <errno.h>
 #include <malloc.h>
+#include <sys/prctl.h>
 #include <sys/utsname.h>
 
 enum {
@@ -324,6 +325,8 @@ int daemon_start(struct daemon *daemon)
 	/* malloc_trim() leaves the end of a thread's own heap, so each would stay as large as its largest
 	 * batch. */
 	mallopt(M_ARENA_MAX, 1);
+	/* The kernel would fill the heap's gaps in the background, to make huge pages of it. */
+	prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL);
 	daemon->histories.started = boot_nanoseconds();
 	if (!err) {
 		err = history_prepare(config, &daemon->charter->diagnostics);

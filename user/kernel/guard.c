@@ -229,17 +229,9 @@ static int locate_self(struct guard *guard)
 
 struct picket_bpf *guard_open_outline(void)
 {
-	AUTO(buf_free) struct buf outline = { 0 };
 	struct picket_bpf *bpf = memset(must_realloc(NULL, 1, sizeof(*bpf)), 0, sizeof(*bpf));
-	int err = picket_bpf__create_skeleton(bpf);
 
-	if (!err) {
-		outline_write((struct str){ bpf->skeleton->data, bpf->skeleton->data_sz }, &outline);
-		bpf->skeleton->data = outline.data;
-		bpf->skeleton->data_sz = outline.len;
-		err = bpf_object__open_skeleton(bpf->skeleton, NULL);
-	}
-	if (!err)
+	if (picket_bpf__create_skeleton(bpf) == 0 && outline_open(bpf->skeleton) == 0)
 		return bpf;
 	picket_bpf__destroy(bpf);
 	return NULL;

@@ -4,6 +4,7 @@
 #include "kernel/linker.h"
 #include "kernel/network_cluster.h"
 #include "kernel/network_tables.h"
+#include "kernel/outline.h"
 #include "kernel/programs.h"
 #include "kernel/type_subset.h"
 
@@ -79,9 +80,34 @@ static int share_maps(struct guard *guard)
 	return 0;
 }
 
+/* Turns off the programs that the backend does not need, and those that are pinned. */
+static void choose_programs(struct guard *guard)
+{
+	const struct network_bpf *bpf = guard->network;
+
+	bpf_program__set_autoload(guard->backend == BACKEND_LSM ? bpf->progs.net_create : bpf->progs.net_listen, false);
+	pinned_skip_programs(guard, bpf->obj);
+}
+
+/* False if the daemon lacks a program. */
+static bool join_in_outline(struct guard *guard)
+{
+	struct network_bpf *bpf = memset(must_realloc(NULL, 1, sizeof(*bpf)), 0, sizeof(*bpf));
+
+	guard->network = bpf;
+	if (network_bpf__create_skeleton(bpf) == 0 && outline_open(bpf->skeleton) == 0) {
+		choose_programs(guard);
+		if (pinned_is_whole(bpf->obj) && share_maps(guard) == 0)
+			return true;
+	}
+	network_bpf__destroy(bpf);
+	guard->network = NULL;
+	return false;
+}
+
 static int load(struct guard *guard)
 {
-	if (guard->network)
+	if (guard->network || (guard->needs.joins && join_in_outline(guard)))
 		return 0;
 
 	LIBBPF_OPTS(bpf_object_open_opts, options);
@@ -103,12 +129,9 @@ static int load(struct guard *guard)
 	memcpy(&bpf->rodata->direct_types, &guard->bpf->rodata->direct_types,
 	       sizeof(bpf->rodata->direct_types));
 
-	bpf_program__set_autoload(
-		guard->backend == BACKEND_LSM ? bpf->progs.net_create : bpf->progs.net_listen, false);
-
 	int err = share_maps(guard);
 
-	pinned_skip_programs(guard, bpf->obj);
+	choose_programs(guard);
 	if (bpf_program__autoload(bpf->progs.net_listen))
 		hooks_set_target(guard, bpf->progs.net_listen, hooks_find(guard, "bpf_lsm_socket_listen"));
 	if (!err && !pinned_is_whole(bpf->obj))

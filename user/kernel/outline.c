@@ -3,6 +3,7 @@
 #include "base/arena.h"
 
 #include <bpf/btf.h>
+#include <bpf/libbpf.h>
 #include <elf.h>
 
 enum {
@@ -137,4 +138,14 @@ void outline_write(struct str object, struct buf *out)
 	head->e_shnum = count;
 	memcpy(out->data, head, sizeof(*head));
 	arena_free(&outline.arena);
+}
+
+int outline_open(struct bpf_object_skeleton *skeleton)
+{
+	AUTO(buf_free) struct buf outline = { 0 };
+
+	outline_write((struct str){ skeleton->data, skeleton->data_sz }, &outline);
+	skeleton->data = outline.data;
+	skeleton->data_sz = outline.len;
+	return bpf_object__open_skeleton(skeleton, NULL);
 }

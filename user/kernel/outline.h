@@ -6,5 +6,9 @@
 
 #include "base/buf.h"
 
+struct bpf_object_skeleton;
+
 /* `object` is one of picket's own, and is not checked. The kernel would refuse each program of the result. */
 void outline_write(struct str object, struct buf *out);
+/* As bpf_object__open_skeleton(), for the outline of its object. */
+int outline_open(struct bpf_object_skeleton *skeleton);

@@ -142,7 +142,7 @@ void rows_sweep(struct guard *guard)
 		{ first->maps.address_names, &live.sandboxes, 0, word },
 		{ first->maps.homes, &live.owners, 0, word },
 		{ first->maps.own_files, &live.owners, 0, word },
-		{ first->maps.fence_paths, &live.short_owners, offsetof(struct fence_path, owner),
+		{ backend_uses_hooks(guard->backend) ? NULL : first->maps.fence_paths, &live.short_owners, offsetof(struct fence_path, owner),
 		  sizeof(uint32_t) },
 		{ network->maps.net_questions, &live.sandboxes, 0, word },
 		{ network->maps.net_grants, &live.sandboxes, 0, word },
