@@ -145,6 +145,7 @@ ROUTINE int make_pending(__u32 slot)
 /* With no room even to turn it away, all that is made from now on below the nearest cgroup above them is. */
 ROUTINE int overflow(__u64 cgroup)
 {
+	guard_state.has_raised = true;
 	if (!guard_state.overflow_from) {
 		guard_state.overflow_depth = adopted.depth - 1;
 		guard_state.overflow_parent = id_above(cgroup, adopted.depth - 1);
@@ -208,6 +209,8 @@ int BPF_PROG(adopt_cgroup, const struct cgroup *cgroup, const char *path)
 
 	adopted.kind = has_room ? SANDBOX_SELECTED : SANDBOX_TURNED_AWAY;
 	adopted.level = has_room ? LEVEL_NORMAL : LEVEL_KILLED;
+	if (!has_room)
+		guard_state.has_raised = true;
 	adopted.started = bpf_ktime_get_boot_ns();
 	__sync_fetch_and_or(&guard_state.depths, 1ULL << (adopted.depth & 63));
 

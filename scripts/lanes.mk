@@ -30,7 +30,7 @@ suites.6.1/tracepoint := $(call only,$(PROMISES) fence* race calls fields offici
 	budgets levels approvals)
 suites.6.12/tracepoint := $(call only,$(PROMISES) fence* calls everyday official_acts agent listed_sockets)
 else
-suites.6.12/lsm := $(call only,routes* agent daemon knocks profile_files network limits_cgroups journald)
+suites.6.12/lsm := $(call only,routes* precedents agent daemon knocks profile_files network limits_cgroups journald)
 suites.6.1/lsm := $(call only,routes* open exec connect calls_verdicts evaluator official_denied network_names \
 	budgets levels approvals)
 suites.nolsm/fmod_ret := $(call only,routes fallback)

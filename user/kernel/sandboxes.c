@@ -52,6 +52,8 @@ int sandboxes_add(struct guard *guard, const struct sandbox *model)
 	box.started = box.started ?: boot_nanoseconds();
 	if (box.id < HOST_ID)
 		__atomic_fetch_or(&state->depths, UINT64_C(1) << box.depth, __ATOMIC_SEQ_CST);
+	if (box.id < HOST_ID && box.level)
+		state->has_raised = true;
 	/* The kernel may end it at once, and a count below 0 would turn every cgroup away. */
 	__atomic_fetch_add(&state->sandbox_count, is_counted, __ATOMIC_SEQ_CST);
 
