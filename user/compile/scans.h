@@ -24,7 +24,7 @@ struct scans {
 	struct languages languages;
 	VEC(struct text_group *) groups;
 	struct table group_of_text, tests, summaries, met, slots;
-	bool is_of_moves; /* an old and a new name share their automata */
+	bool is_of_moves;  /* an old and a new name share their automata */
 	bool shares_paths; /* so do fd.name and a call's path */
 };
 

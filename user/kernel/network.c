@@ -85,7 +85,8 @@ static void choose_programs(struct guard *guard)
 {
 	const struct network_bpf *bpf = guard->network;
 
-	bpf_program__set_autoload(guard->backend == BACKEND_LSM ? bpf->progs.net_create : bpf->progs.net_listen, false);
+	bpf_program__set_autoload(
+		guard->backend == BACKEND_LSM ? bpf->progs.net_create : bpf->progs.net_listen, false);
 	pinned_skip_programs(guard, bpf->obj);
 }
 
