@@ -224,16 +224,27 @@ ROUTINE int is_launcher(struct scratch *s)
 	return process && process->is_launcher;
 }
 
-/* Its kind is 0 if nothing watches it. `packed` tells whether its arguments lie in memory. */
-INLINE const struct call_shape *shape_of_call(const struct pt_regs *regs, bool *packed)
+/* The place of a call's shape, counted through all tables. Its kind is 0 if nothing watches the call. */
+INLINE __u64 place_of_call(const struct pt_regs *regs)
 {
 	const __u64 number = at_most(call_number(regs), CALL_NUMBERS - 1);
-	const struct call_shape *shape = &call_shapes[is_32_bit_call() ? TABLE_32 : TABLE_64][number];
 
-	*packed = shape->flags & CALL_MULTIPLEXES;
-	return *packed ? &call_shapes[TABLE_SOCKETCALL]
-				     [at_most((__u32)FIRST_32_BIT_REGISTER(regs), CALL_NUMBERS - 1)]
-		       : shape;
+	if (!is_32_bit_call())
+		return TABLE_64 * CALL_NUMBERS + number;
+	if (!(call_shapes[TABLE_32][number].flags & CALL_MULTIPLEXES))
+		return TABLE_32 * CALL_NUMBERS + number;
+	return TABLE_SOCKETCALL * CALL_NUMBERS + at_most((__u32)FIRST_32_BIT_REGISTER(regs), CALL_NUMBERS - 1);
+}
+
+INLINE const struct call_shape *shape_at(__u64 place)
+{
+	return (const struct call_shape *)call_shapes + place;
+}
+
+/* Whether the arguments lie in memory. */
+INLINE bool is_packed(__u64 place)
+{
+	return place / CALL_NUMBERS == TABLE_SOCKETCALL;
 }
 
 /* Such calls differ only in their arguments, their result and that path. */
@@ -309,11 +320,13 @@ INLINE bool take_path_as_subject(struct scratch *s)
 
 INLINE void observe(const struct pt_regs *regs, long result)
 {
-	bool packed;
-	const struct call_shape *shape = shape_of_call(regs, &packed);
+	const __u64 place = opaque(place_of_call(regs));
 
-	if (!shape->kind)
+	if (place >= CALL_TABLES * CALL_NUMBERS || !shape_at(place)->kind)
 		return;
+
+	const struct call_shape *shape = shape_at(place);
+
 	if (is_32_bit_call() && (__u32)result >= (__u32)-4095)
 		result = (__s32)result;
 	if ((shape->flags & CALL_FAILURES || (shape->flags & CALL_CONNECTS && was_connector())) &&
@@ -321,6 +334,8 @@ INLINE void observe(const struct pt_regs *regs, long result)
 		return;
 	if (sees_only_failed_calls && creations_held && shape->flags & CALL_OPENS)
 		carry_out_held_creation();
+
+	result = (long)opaque((__u64)result);
 
 	struct sandbox *box = find_sandbox();
 
@@ -332,13 +347,15 @@ INLINE void observe(const struct pt_regs *regs, long result)
 	if (!(terms->watched & EVENT_BIT(EVENT_CALL)) && !box->level)
 		return;
 
-	const bool reported = was_reported(terms, regs, result);
-	const enum rule_stage stage = reported					     ? STAGE_ALERTS
-				      : has_hooks && (result >= 0 || result < -4095) ? STAGE_AFTER
-										     : STAGE_WHOLE;
-	const bool has_subject = !box->level && !packed && names_one_path(shape);
+	const bool is_success = result >= 0 || result < -4095;
+	const __u64 stage = opaque(was_reported(terms, regs, result) ? STAGE_ALERTS
+				   : has_hooks && is_success	     ? STAGE_AFTER
+								     : STAGE_WHOLE);
+	const __u64 packed = opaque(is_packed(place));
+	const __u64 has_subject = opaque(!box->level && !is_packed(place) && names_one_path(shape));
 
-	if (!box->level && !rules_may_match(terms, shape, stage, packed))
+	result = (long)opaque((__u64)result);
+	if (!box->level && !rules_may_match(terms, shape, (__u32)stage, opaque(packed)))
 		return;
 
 	struct scratch *s = scratch_for(box);
@@ -349,15 +366,14 @@ INLINE void observe(const struct pt_regs *regs, long result)
 		return;
 	}
 	set_occasion(s, box, SORT_RETURNED + shape->kind % RETURNED_SORTS, shape->kind, stage, (__u64)result);
-	if (has_subject &&
-	    is_usual_as_typed(s, register_of(regs, shape->paths[0] - 1U), folder_of_call(regs, shape))) {
+	if (opaque(has_subject) && is_usual_as_typed(s, register_of(regs, shape->paths[0] - 1U), folder_of_call(regs, shape))) {
 		release_scratch(s);
 		return;
 	}
 	start_event(box, s, shape->kind);
 	s->shape = *shape;
 	s->stage = stage;
-	if ((!reported || terms_of(box)->mode == MODE_AUDIT) && !is_launcher(s) &&
+	if ((stage != STAGE_ALERTS || terms_of(box)->mode == MODE_AUDIT) && !is_launcher(s) &&
 	    !made_ip_connection(s, result, packed)) {
 		describe_call(s, result, packed);
 		s->grounds.is_peculiar = !has_subject || !take_path_as_subject(s);

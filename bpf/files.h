@@ -136,7 +136,7 @@ int BPF_PROG(lsm_unlink, const struct path *folder, const struct dentry *dentry)
 	struct sandbox *box = find_sandbox();
 
 	return lsm_verdict(box && ((may_be_protected(dentry) && breaches_by_entry(box, ctx)) ||
-				   refuses_file_call(box, HOOK_UNLINK, folder->mnt, dentry, NO_VALUES)));
+				   refuses_file_call(box, HOOK_UNLINK, LOAD(folder, mnt), dentry, NO_VALUES)));
 }
 
 INLINE int judge_folder_call(void *context, enum hook hook, const struct path *folder,
@@ -249,7 +249,7 @@ int BPF_PROG(lsm_create, const struct path *folder, const struct dentry *dentry,
 	if (!box || (((mode & S_IFMT) != S_IFREG || may_be_protected(dentry)) &&
 		     breaches_by_node(box, ctx, mode, device)))
 		return lsm_verdict(box != NULL);
-	if (bpf_get_current_task_btf()->nameidata)
+	if (viewed_task()->nameidata)
 		return lsm_verdict(refuses_creation(box, folder, dentry));
 	return lsm_verdict(refuses_node(box, folder, dentry, mode, device));
 }

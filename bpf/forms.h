@@ -58,8 +58,8 @@ ROUTINE int take_form(struct scratch *s, __u32 hook, __u32 turn)
 	if (!s || !form->kind)
 		return false;
 
-	bool packed;
-	const struct call_shape *made = shape_of_call(user_registers(), &packed);
+	const __u64 place = place_of_call(user_registers());
+	const struct call_shape *made = shape_at(place);
 	const bool is_made = made->kind == form->kind;
 
 	if (is_made != (turn < FORMS_A_HOOK) || (!is_made && (form->only_made || s->only_made)))
@@ -69,7 +69,7 @@ ROUTINE int take_form(struct scratch *s, __u32 hook, __u32 turn)
 	s->shape = *made;
 	read_call(s);
 	s->loose_facts = 0;
-	if (is_made && !packed) {
+	if (is_made && !is_packed(place)) {
 		set_arguments(s);
 	} else {
 #pragma unroll

@@ -70,7 +70,7 @@ INLINE bool is_systemds_fork(const struct task_struct *task)
 }
 
 /* The exec itself is the unit's first act. */
-INLINE bool is_setting_up_unit(void)
+ROUTINE int is_setting_up_unit(void)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
 
@@ -79,7 +79,6 @@ INLINE bool is_setting_up_unit(void)
 
 struct climb {
 	__u64 found;
-	__u64 is_excused; /* it lies in a sandbox, and does not count as in it yet */
 };
 
 static long try_depth(__u32 depth, void *context)
@@ -94,8 +93,7 @@ static long try_depth(__u32 depth, void *context)
 
 	if (!id || !sandbox_of(id))
 		return id ? TURN_AGAIN : TURN_STOP;
-	climb->is_excused = is_setting_up_unit();
-	climb->found = climb->is_excused ? 0 : id;
+	climb->found = id;
 	return TURN_STOP;
 }
 
@@ -133,6 +131,12 @@ ROUTINE int search_sandbox(struct climb *climb)
 
 	climb->found = 0;
 	bpf_loop(64, try_depth, &up, 0);
+
+	/* It lies in a sandbox, and does not count as in it yet. */
+	const bool is_excused = up.found && is_setting_up_unit();
+
+	if (is_excused)
+		up.found = 0;
 	if (up.found && runtimes_at_work && is_runtime_at_work(up.found))
 		return FOUND_FOR_NOW;
 	if (process && process->sandbox != up.found) {
@@ -143,7 +147,7 @@ ROUTINE int search_sandbox(struct climb *climb)
 	if (up.found)
 		return FOUND_FOR_NOW;
 	if (!guard_state.scope)
-		return LOADS_KEEP_ORDER && !up.is_excused ? FOUND_NONE : FOUND_FOR_NOW;
+		return LOADS_KEEP_ORDER && !is_excused ? FOUND_NONE : FOUND_FOR_NOW;
 
 	const int kind = outsider_kind();
 

@@ -91,7 +91,7 @@ INLINE bool is_kernels_own(const struct file *file)
 
 	if (namespace == MNT_NS_INTERNAL)
 		return true;
-	return borrowed ? file->f_inode != file->f_path.dentry->d_inode : !namespace;
+	return borrowed ? BPF_CORE_READ(file, f_inode) != BPF_CORE_READ(file, f_path.dentry, d_inode) : !namespace;
 }
 
 /* Before Linux 6.5 the file has the overlay's path, and only its inode is the layer's. */
@@ -108,7 +108,7 @@ INLINE __u64 dentry_in_layer(const struct file *file)
 /* A layer's file has no name here, but it may have had one that a rule means. */
 INLINE bool refuses_layer(struct sandbox *box, const struct file *file)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
+	const struct task_struct *task = viewed_task();
 
 	if (!(terms_of(box)->enforced & EVENTS_OPEN) || task->cred == task->real_cred)
 		return false;
@@ -121,7 +121,7 @@ INLINE bool refuses_layer(struct sandbox *box, const struct file *file)
 	const bool is_folder = describe_open_flags(s, file->f_flags);
 
 	s->stage = STAGE_BEFORE;
-	s->inode = (__u64)file->f_inode;
+	s->inode = (__u64)LOAD(file, f_inode);
 	s->places[0] = (struct place){ .dentry = dentry_in_layer(file), .name.path.held = HELD_UNKNOWN };
 	s->naming = (struct naming){ .file = 1,
 				     .reach = is_folder ? REACH_FOLDER : REACH_FILE,
@@ -242,9 +242,9 @@ INLINE bool refuses_open(struct sandbox *box, const struct file *file)
 
 		if (!s)
 			return refuses_unjudged(box, open_kind(flags));
-		start_walk(s, file->f_path.mnt, file->f_path.dentry);
+		start_walk(s, LOAD(file, f_path.mnt), LOAD(file, f_path.dentry));
 		if (!is_usual_open(box, s, flags)) {
-			s->inode = (__u64)file->f_inode;
+			s->inode = (__u64)LOAD(file, f_inode);
 			judge_open(box, s);
 			refused = act(box, s, MEANS_REFUSAL);
 		}
@@ -323,7 +323,7 @@ INLINE bool refuses_creation(struct sandbox *box, const struct path *folder, con
 
 	const __u64 flags = flags_of_call(s) | O_CREAT | OPEN_CREATED;
 
-	start_walk(s, folder->mnt, dentry);
+	start_walk(s, LOAD(folder, mnt), dentry);
 	if (is_usual_open(box, s, flags)) {
 		note_usual_creation(box, s, dentry, flags);
 		release_scratch(s);
