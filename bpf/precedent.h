@@ -187,15 +187,21 @@ INLINE const __u8 *leaf_end(const struct scratch *s)
 	return moved_by(s->text, masked(s->subject.end, TEXT_ROOM - 1));
 }
 
+/* A routine, since the verifier would follow the scan of each length in every turn of the loop. */
+ROUTINE int ends_alike(struct scratch *s, const struct leaf_scan *scan)
+{
+	struct frame frame;
+
+	return scan && enter(&frame, s) && ending_of(&frame, scan, leaf_end(s), leaf_len(s)) == scan->ending;
+}
+
 /*
  * The quick part of has_precedent(): for a subject in the folder of the last. A scratch of the overflow is a
  * torn copy of another.
  */
 ROUTINE int repeats_precedent(struct scratch *s)
 {
-	struct frame frame;
-
-	if (!enter(&frame, s) || s->borrowed || s->unanswered)
+	if (!s || s->borrowed || s->unanswered)
 		return false;
 
 	const struct precedent *precedent = precedent_in_hand(s);
@@ -207,12 +213,11 @@ ROUTINE int repeats_precedent(struct scratch *s)
 	if (!precedent->is_settled || !has_short_leaf(s) || !is_in_folder(s, precedent))
 		return false;
 
-	const __u8 *end = leaf_end(s);
 	const struct leaf_scan *scan = precedent->leaf_scans;
 
 #pragma clang loop unroll(disable)
 	for (__u32 i = 0; i < LEAF_SCANS && scan->ending; i++, scan++)
-		if (ending_of(&frame, scan, end, leaf_len(s)) != scan->ending)
+		if (!ends_alike(s, scan))
 			return false;
 	return true;
 }

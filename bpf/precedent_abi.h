@@ -6,7 +6,7 @@
 enum {
 	PRECEDENTS = 16,
 	PRECEDENT_SCANS = 8,
-	LEAF_SCANS = 5, /* the verifier checks each */
+	LEAF_SCANS = 5,
 	PRECEDENT_FINDINGS = 3,
 	GROUND_SCANS = 16,
 	FOLDER_ROOM = 192,
