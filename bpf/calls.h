@@ -233,7 +233,8 @@ INLINE __u64 place_of_call(const struct pt_regs *regs)
 		return TABLE_64 * CALL_NUMBERS + number;
 	if (!(call_shapes[TABLE_32][number].flags & CALL_MULTIPLEXES))
 		return TABLE_32 * CALL_NUMBERS + number;
-	return TABLE_SOCKETCALL * CALL_NUMBERS + at_most((__u32)FIRST_32_BIT_REGISTER(regs), CALL_NUMBERS - 1);
+	return TABLE_SOCKETCALL * CALL_NUMBERS +
+	       at_most((__u32)FIRST_32_BIT_REGISTER(regs), CALL_NUMBERS - 1);
 }
 
 INLINE const struct call_shape *shape_at(__u64 place)
@@ -366,7 +367,8 @@ INLINE void observe(const struct pt_regs *regs, long result)
 		return;
 	}
 	set_occasion(s, box, SORT_RETURNED + shape->kind % RETURNED_SORTS, shape->kind, stage, (__u64)result);
-	if (opaque(has_subject) && is_usual_as_typed(s, register_of(regs, shape->paths[0] - 1U), folder_of_call(regs, shape))) {
+	if (opaque(has_subject) &&
+	    is_usual_as_typed(s, register_of(regs, shape->paths[0] - 1U), folder_of_call(regs, shape))) {
 		release_scratch(s);
 		return;
 	}

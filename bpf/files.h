@@ -135,8 +135,9 @@ int BPF_PROG(lsm_unlink, const struct path *folder, const struct dentry *dentry)
 {
 	struct sandbox *box = find_sandbox();
 
-	return lsm_verdict(box && ((may_be_protected(dentry) && breaches_by_entry(box, ctx)) ||
-				   refuses_file_call(box, HOOK_UNLINK, LOAD(folder, mnt), dentry, NO_VALUES)));
+	return lsm_verdict(box &&
+			   ((may_be_protected(dentry) && breaches_by_entry(box, ctx)) ||
+			    refuses_file_call(box, HOOK_UNLINK, LOAD(folder, mnt), dentry, NO_VALUES)));
 }
 
 INLINE int judge_folder_call(void *context, enum hook hook, const struct path *folder,

@@ -91,7 +91,8 @@ INLINE bool is_kernels_own(const struct file *file)
 
 	if (namespace == MNT_NS_INTERNAL)
 		return true;
-	return borrowed ? BPF_CORE_READ(file, f_inode) != BPF_CORE_READ(file, f_path.dentry, d_inode) : !namespace;
+	return borrowed ? BPF_CORE_READ(file, f_inode) != BPF_CORE_READ(file, f_path.dentry, d_inode)
+			: !namespace;
 }
 
 /* Before Linux 6.5 the file has the overlay's path, and only its inode is the layer's. */
