@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/connect.h"
-#include "bpf/open.h"
+#include "bpf/opened.h"
 
 enum {
 	HIGHEST_PORT = 65535,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/connect.h"
-#include "bpf/open.h"
+#include "bpf/opened.h"
 
 /* The first eight bytes of a name, as the number that they are in memory. */
 #define NAME_START(a, b, c, d, e, f, g, h)                                                       \

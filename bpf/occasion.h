@@ -11,12 +11,12 @@ enum sort {
 	SORT_CREATION,
 	SORT_LISTING,
 	SORT_CONNECTION,
-	SORT_HOOKED,			 /* plus the hook's number, in HOOKED_SORTS */
-	SORT_RETURNED = SORT_HOOKED + 4, /* plus the kind's, in all that are left */
+	SORT_HOOKED, /* plus the hook's number, in HOOKED_SORTS */
 };
 
 enum {
-	HOOKED_SORTS = SORT_RETURNED - SORT_HOOKED,
+	HOOKED_SORTS = 4,
+	SORT_RETURNED = SORT_HOOKED + HOOKED_SORTS, /* plus the kind's, in all that are left */
 	RETURNED_SORTS = PRECEDENTS - SORT_RETURNED,
 };
 

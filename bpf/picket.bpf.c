@@ -14,6 +14,7 @@
 #include "bpf/moves.h"
 #include "bpf/net_names.h"
 #include "bpf/open.h"
+#include "bpf/opened.h"
 #include "bpf/sockets.h"
 #include "bpf/system.h"
 #include "bpf/tasks.h"

@@ -362,7 +362,7 @@ static void on_losses(const struct recorded_losses *losses, void *context)
 						       .identity = replayer->header->identity },
 				      losses->skipped);
 	tell_loss(context, losses->lost, "events were lost to a full buffer");
-	tell_loss(context, losses->unjudged, "events were lost for lack of kernel memory");
+	tell_loss(context, losses->unjudged, "events were not judged by the kernel");
 	tell_loss(context, losses->untracked, "processes could not be tracked; their facts are unknown");
 	tell_loss(context, losses->skipped, "runs of picket's programs were skipped by the kernel");
 }

@@ -317,7 +317,7 @@ static void note_gaps(struct summary *summary)
 		VEC_PUSH(arena, &summary->gaps, summary->late_start);
 	note_gap(summary, losses->lost - summary->dropped, "event was", "events were",
 		 "lost to a full buffer");
-	note_gap(summary, losses->unjudged, "event was", "events were", "lost for lack of kernel memory");
+	note_gap(summary, losses->unjudged, "event was", "events were", "not judged by the kernel");
 	note_gap(summary, losses->untracked, "process", "processes", "could not be tracked");
 	note_gap(summary, losses->skipped, "run of picket's programs was", "runs of picket's programs were",
 		 "skipped by the kernel, so a denied act may have gone through");
