@@ -120,7 +120,8 @@ ROUTINE int item_of_file_system(__u64 dentry_address)
 	const struct super_block *system = LOAD(dentry, d_sb);
 	const __u32 magic = (__u32)LOAD(system, s_magic);
 
-	return magic == PROC_SUPER_MAGIC && is_of_process(dentry) ? BASELINE_ITEMS : (int)item_of_magic(magic);
+	return magic == PROC_SUPER_MAGIC && is_of_process(dentry) ? BASELINE_ITEMS
+								  : (int)item_of_magic(magic);
 }
 
 /* False for most files of which refuses_change() would say no. The verifier has to know the pointer's type.

@@ -291,7 +291,8 @@ static void tell_losses(struct monitor *monitor, struct losses now)
 
 	tell_loss(now.reports, told->reports, "reports were lost to a full buffer; no verdict was changed",
 		  "");
-	tell_loss(now.unjudged, told->unjudged, "events could not be judged, for lack of kernel memory or of a program",
+	tell_loss(now.unjudged, told->unjudged,
+		  "events could not be judged, for lack of kernel memory or of a program",
 		  ", and were refused if a rule is enforced on their kind");
 	tell_loss(now.untracked, told->untracked, "processes could not be recorded; their facts are unknown",
 		  "");
