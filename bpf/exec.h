@@ -402,6 +402,14 @@ INLINE bool is_bare_loader(const struct task_struct *task, const struct linux_bi
 	       entry < task->mm->end_code;
 }
 
+INLINE void forget_own_program(struct process *process, const struct linux_binprm *binprm)
+{
+	drop_program(relative_of(process, 0)->program);
+	*relative_of(process, 0) = (struct relative){ .pid = process->pid };
+	process->is_launcher = false;
+	process->is_loader = is_bare_loader(viewed_task(), binprm);
+}
+
 /* All backends use this one. */
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(trace_exec, const struct task_struct *task, int old_pid, const struct linux_binprm *binprm)
@@ -410,27 +418,22 @@ int BPF_PROG(trace_exec, const struct task_struct *task, int old_pid, const stru
 	struct sandbox *box = find_sandbox();
 	/* One that is outside may be moved in later, and must not pass for what it was. */
 	struct process *process = box ? own_process(box) : bpf_map_lookup_elem(&processes, &pid);
+	struct scratch *s = box ? begin_event(box, EVENT_EXEC) : NULL;
 
-	if (process) {
-		drop_program(relative_of(process, 0)->program);
-		*relative_of(process, 0) = (struct relative){ .pid = process->pid };
-		process->is_launcher = false;
-		process->is_loader = is_bare_loader(viewed_task(), binprm);
+	if (s) {
+		recall_script(s, binprm, true);
+		describe_program(s, (__u64)BPF_CORE_READ(binprm, file));
+		read_arguments(s, terms_of(box)->keeps_environment);
+		read_filename(s, (__u64)BPF_CORE_READ(binprm, filename));
 	}
-	if (!box)
-		return 0;
-
-	struct scratch *s = begin_event(box, EVENT_EXEC);
-
+	/* Without an answer, a set of programs that is not in force leaves the record to the one that is. */
+	if (process && (!s || !s->unanswered || is_in_force()))
+		forget_own_program(process, binprm);
 	if (!s) {
-		if (refuses_unjudged(box, EVENT_EXEC))
+		if (box && refuses_unjudged(box, EVENT_EXEC))
 			kill_caller();
 		return 0;
 	}
-	recall_script(s, binprm, true);
-	describe_program(s, (__u64)BPF_CORE_READ(binprm, file));
-	read_arguments(s, terms_of(box)->keeps_environment);
-	read_filename(s, (__u64)BPF_CORE_READ(binprm, filename));
 	if (process && !s->unanswered) {
 		if (!remember_program(s))
 			count(&box->counters.untracked);

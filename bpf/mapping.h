@@ -62,7 +62,7 @@ INLINE bool try_as_program(const struct sandbox *box, struct scratch *s, __u64 f
 							   .process = is_program || is_interpreter,
 							   .only_by_name = !is_program });
 
-	if (is_program && (!matched || terms_of(box)->mode == MODE_AUDIT))
+	if (is_program && !s->unanswered && (!matched || terms_of(box)->mode == MODE_AUDIT))
 		process->is_loader = false;
 	return matched;
 }
