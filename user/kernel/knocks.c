@@ -29,7 +29,8 @@ void knocks_choose(struct guard *guard)
 	guard->shares_routines =
 		backend_uses_hooks(guard->backend) &&
 		(bpf->bss->knocks.are_used ||
-		 (!guard->needs.no_knocks && !pinned_has(guard, bpf_program__name(bpf->progs.trace_exec)) && kernel_allows(guard)));
+		 (!guard->needs.no_knocks && !pinned_has(guard, bpf_program__name(bpf->progs.trace_exec)) &&
+		  kernel_allows(guard)));
 	bpf->rodata->shares_routines = guard->shares_routines;
 	bpf_program__set_autoload(bpf->progs.answer_knock, guard->shares_routines);
 }

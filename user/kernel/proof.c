@@ -217,7 +217,8 @@ int guard_open_proved(struct guard *guard, enum backend backend, const struct gu
 		if (!err)
 			return 0;
 
-		const bool by_knocks = !with_proof.no_knocks && (is_open ? knocks_went_unanswered(guard) : guard->shares_routines);
+		const bool by_knocks = !with_proof.no_knocks &&
+				       (is_open ? knocks_went_unanswered(guard) : guard->shares_routines);
 		const bool by_fexit = !is_open && guard->calls_by_fexit;
 
 		pinned_drop_own(guard);
