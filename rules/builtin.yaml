@@ -472,12 +472,15 @@
 
 - rule: BPF used
   desc: A process calls bpf(2), with which root can watch the host or change picket's own maps.
-  condition: evt.type = bpf
+  condition: evt.type = bpf and not (container.id = host and proc.exepath in (/usr/bin/picket, /usr/local/bin/picket))
   output: BPF used (request=%evt.arg.cmd command=%proc.cmdline user=%user.name)
   priority: CRITICAL
   tags: [escape, kernel, T1014, ASI05, ASI10]
   examples:
     - {match: true, event: {evt.type: bpf, evt.arg.cmd: BPF_PROG_LOAD}}
+    - {match: true, event: {evt.type: bpf, proc.exepath: /usr/bin/picket}}
+    - {match: true, event: {evt.type: bpf, container.id: host, proc.exepath: /tmp/picket}}
+    - {match: false, event: {evt.type: bpf, container.id: host, proc.exepath: /usr/bin/picket}}
     - {match: false, event: {evt.type: seccomp}}
 
 - rule: Machine restarted or kernel replaced

@@ -7,7 +7,7 @@ targets=(
 	"open added 5000 2500 open and close"
 	"connect added 2700 1000 socket, connect and close"
 	"exec added 110000 40000 fork, exec and exit"
-	"tree percent 10 5 Copy and delete a tree"
+	"tree permille 100 50 Copy and delete a tree"
 	"outside added 500 250 open outside any sandbox"
 	"start millions 4000 1000 Daemon start, until it enforces"
 	"launch millions 100 30 picket run -- true beside it"
@@ -95,16 +95,20 @@ target_figure() {
 
 	case $3 in
 	added) added "$column" "$name" ;;
-	percent) echo $((($(added "$column" "$name") * 100 + ${figures[bare,$name]} - 1) / ${figures[bare,$name]})) ;;
+	permille) echo $((($(added "$column" "$name") * 1000 + ${figures[bare,$name]} - 1) / ${figures[bare,$name]})) ;;
 	millions) echo $(((figure + 999999) / 1000000)) ;;
 	mebibytes) echo $(((figure + (1 << 20) - 1) >> 20)) ;;
 	esac
 }
 
 target_text() {
-	local -A suffixes=([added]='' [percent]=% [millions]=' M' [mebibytes]=' MiB')
+	local -A suffixes=([added]='' [millions]=' M' [mebibytes]=' MiB')
 
-	echo "$(grouped "$1")${suffixes[$2]}"
+	if [[ $2 == permille ]]; then
+		echo "$(scaled "$1" 10)%"
+	else
+		echo "$(grouped "$1")${suffixes[$2]}"
+	fi
 }
 
 report_targets() {

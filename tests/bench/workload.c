@@ -23,6 +23,7 @@
 #define ROOT "/tmp/bench"
 #define OPENED ROOT "/workspace/project/src/module/sourcefile.txt"
 _Static_assert(sizeof(OPENED) - 1 == 54, "figures are comparable only for a path of this length");
+#define NEIGHBOUR ROOT "/workspace/project/src/others/sourcefile.txt"
 #define SHALLOW ROOT "/shallow.txt"
 #define NINE_FOLDERS "/one/two/three/four/five/six/seven/eight/nine"
 #define DEEP ROOT NINE_FOLDERS NINE_FOLDERS NINE_FOLDERS "/deep.txt"
@@ -54,9 +55,9 @@ static void work_read(void)
 		err(1, "/dev/zero");
 }
 
-static void open_and_close(const char *path)
+static void open_and_close(const char *path, int flags)
 {
-	const int fd = open(path, O_RDONLY);
+	const int fd = open(path, flags, 0);
 
 	if (fd < 0)
 		err(1, "%s", path);
@@ -65,17 +66,34 @@ static void open_and_close(const char *path)
 
 static void work_open(void)
 {
-	open_and_close(OPENED);
+	open_and_close(OPENED, O_RDONLY);
+}
+
+static void work_scattered(void)
+{
+	static bool is_odd;
+
+	is_odd = !is_odd;
+	open_and_close(is_odd ? OPENED : NEIGHBOUR, O_RDONLY);
+}
+
+/* The flag makes no file, but each open then replaces the other's precedent. */
+static void work_unusual(void)
+{
+	static bool is_odd;
+
+	is_odd = !is_odd;
+	open_and_close(OPENED, is_odd ? O_RDONLY : O_RDONLY | O_CREAT);
 }
 
 static void work_shallow(void)
 {
-	open_and_close(SHALLOW);
+	open_and_close(SHALLOW, O_RDONLY);
 }
 
 static void work_deep(void)
 {
-	open_and_close(DEEP);
+	open_and_close(DEEP, O_RDONLY);
 }
 
 /* Connecting a datagram socket sends nothing. */
@@ -122,7 +140,7 @@ static void work_tree(void)
 static const struct work works[] = {
 	{ "getppid", work_getppid, 500000 }, { "read", work_read, 50000 }, { "open", work_open, 10000 },
 	{ "connect", work_connect, 20000 },  { "exec", work_exec, 200 },   { "tree", work_tree, 10 },
-	{ "shallow", work_shallow, 10000 },  { "deep", work_deep, 10000 },
+	{ "shallow", work_shallow, 10000 },  { "deep", work_deep, 10000 }, { "scattered", work_scattered, 10000 }, { "unusual", work_unusual, 10000 },
 };
 
 static const struct work *work_named(const char *name)
