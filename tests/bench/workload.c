@@ -138,9 +138,16 @@ static void work_tree(void)
 }
 
 static const struct work works[] = {
-	{ "getppid", work_getppid, 500000 }, { "read", work_read, 50000 }, { "open", work_open, 10000 },
-	{ "connect", work_connect, 20000 },  { "exec", work_exec, 200 },   { "tree", work_tree, 10 },
-	{ "shallow", work_shallow, 10000 },  { "deep", work_deep, 10000 }, { "scattered", work_scattered, 10000 }, { "unusual", work_unusual, 10000 },
+	{ "getppid", work_getppid, 500000 },
+	{ "read", work_read, 50000 },
+	{ "open", work_open, 10000 },
+	{ "connect", work_connect, 20000 },
+	{ "exec", work_exec, 200 },
+	{ "tree", work_tree, 10 },
+	{ "shallow", work_shallow, 10000 },
+	{ "deep", work_deep, 10000 },
+	{ "scattered", work_scattered, 10000 },
+	{ "unusual", work_unusual, 10000 },
 };
 
 static const struct work *work_named(const char *name)
