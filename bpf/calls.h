@@ -319,6 +319,29 @@ INLINE bool take_path_as_subject(struct scratch *s)
 	return path->held == HELD_PRESENT;
 }
 
+/* In audit mode a hook may have marked a call that succeeds, and was_reported() has to take the mark off. */
+INLINE void set_call_occasion(struct scratch *s, __u64 sandbox, const struct call_shape *shape, __u64 stage,
+			      enum mode mode, long result)
+{
+	set_occasion(s, sandbox, SORT_RETURNED + shape->kind % RETURNED_SORTS, shape->kind, stage << 8 | mode,
+		     (__u64)result);
+}
+
+/* For a call that has returned 0. While no sandbox has been raised, its own need not be looked up for that. */
+INLINE bool is_usual_success(__u64 sandbox, const struct pt_regs *regs, const struct call_shape *shape)
+{
+	struct scratch *s = claim_own_scratch();
+
+	if (!s)
+		return false;
+	set_call_occasion(s, sandbox, shape, has_hooks ? STAGE_AFTER : STAGE_WHOLE, MODE_ENFORCE, 0);
+
+	const bool is_usual = is_usual_as_typed(s, register_of(regs, shape->paths[0] - 1U), folder_of_call(regs, shape));
+
+	release_scratch(s);
+	return is_usual;
+}
+
 INLINE void observe(const struct pt_regs *regs, long result)
 {
 	const __u64 place = opaque(place_of_call(regs));
@@ -336,6 +359,11 @@ INLINE void observe(const struct pt_regs *regs, long result)
 	if (sees_only_failed_calls && creations_held && shape->flags & CALL_OPENS)
 		carry_out_held_creation();
 
+	const bool may_be_usual = names_one_path(shape) && !result && !is_packed(place) && !guard_state.has_raised;
+	const __u64 tried = opaque(may_be_usual ? noted_sandbox() : 0);
+
+	if (tried && is_usual_success(tried, regs, shape))
+		return;
 	result = (long)opaque((__u64)result);
 
 	struct sandbox *box = find_sandbox();
@@ -366,8 +394,8 @@ INLINE void observe(const struct pt_regs *regs, long result)
 			kill_caller();
 		return;
 	}
-	set_occasion(s, box, SORT_RETURNED + shape->kind % RETURNED_SORTS, shape->kind, stage, (__u64)result);
-	if (opaque(has_subject) &&
+	set_call_occasion(s, box->id, shape, stage, terms->mode, result);
+	if (opaque(has_subject) && !opaque(tried) &&
 	    is_usual_as_typed(s, register_of(regs, shape->paths[0] - 1U), folder_of_call(regs, shape))) {
 		release_scratch(s);
 		return;

@@ -188,7 +188,7 @@ INLINE bool is_usual_connection(const struct sandbox *box, struct scratch *s, co
 		read_server_names(s, names, server.high, server.low);
 	if (names->cut)
 		return false;
-	set_occasion(s, box, SORT_CONNECTION,
+	set_occasion(s, box->id, SORT_CONNECTION,
 		     (__u64)(__u32)start << 16 | protocol_of(sock->sk_type, sock->sk_protocol) << 8 |
 			     names->held,
 		     server.high, server.low);

@@ -85,7 +85,7 @@ INLINE bool is_usual_call(const struct sandbox *box, struct scratch *s, enum hoo
 		walk_here(s);
 	else
 		walk_to_root(s, FD_NAME_AT);
-	set_occasion(s, box, SORT_HOOKED + hook % HOOKED_SORTS, call << 8 | hook, values.of[0],
+	set_occasion(s, box->id, SORT_HOOKED + hook % HOOKED_SORTS, call << 8 | hook, values.of[0],
 		     format_of((const struct inode *)s->walk.inode) == S_IFDIR);
 	if (s->walk.knows_inode)
 		return take_walked_subject(s) && !box->level && has_one_name(s, terms_of(box)) &&

@@ -73,17 +73,22 @@ ROUTINE int restart_event(struct scratch *s, __u32 kind)
 	return 0;
 }
 
-/* For the hot hooks, which try the CPU's own scratch without a call. */
-INLINE struct scratch *scratch_for(struct sandbox *box)
+/* For the hot hooks: the CPU's own scratch without a call, if it is free. */
+INLINE struct scratch *claim_own_scratch(void)
 {
 	const __u32 own = bpf_get_smp_processor_id() * SCRATCHES_A_CPU;
 	struct scratch *s = bpf_map_lookup_elem(&scratch_pool, &own);
 
-	if (s && !__sync_val_compare_and_swap(&s->busy, 0, 1)) {
-		s->unanswered = false;
-		return s;
-	}
-	s = claim_scratch();
+	if (!s || __sync_val_compare_and_swap(&s->busy, 0, 1))
+		return NULL;
+	s->unanswered = false;
+	return s;
+}
+
+INLINE struct scratch *scratch_for(struct sandbox *box)
+{
+	struct scratch *s = claim_own_scratch() ?: claim_scratch();
+
 	if (!s)
 		count(&box->counters.unjudged);
 	return s;

@@ -8,6 +8,7 @@
 enum sort {
 	SORT_READ,
 	SORT_WRITE,
+	SORT_UPDATE, /* reads and writes */
 	SORT_CREATION,
 	SORT_LISTING,
 	SORT_CONNECTION,
@@ -22,14 +23,14 @@ enum {
 
 /* Comes before the terms are read. The texts of a process and its ancestors only change when it runs a
  * program. */
-INLINE void set_occasion(struct scratch *s, const struct sandbox *box, __u32 sort, __u64 first, __u64 second,
+INLINE void set_occasion(struct scratch *s, __u64 sandbox, __u32 sort, __u64 first, __u64 second,
 			 __u64 third)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
 
-	s->sandbox = box->id;
+	s->sandbox = sandbox;
 	s->occasion = (struct occasion){
-		.sandbox = box->id,
+		.sandbox = sandbox,
 		.epoch = current_epoch(),
 		.started = task->start_boottime,
 		.thread = (__u32)task->pid | task->self_exec_id << 32,

@@ -11,6 +11,7 @@ struct blob {
 	struct arena *arena;
 	struct buf bytes;
 	struct table parts, long_parts; /* by their bytes; by a hash of those */
+	struct table automata;		/* by what they were built from */
 };
 
 /* Leaves room for a header at offset 0, so that no part has that offset. */

@@ -83,6 +83,7 @@ struct text_test *scans_add(struct scans *scans, struct recipe *recipe, enum op 
 		return *met;
 	buf_add_str(&key, KEY_OF(group));
 	buf_add_str(&key, KEY_OF(op));
+	buf_add_str(&key, KEY_OF(list));
 	for (size_t i = 0; i < count; i++) {
 		buf_add_str(&key, KEY_OF(constants[i].value.text.len));
 		buf_add_str(&key, constants[i].value.text);
@@ -94,12 +95,29 @@ struct text_test *scans_add(struct scans *scans, struct recipe *recipe, enum op 
 		struct text_test *test = NEW(arena, struct text_test);
 
 		test->pattern = language_of(&scans->languages, op, list, constants, count);
+		test->spelling = arena_str(arena, str_slice(buf_str(&key), sizeof(void *), key.len));
 		test->group = group;
 		VEC_PUSH(arena, &group->tests, test);
 		*slot = test;
 	}
 	*met = *slot;
 	return *slot;
+}
+
+/* The rules on moves often have the very tests of those on paths. NULL for tests that cannot be told apart. */
+static void **slot_of_automaton(struct blob *blob, const struct text_group *group, struct text_test *const *tests,
+				size_t count)
+{
+	AUTO(buf_free) struct buf key = { 0 };
+
+	buf_add_str(&key, KEY_OF(group->map));
+	for (size_t i = 0; i < count; i++) {
+		if (!tests[i]->spelling.len)
+			return NULL;
+		buf_add_str(&key, KEY_OF(tests[i]->spelling.len));
+		buf_add_str(&key, tests[i]->spelling);
+	}
+	return table_slot(blob->arena, &blob->automata, buf_str(&key));
 }
 
 static void build_range(struct scans *scans, const struct text_group *group, struct text_test **tests,
@@ -113,8 +131,12 @@ static void build_range(struct scans *scans, const struct text_group *group, str
 	for (size_t i = 0; i < count; i++)
 		patterns[i] = tests[i]->pattern;
 
-	const uint32_t automaton = automaton_build(scans->blob, patterns, count, &group->map, &allowed);
+	void **built = slot_of_automaton(scans->blob, group, tests, count);
+	const uint32_t automaton = built && *built ? *(const uint32_t *)*built
+						   : automaton_build(scans->blob, patterns, count, &group->map, &allowed);
 
+	if (built && automaton)
+		*built = arena_copy(scans->blob->arena, &automaton, sizeof(automaton));
 	*effort -= EFFORT_AT_ONCE - allowed;
 	if (!automaton && count > 1) {
 		build_range(scans, group, tests, count / 2, effort);

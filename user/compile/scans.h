@@ -7,6 +7,7 @@
 
 struct text_test {
 	const struct pattern *pattern;
+	struct str spelling; /* the same only for the same pattern; empty for a summary */
 	struct text_group *group;
 	uint32_t automaton;   /* set by scans_build; stays 0 if even alone it has too many states */
 	struct test_set bits; /* one; or several, for a test that stands for any of them */
