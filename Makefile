@@ -92,6 +92,7 @@ $(foreach lane,obj asan,$(call objects,$(lane),$(filter user/kernel/%,$(SOURCES)
 $(call objects,obj,$(KERNEL_TESTS)): | $(call skeletons,bpf) $(call skeletons,tests/kernel)
 $(call objects,asan,tests/unit/kernel_outline.c tests/unit/kernel_store.c): | $(call skeletons,bpf)
 $(foreach lane,obj asan,$(call objects,$(lane),user/policy/builtin.c)): $(wildcard rules/*.yaml)
+%/user/policy/builtin.o %/user/policy/builtin.c.tidy: CPPFLAGS += -DBUILTIN_DIGEST='"$(firstword $(shell sha256sum rules/builtin.yaml))"'
 
 $(BUILD)/obj/libpicket.a: $(call objects,obj,$(SOURCES))
 $(BUILD)/asan/libpicket.a: $(call objects,asan,$(SOURCES))

@@ -277,12 +277,13 @@ ROUTINE int is_usual_as_typed(struct scratch *s, __u64 path, int folder)
 	if (!s)
 		return false;
 
-	const struct precedent *precedent = precedent_in_hand(s);
+	struct precedent *precedent = precedent_in_hand(s);
+	const __u32 folder_len = (__u32)latest_folder(precedent)->len;
 	struct subject_text *subject = &s->subject;
 	const __u32 typed = PATH_AT + PATH_ROOM; /* right behind where a walk ends */
 
 	if (precedent->occasion.thread != s->occasion.thread || !precedent->is_settled ||
-	    precedent->folder_len == NO_FOLDER)
+	    folder_len == NO_FOLDER)
 		return false;
 
 	const long size =
@@ -299,7 +300,7 @@ ROUTINE int is_usual_as_typed(struct scratch *s, __u64 path, int folder)
 		s->text[typed - 1] = '/';
 		subject->at = s->walk.at;
 	}
-	subject->leaf = subject->at + precedent->folder_len;
+	subject->leaf = subject->at + folder_len;
 	return has_short_leaf(s) && has_plain_leaf(s) && repeats_precedent(s);
 }
 

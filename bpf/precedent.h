@@ -64,6 +64,18 @@ ROUTINE int scan_part(struct scratch *s, __u32 index, __u32 at, __u32 end, __u32
 	return last->open != 0;
 }
 
+/* The leaf scans go on from there, so they go too. */
+INLINE void forget_folders(struct precedent *precedent)
+{
+	precedent->is_settled = false;
+	precedent->folders[0].len = precedent->folders[1].len = NO_FOLDER;
+}
+
+INLINE struct kept_folder *latest_folder(struct precedent *precedent)
+{
+	return &precedent->folders[masked(precedent->latest, 1)];
+}
+
 /* Folders that leave every scan alike, as most do, are as good as one. */
 static long scan_folder(__u32 index, void *context)
 {
@@ -83,7 +95,7 @@ static long scan_folder(__u32 index, void *context)
 	const __u16 state = goes_on ? (__u16)s->cursor.state : 0;
 
 	if (goes_on != kept->goes_on || state != kept->state || !is_same_set(passed, &kept->passed))
-		precedent->is_settled = false;
+		forget_folders(precedent);
 	kept->goes_on = goes_on;
 	kept->state = state;
 	kept->passed = *passed;
@@ -101,10 +113,12 @@ ROUTINE int enter_folder(struct scratch *s)
 	const __u32 len = s->subject.leaf - s->subject.at;
 
 	port_rare_loop(precedent->scan_count, scan_folder, &frame);
-	precedent->folder_len = NO_FOLDER;
-	if (len < FOLDER_ROOM &&
-	    !port_copy(precedent->folder, at_most(len, FOLDER_ROOM), text_at(s, s->subject.at)))
-		precedent->folder_len = len;
+	precedent->latest ^= 1;
+
+	struct kept_folder *folder = latest_folder(precedent);
+	const bool fits = len < FOLDER_ROOM && !port_copy(folder->words, at_most(len, FOLDER_ROOM), text_at(s, s->subject.at));
+
+	folder->len = fits ? len : NO_FOLDER;
 	return 0;
 }
 
@@ -122,20 +136,32 @@ INLINE __u64 word_of_text(const char *text)
 }
 
 /* Both processors that picket runs on put the first byte of a word lowest. */
-INLINE bool is_in_folder(struct scratch *s, const struct precedent *precedent)
+INLINE bool lies_in(struct scratch *s, const struct kept_folder *folder)
 {
 	const __u32 len = s->subject.leaf - s->subject.at;
 	const char *text = text_at(s, s->subject.at);
 
-	if (len != precedent->folder_len)
+	if (len != folder->len)
 		return false;
 	for (__u32 i = 0; i < FOLDER_ROOM / sizeof(__u64); i++) {
-		const __u64 difference = word_of_text(text + i * sizeof(__u64)) ^ precedent->folder[i];
+		const __u64 difference = word_of_text(text + i * sizeof(__u64)) ^ folder->words[i];
 
 		if (i == len / sizeof(__u64))
 			return !(difference & ((1ULL << len % sizeof(__u64) * 8) - 1));
 		if (difference)
 			break;
+	}
+	return false;
+}
+
+/* Tells whether the subject lies in one of the folders, which is then the latest. */
+INLINE bool is_in_folder(struct scratch *s, struct precedent *precedent)
+{
+#pragma clang loop unroll(disable)
+	for (__u32 i = 0; i < 2; i++) {
+		if (lies_in(s, latest_folder(precedent)))
+			return true;
+		precedent->latest ^= 1;
 	}
 	return false;
 }
@@ -196,7 +222,7 @@ ROUTINE int ends_alike(struct scratch *s, const struct leaf_scan *scan)
 }
 
 /*
- * The quick part of has_precedent(): for a subject in the folder of the last. A scratch of the overflow is a
+ * The quick part of has_precedent(): for a subject in one of the last two folders. A scratch of the overflow is a
  * torn copy of another.
  */
 ROUTINE int repeats_precedent(struct scratch *s)
@@ -204,7 +230,7 @@ ROUTINE int repeats_precedent(struct scratch *s)
 	if (!s || s->borrowed || s->unanswered)
 		return false;
 
-	const struct precedent *precedent = precedent_in_hand(s);
+	struct precedent *precedent = precedent_in_hand(s);
 
 	if (!knows_occasion(s, precedent))
 		return false;
@@ -303,7 +329,7 @@ ROUTINE int has_precedent(struct scratch *s)
 	if (!s || s->borrowed || s->unanswered)
 		return false;
 
-	const struct precedent *precedent = precedent_in_hand(s);
+	struct precedent *precedent = precedent_in_hand(s);
 
 	if (!knows_occasion(s, precedent))
 		return false;
@@ -345,8 +371,7 @@ INLINE bool finds_precedent(struct scratch *s)
 INLINE void forget_findings(struct precedent *precedent)
 {
 	precedent->finding_count = 0;
-	precedent->is_settled = false;
-	precedent->folder_len = NO_FOLDER;
+	forget_folders(precedent);
 }
 
 /* Tells whether the precedent has that scan of the grounds, or now has it, or can do without. */

@@ -43,7 +43,7 @@ struct grounds {
 	struct text_scan scans[GROUND_SCANS];
 };
 
-/* A scan, as far as the precedent's folder takes it. */
+/* A scan, as far as the precedent's folders take it. */
 struct kept_scan {
 	struct test_set passed;
 	struct text_scan of;
@@ -63,14 +63,19 @@ struct leaf_scan {
 	__u64 ending; /* see ending_of() */
 };
 
+struct kept_folder {
+	__u64 len; /* NO_FOLDER if there is none */
+	__u64 words[FOLDER_ROOM / sizeof(__u64)];
+};
+
 struct precedent {
 	struct occasion occasion;
 	__u32 scan_count;
 	__u32 finding_count; /* of all time; the latest are kept */
 	__u16 is_settled;    /* the leaf scans are those of a subject that had a precedent */
 	__u16 leaf_scan_count;
-	__u32 folder_len;
-	__u64 folder[FOLDER_ROOM / sizeof(__u64)];
+	__u32 latest; /* of the folders, which leave the scans alike */
+	struct kept_folder folders[2];
 	struct leaf_scan leaf_scans[LEAF_SCANS + 1]; /* up to one without an ending */
 	struct kept_scan scans[PRECEDENT_SCANS];
 	struct finding findings[PRECEDENT_FINDINGS]; /* under each, no rule could match */

@@ -23,7 +23,7 @@
 #define ROOT "/tmp/bench"
 #define OPENED ROOT "/workspace/project/src/module/sourcefile.txt"
 _Static_assert(sizeof(OPENED) - 1 == 54, "figures are comparable only for a path of this length");
-#define NEIGHBOUR ROOT "/workspace/project/src/others/sourcefile.txt"
+#define BESIDE(folder) ROOT "/workspace/project/src/" folder "/sourcefile.txt"
 #define SHALLOW ROOT "/shallow.txt"
 #define NINE_FOLDERS "/one/two/three/four/five/six/seven/eight/nine"
 #define DEEP ROOT NINE_FOLDERS NINE_FOLDERS NINE_FOLDERS "/deep.txt"
@@ -69,12 +69,13 @@ static void work_open(void)
 	open_and_close(OPENED, O_RDONLY);
 }
 
+/* A precedent keeps two folders. */
 static void work_scattered(void)
 {
-	static bool is_odd;
+	static const char *const paths[] = { OPENED, BESIDE("second"), BESIDE("others") };
+	static size_t turn;
 
-	is_odd = !is_odd;
-	open_and_close(is_odd ? OPENED : NEIGHBOUR, O_RDONLY);
+	open_and_close(paths[turn++ % ARRAY_SIZE(paths)], O_RDONLY);
 }
 
 /* The flag makes no file, but each open then replaces the other's precedent. */

@@ -99,11 +99,15 @@ static void stage_open(struct trial *trial, const struct event *first, const cha
 static void check_opens(struct trial *trial, const struct event *first, struct arena *arena)
 {
 	const struct scratch *s = &trial->stage->scratch;
-	const char *folder = "/";
+	const char *folder = "/", *earlier = folder;
 
 	for (size_t i = 0; i < OPENS_A_SET; i++) {
-		if (one_in(&trial->dice, 4))
-			folder = folder_of(&trial->dice, arena);
+		if (one_in(&trial->dice, 3)) {
+			const char *next = one_in(&trial->dice, 3) ? earlier : folder_of(&trial->dice, arena);
+
+			earlier = folder;
+			folder = next;
+		}
 
 		const char *leaf = !folder[1] && one_in(&trial->dice, 8) ? "" : name_of(&trial->dice, arena);
 

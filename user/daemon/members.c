@@ -308,7 +308,9 @@ static void remove_those_over(struct daemon *daemon)
 		guard_await_runs(&daemon->guard);
 	daemon->swept_generation = daemon->guard.state->generation;
 	members_drain_reports(daemon);
-	members_look(daemon);
+	VEC_EACH(box, &boxes)
+		if (is_over(&daemon->guard, box) && box->kind != SANDBOX_PROOF)
+			look_at(daemon, box->id);
 	status_tell_losses(daemon);
 	VEC_EACH(box, &boxes) {
 		if (!is_over(&daemon->guard, box))

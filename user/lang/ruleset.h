@@ -87,7 +87,7 @@ struct ruleset {
  */
 int ruleset_add_file(struct ruleset *set, const char *path, struct diagnostics *diagnostics);
 int ruleset_add_text(struct ruleset *set, const char *name, struct str text, struct diagnostics *diagnostics);
-/* Reads `text`, which says all that `whole` does about events, and takes the fingerprint of `whole`. */
+/* Reads `text`, and adds `whole`, which stands for the file that it is taken from, to the fingerprint. */
 int ruleset_add_part(struct ruleset *set, const char *name, struct str whole, struct str text,
 		     struct diagnostics *diagnostics);
 /* After the last file. Warns of unused lists and macros. */

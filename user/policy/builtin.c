@@ -10,6 +10,11 @@ struct str builtin_rules(void)
 	return (struct str){ text, sizeof(text) };
 }
 
+struct str builtin_rules_digest(void)
+{
+	return str_of(BUILTIN_DIGEST);
+}
+
 void builtin_rules_without_examples(struct buf *out)
 {
 	bool in_examples = false;

@@ -6,14 +6,14 @@
 
 #include <errno.h>
 
-/* The examples are a third of the text. The fingerprint is that of the whole all the same. */
+/* The examples are a third of the text. The digest is that of the whole all the same. */
 static int add_builtin(struct rules *rules, bool omits_examples)
 {
 	AUTO(buf_free) struct buf bare = { 0 };
 
 	if (omits_examples)
 		builtin_rules_without_examples(&bare);
-	return ruleset_add_part(&rules->set, BUILTIN_NAME, builtin_rules(),
+	return ruleset_add_part(&rules->set, BUILTIN_NAME, builtin_rules_digest(),
 				omits_examples ? buf_str(&bare) : builtin_rules(), &rules->diagnostics);
 }
 
