@@ -63,24 +63,29 @@ measure_small_daemon() {
 	figures[picket,start]=$(daemon_used)
 	inside task-0 "$root/workload" hold "$held_opens" </dev/null >/dev/null
 	figures[picket,memory]=$(($(daemon_resident) + $(map_bytes) - idle_map_bytes))
-	if is_wanted launch; then
-		figures[first,launch]=$(launch_cost)
-		figures[picket,launch]=$(for _ in 1 2 3 4 5; do launch_cost; done | sort -n | sed -n 3p)
-	fi
+	! is_wanted launch || measure_launch
 	end_daemon
 }
 
-# With what the daemon spends on it and on sweeping up after it, less what it spends in as long without a run.
-launch_cost() {
-	local before own between
+# A run, and what the daemon spends on it and on sweeping up after it. The daemon's health check or one more of its
+# seconds falls into some spans, so the least counts, less the least of as long a span without a run.
+measure_launch() {
+	local turn before between own busy=() idle=()
 
-	before=$(daemon_used)
-	own=$(quietly inside host "$root/span" "$root/picket" run -- /bin/true)
-	grep -q 'of the daemon' "$root/log" || die "the run did not join the daemon: $(<"$root/log")"
-	sleep 2
-	between=$(daemon_used)
-	sleep 2
-	echo $((own + 2 * between - before - $(daemon_used)))
+	for turn in 1 2 3 4 5; do
+		before=$(daemon_used)
+		own=$(quietly inside host "$root/span" "$root/picket" run -- /bin/true)
+		grep -q 'of the daemon' "$root/log" || die "run $turn did not join the daemon: $(<"$root/log")"
+		sleep 2
+		between=$(daemon_used)
+		sleep 2
+		busy+=($((own + between - before))) idle+=($(($(daemon_used) - between)))
+	done
+	figures[picket,launch]=$(($(least "${busy[@]}") - $(least "${idle[@]}")))
+}
+
+least() {
+	printf '%s\n' "$@" | sort -n | sed -n 1p
 }
 
 measure_targets() {
@@ -127,6 +132,5 @@ report_targets() {
 		((figure <= must)) || missed+=("$name")
 	done
 	echo
-	! is_wanted launch || echo "The first run beside the daemon took $(millions "${figures[first,launch]}")."
 	verdict $((${#missed[@]} == 0)) "targets that are missed: ${missed[*]:-none}"
 }
