@@ -328,7 +328,8 @@ INLINE void set_call_occasion(struct scratch *s, __u64 sandbox, const struct cal
 		     (__u64)result);
 }
 
-/* For a call that has returned 0. While no sandbox has been raised, its own need not be looked up for that. */
+/* For a call that has returned 0. While no sandbox has been raised, its own need not be looked up for that.
+ */
 INLINE bool is_usual_success(__u64 sandbox, const struct pt_regs *regs, const struct call_shape *shape)
 {
 	struct scratch *s = claim_own_scratch();
@@ -337,7 +338,8 @@ INLINE bool is_usual_success(__u64 sandbox, const struct pt_regs *regs, const st
 		return false;
 	set_call_occasion(s, sandbox, shape, has_hooks ? STAGE_AFTER : STAGE_WHOLE, MODE_ENFORCE, 0);
 
-	const bool is_usual = is_usual_as_typed(s, register_of(regs, shape->paths[0] - 1U), folder_of_call(regs, shape));
+	const bool is_usual =
+		is_usual_as_typed(s, register_of(regs, shape->paths[0] - 1U), folder_of_call(regs, shape));
 
 	release_scratch(s);
 	return is_usual;
@@ -360,7 +362,8 @@ INLINE void observe(const struct pt_regs *regs, long result)
 	if (sees_only_failed_calls && creations_held && shape->flags & CALL_OPENS)
 		carry_out_held_creation();
 
-	const bool may_be_usual = names_one_path(shape) && !result && !is_packed(place) && !guard_state.has_raised;
+	const bool may_be_usual =
+		names_one_path(shape) && !result && !is_packed(place) && !guard_state.has_raised;
 	const __u64 tried = opaque(may_be_usual ? noted_sandbox() : 0);
 
 	if (tried && is_usual_success(tried, regs, shape))

@@ -23,8 +23,7 @@ enum {
 
 /* Comes before the terms are read. The texts of a process and its ancestors only change when it runs a
  * program. */
-INLINE void set_occasion(struct scratch *s, __u64 sandbox, __u32 sort, __u64 first, __u64 second,
-			 __u64 third)
+INLINE void set_occasion(struct scratch *s, __u64 sandbox, __u32 sort, __u64 first, __u64 second, __u64 third)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
 

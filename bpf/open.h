@@ -149,7 +149,8 @@ INLINE __u64 flags_of(const struct file *file)
 /* The flags that describe_open_flags() and open_kind() go by. */
 INLINE __u64 telling_flags(__u64 flags)
 {
-	/* O_TRUNC says nothing of an open that is a write anyway, and the kernel drops it once it has made a file. */
+	/* O_TRUNC says nothing of an open that is a write anyway, and the kernel drops it once it has made a
+	 * file. */
 	return flags & (O_ACCMODE | O_CREAT | O_DIRECTORY | O_TMPFILE_BIT | OPEN_CREATED |
 			(flags & (OPEN_CREATED | O_ACCMODE) ? 0 : O_TRUNC));
 }
@@ -159,7 +160,8 @@ INLINE bool is_usual_open(const struct sandbox *box, struct scratch *s, __u64 fl
 {
 	const enum sort sort = flags & OPEN_CREATED  ? SORT_CREATION
 			       : flags & O_DIRECTORY ? SORT_LISTING
-			       : flags & O_RDWR ? SORT_UPDATE : flags & O_WRONLY ? SORT_WRITE
+			       : flags & O_RDWR	     ? SORT_UPDATE
+			       : flags & O_WRONLY    ? SORT_WRITE
 						     : SORT_READ;
 
 	set_occasion(s, box->id, sort, telling_flags(flags), 0, 0);

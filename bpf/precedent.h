@@ -116,7 +116,8 @@ ROUTINE int enter_folder(struct scratch *s)
 	precedent->latest ^= 1;
 
 	struct kept_folder *folder = latest_folder(precedent);
-	const bool fits = len < FOLDER_ROOM && !port_copy(folder->words, at_most(len, FOLDER_ROOM), text_at(s, s->subject.at));
+	const bool fits = len < FOLDER_ROOM &&
+			  !port_copy(folder->words, at_most(len, FOLDER_ROOM), text_at(s, s->subject.at));
 
 	folder->len = fits ? len : NO_FOLDER;
 	return 0;
@@ -222,8 +223,8 @@ ROUTINE int ends_alike(struct scratch *s, const struct leaf_scan *scan)
 }
 
 /*
- * The quick part of has_precedent(): for a subject in one of the last two folders. A scratch of the overflow is a
- * torn copy of another.
+ * The quick part of has_precedent(): for a subject in one of the last two folders. A scratch of the overflow
+ * is a torn copy of another.
  */
 ROUTINE int repeats_precedent(struct scratch *s)
 {

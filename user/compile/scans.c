@@ -104,9 +104,10 @@ struct text_test *scans_add(struct scans *scans, struct recipe *recipe, enum op 
 	return *slot;
 }
 
-/* The rules on moves often have the very tests of those on paths. NULL for tests that cannot be told apart. */
-static void **slot_of_automaton(struct blob *blob, const struct text_group *group, struct text_test *const *tests,
-				size_t count)
+/* The rules on moves often have the very tests of those on paths. NULL for tests that cannot be told apart.
+ */
+static void **slot_of_automaton(struct blob *blob, const struct text_group *group,
+				struct text_test *const *tests, size_t count)
 {
 	AUTO(buf_free) struct buf key = { 0 };
 
@@ -132,8 +133,9 @@ static void build_range(struct scans *scans, const struct text_group *group, str
 		patterns[i] = tests[i]->pattern;
 
 	void **built = slot_of_automaton(scans->blob, group, tests, count);
-	const uint32_t automaton = built && *built ? *(const uint32_t *)*built
-						   : automaton_build(scans->blob, patterns, count, &group->map, &allowed);
+	const uint32_t automaton =
+		built && *built ? *(const uint32_t *)*built
+				: automaton_build(scans->blob, patterns, count, &group->map, &allowed);
 
 	if (built && automaton)
 		*built = arena_copy(scans->blob->arena, &automaton, sizeof(automaton));
